@@ -1,0 +1,1 @@
+"""Findings as sentences, JSON, charts and a Quarto document. Nothing here computes a statistic."""

@@ -1,0 +1,106 @@
+"""Sentences that keep users' text apart from ours, and the ways numbers are written."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import date, datetime, time
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Span:
+    """Characters to show as they are. No output format may read markup in them."""
+
+    text: str
+    style: Literal["plain", "strong", "code"] = "plain"
+    anchor: str | None = None  # the part of the report that it links to
+
+
+@dataclass(frozen=True)
+class Text:
+    spans: tuple[Span, ...] = ()
+
+    def __str__(self) -> str:
+        return "".join(span.text for span in self.spans)
+
+    def __bool__(self) -> bool:
+        return any(span.text for span in self.spans)
+
+
+def say(*parts: str | Text) -> Text:
+    """Join plain strings and styled pieces: `say(code(name), " is missing in 3 rows.")`."""
+    spans: list[Span] = []
+    for part in parts:
+        spans.extend(part.spans if isinstance(part, Text) else [Span(part)])
+    return Text(tuple(spans))
+
+
+def code(text: str) -> Text:
+    """A column's name, a rule or a setting."""
+    return Text((Span(text, "code"),))
+
+
+def strong(text: str) -> Text:
+    return Text((Span(text, "strong"),))
+
+
+def link(text: str | Text, anchor: str) -> Text:
+    return Text(tuple(replace(span, anchor=anchor) for span in say(text).spans))
+
+
+def join(parts: Iterable[str | Text], separator: str = " ") -> Text:
+    return say(*[piece for part in parts if part for piece in (separator, part)][1:])
+
+
+def listing(parts: Iterable[str | Text], *, most: int = 6, last: str = "and") -> Text:
+    """`a, b and c`, or `a, b and 7 more`."""
+    items = list(parts)
+    if len(items) > most:
+        items = [*items[: most - 1], f"{len(items) - most + 1:,} more"]
+    if len(items) < 2:
+        return say(*items)
+    return say(join(items[:-1], ", "), f" {last} ", items[-1])
+
+
+def names(column_names: Iterable[str], *, most: int = 6) -> Text:
+    return listing(map(code, column_names), most=most)
+
+
+def number(x: float) -> str:
+    """Three significant digits, or every whole digit below a quadrillion."""
+    if math.isinf(x):
+        return "∞" if x > 0 else "-∞"
+    if 100 <= abs(x) < 1e15:
+        # Years and other four-digit values read better without a separator.
+        return f"{x:,.0f}" if abs(x) >= 10_000 else f"{x:.0f}"
+    return f"{x + 0:.3g}"
+
+
+def count(n: float, noun: str = "", plural: str | None = None) -> str:
+    """`1,204 rows`. Weighted counts may be fractional."""
+    figure = f"{n:,.0f}" if n == round(n) or n >= 100 else number(n)
+    return f"{figure} {noun if n == 1 else plural or noun + 's'}" if noun else figure
+
+
+def percent(share: float) -> str:
+    """A share from 0 to 1. It reads 0% or 100% only when it is exactly that."""
+    if 0 < share < 0.001:
+        return "< 0.1%"
+    if 0.999 < share < 1 - 1e-12:
+        return "> 99.9%"
+    return f"{share:.1%}" if 0 < share < 0.095 or 0.99 < share <= 0.999 else f"{share:.0%}"
+
+
+def value(cell: object) -> str:
+    """A cell of the table, as a reader would write it."""
+    if cell is None:
+        return "missing"
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    if isinstance(cell, float):
+        return f"{cell:.12g}"
+    if isinstance(cell, datetime):
+        return cell.replace(tzinfo=None).isoformat(" ", "seconds").removesuffix(" 00:00:00")
+    if isinstance(cell, date | time):
+        return cell.isoformat()
+    return str(cell)

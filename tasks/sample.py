@@ -1,0 +1,83 @@
+"""The one sample that fits, searches and associations share."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from tablesurvey.tasks.table import Column, Table
+
+# A group of one row in a thousand still has 50 rows here.
+MAX_ROWS = 50_000
+# Wide tables get fewer rows, but never so few that a correlation is noise.
+MAX_CELLS = 4_000_000
+MIN_ROWS = 2_000
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows in random order, so any `head` is a fair sample too.
+
+    A weighted row is drawn as often as its weight says, so no fit needs to know of weights.
+    """
+
+    columns: tuple[Column, ...]  # the table's, less the weight
+    frame: pl.DataFrame  # a field for each column's `key`
+    index: np.ndarray  # each sampled row's position in the table
+    complete: bool  # every row is here, as often as it counts
+
+    @property
+    def n_rows(self) -> int:
+        return self.frame.height
+
+    def floats(self, column: Column) -> np.ndarray:
+        """A number, date or boolean column as floats, with NaN for missing."""
+        return self.frame.select(column.as_float()).to_series().to_numpy()
+
+
+def draw_sample(table: Table) -> Sample:
+    """Take evenly spaced rows along the order of their hashes.
+
+    The choice does not depend on the order of rows or columns, and a row that repeats is drawn
+    in proportion, where a threshold on the hash would take all its copies or none.
+    """
+    columns = tuple(column for column in table.columns if column != table.weight)
+    order = _hash_order(table, columns)
+    weights = table.weights()
+    limit = max(MIN_ROWS, min(MAX_ROWS, MAX_CELLS // max(1, len(columns))))
+    if weights is None:
+        size = min(table.n_rows, limit)
+        complete = size == table.n_rows
+        picks = ((np.arange(size) + 0.5) * (table.n_rows / size)).astype(np.int64)
+    else:
+        reach = np.cumsum(weights[order])
+        total = float(reach[-1])
+        size = min(max(round(total), int(np.count_nonzero(weights))), limit)
+        complete = size == total and bool(np.all(weights == np.round(weights)))
+        picks = np.searchsorted(reach, (np.arange(size) + 0.5) * (total / size), side="right")
+    index = np.random.default_rng(0).permutation(order[picks]).astype(np.int64)
+    return Sample(columns, take_rows(table, columns, index), index, complete)
+
+
+def take_rows(table: Table, columns: tuple[Column, ...], index: np.ndarray) -> pl.DataFrame:
+    """The rows at the given positions, in that order, without holding the whole table."""
+    by_position = np.argsort(index, kind="stable")
+    wanted = index[by_position]
+    parts = []
+    for place, block in table.blocks(columns):
+        first, last = np.searchsorted(wanted, [place.start, place.stop])
+        parts.append(block[wanted[first:last] - place.start])
+    return pl.concat(parts)[np.argsort(by_position)]
+
+
+def _hash_order(table: Table, columns: tuple[Column, ...]) -> np.ndarray:
+    """Row positions by ascending hash. Positions ride in the low bits, so one sort does it."""
+    hashed = sorted((c for c in columns if c.kind != "nested"), key=lambda column: column.name)
+    keys = np.zeros(table.n_rows, dtype=np.uint64)
+    bits = np.uint64(table.n_rows.bit_length())
+    for place, block in table.blocks(hashed):
+        positions = np.arange(place.start, place.stop, dtype=np.uint64)
+        keys[place] = block.hash_rows(seed=0).to_numpy() >> bits << bits | positions
+    keys.sort()
+    keys &= (np.uint64(1) << bits) - np.uint64(1)
+    return keys.view(np.int64)
