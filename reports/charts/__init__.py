@@ -1,0 +1,1 @@
+"""Chart kinds in Altair. Importing this package does not import Altair; its modules do."""

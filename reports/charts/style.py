@@ -1,0 +1,25 @@
+"""What all charts share.
+
+A chart kind is a function of a few options that returns an Altair chart without data:
+
+- Rows come from `alt.NamedData(key)`, under fixed field names with explicit types ("share:Q").
+  Vega-Lite misreads users' names as fields, so those go in values and titles only.
+- A group's colour is a field of the rows, drawn with `OWN_COLOUR`. `GREY` means all rows.
+- The tooltip is one ready-made string a row, in original units, drawn with `TIP`.
+- A single or layered view has `width="container"`. Bands take `height=alt.Step(BAND)`.
+- Fonts, axes and the colour of text and rules come from the theme, light or dark. A mark that
+  must contrast with the page, or match it, takes `INK` or `PAPER`.
+"""
+
+import altair as alt
+
+GREY = "#9aa3ad"
+ACCENT = "#3b7dd8"
+WARNING = "#d9730d"
+BAND = 20
+LABEL_WIDTH = 150  # pixels, after which a long name is cut short; the tooltip has all of it
+
+INK = alt.ExprRef("ink")
+PAPER = alt.ExprRef("paper")
+OWN_COLOUR = alt.Color("colour:N", scale=None)
+TIP = alt.Tooltip("tip:N")

@@ -1,0 +1,162 @@
+"""The report as a tree of blocks, from which the page, the PDF and the CSV files are written.
+
+Blocks hold text as it should be read. Escaping is the writers' job.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from tablesurvey.reports import text
+from tablesurvey.reports.text import Text
+from tablesurvey.tasks.table import Column
+
+Rows = Sequence[Mapping[str, Any]]
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A chart by name, so that a document can be written before Altair is imported.
+
+    `kind` is "module.function" under `reports.charts`. That function is called once for each
+    distinct set of `options`, and reads each entry of `data` as `alt.NamedData(key)`.
+    """
+
+    kind: str
+    data: Mapping[str, Rows]  # JSON values under fixed field names, never a user's names
+    options: Mapping[str, Any] = field(default_factory=dict)  # JSON values
+    height: int = 240  # pixels kept free until the chart is drawn
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str  # unique, in lower case with hyphens: the chart's key for users
+    title: str
+    chart: Chart
+    caption: Text  # how to read it
+
+
+@dataclass(frozen=True)
+class Number:
+    """A figure in a table: right-aligned in the report, and at full precision in CSV."""
+
+    value: float
+    shown: str
+    bar_share: float | None = None  # the length of a bar behind it
+
+
+@dataclass(frozen=True)
+class Swatch:
+    """A group's colour beside its label."""
+
+    colour: str  # "#rrggbb"
+    label: str | Text
+
+
+Cell = str | Text | Number | Swatch
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table of the report. Give every row: a long one is cut short in all but its CSV file."""
+
+    header: Sequence[Cell]
+    rows: Sequence[Sequence[Cell]]
+    note: Text = field(default_factory=Text)  # how to read it
+    name: str | None = None  # unique, in lower case with hyphens: exported as tables/<name>.csv
+    most_rows: int = 30
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: Text
+    tone: Literal["plain", "note", "warning"] = "plain"
+
+
+@dataclass(frozen=True)
+class Item:
+    """A list entry with a short tag in front, such as "Alarm"."""
+
+    tag: str
+    text: Text
+    tone: Literal["plain", "note", "warning"] = "plain"
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[Text | Item]
+
+
+@dataclass(frozen=True)
+class Facts:
+    """A few labelled figures, side by side."""
+
+    pairs: Sequence[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Code:
+    """Preformatted text with a button that copies it."""
+
+    text: str
+    language: str = "SQL"
+
+
+@dataclass(frozen=True)
+class Details:
+    """Evidence that is folded on the page and open in print. Findings do not belong here."""
+
+    summary: str
+    blocks: Sequence["Block"]
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Blocks side by side where there is room."""
+
+    blocks: Sequence["Block"]
+
+
+@dataclass(frozen=True)
+class Box:
+    """Blocks that the stylesheet and the script know by `role`, such as a cluster's card."""
+
+    role: str
+    blocks: Sequence["Block"]
+    data: Mapping[str, str | int | float] = field(default_factory=dict)  # never a user's text
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading and what follows. Those of the first two levels are listed in the contents."""
+
+    title: str | Text | Swatch
+    anchor: str  # unique, in lower case with hyphens
+    blocks: Sequence["Block"]
+
+
+Block = Section | Paragraph | Bullets | Facts | Grid | Figure | Code | Details | Columns | Box
+
+
+def walk(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Every block, each before those inside it."""
+    for block in blocks:
+        yield block
+        if isinstance(block, Section | Details | Columns | Box):
+            yield from walk(block.blocks)
+
+
+def variable_anchor(column: Column) -> str:
+    return f"variable-{column.key}"
+
+
+def count_cell(n: float) -> Number:
+    return Number(n, text.count(n))
+
+
+def number_cell(x: float) -> Number:
+    return Number(x, text.number(x))
+
+
+def share_cell(share: float, *, bar: bool = False) -> Number:
+    return Number(share, text.percent(share), share if bar else None)

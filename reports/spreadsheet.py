@@ -1,0 +1,43 @@
+"""CSV files whose cells a spreadsheet will not run as formulas."""
+
+from pathlib import Path
+
+import polars as pl
+
+# Spreadsheets skip leading blanks, and some take the full-width signs for the plain ones.
+FORMULA_START = r"^(?:[\t\r\n]|\s*[=+\-@＝＋－＠])"
+PLAIN_NUMBER = r"^[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$"
+
+
+def write_csv(frame: pl.DataFrame, path: Path) -> None:
+    """Write UTF-8 with an apostrophe before any text, names included, that starts like a formula.
+
+    Nested values are written as JSON and bytes as hexadecimal digits.
+    """
+    names = pl.Series(frame.columns, dtype=pl.String)
+    header = pl.select(_defuse(pl.lit(names))).transpose()
+    cells = frame.select(
+        _cells(pl.nth(i), dtype).alias(str(i)) for i, dtype in enumerate(frame.dtypes)
+    )
+    with path.open("wb") as file:
+        # Without the byte order mark, Excel reads UTF-8 as a legacy encoding.
+        header.write_csv(file, include_header=False, include_bom=True)
+        cells.write_csv(file, include_header=False)
+
+
+def _cells(values: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    if dtype.is_nested():
+        encoded = pl.struct(values.alias("v")).struct.json_encode()
+        return pl.when(values.is_not_null()).then(
+            encoded.str.strip_prefix('{"v":').str.strip_suffix("}")
+        )
+    if dtype == pl.Binary:
+        return values.bin.encode("hex")
+    if dtype in (pl.String, pl.Categorical, pl.Enum):
+        return _defuse(values.cast(pl.String))
+    return values
+
+
+def _defuse(text: pl.Expr) -> pl.Expr:
+    runs = text.str.contains(FORMULA_START) & ~text.str.contains(PLAIN_NUMBER)
+    return pl.when(runs).then("'" + text).otherwise(text)
