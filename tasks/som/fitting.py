@@ -1,0 +1,58 @@
+"""The map of one variant's rows, as plain arrays."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tablesurvey.tasks.outcomes import Skipped
+from tablesurvey.tasks.som.axes import Axes
+from tablesurvey.tasks.som.lattice import Lattice
+from tablesurvey.tasks.som.training import train
+from tablesurvey.tasks.som.winners import find_two_winners, winner_distances
+
+if TYPE_CHECKING:
+    from tablesurvey.tasks.prepare import Prepared
+
+# These many rows get about 500 units, which is as fine as a drawn map can be read.
+MAX_TRAINING_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class FittedMap:
+    lattice: Lattice
+    prototypes: np.ndarray  # units by the matrix's columns, float32, no gaps
+    winners: np.ndarray  # the nearest unit of each row of the matrix; -1 for a row of gaps
+    runners_up: np.ndarray  # the second nearest
+    hits: np.ndarray  # how many rows each unit wins
+    u_matrix: np.ndarray
+    axes: Axes
+    n_epochs: int
+    quantisation_error: float
+    topographic_error: float
+
+
+def fit_map(prepared: "Prepared | Skipped") -> FittedMap | Skipped:
+    return prepared if isinstance(prepared, Skipped) else fit_matrix(prepared.matrix)
+
+
+def fit_matrix(matrix: np.ndarray) -> FittedMap | Skipped:
+    """Train on the first rows that hold a value, which are a fair sample, and place all rows."""
+    usable = np.flatnonzero(np.isfinite(matrix).any(axis=1))
+    if len(usable) == 0:
+        return Skipped("No row has a value to place on a map.")
+    trained = train(matrix[usable[:MAX_TRAINING_ROWS]])
+    lattice, prototypes = trained.lattice, trained.prototypes.astype(np.float32)
+    winners, runners_up = find_two_winners(matrix, prototypes)
+    return FittedMap(
+        lattice=lattice,
+        prototypes=prototypes,
+        winners=winners.astype(np.int16),
+        runners_up=runners_up.astype(np.int16),
+        hits=np.bincount(winners[usable], minlength=lattice.n_units),
+        u_matrix=lattice.u_matrix(prototypes),
+        axes=trained.axes,
+        n_epochs=trained.n_epochs,
+        quantisation_error=float(winner_distances(matrix, prototypes, winners)[usable].mean()),
+        topographic_error=lattice.topographic_error(winners, runners_up),
+    )
