@@ -1,0 +1,1 @@
+"""The commands of the command line. They import the analysis only once they run."""

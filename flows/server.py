@@ -1,0 +1,79 @@
+"""A workspace's Prefect server, as a process: `python -m tablesurvey.flows.server`.
+
+It is Prefect's own application, with two additions: it serves the workspace's reports, so that
+links in the UI work, and it ends with the process that started it, however that one ends.
+"""
+
+import gc
+import os
+import socket
+import sys
+import threading
+from pathlib import Path
+
+REPORTS_PATH = "/reports"
+# Labels, models and digests hold the data itself, and stay on the disk.
+SERVED_SUFFIXES = (".html", ".pdf")
+SHUTDOWN_SECONDS = 5
+
+
+def serve(workspace: Path, port: int, with_ui: bool) -> None:
+    """Print the address at once, then start: early requests wait in the socket's queue."""
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except OSError:
+        return  # The parent reads no address, and says that the port is taken.
+    address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    print(address, flush=True)
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    # The server asks for no password, so pages from other sites must not be able to call it.
+    os.environ["PREFECT_SERVER_CORS_ALLOWED_ORIGINS"] = address
+    os.environ["PREFECT_API_URL"] = f"{address}/api"
+
+    stopping = threading.Event()
+    threading.Thread(target=_follow_parent, args=(stopping,), daemon=True).start()
+    gc.disable()  # Start-up makes millions of lasting objects; collecting among them is wasted.
+
+    import uvicorn
+    from prefect.server.api.server import create_app
+    from starlette.exceptions import HTTPException
+    from starlette.middleware.trustedhost import TrustedHostMiddleware
+    from starlette.responses import Response
+    from starlette.routing import Mount
+    from starlette.staticfiles import StaticFiles
+    from starlette.types import Scope
+
+    class Reports(StaticFiles):
+        async def get_response(self, path: str, scope: Scope) -> Response:
+            if not path.endswith(SERVED_SUFFIXES):
+                raise HTTPException(404)
+            return await super().get_response(path, scope)
+
+    app = create_app(ephemeral=not with_ui)
+    app.router.routes.insert(0, Mount(REPORTS_PATH, Reports(directory=workspace)))
+    app.add_middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])
+    gc.freeze()
+    gc.enable()
+
+    server = uvicorn.Server(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=2))
+
+    def stop() -> None:
+        stopping.wait()
+        server.should_exit = True
+
+    threading.Thread(target=stop, daemon=True).start()
+    server.run(sockets=[listener])
+    os._exit(0)  # Everything is stored; tearing the interpreter down would take a second more.
+
+
+def _follow_parent(stopping: threading.Event) -> None:
+    """The parent holds our standard input open for as long as it wants a server."""
+    while os.read(sys.stdin.fileno(), 1):
+        pass
+    stopping.set()
+    threading.Event().wait(SHUTDOWN_SECONDS)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    serve(Path(sys.argv[1]), int(sys.argv[2]), with_ui=sys.argv[3] == "ui")
