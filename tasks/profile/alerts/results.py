@@ -1,0 +1,86 @@
+"""What may be wrong with a table. Users' cells appear only in `Case.values` and `Case.bounds`."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from tablesurvey.tasks.profile.results import Value, ValueCount
+
+AlertKind = Literal[
+    "leak",
+    "words_in_numbers",
+    "infinite",
+    "cap",
+    "heap",
+    "outliers",
+    "spellings",
+    "duplicate_rows",
+    "repeated_keys",
+    "empty",
+    "missing",
+    "missing_together",
+    "missing_when",
+    "present_when",
+    "date_gaps",
+    "duplicate_columns",
+    "identity",
+    "one_to_one",
+    "determines",
+    "correlation",
+    "constant",
+    "unique",
+    "zeros",
+    "skew",
+    "imbalance",
+    "many_categories",
+]
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A case's first variable in terms of its others, with a coefficient for each of those.
+
+    A sum is `constant + Σ coefficient × variable`, a product `constant × Π variable ^ coefficient`.
+    """
+
+    operation: Literal["sum", "product"]
+    coefficients: tuple[float, ...]
+    constant: float
+
+
+@dataclass(frozen=True)
+class Case:
+    """One instance of a fault: it is seen in `n_rows` of `n_among` rows, counted on all rows."""
+
+    kind: AlertKind
+    variables: tuple[str, ...]
+    n_rows: float
+    n_among: float
+    figure: float | None = None  # a skewness, a strength, or a count of distinct values or gaps
+    values: tuple[ValueCount, ...] = ()  # the cells at fault; the sentence can do without them
+    bounds: tuple[Value, ...] = ()  # the values beside a gap; the sentence can do without them
+    formula: Formula | None = None
+
+    @property
+    def share(self) -> float:
+        return self.n_rows / self.n_among
+
+
+@dataclass(frozen=True)
+class Alert:
+    """Cases of one kind, the worst first."""
+
+    cases: tuple[Case, ...]
+    harm: float  # 0 to 1: how much the worst case would hurt an analysis that overlooked it
+
+    @property
+    def kind(self) -> AlertKind:
+        return self.cases[0].kind
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for case in self.cases for name in case.variables))
+
+    @property
+    def severity(self) -> Literal["high", "medium", "low"]:
+        """High can make results wrong, medium needs a decision, low is good to know."""
+        return "high" if self.harm >= 0.6 else "medium" if self.harm >= 0.3 else "low"
