@@ -1,0 +1,144 @@
+"""Each column cut into bins: a category is its own bin, numbers are cut at quantiles."""
+
+import math
+from dataclasses import dataclass
+from datetime import date, datetime, time
+
+import numpy as np
+import polars as pl
+
+from tablesurvey.tasks.rules.rounding import even_edges
+from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.table import Column
+
+Value = bool | int | float | str | date | datetime | time
+
+# A private survey shows nothing that fewer rows share, nor the values of this many rows at
+# either end of a column.
+MIN_GROUP = 10
+N_QUANTILES = 64
+# Ever finer cuts towards both ends, where small groups tend to lie.
+_TAIL = 2.0 ** -np.arange(7, 12)
+QUANTILES = np.concatenate([_TAIL, np.arange(1, N_QUANTILES) / N_QUANTILES, 1 - _TAIL])
+# Rarer categories share one bin, so that a table of counts stays small.
+MAX_VALUES = 5_000
+# About as many bars as a small histogram can show.
+N_BARS = 16
+# Whole numbers that span fewer than this are binned by look-up, which beats a binary search.
+MAX_LOOKUP = 1 << 16
+
+
+@dataclass(frozen=True)
+class Bins:
+    """The bins of one column. The last is for missing values.
+
+    An ordered column's bin `i` holds `edges[i - 1] <= x < edges[i]`, in the units of
+    `Column.as_float`; the outer two are unbounded. Any other column has a bin for each of
+    `values` and then one for all other values, which is every value of a text or an identifier.
+    """
+
+    column: Column
+    edges: tuple[float, ...] = ()
+    values: tuple[Value, ...] = ()  # the most frequent first
+    bar_edges: tuple[float, ...] = ()  # those of `edges` that a histogram shows
+    stepped: tuple[float, ...] = ()  # of a column with few values: the one value in each bar
+    limits: tuple[float, float] = (-math.inf, math.inf)  # no value outside may be shown
+    min_rows: int = 1  # nothing that fewer rows share may be shown
+
+    @property
+    def n_bins(self) -> int:
+        return len(self.edges) + len(self.values) + 2
+
+    def codes(self, frame: pl.DataFrame) -> np.ndarray:
+        """The bin of each row of a frame that has the column's `key`."""
+        series = frame[self.column.key]
+        if self.column.ordered:
+            codes = self._ranges(frame)
+        elif series.dtype == pl.String and self.values:
+            listed = series.cast(pl.Enum([str(v) for v in self.values]), strict=False)
+            codes = listed.to_physical().cast(pl.Int16).fill_null(len(self.values)).to_numpy()
+        elif self.values:
+            codes = series.replace_strict(
+                self.values, range(len(self.values)), default=len(self.values)
+            ).to_numpy()
+        else:
+            codes = np.zeros(frame.height)
+        codes = codes.astype(np.int16)
+        if series.null_count():
+            codes[series.is_null().to_numpy()] = self.n_bins - 1
+        return codes
+
+    def _ranges(self, frame: pl.DataFrame) -> np.ndarray:
+        edges = np.array(self.edges)
+        series = frame[self.column.key]
+        if series.dtype == pl.Int64 and self.edges and np.abs(edges).max() < MAX_LOOKUP:
+            first, last = math.floor(edges[0]) - 1, math.ceil(edges[-1])
+            lookup = np.searchsorted(edges, np.arange(first, last + 1), "right").astype(np.int16)
+            return lookup[series.fill_null(0).to_numpy().clip(first, last) - first]
+        return np.searchsorted(edges, floats(frame, self.column), "right")
+
+
+def floats(frame: pl.DataFrame, column: Column) -> np.ndarray:
+    """An ordered column as floats, with NaN for missing. A number needs no query."""
+    if column.kind == "number":
+        return frame[column.key].to_numpy().astype(np.float64, copy=False)
+    return frame.select(column.as_float()).to_series().to_numpy()
+
+
+def bin_columns(sample: Sample, private: bool = False) -> tuple[Bins, ...]:
+    """Bins for every column of the sample, in order.
+
+    Private bins have no edge among a column's most extreme rows and none for a rare value, so
+    neither has anything that is built from them.
+    """
+    return tuple(bin_column(sample, column, private) for column in sample.columns)
+
+
+def bin_column(sample: Sample, column: Column, private: bool = False) -> Bins:
+    min_rows = MIN_GROUP if private else 1
+    frame = sample.frame[[column.key]]
+    if private:
+        # A heavy row is drawn many times, but it is still one person's row.
+        frame = frame.filter(pl.Series(sample.index).is_first_distinct())
+    if column.ordered:
+        return _cut(column, floats(frame, column), min_rows)
+    if not column.discrete:
+        return Bins(column, min_rows=min_rows)
+    tally = frame[column.key].drop_nulls().value_counts(name="n").filter(pl.col("n") >= min_rows)
+    common = tally.sort("n", column.key, descending=[True, False]).head(MAX_VALUES)
+    return Bins(column, values=tuple(common[column.key]), min_rows=min_rows)
+
+
+def _cut(column: Column, values: np.ndarray, min_rows: int) -> Bins:
+    values = np.sort(values[np.isfinite(values)])
+    limits = (-math.inf, math.inf) if min_rows == 1 else _inner_limits(values, min_rows)
+    values = values[(values >= limits[0]) & (values <= limits[1])]
+    if not len(values):
+        return Bins(column, limits=limits, min_rows=min_rows)
+    distinct = values[np.append(True, values[1:] != values[:-1])]
+    stepped = distinct if len(distinct) <= N_BARS and min_rows == 1 else distinct[:0]
+    if len(stepped):
+        bars = distinct[1:]
+    else:
+        # A few far rows would squeeze all the others into one bar.
+        low, high = values[len(values) // 200], values[-1 - len(values) // 200]
+        bars = even_edges(column, *((low, high) if low < high else distinct[[0, -1]]), N_BARS)
+    cuts = (
+        distinct if len(distinct) <= N_QUANTILES else values[(QUANTILES * len(values)).astype(int)]
+    )
+    edges = np.union1d(cuts[cuts > values[0]], bars)
+    return Bins(
+        column,
+        edges=tuple(edges.tolist()),
+        bar_edges=tuple(bars.tolist()),
+        stepped=tuple(stepped.tolist()),
+        limits=limits,
+        min_rows=min_rows,
+    )
+
+
+def _inner_limits(values: np.ndarray, min_rows: int) -> tuple[float, float]:
+    """The span of sorted values less the most extreme rows. It is empty if none are left."""
+    if len(values) <= 2 * min_rows:
+        return math.inf, -math.inf
+    return float(values[min_rows]), float(values[-1 - min_rows])

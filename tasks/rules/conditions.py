@@ -1,0 +1,115 @@
+"""Conditions on one column, each as SQL and as a Polars expression that selects the same rows."""
+
+import re
+from dataclasses import dataclass
+from datetime import date, datetime, time
+
+import polars as pl
+
+from tablesurvey.tasks.rules.bins import Value
+from tablesurvey.tasks.rules.keywords import KEYWORDS
+from tablesurvey.tasks.rules.rounding import Point
+from tablesurvey.tasks.table import Column
+
+# DuckDB reads 0.1 as a decimal, which becomes the nearest float only up to this many digits.
+MAX_DECIMAL_DIGITS = 15
+
+
+@dataclass(frozen=True)
+class Range:
+    """From `low` to `high`, of which one may be None for no bound."""
+
+    column: Column
+    low: Point | None
+    high: Point | None
+    or_missing: bool = False
+
+    @property
+    def includes_high(self) -> bool:
+        """A span of time stops before its end, as "before March" does. Numbers include it."""
+        return self.column.kind == "number"
+
+    @property
+    def sql(self) -> str:
+        name = sql_name(self.column)
+        if self.low is None or self.high is None or not self.includes_high:
+            bounds = ((">=", self.low), ("<=" if self.includes_high else "<", self.high))
+            test = " AND ".join(f"{name} {op} {literal(x)}" for op, x in bounds if x is not None)
+        elif self.low == self.high:
+            test = f"{name} = {literal(self.low)}"
+        else:
+            test = f"{name} BETWEEN {literal(self.low)} AND {literal(self.high)}"
+        return f"({test} OR {name} IS NULL)" if self.or_missing else test
+
+    def expression(self) -> pl.Expr:
+        values = pl.col(self.column.key)
+        tests = [] if self.low is None else [values >= self.low]
+        if self.high is not None:
+            tests.append(values <= self.high if self.includes_high else values < self.high)
+        return (tests[0] & tests[1] if tests[1:] else tests[0]).fill_null(self.or_missing)
+
+
+@dataclass(frozen=True)
+class OneOf:
+    """One of the values or, if `negated`, any other value."""
+
+    column: Column
+    values: tuple[Value, ...]
+    negated: bool = False
+    or_missing: bool = False
+
+    @property
+    def sql(self) -> str:
+        name, listed = sql_name(self.column), ", ".join(map(literal, self.values))
+        if len(self.values) == 1:
+            test = f"{name} {'<>' if self.negated else '='} {listed}"
+        else:
+            test = f"{name} {'NOT IN' if self.negated else 'IN'} ({listed})"
+        return f"({test} OR {name} IS NULL)" if self.or_missing else test
+
+    def expression(self) -> pl.Expr:
+        listed = pl.col(self.column.key).is_in(list(self.values))
+        return (~listed if self.negated else listed).fill_null(self.or_missing)
+
+
+@dataclass(frozen=True)
+class Missing:
+    """The value is missing or, if `negated`, present."""
+
+    column: Column
+    negated: bool = False
+
+    @property
+    def sql(self) -> str:
+        return f"{sql_name(self.column)} IS {'NOT NULL' if self.negated else 'NULL'}"
+
+    def expression(self) -> pl.Expr:
+        values = pl.col(self.column.key)
+        return values.is_not_null() if self.negated else values.is_null()
+
+
+Condition = Range | OneOf | Missing
+
+
+def sql_name(column: Column) -> str:
+    """The column's name in DuckDB, in quotes unless it is a plain word."""
+    name = column.sql_name
+    if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) and name.lower() not in KEYWORDS:
+        return name
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(value: Value) -> str:
+    """A value in DuckDB's SQL, which reads back as exactly that value."""
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, str):
+        # SQL text ends at a zero byte.
+        return " || chr(0) || ".join("'" + p.replace("'", "''") + "'" for p in value.split("\0"))
+    if isinstance(value, datetime):
+        return f"{'TIMESTAMPTZ' if value.tzinfo else 'TIMESTAMP'} '{value.isoformat(' ')}'"
+    if isinstance(value, date | time):
+        return f"{'DATE' if isinstance(value, date) else 'TIME'} '{value.isoformat()}'"
+    text = repr(value).removesuffix(".0")
+    is_long = sum(map(str.isdigit, text)) > MAX_DECIMAL_DIGITS
+    return text + "e0" if isinstance(value, float) and is_long and "e" not in text else text

@@ -1,0 +1,47 @@
+"""The weighted table `counts[variable][bin, group]` that descriptions are functions of."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from tablesurvey.tasks.rules.bins import Bins
+from tablesurvey.tasks.table import Table
+
+
+@dataclass(frozen=True)
+class Counts:
+    bins: tuple[Bins, ...]
+    tables: tuple[np.ndarray, ...]  # for each of `bins`, summed weights as [bin, group]
+    sizes: np.ndarray  # summed weights of each group
+
+
+def count(
+    rows: Table | pl.DataFrame, bins: Sequence[Bins], labels: np.ndarray, n_groups: int
+) -> Counts:
+    """Count a table's rows by their weights, or a frame's (such as the sample's) once each.
+
+    `labels` holds each row's group from 0. A row labelled -1 is not counted.
+    """
+    weights = rows.weights() if isinstance(rows, Table) else None
+    tables = [np.zeros((b.n_bins, n_groups)) for b in bins]
+    sizes = np.zeros(n_groups)
+    for place, block in _blocks(rows, bins):
+        slots = labels[place].astype(np.intp) + 1
+        weight = None if weights is None else weights[place]
+        sizes += np.bincount(slots, weight, n_groups + 1)[1:]
+        for b, table in zip(bins, tables, strict=True):
+            cells = np.bincount(
+                slots * b.n_bins + b.codes(block), weight, (n_groups + 1) * b.n_bins
+            )
+            table += cells.reshape(-1, b.n_bins)[1:].T
+    return Counts(tuple(bins), tuple(tables), sizes)
+
+
+def _blocks(
+    rows: Table | pl.DataFrame, bins: Sequence[Bins]
+) -> Iterator[tuple[slice, pl.DataFrame]]:
+    if isinstance(rows, Table):
+        return rows.blocks([b.column for b in bins])
+    return iter([(slice(None), rows)])
