@@ -1,0 +1,167 @@
+"""What concept description finds. Every count is a sum of row weights."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+# A value at some level of a hierarchy, as it is shown. None stands for missing.
+Concept = str | None
+
+Reason = Literal[
+    "few_values",  # within its threshold as it is
+    "asked",  # the user named the level
+    "attribute_threshold",
+    "relation_threshold",
+    "identifier",
+    "constant",
+    "expressed",  # another attribute holds its higher concepts
+    "irrelevant",  # below the relevance threshold
+    "redundant",  # adds little to the attributes that were kept
+]
+
+# A tuple stands out only with this much of its class behind it...
+STRONG_T = 0.02
+# ...and with this many rows, or a fifth of a class too small for that.
+STRONG_COUNT = 5
+
+
+@dataclass(frozen=True)
+class Axis:
+    """An attribute at one level of its hierarchy."""
+
+    attribute: str  # the column that the hierarchy starts from
+    level: str
+    heading: str  # the level's name where that is a name of its own, else the column's
+
+
+@dataclass(frozen=True)
+class GeneralTuple:
+    concepts: tuple[Concept, ...]  # one an axis
+    counts: tuple[float, ...]  # one a class
+    aggregates: tuple[tuple[float | None, ...], ...] = ()  # [aggregate][class]
+
+    @property
+    def count(self) -> float:
+        return sum(self.counts)
+
+
+@dataclass(frozen=True)
+class Relation:
+    """Generalised tuples with their count in each class. Classes are known by their index."""
+
+    axes: tuple[Axis, ...]
+    tuples: tuple[GeneralTuple, ...]  # in the order of their concepts
+    totals: tuple[float, ...]  # one a class
+    aggregates: tuple[str, ...] = ()  # such as "mean:Sales"
+
+    def t(self, item: GeneralTuple, group: int) -> float:
+        """The share of the class that the tuple covers."""
+        return item.counts[group] / self.totals[group] if self.totals[group] else 0.0
+
+    def d(self, item: GeneralTuple, group: int) -> float:
+        """The share of the tuple's rows that belong to the class."""
+        return item.counts[group] / item.count
+
+    def base_share(self, group: int) -> float:
+        return self.totals[group] / sum(self.totals)
+
+    def strong(self, item: GeneralTuple, group: int) -> bool:
+        """Whether the tuple's d-weight lies at least halfway from the class's share to 1.
+
+        A fixed bar would flag every tuple of a class that holds nine rows in ten.
+        """
+        base = self.base_share(group)
+        return (
+            base < 1
+            and self.t(item, group) >= STRONG_T
+            and item.counts[group] >= min(STRONG_COUNT, self.totals[group] / 5)
+            and self.d(item, group) >= (1 + base) / 2
+        )
+
+    def of_class(self, group: int) -> list[GeneralTuple]:
+        """The tuples that occur in the class, largest first."""
+        present = [item for item in self.tuples if item.counts[group] > 0]
+        return sorted(present, key=lambda item: -item.counts[group])
+
+
+@dataclass(frozen=True)
+class Crosstab:
+    """Counts by two sets of concepts. Each row plays the part of a class."""
+
+    down: tuple[str, ...]  # headings
+    across: str
+    rows: tuple[tuple[Concept, ...], ...]
+    columns: tuple[Concept, ...]
+    counts: tuple[tuple[float, ...], ...]  # [row][column]
+
+    def with_totals(self) -> list[list[tuple[float, float, float]]]:
+        """Count, t (share of the row) and d (of the column); the last of each is the total."""
+        counts = [[*row, sum(row)] for row in self.counts]
+        counts.append([sum(row[j] for row in counts) for j in range(len(self.columns) + 1)])
+        return [
+            [
+                (n, n / row[-1] if n else 0.0, n / total if n else 0.0)
+                for n, total in zip(row, counts[-1], strict=True)
+            ]
+            for row in counts
+        ]
+
+
+@dataclass(frozen=True)
+class LevelRelevance:
+    """How well one level of an attribute tells the classes apart."""
+
+    axis: Axis
+    n_values: int
+    candidate: bool  # the level within U, on which the attribute is ranked
+    information_gain: float
+    gain_ratio: float
+    gini: float
+    chi_square: float
+    uncertainty: float
+
+
+@dataclass(frozen=True)
+class Fate:
+    """What induction did with an attribute, and why."""
+
+    attribute: str
+    action: Literal["kept", "generalised", "removed"]
+    reason: Reason
+    n_values: int  # before
+    axis: Axis | None = None  # where it ended, unless it was removed
+    n_concepts: int = 0  # after
+    limit: float | None = None  # the threshold that the reason speaks of
+    other: str | None = None  # the attribute that expresses it
+    missed: tuple[str, ...] = ()  # values that the user's hierarchy does not place
+
+
+@dataclass(frozen=True)
+class TreeNode:
+    """A node of the ID3 tree: a leaf, or a split with one branch for each concept."""
+
+    counts: tuple[float, ...]  # one a class
+    split: Axis | None = None
+    gain: float = 0.0
+    branches: tuple[tuple[Concept, "TreeNode"], ...] = ()
+
+    @property
+    def majority(self) -> int:
+        return self.counts.index(max(self.counts))
+
+
+@dataclass(frozen=True)
+class Induction:
+    relation: Relation  # the prime relation
+    fates: tuple[Fate, ...]
+    relevance: tuple[LevelRelevance, ...]  # best attribute first, each from fine to coarse
+
+
+@dataclass(frozen=True)
+class Concepts:
+    """The survey's comparison of the target's classes, or else of the recommended clusters."""
+
+    names: tuple[str, ...]  # of the groups, by index
+    induction: Induction
+    crosstabs: tuple[Relation, ...]  # the main attribute at each level, coarse to fine
+    tree: TreeNode
+    sampled: bool  # relevance and the choice of levels rest on the sample; counts never do

@@ -1,0 +1,78 @@
+"""The settings of concept description."""
+
+from dataclasses import dataclass, field
+
+from tablesurvey.tasks.outcomes import InputError
+
+
+@dataclass(frozen=True)
+class ConceptOptions:
+    hierarchies: str | None = field(
+        default=None,
+        metadata={"description": "A TOML file of concept hierarchies; others are automatic."},
+    )
+    # The top of the textbook's range of 2 to 8, which leaves room for any 3-4-5 partition.
+    attribute_threshold: int = field(
+        default=8,
+        metadata={"description": "T: the most values that an attribute may keep."},
+    )
+    attribute_thresholds: dict[str, int] = field(
+        default_factory=dict,
+        metadata={"description": "T for single attributes, by name."},
+    )
+    # The months of a year are still told apart.
+    analytical_threshold: int = field(
+        default=12,
+        metadata={"description": "U: the most values an attribute has when its relevance counts."},
+    )
+    analytical_thresholds: dict[str, int] = field(
+        default_factory=dict,
+        metadata={"description": "U for single attributes, by name."},
+    )
+    relevance_threshold: float | None = field(
+        default=None,
+        metadata={"description": "R: attributes whose relevance is below it are removed."},
+    )
+    relevance_measure: str = field(
+        default="information_gain",
+        metadata={
+            "description": "What R applies to: information_gain, gain_ratio, gini, chi_square "
+            "or uncertainty."
+        },
+    )
+    # A table that fits on one screen.
+    relation_threshold: int = field(
+        default=20,
+        metadata={"description": "The most tuples that a generalised relation may have."},
+    )
+    aggregates: tuple[str, ...] = field(
+        default=(),
+        metadata={"description": "Figures beside each count, as sum:COLUMN or mean:COLUMN."},
+    )
+
+    def check_thresholds(self) -> None:
+        thresholds = {
+            "attribute_threshold": [self.attribute_threshold, *self.attribute_thresholds.values()],
+            "analytical_threshold": [
+                self.analytical_threshold,
+                *self.analytical_thresholds.values(),
+            ],
+            "relation_threshold": [self.relation_threshold],
+        }
+        for name, values in thresholds.items():
+            for value in values:
+                if not isinstance(value, int) or value < 1:
+                    raise InputError(f"{name} must be a whole number from 1 up, not {value!r}.")
+        if self.relevance_threshold is not None and not self.relevance_threshold >= 0:
+            raise InputError(
+                f"relevance_threshold must be 0 or more, not {self.relevance_threshold!r}."
+            )
+
+    def tight_limit(self, attribute: str) -> int:
+        """T for one attribute."""
+        return self.attribute_thresholds.get(attribute, self.attribute_threshold)
+
+    def loose_limit(self, attribute: str) -> int:
+        """U for one attribute. Raising T raises it too, unless the attribute has its own."""
+        default = max(self.analytical_threshold, self.tight_limit(attribute))
+        return self.analytical_thresholds.get(attribute, default)
