@@ -1,0 +1,31 @@
+"""What changed between two versions: one entry a cause."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from tablesurvey.tasks.changes.digest import ClusterSize
+
+# An alarm means that the data is probably broken; a note, that the world moved.
+Severity = Literal["alarm", "note"]
+
+
+@dataclass(frozen=True)
+class Change:
+    """Each kind of cause is a subclass, with the facts that explain it."""
+
+    kind: ClassVar[str]
+    severity: Severity
+    variables: tuple[str, ...]  # both names of a renamed column
+
+
+@dataclass(frozen=True)
+class Changes:
+    baseline: str  # the label of the version compared with
+    entries: tuple[Change, ...]  # alarms first
+    n_rows_before: int
+    n_rows: int
+    clusters_before: tuple[ClusterSize, ...]
+
+    @property
+    def alarms(self) -> tuple[Change, ...]:
+        return tuple(change for change in self.entries if change.severity == "alarm")
