@@ -15,10 +15,14 @@ from tablesurvey.tasks.som.winners import chunks, pad, sum_by_winner
 MIN_ROUGH_EPOCHS = 3
 MIN_FINE_EPOCHS = 7
 # The last epoch sees every row, and each earlier one this many times fewer than the next,
-GROWTH = 3
+GROWTH = 4
 # down to this many for each unit. A unit averages over about seven units' rows, or more.
 MIN_ROWS_PER_UNIT = 8
 MIN_EPOCH_ROWS = 2_000
+# The Toolbox ends at radius 1, pooling neighbours because each unit has few rows. A unit with more
+# rows than this needs less pooling and fits closer without it; below the floor the map would tear.
+POOLED_ROWS_PER_UNIT = 50
+MIN_RADIUS = 0.7
 # The starting plane is found on a sample of this many rows.
 AXES_ROWS = 5_000
 # A smaller sum of Gaussian weights has lost its precision to underflow.
@@ -65,7 +69,7 @@ def train(
 
 
 def schedule_radii(lattice: Lattice, n_rows: int, n_epochs: int | None = None) -> np.ndarray:
-    """The neighbourhood's radius in each epoch: a rough phase, then a fine one ending at 1."""
+    """The neighbourhood's radius in each epoch: a rough phase, then a fine one."""
     if n_epochs is None:
         n_rough = max(MIN_ROUGH_EPOCHS, math.ceil(10 * lattice.n_units / n_rows))
         n_fine = max(MIN_FINE_EPOCHS, math.ceil(40 * lattice.n_units / n_rows))
@@ -74,7 +78,8 @@ def schedule_radii(lattice: Lattice, n_rows: int, n_epochs: int | None = None) -
         n_fine = n_epochs - n_rough
     start = math.ceil(max(lattice.shape) / 8)
     middle = max(1, start / 4)
-    return np.concatenate([np.linspace(start, middle, n_rough), np.linspace(middle, 1, n_fine)])
+    end = np.clip(math.sqrt(POOLED_ROWS_PER_UNIT * lattice.n_units / n_rows), MIN_RADIUS, 1)
+    return np.concatenate([np.linspace(start, middle, n_rough), np.linspace(middle, end, n_fine)])
 
 
 def _linear_start(lattice: Lattice, axes: Axes, matrix: np.ndarray) -> np.ndarray:
