@@ -1,0 +1,102 @@
+"""The clusters of one variant: their tree, the evidence for them, and the rows in them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from tablesurvey.tasks.clusters.model import ClusterModel
+
+Verdict = Literal["clear", "weak", "none"]
+
+
+@dataclass(frozen=True)
+class Node:
+    """A leaf, or the union of two nodes."""
+
+    index: int  # its place in `Hierarchy.nodes`; leaf i is node i
+    leaves: tuple[int, ...]
+    parent: int | None  # None for the root
+    height: float  # 0 for a leaf and 1 for the root; a parent is above its children
+
+
+Level = tuple[Node, ...]
+
+
+@dataclass(frozen=True)
+class Hierarchy:
+    """A binary tree whose leaves partition the rows, and the cuts of it worth reading."""
+
+    nodes: tuple[Node, ...]  # leaves first, children before parents, the root last
+    levels: tuple[Level, ...]  # coarse to fine, each largest first; the last is the leaves
+    recommended: int  # a place in `levels`
+
+    @property
+    def n_leaves(self) -> int:
+        return len(self.nodes[-1].leaves)
+
+    @property
+    def clusters(self) -> Level:
+        """The recommended level."""
+        return self.levels[self.recommended]
+
+    def children(self, node: Node) -> tuple[Node, ...]:
+        return tuple(child for child in self.nodes if child.parent == node.index)
+
+    def groups(self, leaves: np.ndarray, level: Level | None = None) -> np.ndarray:
+        """Each leaf's place in a level, by default the recommended one. -1 stays -1."""
+        places = np.full(self.n_leaves + 1, -1, dtype=np.int16)
+        for place, node in enumerate(level or self.clusters):
+            places[list(node.leaves)] = place
+        return places[leaves]
+
+
+@dataclass(frozen=True)
+class Clustering:
+    verdict: Verdict  # under "none" the clusters are segments: slices of a continuum
+    hierarchy: Hierarchy
+    model: ClusterModel
+    leaves: np.ndarray  # int16, for every row of the sample; -1 with nothing to cluster on
+    # For each recommended cluster, how far the density falls on the way to its closest
+    # neighbour: 0 is no valley and 1 an empty gap.
+    separation: tuple[float, ...]
+    n_clusters: int | None = None  # the number that the user asked for
+
+
+@dataclass(frozen=True)
+class Stability:
+    """How well the clusters come back when they are sought again in resampled rows."""
+
+    by_node: tuple[float, ...]  # for each node, the mean Jaccard index with its best match
+    agreement: float  # mean adjusted Rand index of the recommended level with its repeats
+    n_resamples: int
+
+
+@dataclass(frozen=True)
+class OddValue:
+    name: str  # of the column
+    value: object
+    usual: object  # the median or the most common value in the row's cluster
+
+
+@dataclass(frozen=True)
+class UnusualRow:
+    row: int  # position in the table, from 0
+    leaf: int
+    distance: float  # from the rows most like it; above 1 it fits no cluster
+    values: tuple[OddValue, ...]  # those that put it there, the oddest first
+
+
+@dataclass(frozen=True)
+class TypicalRow:
+    row: int
+    node: int  # the recommended cluster that it stands for
+    values: tuple[tuple[str, object], ...]  # (name, cell) for the columns clustered on
+
+
+@dataclass(frozen=True)
+class Labels:
+    leaves: np.ndarray  # int16, for every row of the table; -1 with nothing to cluster on
+    n_unusual: int  # rows that fit no cluster; they still carry the nearest leaf
+    unusual: tuple[UnusualRow, ...]  # the farthest of them, farthest first
+    typical: tuple[TypicalRow, ...]  # a few for each recommended cluster, most central first

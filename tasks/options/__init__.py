@@ -1,0 +1,1 @@
+"""What users can set for each stage. Only the standard library is imported, so --help is quick."""

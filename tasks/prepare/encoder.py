@@ -1,0 +1,154 @@
+"""Fitted transforms that turn any rows into the matrix. Columns are found by name."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from itertools import accumulate
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+
+from tablesurvey.tasks.outcomes import unknown
+from tablesurvey.tasks.table import Column
+
+Curve = Literal["linear", "log", "asinh", "logistic", "knots"]
+
+# Squares of values this far out still sum within float32.
+FARTHEST = 1e6
+
+
+@dataclass(frozen=True)
+class NumberCode:
+    """One matrix column: `(curve((x - origin) / unit) - centre) * factor`."""
+
+    name: str
+    curve: Curve
+    origin: float
+    unit: float
+    centre: float = 0.0
+    factor: float = 1.0
+    knots: tuple[float, ...] = ()  # for the curve "knots": the inputs that go to 0 ... 1 evenly
+    clip: tuple[float, float] | None = None
+    fill: float | None = None  # stands in for a missing value
+
+    @property
+    def width(self) -> int:
+        return 1
+
+    def encode(self, values: np.ndarray) -> np.ndarray:
+        """Floats in the column's own units, with NaN for missing, in the matrix's units."""
+        if self.fill is not None:
+            values = np.where(np.isnan(values), self.fill, values)
+        if self.clip is not None:
+            values = np.clip(values, *self.clip)
+        with np.errstate(over="ignore"):
+            bent = self._bend((values - self.origin) / self.unit)
+            return np.clip((bent - self.centre) * self.factor, -FARTHEST, FARTHEST)
+
+    def decode(self, encoded: np.ndarray) -> np.ndarray:
+        """Values of the matrix column, back in the column's own units."""
+        bent = np.asarray(encoded, dtype=np.float64) / self.factor + self.centre
+        return self._straighten(bent) * self.unit + self.origin
+
+    def _bend(self, x: np.ndarray) -> np.ndarray:
+        if self.curve == "log":
+            # Straight below the origin, so that a new, lower value still has a place.
+            return np.log1p(np.maximum(x, 0)) + np.minimum(x, 0)
+        if self.curve == "asinh":
+            return np.arcsinh(x)
+        if self.curve == "logistic":
+            return 0.5 + 0.5 * np.tanh(x / 2)
+        if self.curve == "knots":
+            return np.interp(x, self.knots, np.linspace(0, 1, len(self.knots)))
+        return x
+
+    def _straighten(self, y: np.ndarray) -> np.ndarray:
+        if self.curve == "log":
+            return np.expm1(np.maximum(y, 0)) + np.minimum(y, 0)
+        if self.curve == "asinh":
+            return np.sinh(y)
+        if self.curve == "logistic":
+            return 2 * np.arctanh(np.clip(2 * y - 1, -1 + 1e-9, 1 - 1e-9))
+        if self.curve == "knots":
+            return np.interp(y, np.linspace(0, 1, len(self.knots)), self.knots)
+        return y
+
+
+@dataclass(frozen=True)
+class CategoryCode:
+    """A matrix column for each common value, holding `factor` or 0. Rare values are all 0."""
+
+    name: str
+    values: tuple[str, ...]  # as text, most common first; of two values only the first is here
+    factor: float = 1.0
+    fill: str | None = None
+
+    @property
+    def width(self) -> int:
+        return len(self.values)
+
+    def positions(self, column: Column) -> pl.Expr:
+        """Each cell's place in `values`; `width` for any other value and `width + 1` for none."""
+        text = pl.col(column.key).cast(pl.String)
+        if self.fill is not None:
+            text = text.fill_null(self.fill)
+        place = text.cast(pl.Enum(self.values), strict=False).to_physical().cast(pl.Int16)
+        return place.fill_null(text.is_null().cast(pl.Int16) + self.width)
+
+    def encode(self, positions: np.ndarray) -> np.ndarray:
+        """A row for each of `values` and a column for each position."""
+        patterns = np.eye(self.width, self.width + 2, dtype=np.float32) * np.float32(self.factor)
+        patterns[:, -1] = np.nan
+        return patterns.take(positions, axis=1)
+
+    def decode(self, encoded: np.ndarray) -> np.ndarray:
+        """Means of the matrix columns, as the share of rows that have each value."""
+        return np.asarray(encoded, dtype=np.float64) / self.factor
+
+
+Code = NumberCode | CategoryCode
+
+
+@dataclass(frozen=True)
+class Encoder:
+    codes: tuple[Code, ...]
+
+    @property
+    def spans(self) -> tuple[slice, ...]:
+        """The matrix columns that each code fills."""
+        ends = accumulate(code.width for code in self.codes)
+        return tuple(slice(e - c.width, e) for c, e in zip(self.codes, ends, strict=True))
+
+    def find(self, columns: Sequence[Column]) -> tuple[Column, ...]:
+        """The column that each code reads."""
+        by_name = {column.name: column for column in columns}
+        for code in self.codes:
+            if code.name not in by_name:
+                raise unknown("column", code.name, by_name)
+        return tuple(by_name[code.name] for code in self.codes)
+
+    def encode(self, frame: pl.DataFrame, columns: Sequence[Column]) -> np.ndarray:
+        """The float32 matrix of a frame that has a field for each column's `key`."""
+        cells = frame.select(
+            column.as_float() if isinstance(code, NumberCode) else code.positions(column)
+            for code, column in zip(self.codes, self.find(columns), strict=True)
+        )
+        spans = self.spans
+        transposed = np.empty((spans[-1].stop, frame.height), dtype=np.float32)
+        for code, span, series in zip(self.codes, spans, cells, strict=True):
+            transposed[span] = code.encode(series.to_numpy())
+        return transposed.T
+
+    def to_json(self) -> list[dict[str, Any]]:
+        return [asdict(code) for code in self.codes]
+
+    @classmethod
+    def from_json(cls, entries: list[dict[str, Any]]) -> "Encoder":
+        codes: list[Code] = []
+        for entry in entries:
+            fields: dict[str, Any] = {
+                key: tuple(value) if isinstance(value, list) else value
+                for key, value in entry.items()
+            }
+            codes.append(NumberCode(**fields) if "curve" in fields else CategoryCode(**fields))
+        return cls(tuple(codes))

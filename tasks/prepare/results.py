@@ -1,0 +1,44 @@
+"""A table's rows as points, and why each column counts as it does."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from tablesurvey.tasks.prepare.encoder import Encoder
+
+Reason = Literal[
+    # Why a column is left out.
+    "asked",  # the target, or the user's wish
+    "kind",  # text, identifiers, dates and nested values have no useful distance
+    "constant",
+    "mostly_missing",
+    "many_categories",
+    "unrelated",  # one hump, and independent of every other column
+    # Why it enters as it does.
+    "recipe",  # the named recipe treats every column alike
+    "custom",  # the user's own recipe names it
+    "plain",
+    "skewed",
+    "outliers",
+    "few_values",
+    "category",
+]
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What became of one column."""
+
+    name: str
+    transform: str | None  # a recipe's name or "indicators"; None for a column left out
+    weight: float  # 1 is a full column, 0 one left out
+    reason: Reason
+    copies: tuple[str, ...] = ()  # columns that say nearly the same, and share one weight with it
+
+
+@dataclass(frozen=True)
+class Prepared:
+    matrix: np.ndarray  # float32, NaN for missing; row i is row i of the sample, for its head
+    encoder: Encoder  # `encoder.spans` says which columns of the matrix a column fills
+    choices: tuple[Choice, ...]  # one for each column of the sample, in its order
