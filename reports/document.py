@@ -66,6 +66,19 @@ class Grid:
     name: str | None = None  # unique, in lower case with hyphens: exported as tables/<name>.csv
     most_rows: int = 30
 
+    def full_note(self) -> Text:
+        """The note, after a word on any rows that are cut."""
+        if len(self.rows) <= self.most_rows:
+            return self.note
+        cut = text.say(f"The first {self.most_rows:,} of {len(self.rows):,} rows.")
+        rest = text.say("All are in ", text.code(f"tables/{self.name}.csv"), ".")
+        return text.join([cut, rest if self.name else "", self.note])
+
+    def numeric(self) -> list[bool]:
+        """For each column, whether it holds figures."""
+        shown = self.rows[: self.most_rows]
+        return [any(isinstance(row[i], Number) for row in shown) for i in range(len(self.header))]
+
 
 @dataclass(frozen=True)
 class Paragraph:
@@ -124,6 +137,7 @@ class Box:
     role: str
     blocks: Sequence["Block"]
     data: Mapping[str, str | int | float] = field(default_factory=dict)  # never a user's text
+    bulk: bool = False  # kept beside the .qmd as HTML, since Quarto's time grows with its input
 
 
 @dataclass(frozen=True)
@@ -138,12 +152,34 @@ class Section:
 Block = Section | Paragraph | Bullets | Facts | Grid | Figure | Code | Details | Columns | Box
 
 
+@dataclass(frozen=True)
+class Document:
+    title: str
+    blocks: Sequence[Block]
+    clusters: Mapping[str, Any] | None = None  # the hierarchy as JSON, for the page's controls
+
+    @property
+    def anchors(self) -> frozenset[str]:
+        return frozenset(b.anchor for b in walk(self.blocks) if isinstance(b, Section))
+
+    @property
+    def figures(self) -> list[Figure]:
+        return [block for block in walk(self.blocks) if isinstance(block, Figure)]
+
+
 def walk(blocks: Iterable[Block]) -> Iterator[Block]:
     """Every block, each before those inside it."""
     for block in blocks:
         yield block
         if isinstance(block, Section | Details | Columns | Box):
             yield from walk(block.blocks)
+
+
+def plain(cell: Cell) -> str:
+    """A cell's text, without its style."""
+    if isinstance(cell, Number):
+        return cell.shown
+    return str(cell.label if isinstance(cell, Swatch) else cell)
 
 
 def variable_anchor(column: Column) -> str:

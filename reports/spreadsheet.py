@@ -1,5 +1,6 @@
 """CSV files whose cells a spreadsheet will not run as formulas."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
@@ -14,8 +15,12 @@ def write_csv(frame: pl.DataFrame, path: Path) -> None:
 
     Nested values are written as JSON and bytes as hexadecimal digits.
     """
-    names = pl.Series(frame.columns, dtype=pl.String)
-    header = pl.select(_defuse(pl.lit(names))).transpose()
+    write_rows(frame.columns, frame, path)
+
+
+def write_rows(names: Sequence[str | None], frame: pl.DataFrame, path: Path) -> None:
+    """As `write_csv`, under names that need not be distinct."""
+    header = pl.select(_defuse(pl.lit(pl.Series(names, dtype=pl.String)))).transpose()
     cells = frame.select(
         _cells(pl.nth(i), dtype).alias(str(i)) for i, dtype in enumerate(frame.dtypes)
     )

@@ -1,7 +1,6 @@
 """A Quarto process that starts before its document exists."""
 
 import json
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -52,9 +51,9 @@ class Standby:
                 bufsize=0,
             )
 
-    def begin(self, source: Path) -> None:
+    def begin(self, source: str) -> None:
         """Hand over the document. Files that it names must be in `folder` by now."""
-        shutil.copyfile(source, self.folder / "report.qmd")
+        (self.folder / "report.qmd").write_bytes(source.encode())
         assert self._process.stdin is not None
         if self._process.poll() is None:
             self._process.stdin.write(b"\n")

@@ -1,0 +1,106 @@
+// Charts are drawn as they come near the screen, and again when what they show has changed.
+
+const NEAR = "400px";
+const charts = new Map(); // by element: { view, near, stale }
+const tooltip = make("div", { class: "tooltip", role: "tooltip", hidden: "" });
+const compiled = new Map();
+let queue = Promise.resolve();
+
+const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
+const themeName = () => document.documentElement.dataset.theme ?? (systemIsDark.matches ? "dark" : "light");
+
+// Rows are stored by column, and a column that several charts share is stored once.
+function rowsOf(fields) {
+  const columns = Object.entries(fields).map(([field, place]) => [field, SURVEY.columns[place]]);
+  return Array.from(columns[0]?.[1] ?? [], (_, i) => Object.fromEntries(columns.map(([field, values]) => [field, values[i]])));
+}
+
+// One kind at one width is compiled once, however many variables it draws.
+function runtimeFor(kind, width) {
+  const key = [kind, width, themeName()].join();
+  if (!compiled.has(key)) {
+    const spec = structuredClone(SURVEY.kinds[kind]);
+    const { config, params } = SURVEY.themes[themeName()];
+    spec.params = [...(spec.params ?? []), ...params];
+    if (spec.width === "container") Object.assign(spec, { width, autosize: { type: "fit-x", contains: "padding" } });
+    compiled.set(key, vegaLite.compile(spec, { config }).spec);
+  }
+  return compiled.get(key);
+}
+
+async function draw(element) {
+  const state = charts.get(element);
+  if (!state.stale || !element.clientWidth) return;
+  const { kind, data } = SURVEY.charts[element.dataset.chart];
+  Object.assign(state, { stale: false, width: element.clientWidth });
+  const spec = runtimeFor(kind, state.width);
+  const filled = spec.data.map((source) =>
+    Object.hasOwn(data, source.name) ? { ...source, values: rowsOf(data[source.name]).map(linkRow) } : source);
+  if (state.view) element.style.minHeight = `${element.clientHeight}px`;
+  state.view?.finalize();
+  state.view = new vega.View(vega.parse({ ...spec, data: filled }), { renderer: "svg", container: element, logLevel: vega.Error });
+  state.view.tooltip(showTooltip).addEventListener("click", (_, item) => {
+    const leaves = leavesOf(item?.datum);
+    if (leaves && holder(leaves) !== undefined) choose(holder(leaves));
+  });
+  await state.view.runAsync();
+  element.style.minHeight = "";
+  element.dataset.drawn = "";
+}
+
+function schedule(element) {
+  queue = queue.then(() => draw(element)).catch(reportError).then(() => new Promise((next) => setTimeout(next)));
+}
+
+function redraw(affected = () => true) {
+  for (const [element, state] of charts) {
+    if (!affected(element, state)) continue;
+    state.stale = true;
+    if (state.near) schedule(element);
+  }
+}
+
+function isLinked(element) {
+  return Object.values(SURVEY.charts[element.dataset.chart].data).some((fields) => "leaf" in fields || "node" in fields);
+}
+
+function showTooltip(_, event, item, value) {
+  tooltip.hidden = value == null || value === "";
+  if (tooltip.hidden) return;
+  const leaves = leavesOf(item.datum);
+  const lines = typeof value === "object" ? Object.entries(value).map(([key, each]) => `${key}: ${each}`) : [value];
+  const cluster = leaves && item.datum.node == null ? tree.nodes[holder(leaves)]?.title : null;
+  tooltip.textContent = [cluster, ...lines].filter((line) => line != null).join("\n");
+  tooltip.style.left = `${Math.max(4, Math.min(event.clientX + 12, innerWidth - tooltip.offsetWidth - 20))}px`;
+  tooltip.style.top = `${Math.min(event.clientY + 16, innerHeight - tooltip.offsetHeight - 4)}px`;
+}
+
+function watchCharts() {
+  // A card that is off screen skips its layout, so the card is watched in place of its charts.
+  const holders = Map.groupBy(all(".chart"), (element) => element.closest(".variable") ?? element);
+  const observer = new IntersectionObserver((entries) => {
+    for (const { target, isIntersecting } of entries) {
+      for (const element of holders.get(target)) {
+        charts.get(element).near = isIntersecting;
+        if (isIntersecting) schedule(element);
+      }
+    }
+  }, { rootMargin: NEAR });
+  for (const [watched, elements] of holders) {
+    for (const element of elements) charts.set(element, { stale: true });
+    observer.observe(watched);
+  }
+  document.querySelector("main").append(tooltip);
+  view.listeners.push(() => redraw(isLinked));
+  systemIsDark.addEventListener("change", () => redraw());
+  addEventListener("scroll", () => { tooltip.hidden = true; }, { passive: true });
+  let pageWidth = innerWidth;
+  addEventListener("resize", () => {
+    if (innerWidth !== pageWidth) redraw();
+    pageWidth = innerWidth;
+  });
+  addEventListener("beforeprint", () => {
+    for (const folded of all("details")) folded.open = true;
+    for (const element of charts.keys()) draw(element);
+  });
+}

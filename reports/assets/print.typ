@@ -1,0 +1,75 @@
+#let ink = rgb("#1c2430")
+#let muted = rgb("#566170")
+#let faint = rgb("#dde2e8")
+#let wash = rgb("#f3f5f8")
+#let accent = rgb("#1f5fb8")
+#let warning = rgb("#9a4a00")
+
+// A long run without spaces may break anywhere, so that it stays inside its cell.
+#let words(value) = {
+  show regex("[^\s]{22,}"): run => run.text.clusters().chunks(4).map(part => box(part.join())).join()
+  value
+}
+#let name(value) = text(font: "DejaVu Sans Mono", size: 0.88em, words(value))
+#let refer(target, body) = context if query(target).len() == 1 { link(target, body) } else { body }
+#let swatch(colour) = box(width: 0.75em, height: 0.75em, radius: 2pt, fill: rgb(colour)) + h(0.4em)
+#let tag(label, tone) = box(
+  fill: if tone == "warning" { rgb("#fdeedd") } else { wash },
+  inset: (x: 3pt), outset: (y: 2pt), radius: 2pt,
+  text(size: 0.8em, weight: "bold", fill: if tone == "warning" { warning } else { muted }, label),
+)
+#let prose(tone, body) = block(
+  if tone == "note" { text(size: 0.88em, fill: muted, body) }
+  else if tone == "warning" { text(fill: warning, body) }
+  else { body },
+)
+#let entries(items) = list(spacing: 0.85em, marker: text(fill: muted)[•], ..items)
+#let facts(pairs) = block(par(leading: 0.8em, pairs.map(((label, value)) => box(stack(
+  spacing: 3pt, text(size: 0.75em, fill: muted, label), text(weight: "bold", words(value)),
+))).join(h(1.5em, weak: true))))
+#let listing(value) = block(fill: wash, inset: 6pt, radius: 3pt, width: 100%, name(value))
+#let unfolded(summary) = block(sticky: true, above: 1.3em, strong(summary))
+#let beside(n, cells) = grid(columns: (1fr,) * n, gutter: 12pt, ..cells)
+#let card(breakable: true, body) = block(
+  width: 100%, breakable: breakable, stroke: (top: 0.6pt + faint), inset: (top: 8pt, bottom: 4pt), body,
+)
+
+#let chart(title, path, caption) = block(breakable: false, width: 100%, {
+  set block(spacing: 0.55em)
+  block(text(size: 0.92em, weight: "bold", words(title)))
+  block(image(path))
+  prose("note", caption)
+})
+
+// Columns of long text share the room that the short ones leave.
+#let sheet(sides, lengths, cells) = {
+  set text(size: 0.86em)
+  table(
+    columns: lengths.map(n => if n > 28 { calc.min(n, 70) * 1fr } else { auto }),
+    align: (x, _) => sides.at(x) + top,
+    inset: (x: 5pt, y: 4pt),
+    stroke: (_, y) => (bottom: if y == 0 { 0.7pt + muted } else { 0.4pt + faint }),
+    table.header(..cells.slice(0, sides.len()).map(cell => text(fill: muted, weight: "bold", cell))),
+    ..cells.slice(sides.len()),
+  )
+}
+
+#let contents() = {
+  block(above: 1.5em, sticky: true, strong[Contents])
+  outline(title: none, depth: 1)
+}
+
+#let survey(title, body) = {
+  set text(
+    font: ("Helvetica Neue", "Segoe UI", "Liberation Sans", "Arial", "DejaVu Sans"),
+    size: 9pt, fill: ink, hyphenate: false, ligatures: false,
+  )
+  set par(justify: false, leading: 0.6em, spacing: 0.95em)
+  set smartquote(enabled: false)
+  show heading.where(level: 1): set text(size: 15pt)
+  show heading.where(level: 1): set block(above: 1.7em, below: 0.8em)
+  show heading.where(level: 2): set text(size: 11pt)
+  show heading.where(level: 2): set block(above: 1.5em, below: 0.8em)
+  block(text(size: 21pt, weight: "bold", words(title)))
+  body
+}

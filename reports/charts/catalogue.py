@@ -1,0 +1,82 @@
+"""All the charts of a report, with each kind and each column of data held once."""
+
+import json
+from collections.abc import Iterable
+from copy import deepcopy
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any
+
+from tablesurvey.reports.charts.theme import THEMES
+from tablesurvey.reports.document import Figure, Rows
+
+Spec = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    kinds: list[Spec] = field(default_factory=list)  # Vega-Lite without data
+    columns: list[list[Any]] = field(default_factory=list)
+    # By name: a place in `kinds`, and for each named data set its fields' places in `columns`.
+    charts: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    def spec(self, name: str, width: int) -> Spec:
+        """One chart as Vega-Lite that stands alone: with its data, in the light theme."""
+        chart, theme = self.charts[name], deepcopy(THEMES["light"])
+        spec = deepcopy(self.kinds[chart["kind"]])
+        if spec.get("width") == "container":
+            spec |= {"width": width, "autosize": {"type": "fit-x", "contains": "padding"}}
+        return spec | {
+            "params": spec.get("params", []) + theme["params"],
+            "config": theme["config"] | spec.get("config", {}) | {"background": "white"},
+            "datasets": {key: self._rows(fields) for key, fields in chart["data"].items()},
+        }
+
+    def _rows(self, fields: dict[str, int]) -> list[dict[str, Any]]:
+        columns = [self.columns[place] for place in fields.values()]
+        return [dict(zip(fields, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def gather(figures: Iterable[Figure]) -> Catalogue:
+    catalogue = Catalogue()
+    kinds: dict[str, int] = {}
+    columns: dict[str, int] = {}
+
+    def place_kind(kind: str, options: Any) -> int:
+        key = json.dumps([kind, options], sort_keys=True)
+        if key not in kinds:
+            kinds[key] = len(catalogue.kinds)
+            catalogue.kinds.append(_build_kind(kind, options))
+        return kinds[key]
+
+    def place_column(rows: Rows, name: str) -> int:
+        values = [row.get(name) for row in rows]
+        key = repr(values)
+        if key not in columns:
+            columns[key] = len(catalogue.columns)
+            catalogue.columns.append(values)
+        return columns[key]
+
+    for figure in figures:
+        chart = figure.chart
+        catalogue.charts[figure.name] = {
+            "kind": place_kind(chart.kind, chart.options),
+            "data": {
+                key: {name: place_column(rows, name) for name in _fields(rows)}
+                for key, rows in chart.data.items()
+            },
+        }
+    return catalogue
+
+
+def _fields(rows: Rows) -> list[str]:
+    return sorted(set().union(*rows))
+
+
+def _build_kind(kind: str, options: Any) -> Spec:
+    module, function = kind.split(".")
+    chart = getattr(import_module(f"tablesurvey.reports.charts.{module}"), function)(**options)
+    spec: Spec = chart.to_dict()
+    # This is the size of view that Altair's own theme adds; ours has the say.
+    spec.get("config", {}).pop("view", None)
+    return spec

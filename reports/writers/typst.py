@@ -1,0 +1,145 @@
+"""The report as a Quarto document for Typst.
+
+All text is in Typst's string literals, where only a backslash and a quote mean anything.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import assert_never
+
+from tablesurvey.reports.assets import read_asset
+from tablesurvey.reports.document import (
+    Block,
+    Box,
+    Bullets,
+    Cell,
+    Code,
+    Columns,
+    Details,
+    Document,
+    Facts,
+    Figure,
+    Grid,
+    Item,
+    Number,
+    Paragraph,
+    Section,
+    Swatch,
+    plain,
+)
+from tablesurvey.reports.text import Span, Text
+from tablesurvey.reports.writers.characters import printable
+
+FRONT_MATTER = """\
+---
+engine: markdown
+format:
+  typst:
+    papersize: a4
+    margin: {x: 18mm, y: 20mm}
+---
+"""
+PAGE_WIDTH = 760  # the text's width, in the pixels of a chart
+MOST_COLUMNS = 9  # a wider table goes on below, with its first column repeated
+GALLERY_COLUMNS = {"planes": 5, "traits": 4, "variables": 2}
+SCREEN_ONLY = ("other-level", "more-variables")
+CARDS = ("cluster", "class", "variable")
+UNSAFE = re.compile(r'[\\"{<`\n\t]')
+
+
+def write_typst(document: Document) -> tuple[str, list[tuple[Figure, int]]]:
+    """The .qmd, and the figures that it expects as `<name>.png`, each with its width in pixels."""
+    writer = _Writer(document.anchors)
+    body = writer.blocks(document.blocks, 1, PAGE_WIDTH)
+    start = f"#show: survey.with({_string(document.title)})"
+    source = f"{FRONT_MATTER}\n```{{=typst}}\n{read_asset('print.typ')}\n{start}\n{body}\n```\n"
+    return source, writer.figures
+
+
+class _Writer:
+    def __init__(self, anchors: frozenset[str]) -> None:
+        self.anchors = anchors
+        self.figures: list[tuple[Figure, int]] = []
+
+    def blocks(self, blocks: Iterable[Block], depth: int, width: int) -> str:
+        return "\n\n".join(self.block(block, depth, width) for block in blocks)
+
+    def block(self, block: Block, depth: int, width: int) -> str:
+        match block:
+            case Section(title, anchor, blocks):
+                heading = f"#heading(level: {depth})[{self.inline(title)}] <{anchor}>"
+                return f"{heading}\n\n{self.blocks(blocks, depth + 1, width)}"
+            case Paragraph(text, tone):
+                return f"#prose({_string(tone)})[{self.inline(text)}]"
+            case Bullets(items):
+                return f"#entries({_array(f'[{self.item(item)}]' for item in items)})"
+            case Facts(pairs):
+                return f"#facts({_array(_array(map(_string, pair)) for pair in pairs)})"
+            case Grid():
+                return self.table(block)
+            case Figure(name, title, _, caption):
+                self.figures.append((block, width))
+                return f'#chart({_string(title)}, "{name}.png")[{self.inline(caption)}]'
+            case Code(text):
+                return f"#listing({_string(text)})"
+            case Details(summary, blocks):
+                return f"#unfolded({_string(summary)})\n\n{self.blocks(blocks, depth, width)}"
+            case Columns(blocks):
+                return self.grid(blocks, min(len(blocks), 3), depth, width)
+            case Box():
+                return self.box(block, depth, width)
+            case _:
+                assert_never(block)
+
+    def box(self, box: Box, depth: int, width: int) -> str:
+        if box.role in SCREEN_ONLY:
+            return ""
+        if box.role in GALLERY_COLUMNS:
+            return self.grid(box.blocks, GALLERY_COLUMNS[box.role], depth, width)
+        inside = self.blocks(box.blocks, depth, width)
+        if box.role in CARDS:
+            return f"#card(breakable: {str(box.role != 'variable').lower()})[{inside}]"
+        return f"{inside}\n\n#contents()" if box.role == "first-screen" else inside
+
+    def grid(self, blocks: Sequence[Block], n_columns: int, depth: int, width: int) -> str:
+        cells = (f"[{self.block(block, depth, width // n_columns)}]" for block in blocks)
+        return f"#beside({max(1, n_columns)}, {_array(cells)})"
+
+    def table(self, grid: Grid) -> str:
+        numeric = grid.numeric()
+        rows = [grid.header, *grid.rows[: grid.most_rows]]
+        parts = []
+        for start in range(1, max(2, len(numeric)), MOST_COLUMNS - 1):
+            places = [0, *range(start, min(start + MOST_COLUMNS - 1, len(numeric)))]
+            sides = _array("right" if numeric[i] else "left" for i in places)
+            lengths = _array(str(max(len(plain(row[i])) for row in rows)) for i in places)
+            cells = _array(f"[{self.inline(row[i])}]" for row in rows for i in places)
+            parts.append(f"#sheet({sides}, {lengths}, {cells})")
+        if note := grid.full_note():
+            parts.append(f'#prose("note")[{self.inline(note)}]')
+        return "\n\n".join(parts)
+
+    def item(self, item: Text | Item) -> str:
+        if isinstance(item, Text):
+            return self.inline(item)
+        return f"#tag({_string(item.tag)}, {_string(item.tone)}) {self.inline(item.text)}"
+
+    def inline(self, cell: Cell) -> str:
+        if isinstance(cell, Swatch):
+            return f"#swatch({_string(cell.colour)}){self.inline(cell.label)}"
+        if isinstance(cell, str | Number):
+            return f"#words({_string(plain(cell))})"
+        return "".join(map(self.span, cell.spans))
+
+    def span(self, span: Span) -> str:
+        call = f"#{'name' if span.style == 'code' else 'words'}({_string(span.text)})"
+        call = f"#strong[{call}]" if span.style == "strong" else call
+        return f"#refer(<{span.anchor}>)[{call}]" if span.anchor in self.anchors else call
+
+
+def _string(text: str) -> str:
+    return '"' + UNSAFE.sub(lambda match: f"\\u{{{ord(match[0]):x}}}", printable(text)) + '"'
+
+
+def _array(items: Iterable[str]) -> str:
+    return f"({''.join(f'{item}, ' for item in items)})"
