@@ -1,6 +1,10 @@
-"""The self-organising map, and what the paper reads from it."""
+"""The self-organising map, and what the paper reads from it.
 
-from tablesurvey.tasks.som.batch_som import BatchSom, train_map
+`train_map` is in `batch_som`, since a survey does without MiniSom's import.
+"""
+
 from tablesurvey.tasks.som.fitting import FittedMap, fit_map
+from tablesurvey.tasks.som.results import MapView
+from tablesurvey.tasks.som.view import view_map
 
-__all__ = ["BatchSom", "FittedMap", "fit_map", "train_map"]
+__all__ = ["FittedMap", "MapView", "fit_map", "view_map"]

@@ -1,18 +1,15 @@
 """The map of one variant's rows, as plain arrays."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tablesurvey.tasks.outcomes import Skipped
+from tablesurvey.tasks.prepare.results import Prepared
 from tablesurvey.tasks.som.axes import Axes
 from tablesurvey.tasks.som.lattice import Lattice
 from tablesurvey.tasks.som.training import train
 from tablesurvey.tasks.som.winners import find_two_winners, winner_distances
-
-if TYPE_CHECKING:
-    from tablesurvey.tasks.prepare import Prepared
 
 # These many rows get about 500 units, which is as fine as a drawn map can be read.
 MAX_TRAINING_ROWS = 10_000
@@ -30,9 +27,10 @@ class FittedMap:
     n_epochs: int
     quantisation_error: float
     topographic_error: float
+    explained_share: float  # of the rows' variance that their units account for
 
 
-def fit_map(prepared: "Prepared | Skipped") -> FittedMap | Skipped:
+def fit_map(prepared: Prepared | Skipped) -> FittedMap | Skipped:
     return prepared if isinstance(prepared, Skipped) else fit_matrix(prepared.matrix)
 
 
@@ -44,6 +42,9 @@ def fit_matrix(matrix: np.ndarray) -> FittedMap | Skipped:
     trained = train(matrix[usable[:MAX_TRAINING_ROWS]])
     lattice, prototypes = trained.lattice, trained.prototypes.astype(np.float32)
     winners, runners_up = find_two_winners(matrix, prototypes)
+    errors = winner_distances(matrix, prototypes, winners)[usable]
+    centre = trained.axes.mean[None].astype(np.float32)
+    radii = winner_distances(matrix, centre, np.zeros_like(winners))
     return FittedMap(
         lattice=lattice,
         prototypes=prototypes,
@@ -53,6 +54,7 @@ def fit_matrix(matrix: np.ndarray) -> FittedMap | Skipped:
         u_matrix=lattice.u_matrix(prototypes),
         axes=trained.axes,
         n_epochs=trained.n_epochs,
-        quantisation_error=float(winner_distances(matrix, prototypes, winners)[usable].mean()),
+        quantisation_error=float(errors.mean()),
         topographic_error=lattice.topographic_error(winners, runners_up),
+        explained_share=max(0.0, float(1 - errors @ errors / (radii @ radii or 1))),
     )

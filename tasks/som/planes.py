@@ -19,7 +19,7 @@ def find_planes(
     """A plane for each variable. A category shows the value whose share varies most."""
     variances = prototypes.var(axis=0, dtype=np.float64)
     spans, found = encoder.spans, encoder.find(columns)
-    strengths = np.add.reduceat(variances, [span.start for span in spans])
+    strengths = sum_by_variable(variances, encoder)
     shown = np.sort(np.argsort(-strengths, kind="stable")[:MAX_PLANES]).tolist()
     offsets = [int(variances[spans[i]].argmax()) for i in shown]
     encoded = prototypes[:, [spans[i].start + k for i, k in zip(shown, offsets, strict=True)]]
@@ -27,6 +27,11 @@ def find_planes(
         _plane(found[shown[i]], encoder.codes[shown[i]], offsets[i], encoded[:, i])
         for i in order_by_similarity(encoded)
     )
+
+
+def sum_by_variable(by_column: np.ndarray, encoder: Encoder) -> np.ndarray:
+    """Add up figures of the matrix's columns, so that a category's indicators count as one."""
+    return np.add.reduceat(by_column, [span.start for span in encoder.spans])
 
 
 def order_by_similarity(planes: np.ndarray) -> tuple[int, ...]:

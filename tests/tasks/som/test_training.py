@@ -9,8 +9,8 @@ from minisom import MiniSom
 from sklearn.datasets import load_iris, load_wine, make_blobs
 
 from tablesurvey.tasks.outcomes import InputError, Skipped
-from tablesurvey.tasks.som import train_map
 from tablesurvey.tasks.som.axes import MAX_EXACT_COLUMNS, find_axes
+from tablesurvey.tasks.som.batch_som import train_map
 from tablesurvey.tasks.som.fitting import fit_matrix
 from tablesurvey.tasks.som.lattice import Lattice
 from tablesurvey.tasks.som.training import schedule_radii, train
@@ -34,7 +34,7 @@ def squared_distances(matrix, prototypes):
 IRIS, WINE = z_scores(load_iris()), z_scores(load_wine())
 
 
-# The SOM Toolbox's figures. The second error is with the second axis negated; its sign is arbitrary.
+# The SOM Toolbox's figures. An axis has no sign, so the second error is with one negated.
 @pytest.mark.parametrize(
     ("matrix", "n_epochs", "errors"),
     [(IRIS, 5 + 18, (0.3925, 0.3939)), (WINE, 4 + 15, (1.8713, 1.8833))],

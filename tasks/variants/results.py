@@ -1,0 +1,146 @@
+"""How the clusters of several preprocessings compare. Shares are of the sample's rows."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from tablesurvey.tasks.clusters.results import Verdict
+from tablesurvey.tasks.rules import Relevance, Rule
+from tablesurvey.tasks.som.results import MapView
+
+# What another variant does with the rows of a group.
+Fate = Literal[
+    "kept",  # they are one of its clusters
+    "split",  # they are several of its clusters, and still apart from the other rows
+    "merged",  # they lie within a larger cluster
+    "shifted",  # most are one cluster, whose border lies elsewhere
+    "scattered",
+]
+CauseKind = Literal["left_out", "lighter", "reshaped", "alike"]
+Conclusion = Literal[
+    "alone",  # fewer than two variants have a result
+    "no_clusters",  # no variant finds any
+    "elsewhere",  # the leader finds no clusters, and another variant does
+    "holds",  # every cluster of the leader holds under every variant
+    "noise",  # some do not, but no variant differs from the leader by more than resampling does
+    "partly",  # some hold, or the variants differ only in how finely they divide the rows
+    "decides",  # none holds: the preprocessing decides the clusters
+]
+
+# Self-agreement is a mean of a few repeats, so a smaller shortfall than this proves nothing.
+NOISE_MARGIN = 0.05
+
+
+@dataclass(frozen=True)
+class VariantCluster:
+    """One of a variant's recommended clusters."""
+
+    node: int
+    leaves: tuple[int, ...]
+    group: int  # its place in `VariantComparison.groups`
+    share: float
+    stability: float | None  # the Jaccard index with its repeats in resampled rows
+    rule: Rule | None  # the leader's are in its own description, and many small ones get none
+
+
+@dataclass(frozen=True)
+class Variant:
+    name: str
+    verdict: Verdict
+    clusters: tuple[VariantCluster, ...]
+    drivers: tuple[Relevance, ...]  # the few variables that tell most about the clusters
+    self_agreement: float | None  # the adjusted Rand index with its repeats in resampled rows
+    view: MapView
+
+
+@dataclass(frozen=True)
+class FailedVariant:
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Counterpart:
+    """A group under one variant."""
+
+    variant: str
+    fate: Fate
+    overlap: float  # the Jaccard index with the best matching cluster or, if split, clusters
+
+    @property
+    def holds(self) -> bool:
+        return self.fate in ("kept", "split")
+
+
+@dataclass(frozen=True)
+class Cause:
+    """The variable that sets a group apart, and how a variant that lacks the group treats it."""
+
+    variable: str
+    other: str  # that variant
+    kind: CauseKind
+    transform: str | None  # where the group is found
+    other_transform: str | None
+    variance_share: float  # the variable's part in all distances, where the group is found
+    other_variance_share: float
+
+
+@dataclass(frozen=True)
+class Group:
+    """A cluster of the first variant that has it, followed through the others."""
+
+    variant: str
+    cluster: VariantCluster
+    is_slice: bool  # that variant's verdict is "none"
+    counterparts: tuple[Counterpart, ...]  # under each other variant
+    cause: Cause | None  # why some variant lacks it, if one does
+
+    @property
+    def holds_under(self) -> tuple[str, ...]:
+        """The other variants that keep its rows apart from the rest."""
+        return tuple(c.variant for c in self.counterparts if c.holds)
+
+    @property
+    def holds_everywhere(self) -> bool:
+        return len(self.holds_under) == len(self.counterparts)
+
+    @property
+    def is_exclusive(self) -> bool:
+        """Whether no other variant has anything like it."""
+        return all(c.fate in ("merged", "scattered") for c in self.counterparts)
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The leader's partition against another variant's."""
+
+    variant: str
+    flows: np.ndarray  # shares of the rows that both place, as [leader's cluster, its cluster]
+    moved_share: float  # of the rows, those whose two clusters are not matched
+    agreement: float  # the adjusted Rand index
+    noise_agreement: float | None  # the lower of the two variants' agreements with themselves
+    nested: bool  # the two differ only in that one divides what the other joins
+
+    @property
+    def exceeds_noise(self) -> bool | None:
+        if self.noise_agreement is None:
+            return None
+        return self.agreement < self.noise_agreement - NOISE_MARGIN
+
+
+@dataclass(frozen=True)
+class VariantComparison:
+    """If the leader failed, the first variant with a result takes its place here."""
+
+    names: tuple[str, ...]  # of all variants, the leader first
+    variants: tuple[Variant, ...]  # those with a result, in that order
+    failed: tuple[FailedVariant, ...]
+    groups: tuple[Group, ...]  # the leader's clusters, then those that match none before them
+    differences: tuple[Difference, ...]  # for each of `variants` after the first
+    conclusion: Conclusion
+    n_rows: int  # in the sample
+
+    def n_clusters(self, name: str) -> int:
+        """How many clusters or segments a variant offers; 0 if it failed."""
+        return sum(len(variant.clusters) for variant in self.variants if variant.name == name)
