@@ -45,11 +45,11 @@ class Findings:
     heading: Heading
     extent: Extent
     notes: tuple[ReadNote, ...]
+    choices: tuple[Choice, ...]  # of the leading variant's preprocessing
     profile: Profile
     associations: Associations
     alerts: tuple[Alert, ...]
     # From here to `identities`, the leading variant.
-    choices: tuple[Choice, ...]
     view: MapView | Skipped
     clustering: Clustering | Skipped
     stability: Stability | Skipped

@@ -46,6 +46,15 @@ class Column:
 
 
 @dataclass(frozen=True)
+class Stray:
+    """Words in a column of numbers or dates, which were read as missing."""
+
+    column: str
+    n_cells: int
+    examples: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Table:
     """Typed rows, scanned rather than carried. Every missing cell is null, never NaN."""
 
@@ -55,6 +64,7 @@ class Table:
     rows: pl.LazyFrame | Path  # a path is a Parquet snapshot
     weight: Column | None = None  # finite, not negative, never null
     ignored: tuple[str, ...] = ()  # names of the source's columns that the user set aside
+    strays: tuple[Stray, ...] = ()
 
     def scan(self) -> pl.LazyFrame:
         """All rows in the source's order, with a field for each column's `key`."""
