@@ -12,6 +12,11 @@ from tablesurvey.reports.text import Text
 from tablesurvey.tasks.table import Column
 
 Rows = Sequence[Mapping[str, Any]]
+Tone = Literal["plain", "note", "warning"]
+
+GREY = "#9aa3ad"  # all rows, or rows in no group
+ACCENT = "#3b7dd8"
+LONGEST_VALUE = 120  # characters
 
 
 @dataclass(frozen=True)
@@ -83,7 +88,7 @@ class Grid:
 @dataclass(frozen=True)
 class Paragraph:
     text: Text
-    tone: Literal["plain", "note", "warning"] = "plain"
+    tone: Tone = "plain"
 
 
 @dataclass(frozen=True)
@@ -92,7 +97,7 @@ class Item:
 
     tag: str
     text: Text
-    tone: Literal["plain", "note", "warning"] = "plain"
+    tone: Tone = "plain"
 
 
 @dataclass(frozen=True)
@@ -196,3 +201,13 @@ def number_cell(x: float) -> Number:
 
 def share_cell(share: float, *, bar: bool = False) -> Number:
     return Number(share, text.percent(share), share if bar else None)
+
+
+def value_cell(cell: object) -> str | Number:
+    """A cell of the user's table, cut short if it is long."""
+    if isinstance(cell, float):
+        return Number(cell, f"{cell:.7g}" if abs(cell) < 1e6 else text.value(cell))
+    shown = text.value(cell)
+    if isinstance(cell, int) and not isinstance(cell, bool):
+        return Number(cell, shown)
+    return shown if len(shown) <= LONGEST_VALUE else shown[: LONGEST_VALUE - 1] + "…"

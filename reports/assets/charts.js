@@ -32,16 +32,15 @@ async function draw(element) {
   const state = charts.get(element);
   if (!state.stale || !element.clientWidth) return;
   const { kind, data } = SURVEY.charts[element.dataset.chart];
-  Object.assign(state, { stale: false, width: element.clientWidth });
-  const spec = runtimeFor(kind, state.width);
+  state.stale = false;
+  const spec = runtimeFor(kind, element.clientWidth);
   const filled = spec.data.map((source) =>
     Object.hasOwn(data, source.name) ? { ...source, values: rowsOf(data[source.name]).map(linkRow) } : source);
   if (state.view) element.style.minHeight = `${element.clientHeight}px`;
   state.view?.finalize();
   state.view = new vega.View(vega.parse({ ...spec, data: filled }), { renderer: "svg", container: element, logLevel: vega.Error });
   state.view.tooltip(showTooltip).addEventListener("click", (_, item) => {
-    const leaves = leavesOf(item?.datum);
-    if (leaves && holder(leaves) !== undefined) choose(holder(leaves));
+    if (tree?.nodes[item?.datum?.cluster]) choose(item.datum.cluster);
   });
   await state.view.runAsync();
   element.style.minHeight = "";
@@ -67,9 +66,8 @@ function isLinked(element) {
 function showTooltip(_, event, item, value) {
   tooltip.hidden = value == null || value === "";
   if (tooltip.hidden) return;
-  const leaves = leavesOf(item.datum);
   const lines = typeof value === "object" ? Object.entries(value).map(([key, each]) => `${key}: ${each}`) : [value];
-  const cluster = leaves && item.datum.node == null ? tree.nodes[holder(leaves)]?.title : null;
+  const cluster = item.datum?.node == null ? tree?.nodes[item.datum?.cluster]?.title : null;
   tooltip.textContent = [cluster, ...lines].filter((line) => line != null).join("\n");
   tooltip.style.left = `${Math.max(4, Math.min(event.clientX + 12, innerWidth - tooltip.offsetWidth - 20))}px`;
   tooltip.style.top = `${Math.min(event.clientY + 16, innerHeight - tooltip.offsetHeight - 4)}px`;

@@ -17,24 +17,13 @@ function holder(leaves) {
   return tree.levels[view.level].find((node) => leaves.every((leaf) => tree.nodes[node].leaves.includes(leaf)));
 }
 
-// A chart's row takes part in the linking through a field `leaf` or `node`.
-function leavesOf(row) {
-  if (!tree || !row) return null;
-  return row.leaf >= 0 && row.leaf !== null ? [row.leaf] : (tree.nodes[row.node]?.leaves ?? null);
-}
-
+// A chart's row takes part in the linking through a field `leaf` or `node`. The fields that are
+// set here are those that sections/naming.py gives it for the recommended level.
 function linkRow(row) {
-  const leaves = leavesOf(row);
-  if (!leaves) return { ...row };
-  const node = holder(leaves);
-  const lit = isLit(leaves);
-  return {
-    ...row,
-    colour: tree.nodes[node]?.colour ?? UNLIT,
-    lit,
-    shown: node === row.node,
-    order: view.chosen !== null && lit ? -1 : tree.levels[view.level].indexOf(node),
-  };
+  const leaves = row.leaf == null ? tree?.nodes[row.node]?.leaves : [row.leaf];
+  if (!tree || !leaves) return row;
+  const cluster = holder(leaves) ?? null;
+  return { ...row, cluster, lit: isLit(leaves), colour: tree.nodes[cluster]?.colour ?? UNLIT, alone: view.chosen !== null };
 }
 
 function levelControl() {
@@ -77,8 +66,9 @@ function linkCards() {
     });
   }
   const levels = all("[data-level]");
-  if (tree.levels.length > 1 && levels.length) {
-    levels[0].before(make("div", { class: "toolbar" }, make("label", {}, "Show ", levelControl())));
+  for (const part of levels) part.dataset.ready = "";
+  if (tree.levels.length > 1) {
+    levels.find((part) => !part.closest(".picture"))?.before(make("div", { class: "toolbar" }, make("label", {}, "Show ", levelControl())));
   }
   view.listeners.push(() => {
     for (const part of levels) part.hidden = Number(part.dataset.level) !== view.level;

@@ -13,8 +13,10 @@ A chart kind is a function of a few options that returns an Altair chart without
 
 import altair as alt
 
-GREY = "#9aa3ad"
-ACCENT = "#3b7dd8"
+from tablesurvey.reports import document
+
+GREY = document.GREY
+ACCENT = document.ACCENT
 WARNING = "#d9730d"
 BAND = 20
 LABEL_WIDTH = 150  # pixels, after which a long name is cut short; the tooltip has all of it
@@ -23,3 +25,5 @@ INK = alt.ExprRef("ink")
 PAPER = alt.ExprRef("paper")
 OWN_COLOUR = alt.Color("colour:N", scale=None)
 TIP = alt.Tooltip("tip:N")
+# For rows with the field `lit`, which the page turns off for all but the chosen cluster.
+LIT = alt.Opacity("lit:N", scale=alt.Scale(domain=[False, True], range=[0.12, 0.9]), legend=None)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-FONT = 'system-ui, -apple-system, "Segoe UI", Roboto, "Liberation Sans", sans-serif'
+FONT = '-apple-system, BlinkMacSystemFont, "Segoe UI", Roboto, "Liberation Sans", sans-serif'
 
 
 def _theme(ink: str, muted: str, line: str, paper: str, ramp: list[str]) -> dict[str, Any]:

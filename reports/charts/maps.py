@@ -1,0 +1,134 @@
+"""The projection, the map's lattice and the trees."""
+
+import math
+
+import altair as alt
+
+from tablesurvey.reports.charts.style import ACCENT, GREY, INK, LIT, OWN_COLOUR, PAPER, TIP
+
+X = alt.X("x:Q", axis=None, scale=alt.Scale(zero=False, nice=False, padding=12))
+Y = alt.Y("y:Q", axis=None, scale=alt.Scale(zero=False, nice=False, padding=12))
+# The labels on show are those of the nodes that are clusters at the page's level.
+IS_CLUSTER = "datum.node === datum.cluster"
+SHADE = alt.Color("shade:Q", scale=alt.Scale(range="ramp", domain=[0, 99]), legend=None)
+
+
+def projection(x_title: str, y_title: str, height: int) -> alt.LayerChart:
+    """Data "cells" are dots, with an area for `n` rows, and "labels" are at the centroids."""
+    frame = {"labels": False, "ticks": False, "grid": False, "titlePadding": 6}
+    x = X.axis(title=x_title, titleLimit=alt.ExprRef("width"), **frame)
+    y = Y.axis(title=y_title, titleLimit=height, **frame)
+    return alt.layer(_dots(largest=110).encode(x, y), *_badges(x, y)).properties(
+        width="container", height=height
+    )
+
+
+def scree(height: int) -> alt.LayerChart:
+    axes = alt.Chart(alt.NamedData("axes")).encode(
+        alt.X("axis:O", title="Axis", axis=alt.Axis(labelAngle=0, labelOverlap=True)), tooltip=TIP
+    )
+    scale = alt.Scale(domain=[0, 1])
+    share = alt.Y("share:Q", title="Share of the variation", scale=scale).axis(
+        format="%", tickCount=5
+    )
+    return alt.layer(
+        axes.mark_bar(color=GREY).encode(share),
+        axes.mark_line(color=ACCENT).encode(y="running:Q", tooltip=alt.value(None)),
+        axes.mark_circle(color=ACCENT, opacity=1, size=40).encode(y="running:Q"),
+    ).properties(width="container", height=height)
+
+
+def coloured_units(across: float, down: float, height: int) -> alt.LayerChart:
+    """Data "units" in their own colours, faint where no row falls, and "labels" on top."""
+    x, y = _lattice_axes(across, down)
+    units = _hexagons(across, down, height, "(datum.hits ? 1 : 0.35)").encode(OWN_COLOUR, LIT)
+    return alt.layer(units, *_badges(x, y)).properties(width="container", height=height)
+
+
+def shaded_units(across: float, down: float, height: int) -> alt.Chart:
+    """Data "units" by `shade`, from 0 to 99."""
+    units = _hexagons(across, down, height, "1").encode(SHADE)
+    return units.properties(width="container", height=height)
+
+
+def dendrogram(n_leaves: int, height: int, label_width: int) -> alt.LayerChart:
+    """Data "branches" run from x, y to x2, y2, where x is height; "leaves" are named at 0."""
+    x = alt.X("x:Q", axis=None, scale=alt.Scale(reverse=True, nice=False, padding=12))
+    y = alt.Y("y:Q", axis=None, scale=alt.Scale(domain=[n_leaves - 0.5, -0.5], nice=False))
+    names = (
+        alt.Chart(alt.NamedData("leaves"))
+        .mark_text(align="left", dx=16, limit=label_width)
+        .encode(x, y, LIT, text="label:N", tooltip=TIP)
+    )
+    return alt.layer(_branches().encode(x, y), names, *_badges(x, y)).properties(
+        width="container", height=height
+    )
+
+
+def standing_tree(height: int) -> alt.LayerChart:
+    """Data "cells" on a "floor" seen from the side, and "branches" that rise from it."""
+    floor = (
+        alt.Chart(alt.NamedData("floor"))
+        .mark_line(interpolate="linear-closed", fill=GREY, fillOpacity=0.1, strokeWidth=0)
+        .encode(X, Y, order="place:Q")
+    )
+    return alt.layer(
+        floor, _dots(largest=45).encode(X, Y), _branches().encode(X, Y), *_badges(X, Y)
+    ).properties(width="container", height=height)
+
+
+def _dots(largest: int) -> alt.Chart:
+    area = alt.Size("n:Q", scale=alt.Scale(type="sqrt", range=[4, largest]), legend=None)
+    return (
+        alt.Chart(alt.NamedData("cells"))
+        .transform_calculate(tip="format(datum.n, ',') + (datum.n == 1 ? ' row' : ' rows')")
+        .mark_circle()
+        .encode(OWN_COLOUR, LIT, area, tooltip=TIP)
+    )
+
+
+def _branches() -> alt.Chart:
+    return (
+        alt.Chart(alt.NamedData("branches"))
+        .mark_rule(strokeWidth=2, strokeCap="round")
+        .encode(OWN_COLOUR, LIT, x2="x2:Q", y2="y2:Q")
+    )
+
+
+def _badges(x: alt.X, y: alt.Y) -> list[alt.Chart]:
+    labels = alt.Chart(alt.NamedData("labels")).transform_filter(IS_CLUSTER).encode(x, y, TIP)
+    ring = alt.Stroke("colour:N", scale=None)
+    area = alt.ExprRef("length(datum.label) > 2 ? 620 : 340")
+    return [
+        labels.mark_point(fill=PAPER, size=area, strokeWidth=2, opacity=0.95).encode(ring),
+        labels.mark_text(color=INK, fontWeight="bold", fontSize=10.5, dy=0.5, limit=34).encode(
+            text="label:N"
+        ),
+    ]
+
+
+def _lattice_axes(across: float, down: float) -> tuple[alt.X, alt.Y]:
+    return (
+        alt.X("x:Q", axis=None, scale=alt.Scale(domain=[-0.6, across + 0.6], nice=False)),
+        alt.Y("y:Q", axis=None, scale=alt.Scale(domain=[down + 0.5, -0.5], nice=False)),
+    )
+
+
+def _hexagons(across: float, down: float, height: int, scale: str) -> alt.Chart:
+    """Flat-topped cells that tile any width, since their outline is worked out from it."""
+    half_width = f"width / {across + 1.2} / {math.sqrt(3)}"
+    half_height = height / (down + 1) / 2
+    corners = [(1, 0), (0.5, 1), (-0.5, 1), (-1, 0), (-0.5, -1), (0.5, -1)]
+    path = " + 'L' + ".join(f"{i} * {half_width} + ',{j * half_height:.2f}'" for i, j in corners)
+    return (
+        alt.Chart(alt.NamedData("units"))
+        .mark_point(
+            filled=True,
+            opacity=1,
+            shape=alt.ExprRef(f"'M' + {path} + 'Z'"),
+            size=alt.ExprRef(f"4 * {scale}"),  # at 4, a path is drawn at its own size
+            stroke=PAPER,
+            strokeWidth=0.4,
+        )
+        .encode(*_lattice_axes(across, down), TIP)
+    )

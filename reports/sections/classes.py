@@ -1,0 +1,97 @@
+"""The classes of the target, described as the clusters are, and set against them."""
+
+from tablesurvey.reports import text
+from tablesurvey.reports.document import (
+    ACCENT,
+    Block,
+    Box,
+    Cell,
+    Details,
+    Facts,
+    Grid,
+    Number,
+    Paragraph,
+    Section,
+    count_cell,
+    share_cell,
+)
+from tablesurvey.reports.sections import groups
+from tablesurvey.reports.sections.naming import Named
+from tablesurvey.reports.text import code, link, say
+from tablesurvey.tasks.findings import Findings
+from tablesurvey.tasks.outcomes import Skipped
+from tablesurvey.tasks.rules import CrossTable, Description, GroupDescription
+
+MOST_WRITTEN_CARDS = 6
+
+
+def section(findings: Findings, named: Named | Skipped) -> Section | None:
+    target, classes = findings.heading.target, findings.classes
+    if target is None:
+        return None
+    if isinstance(classes, Skipped) or not classes.groups:
+        reason = classes.reason if isinstance(classes, Skipped) else "No class can be shown."
+        return Section("Classes", "classes", [Paragraph(say(reason))])
+    opening = say(
+        "The target ",
+        code(target),
+        f" divides the rows into {text.count(len(classes.groups), 'class', 'classes')}. "
+        "It was kept out of the search for clusters.",
+    )
+    key = (
+        "In the small charts, blue bars are the class's rows and grey bars all rows, "
+        "each as shares of their own total."
+    )
+    blocks: list[Block] = [Paragraph(opening), _summary(classes), Paragraph(say(key), "note")]
+    blocks += [
+        Box("class", [_card(group, classes)], bulk=place >= MOST_WRITTEN_CARDS)
+        for place, group in enumerate(classes.groups)
+    ]
+    if classes.relevance:
+        grid = groups.relevance_grid(classes, findings.extent.columns, "class-relevance")
+        blocks.append(Section("What tells the classes apart", "class-relevance", [grid]))
+    if not isinstance(findings.cross, Skipped) and not isinstance(named, Skipped):
+        blocks.append(_cross(findings.cross, named))
+    return Section("Classes", "classes", blocks)
+
+
+def _summary(classes: Description) -> Grid:
+    rows = [
+        [
+            link(group.name, f"class-{group.group}"),
+            count_cell(group.n_rows),
+            share_cell(group.share, bar=True),
+            *groups.rule_cells(group.rule),
+        ]
+        for group in classes.groups
+    ]
+    header = ["Class", "Rows", "Share", *groups.RULE_HEADER]
+    return Grid(header, rows, say(groups.RULE_NOTE), "classes")
+
+
+def _card(group: GroupDescription, classes: Description) -> Section:
+    anchor = f"class-{group.group}"
+    blocks: list[Block] = [
+        Facts([("Rows", f"{text.count(group.n_rows)} ({text.percent(group.share)})")]),
+        *groups.rule_blocks(group.rule),
+        *groups.trait_blocks(group, classes, ACCENT, anchor),
+    ]
+    if evidence := groups.evidence(group):
+        blocks.append(Details("More rules, and the evidence", evidence))
+    return Section(group.name, anchor, blocks)
+
+
+def _cross(cross: CrossTable, named: Named) -> Section:
+    rows: list[list[Cell]] = []
+    for node, counts in zip(cross.nodes, cross.counts.tolist(), strict=True):
+        total = sum(counts) or 1
+        cells = [
+            Number(n, f"{text.count(n)} ({text.percent(n / total)})", n / total) for n in counts
+        ]
+        rows.append([named.mention(node), *cells])
+    note = say(
+        f"Rows of each {named.noun} by class, with their share of the {named.noun}. Knowing the "
+        f"{named.noun} removes {text.percent(cross.uncertainty)} of the doubt about the class."
+    )
+    grid = Grid([named.noun.title(), *cross.class_names], rows, note, "clusters-by-class")
+    return Section(f"{named.noun.title()}s against classes", "cross", [grid])

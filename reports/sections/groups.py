@@ -1,0 +1,138 @@
+"""The inside of a card, for a cluster and for a class alike."""
+
+from collections.abc import Sequence
+
+from tablesurvey.reports import text
+from tablesurvey.reports.document import (
+    Block,
+    Box,
+    Cell,
+    Code,
+    Columns,
+    Figure,
+    Grid,
+    Number,
+    Paragraph,
+    count_cell,
+    number_cell,
+    share_cell,
+    variable_anchor,
+)
+from tablesurvey.reports.sections.distributions import (
+    NARROW,
+    bar_chart,
+    from_distribution,
+    one_part,
+)
+from tablesurvey.reports.text import Text, code, link, say
+from tablesurvey.reports.words.rules import fit_text, rule_text, trait_text
+from tablesurvey.tasks.rules import Description, GroupDescription, Rule
+from tablesurvey.tasks.table import Column
+
+MOST_TRAITS = 4
+MOST_RELEVANT = 10
+RULE_HEADER = ["Rule", "Covers (t)", "Is right (d)"]
+RULE_NOTE = (
+    "A rule covers a share of the group's rows (its t-weight), and is right for a share of the "
+    "rows that meet it (its d-weight)."
+)
+
+
+def rule_cells(rule: Rule) -> list[Cell]:
+    return [rule_text(rule), share_cell(rule.t), share_cell(rule.d)]
+
+
+def rule_blocks(rule: Rule) -> list[Block]:
+    if not rule.conditions:
+        return [Paragraph(say("No short rule sets these rows apart from the rest."), "warning")]
+    sentence = say(text.strong("Rule: "), rule_text(rule), ". ", fit_text(rule))
+    return [Paragraph(sentence, "warning" if rule.fits_poorly else "plain"), Code(rule.sql)]
+
+
+def trait_blocks(
+    group: GroupDescription, description: Description, colour: str, key: str
+) -> list[Block]:
+    """The variables that set a group apart, each drawn against all rows."""
+    distributions = {each.column.key: each for each in description.distributions}
+    figures = []
+    for trait in group.traits:
+        distribution = distributions.get(trait.column.key)
+        missing_only = trait.kind in ("missing", "present")
+        bars = distribution and from_distribution(distribution, group.parts, missing_only)
+        if bars and len(figures) < MOST_TRAITS:
+            chart = bar_chart(bars, one_part(colour, alone=True), NARROW)
+            name = f"{key}-{trait.column.key}"
+            figures.append(Figure(name, trait.column.name, chart, trait_text(trait)))
+    return [Box("traits", figures, bulk=True)] if figures else []
+
+
+def evidence(group: GroupDescription, parent: str | None = None) -> list[Block]:
+    """The confusion matrix, the other rules and the ranked variables."""
+    blocks: list[Block] = []
+    if rules := _other_rules(group, parent):
+        blocks.append(rules)
+    sides = [_confusion(group.rule)] if group.rule.conditions else []
+    if group.traits:
+        sides.append(_ranked_traits(group))
+    return blocks + ([Columns(sides)] if sides else [])
+
+
+def relevance_grid(description: Description, columns: Sequence[Column], name: str) -> Grid:
+    anchors = {column.name: variable_anchor(column) for column in columns}
+    header = ["Variable", "Explains", "Information gain", "Gain ratio", "Gini", "Chi-square"]
+    rows = [
+        [
+            link(code(each.variable), anchors[each.variable]),
+            share_cell(each.uncertainty, bar=True),
+            *map(_fixed, (each.information_gain, each.gain_ratio, each.gini)),
+            number_cell(each.chi_square),
+        ]
+        for each in description.relevance
+    ]
+    note = say(
+        "“Explains” is the share of the doubt about a row's group that goes once you know this "
+        "variable (the uncertainty coefficient). Information gain is the same in bits, and gain "
+        "ratio divides it by the variable's own variety. Gini is the fall in the chance of a "
+        "wrong guess. Chi-square grows with the distance from no relation. A variable with very "
+        "many values scores high by chance, and is ranked lower for it."
+    )
+    return Grid(header, rows, note, name, MOST_RELEVANT)
+
+
+def _fixed(x: float) -> Number:
+    return Number(x, f"{x:.3f}")
+
+
+def _other_rules(group: GroupDescription, parent: str | None) -> Grid | None:
+    kinds = [
+        (f"Against the rest of {parent}", group.parent_rule),
+        ("Covers nearly all (characterising)", group.characterising),
+        ("Nearly always right (differentiating)", group.differentiating),
+        *(("One variable", rule) for rule in group.single_rules if rule != group.rule),
+    ]
+    rows = [
+        [kind, *rule_cells(rule), code(rule.sql)]
+        for kind, rule in kinds
+        if rule and rule.conditions
+    ]
+    return Grid(["Other rules", *RULE_HEADER, "SQL"], rows, say(RULE_NOTE)) if rows else None
+
+
+def _confusion(rule: Rule) -> Grid:
+    scores = f"s1 (accuracy) is {rule.s1:.2f}, s2 (t × d) {rule.s2:.2f}, s3 (overlap) {rule.s3:.2f}"
+    return Grid(
+        ["Rows", "In the group", "Outside it"],
+        [
+            ["The rule holds", count_cell(rule.n_covered), count_cell(rule.n_intruding)],
+            ["The rule fails", count_cell(rule.n_missed), count_cell(rule.n_excluded)],
+        ],
+        say(f"The rule's confusion matrix. {scores}; 1 is perfect."),
+    )
+
+
+def _ranked_traits(group: GroupDescription) -> Grid:
+    rows: list[list[Text | Number]] = [
+        [trait_text(trait), share_cell(trait.separation, bar=True)] for trait in group.traits
+    ]
+    note = say("Separation: by how much a range or value is commoner here than in the other rows.")
+    return Grid(["What sets it apart", "Separation"], rows, note)

@@ -1,0 +1,99 @@
+"""A survey's clusters with their labels, names and colours, as every part of the report has them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from tablesurvey.reports.document import GREY, Swatch
+from tablesurvey.reports.text import Text, link
+from tablesurvey.tasks.changes import Identities
+from tablesurvey.tasks.clusters.results import Clustering, Hierarchy, Node
+from tablesurvey.tasks.findings import Findings
+from tablesurvey.tasks.outcomes import Skipped
+from tablesurvey.tasks.rules import Description, GroupDescription
+
+
+@dataclass(frozen=True)
+class Named:
+    clustering: Clustering
+    description: Description
+    identities: Identities
+
+    @property
+    def hierarchy(self) -> Hierarchy:
+        return self.clustering.hierarchy
+
+    @property
+    def noun(self) -> str:
+        return "segment" if self.clustering.verdict == "none" else "cluster"
+
+    @cached_property
+    def groups(self) -> dict[int, GroupDescription]:
+        """By node. A node of no level has none, nor has a small one in a private survey."""
+        return {group.group: group for group in self.description.groups}
+
+    @cached_property
+    def clusters(self) -> list[GroupDescription]:
+        """The recommended level."""
+        return self.described(self.hierarchy.recommended)
+
+    def described(self, level: int) -> list[GroupDescription]:
+        nodes = self.hierarchy.levels[level]
+        return [self.groups[node.index] for node in nodes if node.index in self.groups]
+
+    def label(self, node: int) -> str:
+        return self.identities.nodes[node].label
+
+    def colour(self, node: int) -> str:
+        return self.identities.nodes[node].colour
+
+    def name(self, node: int) -> str:
+        kept = (cluster.name for cluster in self.identities.clusters if cluster.node == node)
+        return next(kept, self.groups[node].name if node in self.groups else "")
+
+    def title(self, node: int) -> str:
+        return " · ".join(filter(None, [self.label(node), self.name(node)]))
+
+    def anchor(self, node: int, level: int | None = None) -> str:
+        if level in (None, self.hierarchy.recommended):
+            return f"cluster-{self.label(node)}"
+        return f"level-{level}-node-{node}"
+
+    def mention(self, node: int, level: int | None = None) -> Swatch:
+        """The colour and title, as a link to the card."""
+        title: Text = link(self.title(node), self.anchor(node, level))
+        return Swatch(self.colour(node), title)
+
+    @cached_property
+    def linked(self) -> list[dict[str, Any]]:
+        """By node, the fields that a chart's row needs. The page's script sets them anew."""
+        return [self._link(node) for node in self.hierarchy.nodes]
+
+    def _link(self, node: Node) -> dict[str, Any]:
+        holders = (c.index for c in self.hierarchy.clusters if node.leaves[0] in c.leaves)
+        cluster = next(holders)
+        if not set(node.leaves) <= set(self.hierarchy.nodes[cluster].leaves):
+            return {"cluster": None, "colour": GREY, "lit": True}
+        return {"cluster": cluster, "colour": self.colour(cluster), "lit": True}
+
+    def for_page(self) -> dict[str, Any]:
+        return {
+            "noun": self.noun,
+            "recommended": self.hierarchy.recommended,
+            "levels": [[node.index for node in level] for level in self.hierarchy.levels],
+            "nodes": [
+                {"leaves": n.leaves, "title": self.title(n.index), "colour": self.colour(n.index)}
+                for n in self.hierarchy.nodes
+            ],
+        }
+
+
+def name_clusters(findings: Findings) -> Named | Skipped:
+    if isinstance(findings.clustering, Skipped):
+        return findings.clustering
+    if isinstance(findings.clusters, Skipped):
+        return findings.clusters
+    if isinstance(findings.identities, Skipped):
+        return findings.identities
+    named = Named(findings.clustering, findings.clusters, findings.identities)
+    return named if named.clusters else Skipped("No cluster is large enough to be shown.")

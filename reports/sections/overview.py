@@ -1,0 +1,196 @@
+"""How the rows lie: the projection, the map, the cluster tree and the paper's own clusters."""
+
+import colorsys
+
+from tablesurvey.reports import text
+from tablesurvey.reports.document import (
+    ACCENT,
+    GREY,
+    Block,
+    Columns,
+    Details,
+    Figure,
+    Paragraph,
+    Section,
+)
+from tablesurvey.reports.sections import pictures
+from tablesurvey.reports.sections.naming import Named
+from tablesurvey.reports.sections.pictures import Knot
+from tablesurvey.reports.text import say
+from tablesurvey.reports.words.rules import trait_text
+from tablesurvey.tasks.findings import Findings
+from tablesurvey.tasks.outcomes import Skipped
+from tablesurvey.tasks.som.results import MapView
+
+HALF_WIDTH = 480
+HEIGHT = 300
+
+
+def section(findings: Findings, named: Named | Skipped) -> Section | None:
+    view = findings.view
+    if isinstance(view, Skipped):
+        return None
+    knots = cluster_knots(view, named)
+    blocks: list[Block] = []
+    if len(view.projection.by_leaf.x):
+        blocks.append(Columns([projection(view, knots, "projection", HEIGHT), _scree(view)]))
+    blocks.append(_map(view, knots))
+    if not isinstance(named, Skipped) and len(knots) > 1:
+        blocks.append(Section(f"The tree of {named.noun}s", "tree", [_trees(view, knots)]))
+    blocks.append(_base_clusters(view))
+    return Section("Map of the rows", "map", blocks)
+
+
+def cluster_knots(view: MapView, named: Named | Skipped) -> list[Knot]:
+    if isinstance(named, Skipped):
+        n_leaves = int(max(view.unit_leaves.max(), view.projection.by_leaf.labels.max(initial=0)))
+        return [Knot((), 0, (0, 0), (), "", "", {"colour": ACCENT, "lit": True})] * (n_leaves + 1)
+    knots = []
+    for node in named.hierarchy.nodes:
+        lines = [named.title(node.index)]
+        if group := named.groups.get(node.index):
+            lines.append(f"{text.count(group.n_rows, 'row')} ({text.percent(group.share)})")
+            lines += [str(trait_text(trait)) for trait in group.traits[:3]]
+        knots.append(
+            Knot(
+                children=[child.index for child in named.hierarchy.children(node)],
+                height=node.height,
+                point=view.projection.node_points[node.index],
+                leaves=node.leaves,
+                label=named.label(node.index),
+                tip="\n".join(lines),
+                paint=named.linked[node.index],
+                linked=True,
+            )
+        )
+    return knots
+
+
+def projection(view: MapView, knots: list[Knot], name: str, height: int) -> Figure:
+    caption = say(
+        "Like rows lie close together, and a larger dot holds more rows. This flat view keeps "
+        f"{text.percent(min(1, sum(view.projection.scree[:2])))} of the differences between rows."
+    )
+    chart = pictures.projection_chart(view, knots, height)
+    return Figure(name, "The rows, seen from their widest side", chart, caption)
+
+
+def _scree(view: MapView) -> Figure:
+    caption = say(
+        "The flat view uses the first two principal axes: the directions in which rows "
+        "differ most. Bars show what each axis holds, and the line adds them up. If it rises "
+        "slowly, groups that overlap in the view may still lie apart."
+    )
+    chart = pictures.scree_chart(view, HEIGHT - 12)
+    return Figure("scree", "What each axis holds (scree plot)", chart, caption)
+
+
+def _map(view: MapView, knots: list[Knot]) -> Section:
+    n_rows, n_columns = view.lattice.shape
+    opening = say(
+        f"A self-organising map is a sheet of units, here {n_rows} × {n_columns}, bent to follow "
+        "the data. Each unit stands for the rows nearest to it, and neighbours are alike. The "
+        f"units account for {text.percent(view.explained_share)} of the variation. A row lies "
+        f"{text.number(view.quantisation_error)} scaled units from its own unit on average (the "
+        f"quantisation error), and for {text.percent(view.topographic_error)} of rows the two "
+        "nearest units are not neighbours (the topographic error)."
+    )
+    units = Figure(
+        "map",
+        "The map",
+        pictures.units_chart(view, view.unit_leaves, knots, HALF_WIDTH),
+        say("Each cell is a unit, in the colour of its group. Shrunken cells hold no rows."),
+    )
+    tips = [f"Distance to neighbours: {text.number(u)}" for u in view.u_matrix.tolist()]
+    ridges = Figure(
+        "u-matrix",
+        "Distances between neighbours (U-matrix)",
+        pictures.shades_chart(view, view.u_matrix, tips, HALF_WIDTH),
+        say("Strongly shaded cells lie far from their neighbours; such ridges separate clusters."),
+    )
+    blocks: list[Block] = [Paragraph(opening), Columns([units, ridges])]
+    return Section("The self-organising map", "som", blocks)
+
+
+def _trees(view: MapView, knots: list[Knot]) -> Columns:
+    figures = [
+        Figure(
+            "tree",
+            "Dendrogram",
+            pictures.dendrogram_chart(knots, label_width=190),
+            say(
+                "The finest groups are on the right. The further left two branches join, the more "
+                "they differ. Circles mark the level on show."
+            ),
+        )
+    ]
+    if len(view.projection.by_leaf.x):
+        chart = pictures.standing_chart(view.projection.by_leaf, knots, HEIGHT)
+        caption = say("The flat view lies on the floor, and each branch rises from its rows.")
+        figures.append(Figure("tree-on-projection", "Dendrogram on the projection", chart, caption))
+    return Columns(figures)
+
+
+def _base_clusters(view: MapView) -> Section:
+    tree = view.base_tree
+    opening = (
+        "The method of Vesanto and Hollmén grows a base cluster from each hollow of the U-matrix, "
+        f"merges them into a tree and prunes it. It finds {text.count(tree.n_bases, 'base cluster')}"
+    )
+    if tree.davies_bouldin is not None:
+        opening += (
+            f", and the pruned tree first splits into {len(tree.top)} (Davies-Bouldin index "
+            f"{text.number(tree.davies_bouldin)}; lower is better separated)"
+        )
+    opening += ". It finds clusters in pure noise too, so the verdict above does not rest on it."
+    knots = _base_knots(view)
+    figures: list[Block] = [
+        Figure(
+            "base-clusters",
+            "Base clusters on the map",
+            pictures.units_chart(view, tree.unit_bases, knots, HALF_WIDTH),
+            say("Similar base clusters have similar hues. Letters mark the pruned tree's top."),
+        )
+    ]
+    if tree.n_bases > 1 and len(view.projection.by_base.x):
+        chart = pictures.standing_chart(view.projection.by_base, knots, HEIGHT)
+        caption = say("Rows lie on the floor in the hue of their base cluster, under the tree.")
+        figures.append(
+            Figure("base-tree-on-projection", "The tree on the projection", chart, caption)
+        )
+    inside: list[Block] = [Columns(figures)]
+    if tree.n_bases > 1:
+        caption = say(
+            "The further left two branches join, the more they differ. Coloured branches survive "
+            "the pruning, grey ones do not, and letters mark the first split."
+        )
+        chart = pictures.dendrogram_chart(knots, label_width=150)
+        inside.append(Figure("base-tree", "The pruned tree", chart, caption))
+    blocks: list[Block] = [Paragraph(say(opening)), Details("Show the base clusters", inside)]
+    return Section("Base clusters and the pruned tree", "base-clusters", blocks)
+
+
+def _base_knots(view: MapView) -> list[Knot]:
+    tree = view.base_tree
+    knots: list[Knot] = []
+    for index, node in enumerate(tree.nodes):
+        leaves = [leaf for child in node.children for leaf in knots[child].leaves] or [index]
+        title = f"Base {index + 1}" if not node.children else f"{len(leaves)} base clusters"
+        colour = _hue_colour(node.hue) if node.kept or not node.children else GREY
+        knots.append(
+            Knot(
+                children=node.children,
+                height=node.height / (tree.nodes[-1].height or 1),
+                point=node.point,
+                leaves=leaves,
+                label=chr(ord("A") + tree.top.index(index) % 26) if index in tree.top else "",
+                tip=f"{title}: {text.count(node.n_rows, 'row')}",
+                paint={"colour": colour, "lit": True},
+                badged=index in tree.top,
+            )
+        )
+    return knots
+
+
+def _hue_colour(hue: float) -> str:
+    return "#" + bytes(round(255 * c) for c in colorsys.hls_to_rgb(hue, 0.55, 0.55)).hex()

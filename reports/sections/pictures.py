@@ -1,0 +1,215 @@
+"""The leading variant's projection, lattice and trees, as data for the charts in `charts.maps`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tablesurvey.reports import text
+from tablesurvey.reports.document import Chart, Rows
+from tablesurvey.tasks.rules.rounding import as_point
+from tablesurvey.tasks.som.results import Cells, MapView, Plane, Point
+
+# How the floor of a standing tree is seen: its far edge is this far up, and this far to the right.
+FLOOR_DEPTH, FLOOR_SKEW = 0.5, 0.25
+TREE_HEIGHT = 0.62
+LEAF_BAND = 26
+N_TIP_PLANES = 4
+
+
+@dataclass(frozen=True)
+class Knot:
+    """A node of either tree, as it is drawn. Its index is its place in the tree's list."""
+
+    children: Sequence[int]
+    height: float  # 0 to 1
+    point: Point
+    leaves: Sequence[int]
+    label: str
+    tip: str
+    paint: Mapping[str, Any]  # `colour` and `lit`, and `cluster` if the page links it
+    linked: bool = False
+    badged: bool = False  # where it is not linked, whether its label is on show
+
+    def fields(self, index: int, key: str = "node") -> dict[str, Any]:
+        return {**self.paint, key: index} if self.linked else dict(self.paint)
+
+    def badge(self, index: int, x: float, y: float) -> Rows:
+        place = {"x": _short(x), "y": _short(y), "label": self.label, "tip": self.tip}
+        return [self.fields(index) | place] if self.linked or self.badged else []
+
+
+def projection_chart(view: MapView, knots: Sequence[Knot], height: int) -> Chart:
+    cells = view.projection.by_leaf
+    data = {
+        "cells": _cell_rows(cells, cells.x, cells.y, knots),
+        "labels": [row for i, knot in enumerate(knots) for row in knot.badge(i, *knot.point)],
+    }
+    titles = [
+        "Mostly " + ", ".join(loading.column.name for loading in loadings[:2]) if loadings else ""
+        for loadings in (*view.projection.loadings, (), ())[:2]
+    ]
+    options = {"x_title": titles[0], "y_title": titles[1], "height": height}
+    return Chart("maps.projection", data, options, height + 24)
+
+
+def scree_chart(view: MapView, height: int) -> Chart:
+    shares = view.projection.scree
+    rows = [
+        {
+            "axis": axis,
+            "share": round(share, 4),
+            "running": round(running, 4),
+            "tip": f"Axis {axis}: {text.percent(share)}\nUp to it: {text.percent(running)}",
+        }
+        for axis, (share, running) in enumerate(zip(shares, np.cumsum(shares), strict=True), 1)
+    ]
+    return Chart("maps.scree", {"axes": rows}, {"height": height}, height + 36)
+
+
+def units_chart(view: MapView, unit_leaves: np.ndarray, knots: Sequence[Knot], width: int) -> Chart:
+    places = _places(view)
+    values = [plane_labels(plane) for plane in view.planes[:N_TIP_PLANES]]
+    units = [
+        knots[leaf].fields(leaf, "leaf")
+        | {
+            "x": x,
+            "y": y,
+            "hits": hits,
+            "tip": "\n".join(
+                [text.count(hits, "row")]
+                + [
+                    f"{plane_title(p)}: {v[unit]}"
+                    for p, v in zip(view.planes, values, strict=False)
+                ]
+            ),
+        }
+        for unit, ((x, y), hits, leaf) in enumerate(
+            zip(places.tolist(), view.hits.tolist(), unit_leaves.tolist(), strict=True)
+        )
+        if leaf >= 0
+    ]
+    labels: list[Mapping[str, Any]] = []
+    for index, knot in enumerate(knots):
+        inside = places[np.isin(unit_leaves, knot.leaves)]
+        if len(inside):
+            middle = inside[np.argmin(((inside - np.median(inside, axis=0)) ** 2).sum(axis=1))]
+            labels += knot.badge(index, *middle)
+    return _lattice_chart("maps.coloured_units", {"units": units, "labels": labels}, view, width)
+
+
+def shades_chart(view: MapView, values: np.ndarray, tips: Sequence[str], width: int) -> Chart:
+    # Halved first, so that the span of huge values does not overflow.
+    low, high = values.min() / 2, values.max() / 2
+    shades = np.rint((values / 2 - low) / (high - low or 1) * 99).astype(int).tolist()
+    units = [
+        {"x": x, "y": y, "shade": shade, "tip": tip}
+        for (x, y), shade, tip in zip(_places(view).tolist(), shades, tips, strict=True)
+    ]
+    return _lattice_chart("maps.shaded_units", {"units": units}, view, width)
+
+
+def plane_title(plane: Plane) -> str:
+    return plane.column.name if plane.value is None else f"{plane.column.name} = {plane.value}"
+
+
+def plane_labels(plane: Plane) -> list[str]:
+    """Each unit's value, in the variable's own units."""
+    values = plane.values.tolist()
+    if plane.value is not None:
+        return [f"{share:.0%}" for share in values]
+    if plane.column.kind == "datetime":
+        return [text.value(as_point(plane.column, x)) for x in values]
+    return list(map(text.number, values))
+
+
+def dendrogram_chart(knots: Sequence[Knot], label_width: int) -> Chart:
+    order = _leaf_order(knots, len(knots) - 1)
+    across = {leaf: float(place) for place, leaf in enumerate(order)}
+    branches: list[Mapping[str, Any]] = []
+    labels: list[Mapping[str, Any]] = []
+    for index, knot in enumerate(knots):
+        if knot.children:
+            across[index] = float(np.mean([across[child] for child in knot.children]))
+        for child in knot.children:
+            corner = (knot.height, across[child])
+            for end in ((knots[child].height, across[child]), (knot.height, across[index])):
+                branches.append(knots[child].fields(child) | _line(corner, end))
+        labels += knot.badge(index, knot.height, across[index])
+    leaves = [
+        knots[leaf].fields(leaf)
+        | {
+            "x": 0,
+            "y": across[leaf],
+            "label": knots[leaf].tip.split("\n")[0],
+            "tip": knots[leaf].tip,
+        }
+        for leaf in order
+    ]
+    height = max(90, min(LEAF_BAND * len(order), max(320, 15 * len(order))))
+    options = {"n_leaves": len(order), "height": height, "label_width": label_width}
+    data = {"branches": branches, "leaves": leaves, "labels": labels}
+    return Chart("maps.dendrogram", data, options, height)
+
+
+def standing_chart(cells: Cells, knots: Sequence[Knot], height: int) -> Chart:
+    """The tree rising from the projection, which lies flat and is seen from the side."""
+
+    def seen(x: Any, y: Any, rise: float = 0) -> tuple[Any, Any]:
+        right = np.clip((x - cells.x.min()) / (np.ptp(cells.x) or 1), 0, 1)
+        back = np.clip((y - cells.y.min()) / (np.ptp(cells.y) or 1), 0, 1)
+        return right + FLOOR_SKEW * back, FLOOR_DEPTH * back + TREE_HEIGHT * rise
+
+    corners = [(0, 0), (1, 0), (1 + FLOOR_SKEW, FLOOR_DEPTH), (FLOOR_SKEW, FLOOR_DEPTH)]
+    branches: list[Mapping[str, Any]] = []
+    labels: list[Mapping[str, Any]] = []
+    for index, knot in enumerate(knots):
+        for child in knot.children:
+            below = knots[child]
+            corner = seen(*below.point, knot.height)
+            for end in (seen(*below.point, below.height), seen(*knot.point, knot.height)):
+                branches.append(below.fields(child) | _line(corner, end))
+        labels += knot.badge(index, *seen(*knot.point, knot.height))
+    data = {
+        "floor": [{"place": i, "x": x, "y": y} for i, (x, y) in enumerate(corners)],
+        "cells": _cell_rows(cells, *seen(cells.x, cells.y), knots),
+        "branches": branches,
+        "labels": labels,
+    }
+    return Chart("maps.standing_tree", data, {"height": height}, height)
+
+
+def _cell_rows(cells: Cells, x: np.ndarray, y: np.ndarray, knots: Sequence[Knot]) -> Rows:
+    """The fullest cells first, so that they hide none of the others."""
+    order = np.argsort(-cells.n_rows, kind="stable")
+    paints = [knot.fields(index, "leaf") for index, knot in enumerate(knots)]
+    columns = (x[order].round(3), y[order].round(3), cells.n_rows[order], cells.labels[order])
+    return [
+        paints[leaf] | {"x": x, "y": y, "n": n}
+        for x, y, n, leaf in zip(*(column.tolist() for column in columns), strict=True)
+    ]
+
+
+def _leaf_order(knots: Sequence[Knot], root: int) -> list[int]:
+    children = knots[root].children
+    return [leaf for child in children for leaf in _leaf_order(knots, child)] or [root]
+
+
+def _line(start: tuple[float, float], end: tuple[float, float]) -> dict[str, float]:
+    return dict(zip(("x", "y", "x2", "y2"), map(_short, (*start, *end)), strict=True))
+
+
+def _short(x: float) -> float:
+    return round(float(x), 3)
+
+
+def _places(view: MapView) -> np.ndarray:
+    """The units with the lattice's long side across."""
+    return view.lattice.positions[:, ::-1].round(2)
+
+
+def _lattice_chart(kind: str, data: Mapping[str, Rows], view: MapView, width: int) -> Chart:
+    across, down = _places(view).max(axis=0).tolist()
+    height = round(np.clip(width * (down + 1) / (across + 1.2), width / 5, width * 0.8))
+    return Chart(kind, data, {"across": across, "down": down, "height": height}, height)

@@ -1,0 +1,94 @@
+"""The table at a glance, what may be wrong with it, and how it was read."""
+
+from tablesurvey.reports import text
+from tablesurvey.reports.document import (
+    Block,
+    Bullets,
+    Details,
+    Grid,
+    Paragraph,
+    Section,
+    count_cell,
+    share_cell,
+    value_cell,
+    variable_anchor,
+)
+from tablesurvey.reports.text import code, link, say
+from tablesurvey.reports.words import variables as words
+from tablesurvey.reports.words.reading import note_text, overrule_text
+from tablesurvey.tasks.findings import Findings
+
+MOST_ROW_COLUMNS = 40
+MOST_LISTED_COLUMNS = 25
+MOST_OPEN_ALERTS = 12
+
+
+def glance(findings: Findings) -> Section:
+    extent = findings.extent
+    rows = [
+        [
+            link(code(column.name), variable_anchor(column)),
+            profile.kind,
+            share_cell(profile.missing_share, bar=True),
+            count_cell(profile.n_distinct),
+            words.gist(profile),
+        ]
+        for column, profile in zip(extent.columns, findings.profile.columns, strict=True)
+    ]
+    header = ["Variable", "Kind", "Missing", "Distinct", "Values"]
+    blocks: list[Block] = [Grid(header, rows, name="variables", most_rows=MOST_LISTED_COLUMNS)]
+    if extent.first_rows:
+        names = [column.name for column in extent.columns[:MOST_ROW_COLUMNS]]
+        cells = [list(map(value_cell, row[: len(names)])) for row in extent.first_rows]
+        cut = len(names) < len(extent.columns)
+        note = say(f"Of the first {len(names)} columns." if cut else "")
+        blocks.append(Section("First rows", "first-rows", [Grid(names, cells, note)]))
+    return Section("The table", "table", blocks)
+
+
+def alerts(findings: Findings) -> Section:
+    items = [words.alert_item(alert) for alert in findings.alerts]
+    if not items:
+        sentence = (
+            "None. The checks look for missing, repeated, constant, extreme and misspelt values, "
+            "and for columns that repeat or determine one another."
+        )
+        return Section("Alerts", "alerts", [Paragraph(say(sentence))])
+    opening = say("What could mislead an analysis of this table, the most harmful first.")
+    blocks: list[Block] = [Paragraph(opening), Bullets(items[:MOST_OPEN_ALERTS])]
+    if rest := items[MOST_OPEN_ALERTS:]:
+        blocks.append(Details(text.count(len(rest), "lesser alert"), [Bullets(rest)]))
+    return Section("Alerts", "alerts", blocks)
+
+
+def reading(findings: Findings) -> Section:
+    extent, heading = findings.extent, findings.heading
+    blocks: list[Block] = []
+    if findings.notes:
+        rows = [[note_text(note), overrule_text(note)] for note in findings.notes]
+        blocks.append(Grid(["Decision", "To overrule it"], rows, name="reading", most_rows=60))
+    else:
+        blocks.append(Paragraph(say("Every row and cell was read as it stands.")))
+    choices = []
+    if extent.ignored:
+        choices.append(
+            say(
+                "The setting ",
+                code("ignore"),
+                " leaves out ",
+                text.names(extent.ignored, most=30),
+                ".",
+            )
+        )
+    if heading.where:
+        left_out = text.count(extent.n_filtered_out, "row")
+        choices.append(say("The filter ", code(heading.where), f" leaves out {left_out}."))
+    if heading.weight:
+        choices.append(say("Each row counts as often as ", code(heading.weight), " says."))
+    blocks += [Bullets(choices)] if choices else []
+    note = say(
+        "Each column's kind was decided on all its values. The setting ",
+        code("types"),
+        " overrules it.",
+    )
+    return Section("How the file was read", "reading", [*blocks, Paragraph(note, "note")])

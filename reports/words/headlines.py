@@ -1,0 +1,178 @@
+"""The few sentences that open a report: what a colleague would tell you first."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from tablesurvey.reports.sections.naming import Named, name_clusters
+from tablesurvey.reports.text import (
+    Text,
+    code,
+    count,
+    join,
+    link,
+    listing,
+    names,
+    percent,
+    say,
+    strong,
+)
+from tablesurvey.reports.words import changes, variants
+from tablesurvey.reports.words.alerts import alert_text
+from tablesurvey.reports.words.clusters import short_verdict, verdict_meaning
+from tablesurvey.reports.words.reading import note_text
+from tablesurvey.reports.words.rules import rule_text, trait_text
+from tablesurvey.reports.words.variables import strength
+from tablesurvey.tasks.findings import Findings
+from tablesurvey.tasks.outcomes import Skipped
+from tablesurvey.tasks.rules import GroupDescription
+
+MOST_HEADLINES = 8
+# When there are too many, the least pressing go.
+ALWAYS, PRESSING, USEFUL, SPARE = range(4)
+KINDS = {
+    "number": ("number", "numbers"),
+    "category": ("category", "categories"),
+    "boolean": ("yes/no flag", "yes/no flags"),
+    "datetime": ("date or time", "dates or times"),
+    "text": ("text", "texts"),
+    "identifier": ("identifier", "identifiers"),
+    "nested": ("nested value", "nested values"),
+}
+# Less than this share of the doubt about the classes is not worth a mention.
+TELLING_SHARE = 0.01
+
+Ranked = Iterator[tuple[int, Text]]
+
+
+def headlines(findings: Findings) -> tuple[Text, ...]:
+    """Up to eight findings in reading order, each with a link to its evidence."""
+    named = name_clusters(findings)
+    size, verdict = [(ALWAYS, _size(findings))], [(ALWAYS, _verdict(findings, named))]
+    no_clusters = not isinstance(named, Skipped) and named.clustering.verdict == "none"
+    news = [*size, *_changes(findings), *_target(findings)]
+    ranked = [
+        *([*verdict, *news] if no_clusters else [*news, *verdict]),
+        *_clusters(named),
+        *_alerts(findings),
+        *_relations(findings),
+        *_reading(findings),
+    ]
+    kept = sorted(range(len(ranked)), key=lambda place: ranked[place][0])[:MOST_HEADLINES]
+    return tuple(ranked[place][1] for place in sorted(kept))
+
+
+def _lead(words: str | Text, anchor: str) -> Text:
+    return link(strong(str(words)), anchor)
+
+
+def _size(findings: Findings) -> Text:
+    extent, profile = findings.extent, findings.profile
+    size = f"{count(extent.n_rows, 'row')} and {count(len(extent.columns), 'column')}"
+    kinds = Counter(column.kind for column in extent.columns).most_common()
+    parts = [
+        _lead(size, "table"),
+        ": ",
+        listing((count(n, *KINDS[k]) for k, n in kinds), most=7),
+        ".",
+    ]
+    if findings.heading.weight:
+        total = f" they count as {count(profile.n_rows, 'row')}."
+        parts += [" Weighted by ", code(findings.heading.weight), total]
+    missing = sum(column.missing_share for column in profile.columns) / len(profile.columns)
+    return say(
+        *parts, f" {percent(missing)} of cells are missing." if missing else " No cell is missing."
+    )
+
+
+def _verdict(findings: Findings, named: Named | Skipped) -> Text:
+    if isinstance(named, Skipped):
+        return say(_lead("No clusters are offered", "clusters"), ". ", named.reason)
+    clustering = named.clustering
+    sentence = say(_lead(short_verdict(clustering), "clusters"), f": {verdict_meaning(clustering)}")
+    if isinstance(findings.variants, Skipped):
+        return sentence
+    return join([sentence, *variants.headlines(findings.variants)[:1]])
+
+
+def _clusters(named: Named | Skipped) -> Ranked:
+    if isinstance(named, Skipped):
+        return
+    real = named.clustering.verdict != "none"
+    ranks = (PRESSING, PRESSING, USEFUL, SPARE) if real else (USEFUL, SPARE, SPARE)
+    for rank, group in zip(ranks, named.clusters, strict=False):
+        title = f"{named.noun.title()} {named.title(group.group)}"
+        size = f" ({count(group.n_rows, 'row')}, {percent(group.share)}). "
+        yield rank, say(_lead(title, named.anchor(group.group)), size, _how_to_tell(group))
+
+
+def _how_to_tell(group: GroupDescription) -> Text:
+    rule = group.rule
+    if rule.fits_poorly or not rule.conditions:
+        return join(["No short rule fits it well.", *map(trait_text, group.traits[:1])])
+    fit = f" covers {percent(rule.t)} of it, and is right {percent(rule.d)} of the time."
+    return say("The rule “", rule_text(rule), "”", fit)
+
+
+def _target(findings: Findings) -> Ranked:
+    target, classes = findings.heading.target, findings.classes
+    if target is None or isinstance(classes, Skipped):
+        return
+    lead = _lead(f"The target {target}", "classes")
+    telling = [each for each in classes.relevance[:3] if each.beyond_chance >= TELLING_SHARE]
+    if not telling:
+        yield ALWAYS, say(lead, " is told by no single variable.")
+        return
+    shares = (say(code(each.variable), f" ({percent(each.uncertainty)})") for each in telling)
+    yield (
+        ALWAYS,
+        say(lead, " is best told by ", listing(shares), ", by the share of doubt removed."),
+    )
+
+
+def _changes(findings: Findings) -> Ranked:
+    if isinstance(findings.changes, Skipped):
+        return
+    ranks = (ALWAYS, PRESSING if len(findings.changes.alarms) > 1 else SPARE)
+    leads = ("Since the last version", "Also changed")
+    for rank, lead, sentence in zip(
+        ranks, leads, changes.headlines(findings.changes), strict=False
+    ):
+        yield rank, say(_lead(lead, "changes"), ": ", sentence)
+
+
+def _alerts(findings: Findings) -> Ranked:
+    alerts = findings.alerts
+    if not alerts:
+        yield PRESSING, say(_lead("No alerts", "alerts"), ": none of the checks found a fault.")
+        return
+    lead = "Good to know" if alerts[0].severity == "low" else "Check first"
+    yield ALWAYS, say(_lead(lead, "alerts"), ": ", alert_text(alerts[0]))
+    for alert in alerts[1:3]:
+        if alert.severity != "low":
+            rank = PRESSING if alert.severity == "high" else USEFUL
+            yield rank, say(_lead("Check too", "alerts"), ": ", alert_text(alert))
+
+
+def _relations(findings: Findings) -> Ranked:
+    associations = findings.associations
+    if associations.groups and len(associations.groups[0].variables) > 2:
+        group = associations.groups[0]
+        lead = _lead(f"{count(len(group.variables), 'variable')} move together", "relations")
+        yield USEFUL, say(lead, ": ", names(group.variables, most=5), ".")
+    elif associations.pairs:
+        pair = associations.pairs[0]
+        measure = f" ({pair.measure} {strength(pair)}, where 1 is a perfect match)."
+        lead = _lead("The closest relation", "relations")
+        yield USEFUL, say(lead, " is between ", names(pair.variables), measure)
+    else:
+        lead = _lead("No relations", "relations")
+        yield SPARE, say(lead, ": no two variables were found to go together.")
+
+
+def _reading(findings: Findings) -> Ranked:
+    notes = findings.notes
+    if not notes:
+        yield SPARE, say(_lead("Read as it stands", "reading"), ": no cell needed reinterpreting.")
+        return
+    more = f"{count(len(notes) - 1, 'more decision')} followed." if len(notes) > 1 else ""
+    yield SPARE, say(_lead("On reading", "reading"), ": ", join([note_text(notes[0]), more]))

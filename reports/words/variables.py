@@ -1,0 +1,148 @@
+"""Labelled figures and short remarks on one variable."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from tablesurvey.reports import text
+from tablesurvey.reports.document import Item, Tone, plain, value_cell
+from tablesurvey.reports.text import Text, code, count, listing, number, percent, say
+from tablesurvey.reports.words.alerts import alert_text
+from tablesurvey.tasks.profile import Alert
+from tablesurvey.tasks.profile.results import Association, ColumnProfile, DateSummary
+
+DURATIONS = (("year", 31_557_600), ("day", 86_400), ("hour", 3_600), ("minute", 60), ("second", 1))
+MOST_EXAMPLES = 3
+SEVERITIES: dict[str, tuple[str, Tone]] = {
+    "high": ("Serious", "warning"),
+    "medium": ("Check", "plain"),
+    "low": ("Note", "note"),
+}
+
+
+def counts(profile: ColumnProfile) -> list[tuple[str, str]]:
+    missing = profile.n_missing
+    return [
+        ("Kind", profile.kind),
+        ("Missing", f"{count(missing)} ({percent(profile.missing_share)})" if missing else "none"),
+        ("Distinct", count(profile.n_distinct)),
+    ]
+
+
+def statistics(profile: ColumnProfile) -> list[tuple[str, str]]:
+    """Those that apply, and that a private survey has not withheld."""
+    pairs: list[tuple[str, object]] = []
+    if numbers := profile.numbers:
+        quantiles = numbers.quantiles
+        pairs = [
+            ("Min", profile.minimum),
+            ("Median", quantiles and quantiles.median),
+            ("Max", profile.maximum),
+            ("Mean", None if profile.mean is None else number(profile.mean)),
+            ("Std. dev.", None if numbers.std is None else number(numbers.std)),
+        ]
+    elif profile.dates:
+        pairs = [
+            ("First", profile.minimum),
+            ("Median", profile.dates.median),
+            ("Last", profile.maximum),
+        ]
+    elif lengths := profile.lengths:
+        span = f"{lengths.shortest:,} to {lengths.longest:,}, mean {number(lengths.mean)}"
+        one = lengths.shortest == lengths.longest
+        if profile.kind not in ("category", "boolean"):
+            pairs = [("Length", count(lengths.longest) if one else span)]
+    return [(label, short(value)) for label, value in pairs if value is not None]
+
+
+def remarks(profile: ColumnProfile) -> Iterator[Text]:
+    if profile.numbers:
+        yield text.join(_number_remarks(profile))
+    if profile.dates:
+        yield text.join(_date_remarks(profile.dates))
+    if profile.kind in ("text", "identifier", "nested"):
+        if profile.top:
+            lead = "Commonest: " if profile.top[0].n_rows > 1 else "For example: "
+            examples = (
+                say(code(short(each.value)), f" ({count(each.n_rows)})" if each.n_rows > 1 else "")
+                for each in profile.top[:MOST_EXAMPLES]
+            )
+            yield say(lead, text.join(examples, ", "), ".")
+        if profile.patterns:
+            shapes = (
+                say(code(each.shape), f" ({percent(each.n_rows / profile.n_present)})")
+                for each in profile.patterns[:MOST_EXAMPLES]
+            )
+            yield say(
+                "Shapes, with A for a capital, a for small letters and 9 for a digit: ",
+                listing(shapes),
+                ".",
+            )
+
+
+def gist(profile: ColumnProfile) -> str:
+    """What a column holds, in a few words."""
+    if profile.n_distinct > 2 and profile.minimum is not None:
+        return f"{short(profile.minimum)} to {short(profile.maximum)}"
+    if profile.numbers and (quantiles := profile.numbers.quantiles) and profile.n_distinct > 2:
+        return f"mostly {short(quantiles.p05)} to {short(quantiles.p95)}"
+    shown = [_clipped(short(each.value)) for each in profile.top[:MOST_EXAMPLES]]
+    return ", ".join(shown + (["…"] if shown and profile.n_distinct > len(shown) else []))
+
+
+def alert_item(alert: Alert) -> Item:
+    tag, tone = SEVERITIES[alert.severity]
+    return Item(tag, alert_text(alert), tone)
+
+
+def alert_items(alert: Alert) -> Iterator[tuple[str, Item]]:
+    """For each variable of an alert, the worst case that concerns it."""
+    seen: set[str] = set()
+    for case in alert.cases:
+        if names := [name for name in case.variables if name not in seen]:
+            item = alert_item(replace(alert, cases=(case,)))
+            yield from ((name, item) for name in names)
+            seen.update(names)
+
+
+def strength(pair: Association) -> str:
+    return f"{'−' if pair.negative else ''}{pair.strength:.2f}"
+
+
+def short(value: object) -> str:
+    if isinstance(value, int | float) and not isinstance(value, bool) and 1e4 <= abs(value) < 1e15:
+        return f"{value:,.2f}".rstrip("0").rstrip(".")
+    return f"{value:.6g}" if isinstance(value, float) else plain(value_cell(value))
+
+
+def _clipped(words: str, most: int = 28) -> str:
+    return words if len(words) <= most else words[: most - 1] + "…"
+
+
+def _number_remarks(profile: ColumnProfile) -> Iterator[str]:
+    numbers = profile.numbers
+    assert numbers is not None
+    if (quantiles := numbers.quantiles) and quantiles.p05 < quantiles.p95:
+        yield (
+            f"Half lie from {short(quantiles.p25)} to {short(quantiles.p75)}, and nine in ten "
+            f"from {short(quantiles.p05)} to {short(quantiles.p95)}."
+        )
+    signs = {"Zero": numbers.n_zero, "Negative": numbers.n_negative, "Infinite": profile.n_infinite}
+    for label, n in signs.items():
+        if n:
+            yield f"{label}: {count(n)} ({percent(n / profile.n_present)})."
+
+
+def _date_remarks(dates: DateSummary) -> Iterator[str]:
+    if dates.span_seconds:
+        yield f"Spans {_duration(dates.span_seconds)}."
+    if dates.regular and dates.step_seconds:
+        yield f"The usual step is {_duration(dates.step_seconds)}."
+    if dates.n_gaps:
+        yield f"Has {count(dates.n_gaps, 'gap')}."
+    for gap in dates.gaps[:1]:
+        yield f"The longest is {_duration(gap.seconds)}, after {text.value(gap.after)}."
+
+
+def _duration(seconds: float) -> str:
+    unit, length = next((pair for pair in DURATIONS if seconds >= pair[1]), DURATIONS[-1])
+    return count(float(f"{seconds / length:.3g}"), unit)
