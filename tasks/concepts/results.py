@@ -165,3 +165,4 @@ class Concepts:
     crosstabs: tuple[Relation, ...]  # the main attribute at each level, coarse to fine
     tree: TreeNode
     sampled: bool  # relevance and the choice of levels rest on the sample; counts never do
+    absent: tuple[str, ...]  # columns that the hierarchy file names and the table lacks

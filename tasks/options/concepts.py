@@ -1,11 +1,14 @@
 """The settings of concept description."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from tablesurvey.tasks.outcomes import InputError
 
+RelevanceMeasure = Literal["information_gain", "gain_ratio", "gini", "chi_square", "uncertainty"]
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class ConceptOptions:
     hierarchies: str | None = field(
         default=None,
@@ -33,12 +36,9 @@ class ConceptOptions:
         default=None,
         metadata={"description": "R: attributes whose relevance is below it are removed."},
     )
-    relevance_measure: str = field(
+    relevance_measure: RelevanceMeasure = field(
         default="information_gain",
-        metadata={
-            "description": "What R applies to: information_gain, gain_ratio, gini, chi_square "
-            "or uncertainty."
-        },
+        metadata={"description": "The measure that ranks attributes, and that R applies to."},
     )
     # A table that fits on one screen.
     relation_threshold: int = field(

@@ -1,0 +1,88 @@
+"""Chains such as city < state < region, found where one column determines another."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from tablesurvey.tasks.concepts.levels import number_codes
+from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.table import Column
+
+MAX_CELLS = 200_000
+MIN_ROWS, MAX_ROWS = 1_000, 10_000
+# Pairs of rows that share a value, on which every possible parent is screened at once.
+N_PAIRS = 200
+# Among many values a few names may recur, as Springfield does; among few, none may.
+MANY_VALUES = 20
+MIN_SINGLE_PARENT_SHARE = 0.8
+MIN_ERROR_REDUCTION = 0.85
+# A parent with nearly as many values is another name for the same thing, and no higher level.
+MAX_PARENT_SHARE = 0.9
+MAX_CHANCE = 1e-3
+
+
+def find_parents(sample: Sample) -> dict[str, Column]:
+    """For each column that has one, by key: the column with the most values that it determines."""
+    columns = [c for c in sample.columns if c.discrete or c.kind == "identifier"]
+    if len(columns) < 2:
+        return {}
+    codes = _distinct_rows(sample, columns)
+    counts = [np.bincount(row) for row in codes]
+    n_values = np.array([np.count_nonzero(count[1:]) for count in counts])
+    # How often two rows agree by chance.
+    chance = np.array([float(((count / count.sum()) ** 2).sum()) for count in counts])
+    eligible = np.array([column.discrete for column in columns]) & (n_values > 1)
+    by_row = np.ascontiguousarray(codes.T)
+    parents = {}
+    for child, column in enumerate(columns):
+        suspects = eligible & (n_values <= MAX_PARENT_SHARE * n_values[child])
+        if suspects.any():
+            suspects &= _disagreement(codes[child], by_row) <= (1 - chance) / 4
+        for parent in sorted(np.flatnonzero(suspects), key=lambda place: -n_values[place]):
+            if _determines(codes[child], codes[parent], chance[parent], len(columns)):
+                parents[column.key] = columns[parent]
+                break
+    return parents
+
+
+def _distinct_rows(sample: Sample, columns: Sequence[Column]) -> np.ndarray:
+    """Codes as [column, row]. A row drawn twice for its weight is no further evidence."""
+    n_rows = max(MIN_ROWS, min(MAX_ROWS, MAX_CELLS // len(columns)))
+    firsts = pl.Series(sample.index).arg_unique().head(n_rows)
+    frame = sample.frame.select(column.key for column in columns)[firsts]
+    return np.array([number_codes(values) for values in frame], dtype=np.uint16)
+
+
+def _disagreement(child: np.ndarray, by_row: np.ndarray) -> np.ndarray:
+    """For each column, how often it differs between two rows that share the child's value."""
+    order = np.argsort(child, kind="stable")
+    ordered = child[order]
+    pairs = np.flatnonzero((ordered[1:] == ordered[:-1]) & (ordered[1:] > 0))
+    if not len(pairs):
+        return np.ones(by_row.shape[1])
+    pairs = pairs[:: math.ceil(len(pairs) / N_PAIRS)]
+    return (by_row[order[pairs]] != by_row[order[pairs + 1]]).mean(axis=0)
+
+
+def _determines(child: np.ndarray, parent: np.ndarray, chance: float, n_tries: int) -> bool:
+    """Whether each value that recurs keeps to one parent, more surely than chance allows."""
+    known = (child > 0) & (parent > 0)
+    if known.sum() < 0.9 * np.count_nonzero(child):
+        return False
+    pairs, sizes = np.unique(
+        child[known].astype(np.int64) << 16 | parent[known], return_counts=True
+    )
+    starts = np.flatnonzero(np.diff(pairs >> 16, prepend=-1))
+    totals, largest = np.add.reduceat(sizes, starts), np.maximum.reduceat(sizes, starts)
+    n_repeats, n_errors = int((totals - 1).sum()), int((totals - largest).sum())
+    if chance**n_repeats * n_tries > MAX_CHANCE:
+        return False
+    if len(totals) < MANY_VALUES:
+        return n_errors == 0
+    guessing_error = 1 - np.bincount(parent[known]).max() / known.sum()
+    return bool(
+        (totals == largest)[totals > 1].mean() >= MIN_SINGLE_PARENT_SHARE
+        and n_errors / n_repeats <= (1 - MIN_ERROR_REDUCTION) * guessing_error
+    )

@@ -1,0 +1,112 @@
+"""The classes that a user names, as rows to describe."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from tablesurvey.tasks.concepts.cells import Rows
+from tablesurvey.tasks.concepts.conditions import MISSING, Condition, rows_meeting
+from tablesurvey.tasks.concepts.hierarchies import Hierarchies
+from tablesurvey.tasks.concepts.levels import Level, as_text
+from tablesurvey.tasks.outcomes import InputError
+from tablesurvey.tasks.table import Table
+
+# More classes than this are a listing of values, which the cube gives.
+MAX_CLASSES = 200
+MAX_NUMBER_CLASSES = 12
+REST = "the rest"
+
+
+@dataclass(frozen=True)
+class NamedClass:
+    name: str
+    conditions: tuple[Condition, ...]  # with none, every row
+
+
+@dataclass(frozen=True)
+class Split:
+    rows: Rows
+    names: tuple[str, ...]
+    columns: tuple[str, ...]  # those that define the classes
+
+
+def named_after(conditions: tuple[Condition, ...]) -> NamedClass:
+    """`graduate` where a single word says it, else `Churn = Yes and Contract = One year`."""
+    name = " and ".join(map(str, conditions)) or "all rows"
+    if len(conditions) == 1 and len(conditions[0].concepts) == 1:
+        word = str(conditions[0].concepts[0])
+        if len(word) > 3 and word[0].isalpha() and word.lower() not in ("true", "false", "none"):
+            name = word
+    return NamedClass(name, conditions)
+
+
+def split_by_conditions(
+    table: Table, hierarchies: Hierarchies, target: NamedClass, versus: Sequence[NamedClass]
+) -> Split:
+    """The target first, then the contrasting classes or else the rest, if there is any.
+
+    A row that several classes claim goes to the first, and the others' names say so.
+    """
+    labels = np.full(table.n_rows, -1, dtype=np.int16)
+    counted = Rows(table, np.zeros_like(labels), 1).weights() > 0
+    names: list[str] = []
+    for named in (target, *versus):
+        meeting = rows_meeting(table, hierarchies, named.conditions) & counted
+        earlier = [names[group] for group in np.unique(labels[meeting & (labels >= 0)])]
+        meeting &= labels < 0
+        if not meeting.any():
+            cause = f"are all in {earlier[0]!r}" if earlier else "do not exist"
+            raise InputError(f"The class {named.name!r} has no rows: such rows {cause}.")
+        labels[meeting] = len(names)
+        names.append(f"{named.name} less {' and '.join(earlier)}" if earlier else named.name)
+    if not versus and (counted & (labels < 0)).any():
+        labels[labels < 0] = len(names)
+        names.append(REST)
+    if len(set(names)) < len(names):
+        names = [f"{name} ({place})" for place, name in enumerate(names, 1)]
+    used = [hierarchies.find(c.attribute) for named in (target, *versus) for c in named.conditions]
+    columns = tuple(hierarchy.levels[height or 0].column.name for hierarchy, height in used)
+    return Split(Rows(table, labels, len(names)), tuple(names), columns)
+
+
+def split_by_attribute(table: Table, hierarchies: Hierarchies, name: str) -> Split:
+    """A class for each concept. A number or a date rises to a level with few enough of them."""
+    hierarchy, height = hierarchies.find(name)
+    level = hierarchy.levels[height or 0]
+    values = table.scan().select(level.column.key).collect().to_series()
+    if height is None and hierarchy.column.ordered:
+        distinct = values.unique()
+        few = (lv for lv in hierarchy.levels if len(lv.in_order(distinct)) <= MAX_NUMBER_CLASSES)
+        level = next(few, hierarchy.levels[-1])
+    return _split(table, level, values, (level.column.name,))
+
+
+def split_by_labels(table: Table, labels: pl.Series) -> Split:
+    """A class for each label, such as a survey's clusters. Rows without one are left out."""
+    if len(labels) != table.n_rows:
+        raise InputError(f"There are {len(labels):,} labels for {table.n_rows:,} rows.")
+    names = as_text(labels.unique().drop_nulls().sort()).to_list()
+    return _classes(table, as_text(labels), names, ())
+
+
+def _split(table: Table, level: Level, values: pl.Series, columns: tuple[str, ...]) -> Split:
+    names = [MISSING if concept is None else concept for concept in level.in_order(values)]
+    concepts = level.concepts(values).fill_null(MISSING)
+    return _classes(table, concepts, list(dict.fromkeys(names)), columns)
+
+
+def _classes(
+    table: Table, concepts: pl.Series, names: list[str], columns: tuple[str, ...]
+) -> Split:
+    if not 2 <= len(names) <= MAX_CLASSES:
+        raise InputError(
+            f"A comparison needs from 2 to {MAX_CLASSES} classes, but there are {len(names):,}. "
+            "Name another column, a higher level of it, or the classes themselves."
+        )
+    labels = concepts.cast(pl.Enum(names)).to_physical().cast(pl.Int16).fill_null(-1).to_numpy()
+    rows = Rows(table, labels, len(names))
+    if not rows.weights().any():
+        raise InputError("The classes have no rows: every weight in them is 0.")
+    return Split(rows, tuple(names), columns)

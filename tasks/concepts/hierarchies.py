@@ -1,0 +1,219 @@
+"""A concept hierarchy for every column: the user's where there is one, else an automatic one."""
+
+import math
+from dataclasses import dataclass
+from datetime import date
+from itertools import pairwise
+
+import polars as pl
+
+from tablesurvey.tasks.concepts.chains import find_parents
+from tablesurvey.tasks.concepts.hierarchy_file import GivenHierarchies, GivenLevel, cuts_of
+from tablesurvey.tasks.concepts.levels import (
+    Age,
+    Grouping,
+    Level,
+    Period,
+    Ranges,
+    Unit,
+    as_text,
+    own_values,
+    spell,
+)
+from tablesurvey.tasks.concepts.ranges import range_levels, range_names
+from tablesurvey.tasks.concepts.results import Axis
+from tablesurvey.tasks.outcomes import InputError, unknown
+from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.table import Column, Table
+
+# With the gathered rest, these fit the default U, the default T and half of it.
+N_COMMONEST = (11, 7, 3)
+RARE = "(other)"
+
+
+@dataclass(frozen=True)
+class Hierarchy:
+    """Levels from a column's own values upward. Up a chain, they read other columns."""
+
+    levels: tuple[Level, ...]
+
+    @property
+    def column(self) -> Column:
+        return self.levels[0].column
+
+    @property
+    def name(self) -> str:
+        return self.column.name
+
+    def axis(self, height: int) -> Axis:
+        return Axis(self.name, self.levels[height].name, self.levels[height].heading)
+
+    def lowest_levels(self, height: int) -> list[Level]:
+        """What cells must tell apart to serve this height and all above it.
+
+        That is one level for each column up a chain, since a city's name may recur in two states.
+        """
+        by_column = {level.column.key: level for level in reversed(self.levels[height:])}
+        return list(by_column.values())
+
+    def height(self, level: str) -> int:
+        names = [known.name for known in self.levels]
+        if level not in names:
+            raise unknown(f"level of {self.name!r}:", level, names)
+        return names.index(level)
+
+
+@dataclass(frozen=True)
+class Hierarchies:
+    by_name: dict[str, Hierarchy]  # in the table's order, less the weight and nested columns
+    absent: tuple[str, ...]  # columns that the user's file names and the table lacks
+
+    def find(self, name: str) -> tuple[Hierarchy, int | None]:
+        """The attribute that a user means, and the level's height if the name holds one.
+
+        The name is a column's, or COLUMN:LEVEL, or that of a level in the user's file.
+        """
+        if name in self.by_name:
+            return self.by_name[name], None
+        for hierarchy in sorted(self.by_name.values(), key=lambda h: -len(h.name)):
+            if name.startswith(hierarchy.name + ":"):
+                return hierarchy, hierarchy.height(name[len(hierarchy.name) + 1 :])
+        given = [
+            (hierarchy, height)
+            for hierarchy in self.by_name.values()
+            for height, level in enumerate(hierarchy.levels)
+            if level.named and level.column == hierarchy.column
+        ]
+        found = [(h, height) for h, height in given if h.levels[height].name == name]
+        if len(found) > 1:
+            example = f"{found[0][0].name}:{name}"
+            raise InputError(f"Several columns have a level {name!r}. Write {example!r}, say.")
+        if not found:
+            raise unknown("attribute", name, (h.levels[height].name for h, height in given))
+        return found[0]
+
+
+def build_hierarchies(table: Table, sample: Sample, given: GivenHierarchies) -> Hierarchies:
+    columns = {column.name: column for column in sample.columns if column.kind != "nested"}
+    parents = _parents(columns, sample, given)
+    built: dict[str, Hierarchy] = {}
+
+    def build(column: Column) -> Hierarchy:
+        if column.name not in built:
+            if column.name in given.levels:
+                above = _given_levels(column, given.levels[column.name], given.as_of)
+            elif column.name in parents:
+                above = list(build(parents[column.name]).levels)
+            else:
+                above = _automatic_levels(column, sample.frame[column.key])
+            built[column.name] = Hierarchy((own_values(column), *above))
+        return built[column.name]
+
+    known = {*table.ignored, *(column.name for column in table.columns)}
+    absent = tuple(name for name in given.columns if name not in known)
+    return Hierarchies({name: build(column) for name, column in columns.items()}, absent)
+
+
+def _parents(
+    columns: dict[str, Column], sample: Sample, given: GivenHierarchies
+) -> dict[str, Column]:
+    """The next column up from each. A column that the file speaks of gets no other."""
+    spoken_of = set(given.columns)
+    found = find_parents(sample)
+    parents = {
+        name: found[column.key]
+        for name, column in columns.items()
+        if column.key in found and name not in spoken_of
+    }
+    for child, first in given.parents.items():
+        parent: str | None = first
+        while parent is not None and parent not in columns:
+            parent = given.parents.get(parent)
+        if parent is not None:
+            parents[child] = columns[parent]
+    return parents
+
+
+def _automatic_levels(column: Column, values: pl.Series) -> list[Level]:
+    if column.kind == "number":
+        return [*range_levels(own_values(column), values.cast(pl.Float64).to_numpy())]
+    if column.kind == "datetime":
+        return _periods(column, values.drop_nulls())
+    if column.kind == "category":
+        return _gathered(column, values.drop_nulls())
+    return []
+
+
+def _periods(column: Column, values: pl.Series) -> list[Level]:
+    """The calendar's levels. Hours and decades are offered only where there are several."""
+    units: list[Unit] = ["month", "quarter", "year"]
+    if column.dtype == pl.Time:
+        units = ["hour", "part of day"]
+    elif column.dtype == pl.Datetime:
+        units.insert(0, "day")
+    if column.dtype != pl.Time and (values.dt.year() // 10).n_unique() > 1:
+        units.append("decade")
+    return [Period(unit, column, False, unit) for unit in units]
+
+
+def _gathered(column: Column, values: pl.Series) -> list[Level]:
+    """The commonest values beside one concept for the rest, while the rest is the minority."""
+    if values.n_unique() <= min(N_COMMONEST) + 1:
+        return []
+    counts = values.alias("value").value_counts().sort(["count", "value"], descending=[True, False])
+    levels: list[Level] = []
+    for n_kept in N_COMMONEST:
+        kept = counts.head(n_kept)
+        if counts.height > n_kept + 1 and 2 * kept["count"].sum() >= len(values) > counts.height:
+            parents = {name: name for name in as_text(kept["value"])}
+            name = f"commonest {n_kept}"
+            levels.append(Grouping(name, column, False, own_values(column), parents, RARE))
+    return levels
+
+
+def _given_levels(column: Column, given: tuple[GivenLevel, ...], as_of: date | None) -> list[Level]:
+    levels = [own_values(column)]
+    for level in given:
+        below = levels[-1]
+        if level.values:
+            levels.append(_given_grouping(level, below))
+        elif level.ranges:
+            levels.append(_given_ranges(level, below.of if isinstance(below, Ranges) else below))
+        elif as_of and column.dtype in (pl.Date, pl.Datetime):
+            levels.append(Age(level.name, column, True, as_of))
+        else:
+            raise _wrong_kind(level, column, "dates")
+    return levels[1:]
+
+
+def _given_grouping(level: GivenLevel, below: Level) -> Grouping:
+    parents: dict[str, str] = {}
+    for parent, members in level.values.items():
+        for member in spell(members, below.column):
+            if parents.setdefault(member, parent) != parent:
+                raise InputError(
+                    f"Level {level.name!r} of the hierarchy file puts {member!r} under both "
+                    f"{parents[member]!r} and {parent!r}. Keep one."
+                )
+    return Grouping(level.name, below.column, True, below, parents, level.others)
+
+
+def _given_ranges(level: GivenLevel, numbers: Level) -> Ranges:
+    if not (isinstance(numbers, Age) or numbers.column.dtype.is_numeric()):
+        raise _wrong_kind(level, numbers.column, "numbers")
+    cuts = cuts_of(level)
+    given = {bounds: name for name, bounds in level.ranges.items()}
+    names, gaps = [], []
+    spans = pairwise([-math.inf, *cuts, math.inf])
+    for bounds, plain in zip(spans, range_names(cuts, whole=False), strict=True):
+        if bounds not in given:
+            gaps.append(f"({plain})")
+        names.append(given[bounds] if bounds in given else gaps[-1])
+    return Ranges(level.name, numbers.column, True, numbers, tuple(cuts), (*names,), (*gaps,))
+
+
+def _wrong_kind(level: GivenLevel, column: Column, needed: str) -> InputError:
+    return InputError(
+        f"Level {level.name!r} of the hierarchy file needs {needed}, but {column.name!r} was read "
+        f"as {column.kind}. Change the level, or set the column's kind with `types`."
+    )

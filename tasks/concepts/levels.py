@@ -1,0 +1,178 @@
+"""The levels of concept hierarchies: each turns the values of one column into concepts."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from tablesurvey.tasks.concepts.results import Concept
+from tablesurvey.tasks.table import Column
+
+Unit = Literal["hour", "part of day", "day", "month", "quarter", "year", "decade"]
+
+_SPANS = {"day": "1d", "month": "1mo", "quarter": "1q"}
+_FORMATS = {"day": "%Y-%m-%d", "month": "%Y-%m", "quarter": "%Y-Q%q"}
+_PARTS_OF_DAY = {0: "00:00–05:59", 1: "06:00–11:59", 2: "12:00–17:59", 3: "18:00–23:59"}
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    """The column's own values, and the base of every higher level.
+
+    Rows are grouped by `codes`, which are cheap and sort well; only the few that remain get
+    `labels`. Missing values are null in both.
+    """
+
+    name: str
+    column: Column
+    named: bool  # the name can head a table, where that of an automatic level ("ranges") cannot
+
+    @property
+    def heading(self) -> str:
+        return self.name if self.named else self.column.name
+
+    @property
+    def declared(self) -> tuple[str, ...]:
+        """The concepts that exist whether or not a row has them, in their order."""
+        return ()
+
+    def codes(self, values: pl.Series) -> pl.Series:
+        return values
+
+    def labels(self, codes: pl.Series) -> pl.Series:
+        return as_text(codes)
+
+    def concepts(self, values: pl.Series) -> pl.Series:
+        return self.labels(self.codes(values))
+
+    def in_order(self, values: pl.Series) -> list[Concept]:
+        """The concepts that occur: the declared ones first, and missing last."""
+        found = self.labels(self.codes(values).unique().sort(nulls_last=True))
+        places = {concept: place for place, concept in enumerate(self.declared)}
+        return sorted(dict.fromkeys(found), key=lambda concept: places.get(concept, len(places)))
+
+    def missed(self, values: pl.Series) -> list[str]:
+        """The concepts that stand here only because the hierarchy has no place for them."""
+        return []
+
+
+@dataclass(frozen=True, eq=False)
+class Period(Level):
+    unit: Unit
+
+    def codes(self, values: pl.Series) -> pl.Series:
+        if self.unit in _SPANS:
+            return values.dt.date().dt.truncate(_SPANS[self.unit])
+        if self.unit in ("year", "decade"):
+            return values.dt.year() // (10 if self.unit == "decade" else 1)
+        return values.dt.hour() // (6 if self.unit == "part of day" else 1)
+
+    def labels(self, codes: pl.Series) -> pl.Series:
+        if self.unit in _FORMATS:
+            return codes.dt.strftime(_FORMATS[self.unit])
+        if self.unit == "part of day":
+            return codes.replace_strict(_PARTS_OF_DAY, return_dtype=pl.String)
+        if self.unit == "hour":
+            return as_text(codes).str.zfill(2) + "h"
+        return as_text(codes) + ("0s" if self.unit == "decade" else "")
+
+
+@dataclass(frozen=True, eq=False)
+class Age(Level):
+    """Whole years from each date to `as_of`."""
+
+    as_of: date
+
+    def codes(self, values: pl.Series) -> pl.Series:
+        day = values.dt.month().cast(pl.Int32) * 100 + values.dt.day()
+        birthday_to_come = day > self.as_of.month * 100 + self.as_of.day
+        return self.as_of.year - values.dt.year() - birthday_to_come.cast(pl.Int32)
+
+
+@dataclass(frozen=True, eq=False)
+class Ranges(Level):
+    """A number from each cut up to but not including the next. The outer ranges are unbounded."""
+
+    of: Level  # whose codes are the numbers
+    cuts: tuple[float, ...]
+    names: tuple[str, ...]  # one more than the cuts
+    gaps: tuple[str, ...] = ()  # names of the ranges that the user's file leaves out
+
+    @property
+    def declared(self) -> tuple[str, ...]:
+        return self.names
+
+    def codes(self, values: pl.Series) -> pl.Series:
+        numbers = self.of.codes(values).cast(pl.Float64).to_numpy()
+        codes = pl.Series(np.searchsorted(self.cuts, numbers, side="right").astype(np.uint32))
+        if values.null_count():
+            codes.scatter(np.flatnonzero(np.isnan(numbers)), None)
+        return codes
+
+    def labels(self, codes: pl.Series) -> pl.Series:
+        return pl.Series(self.names, dtype=pl.String).gather(codes)
+
+    def missed(self, values: pl.Series) -> list[str]:
+        found = self.in_order(values) if self.gaps else []
+        return [gap for gap in self.gaps if gap in found]
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping(Level):
+    """The concepts of a lower level under their parents."""
+
+    of: Level
+    parents: Mapping[str, str]
+    others: str | None  # the parent of all that are not listed; with None, each stays itself
+
+    @property
+    def declared(self) -> tuple[str, ...]:
+        names = [*self.parents.values(), *([] if self.others is None else [self.others])]
+        return tuple(dict.fromkeys(names))
+
+    def codes(self, values: pl.Series) -> pl.Series:
+        lower = self.of.concepts(values)
+        if self.others is None:
+            return lower.replace(self.parents)
+        parents = lower.replace_strict(self.parents, default=self.others, return_dtype=pl.String)
+        return parents.zip_with(lower.is_not_null(), lower)
+
+    def missed(self, values: pl.Series) -> list[str]:
+        declared = set(self.declared)
+        return [c for c in self.in_order(values) if c is not None and c not in declared]
+
+
+def own_values(column: Column) -> Level:
+    return Level(column.name, column, named=True)
+
+
+def as_text(values: pl.Series) -> pl.Series:
+    """Values as they are shown, and as a hierarchy file or a query names them."""
+    if values.dtype.is_float():
+        # Adding zero turns -0.0 into 0.0, with which it is grouped.
+        return pl.Series(values.to_numpy() + 0.0, nan_to_null=True).cast(str).str.strip_suffix(".0")
+    if values.dtype == pl.Datetime:
+        return values.dt.strftime("%Y-%m-%d %H:%M:%S%.f").str.strip_suffix(" 00:00:00")
+    if values.dtype == pl.Time:
+        return values.dt.strftime("%H:%M:%S%.f")
+    return values.cast(pl.String)
+
+
+def spell(values: Iterable[object], column: Column) -> list[str]:
+    """Values that a user wrote, as the column's own level shows them."""
+    texts = [v if isinstance(v, str) else as_text(pl.Series([v])).item() for v in values]
+    if column.kind != "boolean":
+        return texts
+    # The reader types Yes and No as a boolean, but the user still knows them by those words.
+    words = dict.fromkeys(("yes", "y", "t", "1", "true"), "true")
+    words |= dict.fromkeys(("no", "n", "f", "0", "false"), "false")
+    return [words.get(text.lower(), text) for text in texts]
+
+
+def number_codes(codes: pl.Series) -> np.ndarray:
+    """A small whole number for each code, with 0 for missing."""
+    numbers = codes + 1 if codes.dtype == pl.UInt32 else codes.rank("dense")
+    return numbers.fill_null(0).to_numpy().astype(np.intp)

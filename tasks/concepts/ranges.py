@@ -1,0 +1,159 @@
+"""Ranges with round bounds for a number, by the 3-4-5 rule."""
+
+import math
+from collections.abc import Sequence
+from decimal import Decimal
+from itertools import pairwise
+
+import numpy as np
+
+from tablesurvey.tasks.concepts.levels import Level, Ranges
+
+# A value that a third of the rows share, such as no discount, is a concept of its own.
+SPIKE_SHARE = 1 / 3
+TEN = Decimal(10)
+
+
+def range_levels(values: Level, numbers: np.ndarray) -> list[Ranges]:
+    """Nested ranges, fine to coarse, for a sample of the column with NaN for missing.
+
+    Above the rule's two levels stand two more, so that a tight threshold still leaves the number
+    something to say. A level that would join nothing is left out.
+    """
+    ordered = np.sort(numbers[np.isfinite(numbers)])
+    n_values = np.count_nonzero(ordered[1:] != ordered[:-1]) + 1
+    if n_values < 3:
+        return []
+    whole = bool(np.all(ordered == np.floor(ordered))) and np.abs(ordered).max() < 2**53
+    fine, top = _all_cuts(ordered, whole)
+    broad = _nearest(top, ordered, (1 / 3, 2 / 3))
+    halves = _nearest(broad, ordered, (1 / 2,))
+    by_name = {"fine ranges": fine, "ranges": top, "broad ranges": broad, "two ranges": halves}
+    levels = []
+    for name, cuts in by_name.items():
+        n_filled = len({0, *np.searchsorted(ordered, cuts).tolist(), len(ordered)}) - 1
+        if 1 < n_filled < n_values:
+            closed = _close_ends(cuts, float(ordered[0]), float(ordered[-1]), whole)
+            names = range_names(closed, whole)
+            levels.append(Ranges(name, values.column, False, values, closed, names))
+            n_values = n_filled
+    return levels
+
+
+def _close_ends(cuts: list[float], least: float, most: float, whole: bool) -> tuple[float, ...]:
+    """Bound an outer range that holds a single value, so that it reads `0` and not `<1`."""
+    before = [least] if cuts[0] == _after(least, whole) else []
+    after = [_after(most, whole)] if whole and cuts[-1] == most else []
+    return (*before, *cuts, *after)
+
+
+def _after(x: float, whole: bool) -> float:
+    return x + 1 if whole else math.nextafter(x, math.inf)
+
+
+def _all_cuts(ordered: np.ndarray, whole: bool) -> tuple[list[float], list[float]]:
+    """The cuts inside the data, at the rule's second level and at its first."""
+    first, stop = _spike(ordered)
+    rest = np.delete(ordered, slice(first, stop))
+    low, high = rest[int(0.05 * (len(rest) - 1))], rest[math.ceil(0.95 * (len(rest) - 1))]
+    if low == high:
+        low, high = rest[0], rest[-1]
+    bounds = partition(*(Decimal(str(x)) for x in (ordered[0], low, high, ordered[-1])))
+    inner = [cut for a, b in pairwise(bounds) for cut in _split(a, b) if a < cut < b]
+    spike = float(ordered[first])
+    around = [spike, _after(spike, whole)] if stop else []
+    least, most = float(ordered[0]), float(ordered[-1])
+
+    def inside(cuts: list[Decimal]) -> list[float]:
+        exact = {float(math.ceil(cut) if whole else cut) for cut in cuts}
+        return sorted(cut for cut in exact.union(around) if least < cut <= most)
+
+    return inside(bounds[1:-1] + inner), inside(bounds[1:-1])
+
+
+def _spike(ordered: np.ndarray) -> tuple[int, int]:
+    """Where the commonest value starts and stops, if it is common enough; else (0, 0)."""
+    suspects = ordered[[len(ordered) // 4, len(ordered) // 2, 3 * len(ordered) // 4]]
+    starts, stops = np.searchsorted(ordered, suspects), np.searchsorted(ordered, suspects, "right")
+    best = int(np.argmax(stops - starts))
+    if stops[best] - starts[best] < max(2, SPIKE_SHARE * len(ordered)):
+        return 0, 0
+    return int(starts[best]), int(stops[best])
+
+
+def partition(least: Decimal, low: Decimal, high: Decimal, most: Decimal) -> list[Decimal]:
+    """The rule's first level from the minimum, 5th and 95th percentile and maximum."""
+    bounds = _split(low, high)
+    step = bounds[1] - bounds[0]
+    start, end = _outer(-least, -bounds[0], step), _outer(most, bounds[-1], step)
+    return [-start, *(bound for bound in bounds if -start < bound < end), end]
+
+
+def _outer(extreme: Decimal, bound: Decimal, step: Decimal) -> Decimal:
+    """Round a maximum up at its leading digit, unless that dwarfs the ranges beside it."""
+    digit = min(_digit(extreme), _digit(max(step, extreme - bound)))
+    return math.ceil(extreme / digit) * digit
+
+
+def _split(low: Decimal, high: Decimal) -> list[Decimal]:
+    """Round the ends outward and cut what lies between into 3, 4 or 5 parts.
+
+    The digit is that of the width. That of the larger end, which the textbook takes, is the same
+    for most data, but would put the years 1990 to 2020 into the ranges 1000 to 3000.
+    """
+    digit = _digit(high - low)
+    if math.ceil(high / digit) - math.floor(low / digit) > 10:
+        digit *= TEN
+    start = math.floor(low / digit)
+    k = math.ceil(high / digit) - start
+    if k == 7:
+        return [(start + offset) * digit for offset in (0, 2, 5, 7)]
+    n_parts = 3 if k in (3, 6, 9) else 4 if k in (2, 4, 8) else 5
+    return [(start + Decimal(k * part) / n_parts) * digit for part in range(n_parts + 1)]
+
+
+def _digit(x: Decimal) -> Decimal:
+    return TEN ** x.adjusted() if x else Decimal(1)
+
+
+def _nearest(cuts: list[float], ordered: np.ndarray, shares: Sequence[float]) -> list[float]:
+    """For each share, another one of the cuts: that with most nearly this share below it."""
+    below = dict(zip(cuts, np.searchsorted(ordered, cuts) / len(ordered), strict=True))
+    chosen = []
+    for share in shares[: len(cuts)]:
+        chosen.append(min(below, key=lambda cut: abs(below[cut] - share)))
+        del below[chosen[-1]]
+    return sorted(chosen)
+
+
+def range_names(cuts: Sequence[float], whole: bool) -> tuple[str, ...]:
+    """Such as `<20`, `20 to <40` and `≥40`; for whole numbers `20 to 39`."""
+    return tuple(_name(a, b, whole) for a, b in pairwise([-math.inf, *cuts, math.inf]))
+
+
+def _name(low: float, high: float, whole: bool) -> str:
+    if high == _after(low, whole) and math.isfinite(low):
+        return _figure(low)
+    if low == -math.inf:
+        return f"≤{_figure(_before(high))}" if _just_above(high) else f"<{_figure(high)}"
+    start = f">{_figure(_before(low))}" if _just_above(low) else _figure(low)
+    if high == math.inf:
+        return start if _just_above(low) else f"≥{start}"
+    if whole or _just_above(high):
+        return f"{start} to {_figure(high - 1 if whole else _before(high))}"
+    return f"{start} to <{_figure(high)}"
+
+
+def _before(cut: float) -> float:
+    return math.nextafter(cut, -math.inf)
+
+
+def _just_above(cut: float) -> bool:
+    """Whether the cut is the first float after a rounder number, as that after a spike is."""
+    return cut == math.ulp(0) or len(repr(_before(cut))) < len(repr(cut)) - 2
+
+
+def _figure(x: float) -> str:
+    if x == math.floor(x) and abs(x) < 1e15:
+        return f"{x:,.0f}" if abs(x) >= 10_000 else str(int(x))
+    return repr(x)
