@@ -1,5 +1,7 @@
 """The groups that rows form: finding them, testing them, and labelling rows with them."""
 
+from tablesurvey.tasks.clusters.finding import find_clusters
+from tablesurvey.tasks.clusters.labelling import label_rows
 from tablesurvey.tasks.clusters.model import ClusterModel
 from tablesurvey.tasks.clusters.results import (
     Clustering,
@@ -13,6 +15,7 @@ from tablesurvey.tasks.clusters.results import (
     UnusualRow,
     Verdict,
 )
+from tablesurvey.tasks.clusters.stability import measure_stability
 
 __all__ = [
     "ClusterModel",
@@ -26,4 +29,7 @@ __all__ = [
     "TypicalRow",
     "UnusualRow",
     "Verdict",
+    "find_clusters",
+    "label_rows",
+    "measure_stability",
 ]

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tablesurvey.tasks.clusters.cloud import Cloud
+
 # Tails this heavy keep a stray row from bending a component, yet fit a normal cloud well.
 DEGREES = 8.0
 
@@ -36,3 +38,50 @@ def terms(points: np.ndarray) -> np.ndarray:
         np.multiply(expanded[i], expanded[i:size], out=expanded[start : start + size - i])
         start += size - i
     return expanded
+
+
+PRIOR_ROWS = 1.0
+FLOOR = 0.01
+
+
+def fit_mixture(cloud: Cloud, labels: np.ndarray, n_rounds: int) -> tuple[Mixture, np.ndarray]:
+    """Expectation-maximisation from one component a label; also each point's component."""
+    expanded = terms(cloud.points)
+    n_dims = cloud.points.shape[1]
+    shares = (np.arange(labels.max() + 1)[:, None] == labels).astype(np.float32)
+    mixture = _maximise(shares.sum(axis=1), shares @ expanded.T, cloud)
+    for _ in range(n_rounds):
+        squares, scores = mixture.score(expanded, n_dims)
+        scores -= scores.max(axis=0)
+        shares = np.exp(np.maximum(scores, -30))
+        shares /= shares.sum(axis=0)
+        pulls = shares * (DEGREES + n_dims) / (DEGREES + squares)
+        mixture = _maximise(shares.sum(axis=1), pulls @ expanded.T, cloud)
+    return mixture, mixture.score(expanded, n_dims)[1].argmax(axis=0)
+
+
+def _maximise(sizes: np.ndarray, sums: np.ndarray, cloud: Cloud) -> Mixture:
+    n_dims = cloud.points.shape[1]
+    upper = np.triu_indices(n_dims + 1)
+    moments = np.empty((len(sizes), n_dims + 1, n_dims + 1))
+    moments[:, upper[0], upper[1]] = moments[:, upper[1], upper[0]] = sums
+    means = moments[:, 0, 1:] / moments[:, :1, 0]
+    scatters = moments[:, 1:, 1:] - means[:, :, None] * moments[:, None, 0, 1:]
+    pooled = scatters.sum(axis=0) / sizes.sum()
+    spreads = (np.trace(scatters, axis1=1, axis2=2) + pooled.trace()) / (sizes + 1)
+    prior = PRIOR_ROWS * n_dims
+    shapes = spreads[:, None, None] * pooled / (pooled.trace() + 1e-12)
+    covariances = (scatters + prior * shapes) / (sizes + prior)[:, None, None] + cloud.grain.blur
+    floors = (
+        FLOOR * spreads / n_dims
+        + 1e-5 * np.trace(moments[:, 1:, 1:], axis1=1, axis2=2) / sizes
+        + 1e-9
+    )
+    covariances += floors[:, None, None] * np.eye(n_dims)
+    shift = np.concatenate(
+        [-means[:, :, None], np.broadcast_to(np.eye(n_dims), scatters.shape)], axis=2
+    )
+    forms = shift.transpose(0, 2, 1) @ np.linalg.solve(covariances, shift)
+    offsets = np.log(sizes) - np.linalg.slogdet(covariances).logabsdet / 2
+    forms = forms[:, upper[0], upper[1]] * np.where(upper[0] == upper[1], 1, 2)
+    return Mixture(forms.astype(np.float32), offsets.astype(np.float32))

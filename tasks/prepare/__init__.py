@@ -2,6 +2,7 @@
 
 from tablesurvey.tasks.options.recipes import RECIPES, ColumnRecipe, Recipe
 from tablesurvey.tasks.prepare.encoder import CategoryCode, Encoder, NumberCode
+from tablesurvey.tasks.prepare.preparing import prepare
 from tablesurvey.tasks.prepare.results import Choice, Prepared
 
 __all__ = [
@@ -13,4 +14,5 @@ __all__ = [
     "NumberCode",
     "Prepared",
     "Recipe",
+    "prepare",
 ]

@@ -36,7 +36,8 @@ class NumberCode:
         return 1
 
     def encode(self, values: np.ndarray) -> np.ndarray:
-        """Floats in the column's own units, with NaN for missing, in the matrix's units."""
+        """Floats in the column's own units, in the matrix's units. Infinities are missing."""
+        values = np.where(np.isinf(values), np.nan, values) if self.clip is None else values
         if self.fill is not None:
             values = np.where(np.isnan(values), self.fill, values)
         if self.clip is not None:

@@ -31,7 +31,7 @@ class Choice:
     """What became of one column."""
 
     name: str
-    transform: str | None  # a recipe's name or "indicators"; None for a column left out
+    transform: str | None  # a recipe's name, "asinh" or "indicators"; None for a column left out
     weight: float  # 1 is a full column, 0 one left out
     reason: Reason
     copies: tuple[str, ...] = ()  # columns that say nearly the same, and share one weight with it
@@ -40,5 +40,10 @@ class Choice:
 @dataclass(frozen=True)
 class Prepared:
     matrix: np.ndarray  # float32, NaN for missing; row i is row i of the sample, for its head
+    rest: np.ndarray  # the sample's other rows, which are labelled but not fitted to
     encoder: Encoder  # `encoder.spans` says which columns of the matrix a column fills
     choices: tuple[Choice, ...]  # one for each column of the sample, in its order
+    # For each code, the widest gap in its matrix columns that comes only from its being discrete,
+    # and a number that it shares with its copies.
+    steps: np.ndarray
+    families: np.ndarray

@@ -1,0 +1,58 @@
+"""Cut points into compact pieces: k-means, started from the units of the map."""
+
+import numpy as np
+
+from tablesurvey.tasks.clusters.cloud import Cloud, renumber
+from tablesurvey.tasks.som.winners import sum_by_winner
+
+MAX_PIECES = 90
+PIECE_FACTOR = 1.0
+N_ROUNDS = 4
+
+
+def squared_distances(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Points by centres, less each point's own squared length, which no comparison needs."""
+    distances = points @ (-2 * centres.T)
+    distances += np.einsum("ij,ij->i", centres, centres)
+    return distances
+
+
+def centres_of(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The mean point of each label that has one."""
+    sizes = np.bincount(labels)
+    sums = sum_by_winner(points, labels, len(sizes))
+    return (sums[sizes > 0] / sizes[sizes > 0, None]).astype(np.float32)
+
+
+def settle(points: np.ndarray, centres: np.ndarray, n_rounds: int) -> np.ndarray:
+    """Lloyd's rounds from the given centres; the label of each point."""
+    labels = squared_distances(points, centres).argmin(axis=1)
+    for _ in range(n_rounds):
+        before, labels = (
+            labels,
+            squared_distances(points, centres_of(points, labels)).argmin(axis=1),
+        )
+        if np.array_equal(before, labels):
+            break
+    return renumber(labels)
+
+
+def spread_seeds(cloud: Cloud, n_seeds: int) -> np.ndarray:
+    """Means of units, each the one whose rows the earlier seeds serve worst."""
+    hits = np.bincount(cloud.units)
+    hits, means = hits[hits > 0], centres_of(cloud.points, cloud.units)
+    lengths = np.einsum("ij,ij->i", means, means)
+    apart = np.maximum(squared_distances(means, means) + lengths[:, None], 0)
+    np.fill_diagonal(apart, 0)
+    seeds = [int((hits @ apart).argmin())]
+    nearest = apart[seeds[0]]
+    while len(seeds) < n_seeds and nearest.any():
+        seeds.append(int((hits * nearest).argmax()))
+        nearest = np.minimum(nearest, apart[seeds[-1]])
+    return means[seeds]
+
+
+def cut_pieces(cloud: Cloud) -> np.ndarray:
+    """The piece of each point."""
+    n_pieces = min(MAX_PIECES, round(PIECE_FACTOR * np.sqrt(len(cloud.points))))
+    return settle(cloud.points, spread_seeds(cloud, n_pieces), N_ROUNDS)

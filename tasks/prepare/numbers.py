@@ -1,0 +1,123 @@
+"""The transform of one number column, under each recipe."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from tablesurvey.tasks.options.recipes import Base
+from tablesurvey.tasks.prepare.encoder import NumberCode
+from tablesurvey.tasks.prepare.results import Reason
+from tablesurvey.tasks.valleys import find_column_valley
+
+# A number with no more values than this is a rating or a code rather than a measurement.
+FEW_VALUES = 10
+# Two values of an even flag lie this many standard deviations apart. Rare ones lie no farther.
+FLAG_GAP = 2.0
+# One side of the median reaches this many times as far as the other in a skewed column.
+SKEW_RATIO = 2.5
+# Outliers that multiply the standard deviation by this would flatten all the other rows.
+OUTLIER_RATIO = 1.6
+# The SOM Toolbox ranks each of up to this many values, and interpolates among more.
+RANKED_VALUES = 20
+# A column's own valley counts from this strength; its many tries make weaker ones common.
+COLUMN_VALLEY = 2.5
+
+
+def fit_number(name: str, ordered: np.ndarray, base: Base) -> tuple[NumberCode, Reason]:
+    """Fit to sorted, finite values that are not all equal. No result depends on the unit."""
+    low, high = float(ordered[0]), float(ordered[-1])
+    size = max(-low, high)  # dividing by it keeps the squares of 1e300 finite
+    mean, spread = (
+        float(np.mean(ordered / size)) * size,
+        float(np.std(ordered / size, ddof=1)) * size,
+    )
+    standard = NumberCode(name, "linear", mean, spread)
+    match base:
+        case "auto":
+            return _choose(standard, ordered)
+        case "standard":
+            code = standard
+        case "range":
+            code = NumberCode(name, "linear", low, high / 2 - low / 2, factor=0.5)
+        case "robust":
+            lower, median, upper = _quantiles(ordered, 0.25, 0.5, 0.75)
+            code = NumberCode(name, "linear", median, upper - lower or spread)
+        case "log":
+            code = NumberCode(name, "log", low, spread)
+        case "logistic":
+            code = replace(standard, curve="logistic")
+        case "rank":
+            code = NumberCode(name, "knots", 0.0, 1.0, knots=_knots(ordered))
+    return code, "recipe"
+
+
+def measure_step(ordered: np.ndarray) -> float:
+    """The widest gap in sorted values that comes only from their being discrete."""
+    gaps = np.diff(ordered)
+    ends = np.flatnonzero(gaps)
+    if len(ends) < FEW_VALUES:
+        return float(ordered[-1] - ordered[0])
+    gaps = gaps[ends]
+    counts = np.diff(ends, prepend=-1, append=len(ordered) - 1)
+    # A value far from the rest is set apart by more than its step, so take the nearer neighbour.
+    nearer = np.minimum(np.append(gaps[1], gaps), np.append(gaps, gaps[-2]))
+    return float(nearer[counts >= max(3, len(ordered) / 100)].max(initial=0))
+
+
+def has_valley(ordered: np.ndarray) -> bool:
+    return find_column_valley(ordered, measure_step(ordered)).strength > COLUMN_VALLEY
+
+
+def _choose(standard: NumberCode, ordered: np.ndarray) -> tuple[NumberCode, Reason]:
+    z = standard.encode(ordered)
+    gaps = np.diff(z)
+    if np.count_nonzero(np.diff(ordered)) < FEW_VALUES:
+        return replace(standard, factor=min(1.0, FLAG_GAP / float(gaps.max()))), "few_values"
+    low, median, high = _quantiles(ordered, 0.05, 0.5, 0.95)
+    shorter, longer = sorted([median - low, high - median])
+    if ordered[0] >= 0 and high - median >= SKEW_RATIO * (median - low):
+        logged = _logarithm(standard.name, ordered)
+        below, above = np.diff(logged.encode(np.array([low, median, high])))
+        if below * shorter <= above * longer:  # it does not overshoot into a worse skew
+            return _standardised(logged, ordered), "skewed"
+    if longer > SKEW_RATIO * shorter > 0 and not has_valley(z):
+        return _standardised(
+            NumberCode(standard.name, "asinh", median, 2 * shorter), ordered
+        ), "skewed"
+    if high > low:
+        tamed = NumberCode(standard.name, "asinh", median, high - low)
+        central = np.clip(ordered, low, high)
+        if np.std(standard.encode(central)) * OUTLIER_RATIO < 1:
+            return _standardised(tamed, central), "outliers"
+    return standard, "plain"
+
+
+def _logarithm(name: str, ordered: np.ndarray) -> NumberCode:
+    """Nearly ln x, but with a place for zero: ln(1 + x/unit), where the unit is a small value."""
+    positive = ordered[ordered > 0]
+    zero_share = 1 - len(positive) / len(ordered)
+    (unit,) = _quantiles(positive, min(0.5, 0.01 + 2 * zero_share))
+    return NumberCode(name, "log", 0.0, unit)
+
+
+def _standardised(code: NumberCode, values: np.ndarray) -> NumberCode:
+    bent = code.encode(values)
+    return replace(code, centre=float(bent.mean()), factor=1 / (float(bent.std()) or 1.0))
+
+
+def _quantiles(ordered: np.ndarray, *shares: float) -> list[float]:
+    places = np.array(shares) * (len(ordered) - 1)
+    below, above = (
+        ordered[np.floor(places).astype(np.intp)],
+        ordered[np.ceil(places).astype(np.intp)],
+    )
+    return (below + (above / 2 - below / 2) * (places % 1) * 2).tolist()
+
+
+def _knots(ordered: np.ndarray) -> tuple[float, ...]:
+    distinct = ordered[np.append(True, ordered[1:] > ordered[:-1])]
+    if len(distinct) > RANKED_VALUES:
+        shares = np.linspace(0, 1, math.ceil(math.sqrt(len(distinct))))
+        distinct = np.unique(_quantiles(ordered, *shares))
+    return tuple(distinct.tolist())

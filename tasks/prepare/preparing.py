@@ -1,0 +1,127 @@
+"""The step that chooses, transforms and weighs the columns of one variant."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from tablesurvey.tasks.options.recipes import Recipe
+from tablesurvey.tasks.outcomes import InputError, Skipped, unknown
+from tablesurvey.tasks.prepare.columns import Coded, code_column
+from tablesurvey.tasks.prepare.encoder import CategoryCode, Encoder, NumberCode
+from tablesurvey.tasks.prepare.numbers import has_valley
+from tablesurvey.tasks.prepare.relations import relate
+from tablesurvey.tasks.prepare.results import Choice, Prepared, Reason
+from tablesurvey.tasks.sample import Sample
+
+# A cluster of one row in 500 has 40 rows here, enough to show the gap around it.
+MAX_ROWS = 20_000
+# Among fewer rows, not even an empty gap can be told from chance.
+MIN_ROWS = 10
+# A relation is missed too easily among fewer rows to leave a column out for lack of one.
+MIN_ROWS_TO_DROP = 60
+# A column that depends this much on another counts in full.
+FULL_STRENGTH = 0.3
+LEAST_WEIGHT = 0.3
+
+TRANSFORMS = {"linear": "standard", "log": "log", "asinh": "asinh"}
+
+
+def prepare(sample: Sample, recipe: Recipe, leave_out: tuple[str, ...] = ()) -> Prepared | Skipped:
+    """Encode the sample's first rows. `leave_out` adds to the columns that the recipe leaves out."""
+    _check(recipe, leave_out, [column.name for column in sample.columns])
+    if sample.n_rows < MIN_ROWS:
+        return Skipped(f"Clusters need at least {MIN_ROWS} rows.")
+    frame = sample.frame.head(MAX_ROWS)
+    coded: dict[str, Coded] = {}
+    left_out: dict[str, Reason] = {}
+    # By name, so that the order of the table's columns changes nothing.
+    for column in sorted(sample.columns, key=lambda column: column.name):
+        own = recipe.columns.get(column.name)
+        if column.name in leave_out or column.name in recipe.leave_out or (own and own.weight == 0):
+            left_out[column.name] = "asked"
+            continue
+        outcome = code_column(column, frame[column.key], recipe.base, own)
+        if isinstance(outcome, Coded):
+            coded[column.name] = outcome
+        else:
+            left_out[column.name] = outcome
+    if not coded:
+        return Skipped("No column of numbers or categories varies enough to cluster on.")
+
+    names, columns = list(coded), list(coded.values())
+    weights, families = _weigh(columns, recipe)
+    choices = {name: Choice(name, None, 0.0, reason) for name, reason in left_out.items()}
+    for i, (name, column) in enumerate(coded.items()):
+        copies = tuple(names[j] for j in np.flatnonzero(families == families[i]) if j != i)
+        choices[name] = _describe(column, recipe, float(weights[i]), copies)
+    kept = [(columns[i], float(weights[i])) for i in np.flatnonzero(weights)]
+    encoder = Encoder(tuple(replace(c.code, factor=c.code.factor * w) for c, w in kept))
+    return Prepared(
+        matrix=np.ascontiguousarray(np.hstack([c.block * np.float32(w) for c, w in kept])),
+        rest=encoder.encode(sample.frame.slice(MAX_ROWS), sample.columns),
+        encoder=encoder,
+        choices=tuple(choices[column.name] for column in sample.columns),
+        steps=np.array([c.step * w for c, w in kept]),
+        families=families[weights > 0],
+    )
+
+
+def _check(recipe: Recipe, leave_out: Sequence[str], names: Sequence[str]) -> None:
+    for name in (*recipe.columns, *recipe.leave_out):
+        if name not in names and name not in leave_out:
+            raise unknown("column", name, names)
+    for name, own in recipe.columns.items():
+        if own.weight is not None and not 0 <= own.weight <= 1000:
+            raise InputError(
+                f"The weight of {name!r} is {own.weight}. Use a number from 0 to 1000."
+            )
+        if own.clip is not None and not own.clip[0] < own.clip[1]:
+            raise InputError(
+                f"Cannot clip {name!r} to {list(own.clip)}. Give the lower bound first."
+            )
+
+
+def _weigh(columns: Sequence[Coded], recipe: Recipe) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's weight, and its family of copies."""
+    numbers = np.array([isinstance(column.code, NumberCode) for column in columns])
+    discrete = np.array([column.discrete for column in columns])
+    weights, families = np.ones(len(columns)), np.arange(len(columns))
+    if recipe.base == "auto":
+        relations = relate([column.block for column in columns], discrete, numbers)
+        families = relations.families
+        strengths = relations.strengths.copy()
+        for i in np.flatnonzero(numbers & (strengths < FULL_STRENGTH)):
+            values = columns[i].block[:, 0]
+            if has_valley(np.sort(values[~np.isnan(values)])):
+                strengths[i] = FULL_STRENGTH
+        if strengths.any():
+            full = min(FULL_STRENGTH, strengths.max())
+            weights = np.clip(np.sqrt(strengths / full), LEAST_WEIGHT, 1)
+            if len(columns[0].block) >= MIN_ROWS_TO_DROP:
+                weights[strengths == 0] = 0
+        weights /= np.sqrt(np.bincount(families)[families])
+    elif discrete.sum() > 1:
+        chosen = np.flatnonzero(discrete)
+        relations = relate([columns[i].block for i in chosen], discrete[chosen], numbers[chosen])
+        families[chosen] = chosen[relations.families]
+    for i, column in enumerate(columns):
+        own = recipe.columns.get(column.code.name)
+        if own is not None:
+            weights[i] = own.weight or weights[i] or 1.0
+    return weights, families
+
+
+def _describe(column: Coded, recipe: Recipe, weight: float, copies: tuple[str, ...]) -> Choice:
+    code = column.code
+    if weight == 0:
+        return Choice(code.name, None, 0.0, "unrelated")
+    own = recipe.columns.get(code.name)
+    transform: str = (own and own.transform) or recipe.base
+    if isinstance(code, CategoryCode):
+        transform = "indicators"
+    elif transform == "auto":
+        transform = TRANSFORMS[code.curve]
+    return Choice(
+        code.name, transform, weight, column.reason, copies if recipe.base == "auto" else ()
+    )

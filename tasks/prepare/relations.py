@@ -1,0 +1,91 @@
+"""Which columns depend on others, and which merely repeat one another."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+# Pairs are compared on at most this many cells of features.
+MAX_CELLS = 1_500_000
+# A column explains at least this share of a copy's variance.
+COPY_SHARE = 0.9
+# Curves of a number's rank up to this degree also see rings, crosses and small corners.
+DEGREE = 4
+MAX_FEATURES = 1200
+
+
+@dataclass(frozen=True)
+class Relations:
+    # For each column, its strongest dependence on a column of another family, as a sum of squared
+    # canonical correlations; 0 where chance explains them all.
+    strengths: np.ndarray
+    families: np.ndarray  # for each column, the first of the columns that it is a copy of
+
+
+def relate(blocks: Sequence[np.ndarray], discrete: np.ndarray, numbers: np.ndarray) -> Relations:
+    """Compare encoded columns, each a block of rows by matrix columns with NaN for missing."""
+    degree = int(np.clip(MAX_FEATURES // len(blocks), 1, DEGREE))
+    width = sum(degree if number else b.shape[1] for b, number in zip(blocks, numbers, strict=True))
+    n_rows = max(1000, MAX_CELLS // width)
+    blocks = [block[:n_rows] for block in blocks]
+    known = np.array([~np.isnan(block[:, 0]) for block in blocks])
+    features = [
+        _orthonormal(_rank_curves(block[rows, 0], degree) if number else block[rows].T, rows)
+        for block, rows, number in zip(blocks, known, numbers, strict=True)
+    ]
+    sizes = np.array([len(feature) for feature in features])
+    starts = np.cumsum(sizes) - sizes
+    stacked = np.vstack(features)
+    products = (stacked @ stacked.T) ** 2
+    sums = np.add.reduceat(np.add.reduceat(products, starts, axis=0), starts, axis=1)
+    n_shared = np.maximum(known.astype(np.float32) @ known.astype(np.float32).T, 1)
+    chi_square, freedom = sums / n_shared, np.outer(sizes, sizes)
+
+    linear = np.vstack([_orthonormal(b[k, :1].T, k) for b, k in zip(blocks, known, strict=True)])
+    both = np.minimum((linear @ linear.T / n_shared) ** 2, 1)
+    explained = np.where(np.outer(numbers, numbers), both, chi_square / n_shared / sizes[:, None])
+    alike = np.outer(numbers, numbers) | np.outer(discrete, discrete)
+    overlap = n_shared >= COPY_SHARE * known.sum(axis=1)[:, None]
+    families = _families((explained >= COPY_SHARE) & alike & overlap, sizes)
+
+    # With so many pairs, the bar is set for about one false relation in twenty tables' columns.
+    bar = np.sqrt(2 * np.log(len(blocks) * 20))
+    significant = (_normal_score(chi_square, freedom) > bar) | (both * n_shared > (bar + 0.3) ** 2)
+    significant &= families[:, None] != families
+    excess = np.maximum(chi_square - freedom, both * n_shared - 1) / n_shared
+    return Relations(np.where(significant, excess, 0).max(axis=1), families)
+
+
+def _rank_curves(values: np.ndarray, degree: int) -> np.ndarray:
+    """Powers of the rank, which runs from -1 to 1 with ties at their middle."""
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    ranks = ((2 * np.cumsum(counts) - counts) / len(values) - 1)[places]
+    return np.cumprod(np.broadcast_to(ranks, (degree, len(ranks))), axis=0)
+
+
+def _orthonormal(features: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Uncorrelated features of mean 0 and variance 1 over the known rows, and 0 in the others."""
+    if not known.any():
+        return np.zeros((1, len(known)), dtype=np.float32)
+    centred = features - features.mean(axis=1, keepdims=True, dtype=np.float64)
+    variances, axes = np.linalg.eigh(centred @ centred.T / centred.shape[1])
+    kept = variances > 1e-6 * variances[-1]
+    result = np.zeros((max(1, int(kept.sum())), len(known)), dtype=np.float32)
+    result[: kept.sum(), known] = (axes[:, kept] / np.sqrt(variances[kept])).T @ centred
+    return result
+
+
+def _normal_score(chi_square: np.ndarray, freedom: np.ndarray) -> np.ndarray:
+    """Wilson and Hilferty's approximation."""
+    variance = 2 / (9 * freedom)
+    return (np.cbrt(chi_square / freedom) - 1 + variance) / np.sqrt(variance)
+
+
+def _families(explained_by: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Each column joins a head that explains it. Those that explain most become heads first."""
+    families = np.full(len(sizes), -1)
+    for head in np.lexsort((-sizes, -explained_by.sum(axis=0))):
+        if families[head] < 0:
+            families[explained_by[:, head] & (families < 0)] = head
+            families[head] = head
+    return families
