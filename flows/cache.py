@@ -1,8 +1,6 @@
-"""Cache keys, the results that Prefect stores under them, and pruning."""
+"""Cache keys, and the results that Prefect stores under them."""
 
 import hashlib
-import shutil
-import time
 from functools import cache
 from importlib import metadata, resources
 from importlib.resources.abc import Traversable
@@ -55,21 +53,3 @@ class Keyed:
         for file, size in self.sizes.items():
             if file.stat().st_size != size:
                 raise OSError(f"The cached file {file} is damaged.")
-
-
-def prune(folder: Path, older_than_days: float) -> tuple[int, int]:
-    """Delete what was cached before then. Returns the number of files and their bytes."""
-    limit = time.time() - older_than_days * 86_400
-    n_files = n_bytes = 0
-    for entry in list(folder.glob("*/*")):
-        if entry.lstat().st_mtime > limit:
-            continue
-        tree = entry.is_dir() and not entry.is_symlink()
-        files = [file for file in entry.rglob("*") if file.is_file()] if tree else [entry]
-        n_files += len(files)
-        n_bytes += sum(file.lstat().st_size for file in files)
-        if tree:
-            shutil.rmtree(entry)
-        else:
-            entry.unlink()
-    return n_files, n_bytes

@@ -1,5 +1,6 @@
 """Find or start the Prefect server for a workspace, and configure Prefect before it is imported."""
 
+import itertools
 import os
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from urllib.parse import urlsplit
 
 import filelock
 
-from tablesurvey.flows.server import SHUTDOWN_SECONDS
+from tablesurvey.flows.server import REPORTS_PATH, SHUTDOWN_SECONDS
 
 NO_TELEMETRY = {
     "DO_NOT_TRACK": "1",
@@ -39,11 +40,15 @@ class ServerUnavailable(OSError):
 class Server:
     api_url: str
     log: Path | None = None  # a workspace's own server has one
-    embedded: bool = False  # it ends with this process
+    process: subprocess.Popen[str] | None = None  # where this process started it
 
     @property
     def address(self) -> str:
         return self.api_url.removesuffix("/api")
+
+    @property
+    def reports_address(self) -> str:
+        return f"{self.address}{REPORTS_PATH}/index.html"
 
     def wait(self) -> None:
         """Return once the server answers."""
@@ -70,7 +75,9 @@ class Server:
 
 
 @contextmanager
-def connect(workspace: Path, announce: Callable[[str], None]) -> Iterator[Server]:
+def connect(
+    workspace: Path, announce: Callable[[str], None], ui_port: int | None = None
+) -> Iterator[Server]:
     """The server in PREFECT_API_URL, or else the workspace's. Enter before importing Prefect."""
     if given := os.environ.get("PREFECT_API_URL", "").rstrip("/"):
         _configure(workspace)
@@ -78,7 +85,7 @@ def connect(workspace: Path, announce: Callable[[str], None]) -> Iterator[Server
         server.wait()
         yield server
     else:
-        with workspace_server(workspace, announce, ui_port=None) as server:
+        with workspace_server(workspace, announce, ui_port) as server:
             yield server
 
 
@@ -92,21 +99,15 @@ def workspace_server(
     """
     home = _configure(workspace)
     lock = filelock.FileLock(home / "server.lock")
-    waiting = False
-    while not lock.is_locked:
-        try:
-            lock.acquire(timeout=0.5 if waiting else 0)
-        except filelock.Timeout:
-            with suppress(FileNotFoundError):
-                yield_to = (home / "ui-address").read_text()
-                if yield_to:
-                    break
-            if not waiting:
-                announce("Waiting for another run in this workspace to finish.")
-            waiting = True
-    if not lock.is_locked:
-        yield _use(Server(f"{yield_to}/api", home / "server.log"))
-        return
+    for attempt in itertools.count():
+        with suppress(filelock.Timeout):
+            lock.acquire(timeout=0.5 if attempt else 0)
+            break
+        if address := _read(home / "ui-address"):
+            yield _use(Server(f"{address}/api", home / "server.log"))
+            return
+        if attempt == 0:
+            announce("Waiting for another run in this workspace to finish.")
     try:
         if ui_port is None:
             announce(STARTING)
@@ -118,11 +119,14 @@ def workspace_server(
 
 def serves_reports(workspace: Path, api_url: str | None) -> bool:
     """Whether that server keeps this workspace's history, so that its UI has the reports."""
+    return api_url == f"{_read(workspace / 'prefect' / 'address')}/api"
+
+
+def _read(file: Path) -> str:
     try:
-        address = (workspace / "prefect" / "address").read_text()
+        return file.read_text()
     except FileNotFoundError:
-        return False
-    return api_url == f"{address}/api"
+        return ""
 
 
 def _configure(workspace: Path) -> Path:
@@ -165,7 +169,7 @@ def _started(workspace: Path, home: Path, ui_port: int | None) -> Iterator[Serve
         (home / "address").write_text(address)
         if ui_port is not None:
             (home / "ui-address").write_text(address)
-        yield Server(f"{address}/api", home / "server.log", embedded=True)
+        yield Server(f"{address}/api", home / "server.log", process)
     finally:
         (home / "ui-address").unlink(missing_ok=True)
         process.stdin.close()

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from tablesurvey.flows.seam import Future, Place, Progress, Step, Submit, as_skipped
 
 # Each step holds a thread while it waits for its arguments, so there must be one for each.
@@ -39,7 +41,9 @@ def thread_pool(progress: Progress) -> Iterator[Submit]:
         return pool.submit(run, step, arguments)
 
     try:
-        yield submit
+        # Steps share the cores among themselves; BLAS's own threads would only fight them.
+        with threadpool_limits(1, "blas"):
+            yield submit
     finally:
         abandoned.set()
         pool.shutdown(wait=False)

@@ -9,6 +9,7 @@ import os
 import socket
 import sys
 import threading
+import time
 from pathlib import Path
 
 REPORTS_PATH = "/reports"
@@ -30,8 +31,9 @@ def serve(workspace: Path, port: int, with_ui: bool) -> None:
     os.environ["PREFECT_SERVER_CORS_ALLOWED_ORIGINS"] = address
     os.environ["PREFECT_API_URL"] = f"{address}/api"
 
-    stopping = threading.Event()
-    threading.Thread(target=_follow_parent, args=(stopping,), daemon=True).start()
+    started, stopping = threading.Event(), threading.Event()
+    threading.Thread(target=_follow_parent, args=(started, stopping), daemon=True).start()
+    unfinished = _mark_new_database(Path(os.environ["PREFECT_HOME"]))
     gc.disable()  # Start-up makes millions of lasting objects; collecting among them is wasted.
 
     import uvicorn
@@ -55,23 +57,34 @@ def serve(workspace: Path, port: int, with_ui: bool) -> None:
     gc.freeze()
     gc.enable()
 
-    server = uvicorn.Server(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=2))
+    class Server(uvicorn.Server):
+        async def on_tick(self, counter: int) -> bool:
+            if not started.is_set():
+                unfinished.unlink(missing_ok=True)
+                started.set()
+            return stopping.is_set() or await super().on_tick(counter)
 
-    def stop() -> None:
-        stopping.wait()
-        server.should_exit = True
-
-    threading.Thread(target=stop, daemon=True).start()
-    server.run(sockets=[listener])
+    Server(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=2)).run([listener])
     os._exit(0)  # Everything is stored; tearing the interpreter down would take a second more.
 
 
-def _follow_parent(stopping: threading.Event) -> None:
+def _mark_new_database(home: Path) -> Path:
+    """A database whose first build was cut short cannot be opened, so it is built again."""
+    unfinished = home / "unfinished"
+    if unfinished.exists() or not (home / "prefect.db").exists():
+        unfinished.touch()
+        for file in (*home.glob("prefect.db*"), *home.glob("memo_store.toml")):
+            file.unlink()
+    return unfinished
+
+
+def _follow_parent(started: threading.Event, stopping: threading.Event) -> None:
     """The parent holds our standard input open for as long as it wants a server."""
     while os.read(sys.stdin.fileno(), 1):
         pass
     stopping.set()
-    threading.Event().wait(SHUTDOWN_SECONDS)
+    if started.is_set():
+        time.sleep(SHUTDOWN_SECONDS)
     os._exit(1)
 
 

@@ -38,6 +38,7 @@ class Extent:
     n_filtered_out: int  # rows that the filter left out
     n_sampled: int
     complete: bool  # the sample holds every row
+    first_rows: tuple[tuple[object, ...], ...] = ()  # cells in the order of `columns`
 
 
 @dataclass(frozen=True)

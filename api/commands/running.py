@@ -1,0 +1,176 @@
+"""The commands that survey: run and compare."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tablesurvey.commands.failures import ALARM, EXPECTED, report_failure
+from tablesurvey.commands.jobs import for_prefect, jobs_for
+from tablesurvey.commands.options import config_option, json_option, options_for, workspace_option
+from tablesurvey.flows.config import Job
+from tablesurvey.flows.seam import Progress
+from tablesurvey.flows.settings import Settings
+from tablesurvey.reports.quarto import Standby, locate
+from tablesurvey.tasks.outcomes import InputError
+from tablesurvey.terminal import note, print_json, print_sentences, printable, showing_progress
+
+if TYPE_CHECKING:
+    from tablesurvey.flows.publishing import Published
+    from tablesurvey.results import Survey
+
+Runner = Callable[[Job, Progress], "Published"]
+
+alarm_option = click.option(
+    "--fail-on-alarm", is_flag=True, help=f"Exit with status {ALARM} if a change is an alarm."
+)
+
+
+@click.command()
+@click.argument("source", required=False)
+@click.option("--direct", is_flag=True, help="Run without Prefect: quickest, with no cache.")
+@json_option
+@workspace_option
+@config_option
+@alarm_option
+@options_for(Settings)
+def run(
+    source: str | None,
+    direct: bool,
+    as_json: bool,
+    workspace: Path,
+    config: Path | None,
+    fail_on_alarm: bool,
+    **given: Any,
+) -> int:
+    """Survey a table and write its report.
+
+    SOURCE is a file, folder, glob or database, or a dataset of survey.toml. Without it, all the
+    datasets of survey.toml are surveyed.
+
+    \b
+    Examples:
+      tablesurvey run data/penguins.csv
+      tablesurvey run customers.csv --direct --target Churn --ignore Notes
+      tablesurvey run july.csv --name orders --fail-on-alarm
+      tablesurvey run postgresql://me@localhost/shop --table orders --private
+    """
+    jobs = jobs_for(source, config, given)
+    workspace = workspace.expanduser().resolve()
+    statuses, documents = [0], []
+    with _directly(workspace) if direct else _as_flow(workspace) as runner:
+        for job in jobs:
+            try:
+                with showing_progress() as progress:
+                    published = runner(job, progress)
+            except EXPECTED as error:
+                statuses.append(report_failure(error, "" if source else str(job.settings.name)))
+                continue
+            steps = {"computed": published.computed, "cached": published.cached}
+            documents.append(published.document | {"report": str(published.report), "run": steps})
+            statuses.append(ALARM if fail_on_alarm and published.alarms else 0)
+            if not as_json:
+                _print_summary(published)
+    if as_json and documents:
+        print_json(documents[0] if source else documents)
+    return max(statuses)
+
+
+@click.command()
+@click.argument("old")
+@click.argument("new")
+@json_option
+@workspace_option
+@config_option
+@alarm_option
+@options_for(Settings, skip=("name", "baseline", "pdf", "dask", "quarto", "download_quarto"))
+def compare(
+    old: str,
+    new: str,
+    as_json: bool,
+    workspace: Path,
+    config: Path | None,
+    fail_on_alarm: bool,
+    **given: Any,
+) -> int:
+    """Say what changed between two tables. Each is a source, or a stored version as NAME@v2.
+
+    \b
+    Examples:
+      tablesurvey compare june.csv july.csv
+      tablesurvey compare orders@v1 orders@v4
+      tablesurvey compare orders@v4 tonight.csv --fail-on-alarm
+    """
+    from tablesurvey import surveying
+    from tablesurvey.flows.store.workspace import Workspace
+
+    stored = {dataset.name for dataset in Workspace.at(workspace).datasets()}
+
+    def open_or_survey(given_as: str, previous: "Survey | None") -> tuple["Survey", bool]:
+        if not Path(given_as).exists() and {given_as, given_as.rpartition("@")[0]} & stored:
+            return surveying.open_survey(given_as, workspace), True
+        (job,) = jobs_for(given_as, config, given | {"variants": given.get("variants", ["auto"])})
+        return surveying.survey_in_memory(job.source, job.settings, previous, Progress()), False
+
+    before, _ = open_or_survey(old, None)
+    after, is_stored = open_or_survey(new, before)
+    if is_stored and given.get("private"):
+        raise InputError("--private needs NEW to be a source, since it redacts a new survey.")
+    changes = surveying.compare(before, after) if is_stored else after.to_dict()["changes"]
+    if as_json:
+        print_json({"changes": changes})
+    else:
+        lines = [f"{change['severity'].capitalize()}: {change['text']}" for change in changes]
+        print_sentences(lines or ["Nothing changed beyond chance."])
+    return ALARM if fail_on_alarm and any(c["severity"] == "alarm" for c in changes) else 0
+
+
+def _print_summary(published: "Published") -> None:
+    again = "" if published.is_new else " (stored already)"
+    click.secho(f"{printable(published.name)}, version {published.version}{again}", bold=True)
+    print_sentences(published.document["findings"])
+    if (pdf := published.report.with_suffix(".pdf")).exists():
+        click.echo(f"PDF: {printable(pdf)}")
+    click.echo(f"Report: {printable(published.report)}")
+
+
+@contextmanager
+def _directly(folder: Path) -> Iterator[Runner]:
+    def runner(job: Job, progress: Progress) -> "Published":
+        settings = job.settings
+        # Quarto loads on another core while the analysis is imported and run.
+        with Standby(locate(settings.quarto, settings.download_quarto, progress.note)) as quarto:
+            from tablesurvey.flows.publishing import survey_directly
+            from tablesurvey.flows.store.workspace import Workspace
+
+            return survey_directly(job.source, Workspace(folder), settings, quarto, progress)
+
+    yield runner
+
+
+@contextmanager
+def _as_flow(folder: Path) -> Iterator[Runner]:
+    from tablesurvey.flows.connection import connect
+
+    # Logs still reach the UI. Here they would bury the progress and the one error message.
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    with ExitStack() as stack:
+        server = stack.enter_context(connect(folder, note))
+
+        def runner(job: Job, progress: Progress) -> "Published":
+            job = for_prefect(job)
+            # The imports take their second or two while the server starts.
+            from tablesurvey.flows.surveys import LISTENER, flush_history, survey
+
+            server.wait()
+            stack.callback(flush_history)
+            LISTENER.set(progress)
+            return survey(job.source, str(folder), job.settings)
+
+        yield runner
+
+
+COMMANDS = [run, compare]

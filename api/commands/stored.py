@@ -1,0 +1,168 @@
+"""The commands that work on stored surveys: list, open, assign, export, contrast and prune."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tablesurvey.commands.options import json_option, options_for, workspace_option
+from tablesurvey.tasks.options.reading import ReadOptions
+from tablesurvey.terminal import note, print_json, print_sentences, print_table, printable
+
+source_option = click.option(
+    "--source", metavar="SOURCE", help="Where the surveyed rows are now, if they have moved."
+)
+destination_type = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.command("list")
+@click.argument("dataset", required=False)
+@json_option
+@workspace_option
+def list_surveys(dataset: str | None, as_json: bool, workspace: Path) -> None:
+    """List the datasets of a workspace, or the versions of one."""
+    from tablesurvey.flows.store.workspace import Workspace
+    from tablesurvey.reports.index import groups_text
+
+    stored = Workspace.at(workspace)
+    if dataset is None:
+        entries = [(found, found.find(None)) for found in stored.datasets()]
+    else:
+        named = stored.dataset(dataset)
+        entries = [(named, entry) for entry in named.versions()]
+    rows = [
+        {
+            "dataset": found.name,
+            "version": entry.version,
+            "surveyed": entry.created.isoformat(),
+            "rows": entry.rows,
+            "groups": groups_text(entry),
+            "alarms": len(entry.alarms),
+            "report": str(found.path(entry) / "report.html"),
+        }
+        for found, entry in entries
+    ]
+    if as_json:
+        print_json(rows)
+    elif rows:
+        print_table(list(rows[0])[:-1], [list(row.values())[:-1] for row in rows])
+    else:
+        note(f"The workspace {stored.root} holds no surveys yet.")
+
+
+@click.command("open")
+@click.argument("dataset", required=False)
+@workspace_option
+def open_report(dataset: str | None, workspace: Path) -> None:
+    """Open the report of DATASET or DATASET@v2 in a browser, or else the workspace's index."""
+    import webbrowser
+
+    from tablesurvey.flows.store.workspace import Workspace
+    from tablesurvey.tasks.outcomes import InputError
+
+    stored = Workspace.at(workspace)
+    page = stored.root / "index.html"
+    if dataset is not None:
+        found, entry = stored.find(dataset)
+        page = found.path(entry) / "report.html"
+    elif not page.exists():
+        raise InputError(f"The workspace {stored.root} holds no surveys yet.")
+    click.echo(printable(page))
+    webbrowser.open(page.as_uri())
+
+
+@click.command()
+@click.argument("dataset")
+@click.argument("source")
+@click.option("-o", "--output", type=destination_type, help="A .csv or .parquet file to write.")
+@workspace_option
+@options_for(ReadOptions)
+def assign(dataset: str, source: str, output: Path | None, workspace: Path, **reading: Any) -> None:
+    """Label new rows with the clusters of a stored survey, and mark those that fit none.
+
+    \b
+    Examples:
+      tablesurvey assign customers signups.csv -o labelled.csv
+      tablesurvey assign customers@v1 signups.csv > labelled.csv
+    """
+    from tablesurvey.reports.spreadsheet import write_csv
+    from tablesurvey.surveying import open_survey
+
+    survey = open_survey(dataset, workspace)
+    if output is None:
+        write_csv(survey.label_rows(source, **reading), sys.stdout.buffer)
+    else:
+        note(f"Wrote {survey.export(output, source, **reading)}")
+
+
+@click.command()
+@click.argument("dataset")
+@click.argument("output", type=destination_type)
+@source_option
+@workspace_option
+def export(dataset: str, output: Path, source: str | None, workspace: Path) -> None:
+    """Write a stored survey's typed rows beside their clusters, as .csv or .parquet."""
+    from tablesurvey.surveying import open_survey
+
+    note(f"Wrote {open_survey(dataset, workspace, source=source).export(output)}")
+
+
+@click.command()
+@click.argument("dataset")
+@click.argument("group")
+@click.argument("against")
+@click.option("--classes", is_flag=True, help="The two are values of the target, not cluster ids.")
+@click.option("--measure", type=click.Choice(["s1", "s2", "s3"]), default="s2", show_default=True)
+@source_option
+@json_option
+@workspace_option
+def contrast(
+    dataset: str,
+    group: str,
+    against: str,
+    source: str | None,
+    as_json: bool,
+    workspace: Path,
+    **choices: Any,
+) -> None:
+    """Find the rule that tells one cluster or class of a stored survey from another.
+
+    \b
+    Examples:
+      tablesurvey contrast penguins 1 3
+      tablesurvey contrast penguins Adelie Chinstrap --classes
+    """
+    from tablesurvey.reports.text import percent
+    from tablesurvey.surveying import open_survey
+
+    found = open_survey(dataset, workspace, source=source).contrast(group, against, **choices)
+    if as_json:
+        print_json(found)
+        return
+    rule = found["rule"]
+    fit = (
+        f"It covers {percent(rule['t'])} of {group}, and is right {percent(rule['d'])} of the time"
+    )
+    fit += ", which is a poor fit." if rule["fits_poorly"] else "."
+    print_sentences([f"Rule: {rule['text']}", f"SQL: {rule['sql']}", fit, *found["traits"]])
+
+
+@click.command()
+@click.option(
+    "--older-than",
+    type=click.FloatRange(min=0),
+    default=0,
+    metavar="DAYS",
+    help="Keep what was cached more recently than this.",
+)
+@workspace_option
+def prune(older_than: float, workspace: Path) -> None:
+    """Empty the cache. Stored surveys and Prefect's history are never touched."""
+    from tablesurvey.flows.store.workspace import Workspace
+
+    n_files, n_bytes = Workspace.at(workspace).prune(older_than)
+    click.echo(f"Removed {n_files:,} cached files ({n_bytes / 1e6:,.1f} MB).")
+
+
+COMMANDS = [list_surveys, open_report, assign, export, contrast, prune]

@@ -1,0 +1,126 @@
+"""The Python entry points. They run the survey's steps on a thread pool, without Prefect."""
+
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from tablesurvey.flows.config import read_config
+from tablesurvey.flows.direct import thread_pool
+from tablesurvey.flows.publishing import survey_directly
+from tablesurvey.flows.seam import Progress
+from tablesurvey.flows.settings import Settings, make_settings
+from tablesurvey.flows.store.provenance import Provenance
+from tablesurvey.flows.store.workspace import Workspace
+from tablesurvey.flows.wiring import Scratch, analyse, heading_for, read_source
+from tablesurvey.reports.summary import change_entry
+from tablesurvey.results import Survey, find_quarto
+from tablesurvey.tasks import ingest
+from tablesurvey.tasks.changes import compare_digests
+from tablesurvey.tasks.options.reading import ReadOptions
+from tablesurvey.tasks.outcomes import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+def read_table(source: Any, *, config: PathLike | None = None, **settings: Any) -> pl.DataFrame:
+    """A source's rows, typed as a survey with the same settings sees them."""
+    source, chosen = _settle(source, config, settings)
+    with tempfile.TemporaryDirectory() as scratch:
+        table = ingest.read_table(source, chosen.part(ReadOptions))
+        return ingest.narrow(table, chosen.ignore, chosen.where, None, Path(scratch)).to_polars()
+
+
+def survey(
+    source: Any,
+    target: str | None = None,
+    weight: str | None = None,
+    ignore: str | tuple[str, ...] | list[str] = (),
+    variants: str | tuple[str, ...] | list[str] | None = None,
+    previous: Survey | None = None,
+    *,
+    config: PathLike | None = None,
+    workspace: PathLike | None = None,
+    **settings: Any,
+) -> Survey:
+    """Profile a table, find its clusters and describe them.
+
+    Args:
+        source: A path, glob or database address, or a Polars, pandas or Arrow table.
+        target: A column whose classes to describe. It stays out of the clustering.
+        weight: A column that says how many rows each row counts as.
+        ignore: Columns to drop from the survey.
+        variants: The preprocessings to compare. The first leads.
+        previous: An earlier survey, to say what changed and to keep its clusters' ids.
+        config: A survey.toml to take settings from.
+        workspace: A folder in which to store the survey as a version. By default nothing is kept.
+        settings: Any other setting of survey.toml.
+    """
+    if isinstance(variants, str):
+        variants = [name.strip() for name in variants.split(",")]
+    named = {"target": target, "weight": weight, "ignore": ignore or None, "variants": variants}
+    source, chosen = _settle(source, config, named | settings)
+    if previous is not None and not isinstance(previous, Survey):
+        raise InputError("previous must be a Survey. Use tablesurvey.compare for two sources.")
+    if workspace is None:
+        if chosen.baseline is not None:
+            raise InputError("baseline names a version in a workspace. Give one, or use previous.")
+        return survey_in_memory(source, chosen, previous, Progress())
+    if previous is not None:
+        raise InputError("A workspace has its own history. Use baseline there, not previous.")
+    quarto = find_quarto(chosen)
+    published = survey_directly(source, Workspace.at(workspace), chosen, quarto, Progress())
+    return Survey.stored_in(published.folder, source)
+
+
+def open_survey(
+    name: PathLike, workspace: PathLike = "surveys", *, source: Any | None = None
+) -> Survey:
+    """A stored survey, as `name`, `name@v2` or the path of its folder.
+
+    `source` is where its rows are now, if they have moved. Only `export` and `contrast` read them.
+    """
+    if os.path.isfile(Path(name, "survey.json")):  # noqa: PTH113 (it takes a name of any length)
+        return Survey.stored_in(Path(name), source)
+    dataset, entry = Workspace.at(workspace).find(os.fspath(name))
+    return Survey.stored_in(dataset.path(entry), source)
+
+
+def compare(old: Any, new: Any, **settings: Any) -> list[dict[str, Any]]:
+    """What changed from one source or Survey to another: an entry a cause, alarms first."""
+    if not isinstance(old, Survey):
+        old = survey(old, **settings)
+    if not isinstance(new, Survey):
+        return survey(new, previous=old, **settings).to_dict()["changes"]
+    changes = compare_digests(old.outputs.digest, new.outputs.digest, old.label)
+    return [change_entry(change) for change in changes.entries]
+
+
+def survey_in_memory(
+    source: object, settings: Settings, previous: Survey | None, progress: Progress
+) -> Survey:
+    baseline = previous and previous.outputs.as_baseline(previous.label)
+    # A table too large for memory is scanned from here for as long as the Survey lives.
+    folder = tempfile.TemporaryDirectory(prefix="tablesurvey-")
+    scratch = Scratch(Path(folder.name))
+    with thread_pool(progress) as submit:
+        ingested = read_source(submit, source, settings, scratch)
+        fetched = ingested.fetched.result()
+        heading = heading_for(settings.name or fetched.stem, None, settings)
+        analysed = analyse(submit, ingested.reading, settings, scratch, heading, baseline)
+        outputs, table = analysed.outputs.result(), analysed.table.result()
+    provenance = Provenance(fetched.origin, table.digest, settings)
+    return Survey(outputs, provenance, analysed.findings.result(), table, folder)
+
+
+def _settle(source: Any, config: PathLike | None, given: dict[str, Any]) -> tuple[Any, Settings]:
+    given = {name: value for name, value in given.items() if value is not None}
+    if "dask" in given:
+        raise InputError("dask needs Prefect: use the command line, or tablesurvey.flows.surveys.")
+    listed = read_config(None if config is None else Path(config))
+    if config is not None and isinstance(source, str | os.PathLike):
+        job = listed.job(os.fspath(source), given)
+        return job.source, job.settings
+    return source, listed.job("", given).settings if config else make_settings(given)

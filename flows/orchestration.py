@@ -1,0 +1,122 @@
+"""Run steps as Prefect tasks, each cached under a key that chains back to the source's content."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from prefect import Task, allow_failure
+from prefect.cache_policies import NO_CACHE
+from prefect.context import TaskRunContext
+from prefect.futures import PrefectFuture
+from prefect.task_runners import TaskRunner
+
+from tablesurvey.flows.cache import Keyed, code_version, key_of
+from tablesurvey.flows.seam import Future, Place, Progress, Step, as_skipped
+from tablesurvey.tasks.ingest import Reading
+from tablesurvey.tasks.outcomes import Skipped
+from tablesurvey.tasks.table import Table
+
+
+@dataclass(frozen=True)
+class _Submitted:
+    step: Step[Any]
+    future: PrefectFuture[Keyed]
+    submitter: "TaskSubmitter"
+
+    def result(self) -> Any:
+        self.future.wait()
+        if not self.future.state.is_completed():
+            self.submitter.raise_first_failure()
+        return self.future.result().value
+
+
+@dataclass
+class TaskSubmitter:
+    """The seam, filled with a Prefect task runner."""
+
+    runner: TaskRunner[Any]
+    storage: Path
+    progress: Progress
+    submitted: list[_Submitted] = field(default_factory=list)
+
+    def __call__(self, step: Step[Any], /, *arguments: object) -> Future[Any]:
+        passed = [_pass(argument) for argument in arguments]
+        self.progress.submitted(step)
+        future = self.runner.submit(_as_task(step, self.storage), {"arguments": passed})
+        future.add_done_callback(lambda _: self.progress.finished(step))
+        self.submitted.append(_Submitted(step, future, self))
+        return self.submitted[-1]
+
+    def raise_first_failure(self) -> None:
+        """Raise the cause, and not the complaint of a task that was waiting for it."""
+        for earlier in self.submitted:
+            earlier.future.wait()
+            if not earlier.step.optional:
+                earlier.future.result()
+
+    def cacheable(self, hit: bool) -> list[str]:
+        """The names of the steps that were found in the cache, or of those that were not."""
+        steps = [entry for entry in self.submitted if entry.step.identify is None]
+        for entry in steps:
+            entry.future.wait()
+        return [e.step.name for e in steps if (e.future.state.name == "Cached") == hit]
+
+
+def _pass(argument: object) -> object:
+    if isinstance(argument, _Submitted):
+        return allow_failure(argument.future) if argument.step.optional else argument.future
+    if isinstance(argument, Place):
+        return Keyed("", argument.value, [])
+    return _keyed(key_of(argument), argument, [])
+
+
+def _as_task(step: Step[Any], storage: Path) -> Task[Any, Keyed]:
+    function = f"{step.function.__module__}.{step.function.__name__}"
+
+    def key(arguments: Sequence[object]) -> str:
+        # The version is the executing process's, which under Dask is a worker's.
+        return key_of(code_version(), function, [_received(a).key for a in arguments])
+
+    def cache_key(_: TaskRunContext, parameters: dict[str, Any]) -> str:
+        return key(parameters["arguments"])
+
+    def run(arguments: list[object]) -> Keyed:
+        value = step.function(*(_received(argument).value for argument in arguments))
+        if step.identify is None:
+            return _keyed(key(arguments), value, _files_named_by(value))
+        return _keyed(key_of(value and step.identify(value)), value, [])
+
+    caching: dict[str, Any] = (
+        {"cache_key_fn": cache_key, "persist_result": True, "result_storage": storage}
+        if step.identify is None
+        else {"cache_policy": NO_CACHE, "persist_result": False}
+    )
+    return Task(
+        run,
+        name=step.function.__name__,
+        description=step.function.__doc__,
+        task_run_name=f"{step.stage}: {step.name}".replace("{", "{{").replace("}", "}}"),
+        result_serializer="pickle",
+        **caching,
+    )
+
+
+def _keyed(key: str, value: object, files: list[Path]) -> Keyed:
+    """An empty result is the same whatever led to it, so later steps need not run again."""
+    is_empty = value is None or isinstance(value, Skipped)
+    return Keyed(key_of(value) if is_empty else key, value, files)
+
+
+def _received(argument: object) -> Keyed:
+    """An optional step that failed arrives as its exception."""
+    return argument if isinstance(argument, Keyed) else _keyed("", as_skipped(argument), [])
+
+
+def _files_named_by(value: object) -> list[Path]:
+    match value:
+        case Reading(table=Table(rows=Path() as file)) | Table(rows=Path() as file):
+            return [file]
+        case Path():
+            return [file for file in value.rglob("*") if file.is_file()]
+    return []

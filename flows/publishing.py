@@ -1,0 +1,161 @@
+"""The wiring around the analysis that makes it a stored version of a dataset."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from tablesurvey.flows.cache import code_version, key_of
+from tablesurvey.flows.direct import thread_pool
+from tablesurvey.flows.seam import Place, Progress, Step, Submit
+from tablesurvey.flows.settings import Settings
+from tablesurvey.flows.store.dataset import Dataset
+from tablesurvey.flows.store.outputs import Outputs, load_baseline, save
+from tablesurvey.flows.store.provenance import Provenance, save_provenance
+from tablesurvey.flows.store.workspace import Workspace
+from tablesurvey.flows.wiring import Ingested, Scratch, analyse, heading_for, read_source
+from tablesurvey.reports.index import Entry, entry_for
+from tablesurvey.reports.quarto import Quarto, Standby
+from tablesurvey.reports.render import render
+from tablesurvey.tasks.changes import Baseline
+from tablesurvey.tasks.findings import Findings
+
+
+@dataclass(frozen=True)
+class Version:
+    """The place in a workspace that a source's content takes."""
+
+    workspace: Workspace
+    dataset: Dataset
+    number: int
+    digest: str
+    fingerprint: str
+    origin: str | None
+    baseline: Entry | None
+
+
+@dataclass(frozen=True)
+class Published:
+    name: str
+    version: int
+    folder: Path
+    is_new: bool  # False where this very survey was stored already
+    document: dict[str, Any]
+    computed: Sequence[str] = ()  # the cacheable steps that ran
+    cached: Sequence[str] = ()  # and those that did not need to
+
+    @property
+    def report(self) -> Path:
+        return self.folder / "report.html"
+
+    @property
+    def alarms(self) -> list[dict[str, Any]]:
+        return [change for change in self.document["changes"] if change["severity"] == "alarm"]
+
+
+@contextmanager
+def claim_version(
+    workspace: Workspace, ingested: Ingested, settings: Settings, announce: Callable[[str], None]
+) -> Iterator[Version]:
+    """No other run can add a version to the dataset until this one leaves."""
+    fetched, digest = ingested.fetched.result(), ingested.reading.result().table.digest
+    with workspace.claim(settings.name, fetched.stem, fetched.origin, announce) as dataset:
+        number = dataset.number(digest, fetched.fingerprint)
+        baseline = dataset.baseline(number, settings.baseline)
+        yield Version(
+            workspace, dataset, number, digest, fetched.fingerprint, fetched.origin, baseline
+        )
+
+
+def survey_version(
+    submit: Submit,
+    ingested: Ingested,
+    version: Version,
+    settings: Settings,
+    scratch: Scratch,
+    quarto: Quarto | Standby,
+) -> Published:
+    baseline = submit(Step("compare", open_baseline, identify=_baseline_content), Place(version))
+    heading = heading_for(version.dataset.name, version.number, settings)
+    analysed = analyse(submit, ingested.reading, settings, scratch, heading, baseline)
+    report = submit(
+        Step("report", render_report),
+        analysed.findings,
+        settings.pdf,
+        Place(quarto),
+        scratch.results,
+    )
+    step = Step("report", publish, identify=repr)
+    return submit(step, Place(version), settings, analysed.outputs, report).result()
+
+
+def survey_directly(
+    source: object,
+    workspace: Workspace,
+    settings: Settings,
+    quarto: Quarto | Standby,
+    progress: Progress,
+) -> Published:
+    """The steps of the survey flow, on a thread pool."""
+    with workspace.passing_folder() as passing, thread_pool(progress) as submit:
+        scratch = Scratch(passing)
+        ingested = read_source(submit, source, settings, scratch)
+        with claim_version(workspace, ingested, settings, progress.note) as version:
+            return survey_version(submit, ingested, version, settings, scratch, quarto)
+
+
+def open_baseline(version: Version) -> Baseline | None:
+    if (entry := version.baseline) is None:
+        return None
+    baseline = load_baseline(version.dataset.path(entry), f"v{entry.version}")
+    if baseline.identities is None:
+        return baseline
+    # Versions since a pinned baseline have used up ids of their own.
+    earlier = (e for e in version.dataset.entries() if e.version < version.number)
+    used = (cluster.id + 1 for e in earlier for cluster in e.clusters)
+    next_id = max(baseline.identities.next_id, *used, 0)
+    return replace(baseline, identities=replace(baseline.identities, next_id=next_id))
+
+
+def _baseline_content(baseline: Baseline) -> object:
+    arrays = baseline.model.to_arrays().values() if baseline.model else ()
+    return baseline.label, baseline.digest, baseline.identities, [a.tobytes() for a in arrays]
+
+
+def render_report(findings: Findings, pdf: bool, quarto: Quarto | Standby, scratch: Path) -> Path:
+    folder = Path(tempfile.mkdtemp(prefix="report-", dir=scratch))
+    render(findings, folder, quarto, pdf)
+    return folder
+
+
+def publish(version: Version, settings: Settings, outputs: Outputs, report: Path) -> Published:
+    """Each set of settings, code and baseline has a folder of its own within the version."""
+    compared_with = version.baseline and version.baseline.folder
+    key = key_of(code_version(), settings.chosen(), compared_with, version.digest, outputs.document)
+    entry = entry_for(
+        outputs.document,
+        folder=f"v{version.number}/{key[:10]}",
+        version=version.number,
+        digest=version.digest,
+        fingerprint=version.fingerprint,
+        created=datetime.now(UTC).replace(microsecond=0),
+    )
+
+    def fill(folder: Path) -> None:
+        for source in sorted(report.rglob("*")):
+            copy = folder / source.relative_to(report)
+            if source.is_dir():
+                copy.mkdir()
+            else:
+                shutil.copyfile(source, copy)
+        save(outputs, folder)
+        save_provenance(Provenance(version.origin, version.digest, settings), folder)
+
+    dataset, workspace = version.dataset, version.workspace
+    is_new = dataset.publish(entry, workspace.origins(version.origin), fill)
+    workspace.write_indexes(dataset)
+    return Published(dataset.name, version.number, dataset.path(entry), is_new, outputs.document)

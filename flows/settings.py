@@ -1,0 +1,146 @@
+"""Every setting, defined once: a key of survey.toml, a Python keyword and an option."""
+
+import dataclasses
+import os
+import typing
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, TypeVar
+
+import msgspec
+
+from tablesurvey.tasks.options.concepts import ConceptOptions
+from tablesurvey.tasks.options.reading import ReadOptions
+from tablesurvey.tasks.options.recipes import RECIPES, Recipe
+from tablesurvey.tasks.outcomes import InputError, unknown
+
+T = TypeVar("T")
+
+# These say where and how a survey runs. They change nothing in it, and no report shows them.
+MACHINERY = ("name", "quarto", "download_quarto", "dask", "password_secret")
+
+
+def _setting(default: T, description: str, **details: object) -> T:
+    return field(default=default, metadata={"description": description, **details})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(ConceptOptions, ReadOptions):
+    """What to survey, and how. Every setting may be left alone."""
+
+    # Prefect validates a flow's parameters with Pydantic, which would skip a misspelt one.
+    __pydantic_config__: ClassVar[dict[str, str]] = {"extra": "forbid"}
+
+    name: str | None = _setting(
+        None, "The dataset's name, by default the file's stem. New content makes a new version."
+    )
+    target: str | None = _setting(
+        None, "A column whose classes to describe. It stays out of the clustering.", metavar="COL"
+    )
+    weight: str | None = _setting(
+        None, "A column that says how many rows each row counts as.", metavar="COL"
+    )
+    ignore: tuple[str, ...] = _setting((), "A column to drop from the survey.", metavar="COL")
+    leave_out: tuple[str, ...] = _setting(
+        (), "A column that may describe the clusters but not shape them.", metavar="COL"
+    )
+    where: str | None = _setting(
+        None, "Survey only the rows that meet this SQL condition.", metavar="SQL"
+    )
+    variants: tuple[str, ...] = _setting(
+        ("auto", "standard", "rank"),
+        f"The preprocessings to compare, of {', '.join(RECIPES)} and your own. The first leads.",
+        metavar="A,B,...",
+        separator=",",
+    )
+    recipes: dict[str, Recipe] = field(
+        default_factory=dict,
+        metadata={"description": "Your own preprocessings, by name.", "option": False},
+    )
+    clusters: int | None = _setting(None, "The number of clusters; by default it is found.")
+    measure: Literal["s1", "s2", "s3"] = _setting(
+        "s2", "What rules maximise: s1 accuracy, s2 coverage times precision, s3 overlap."
+    )
+    baseline: str | None = _setting(
+        None, "The version to compare with, such as v1; by default the last.", metavar="VERSION"
+    )
+    private: bool = _setting(
+        False, "Show no row, identifier, free text, extreme value or group of under 10 rows."
+    )
+    pdf: bool = _setting(False, "Also write the report as a PDF.")
+    quarto: str | None = _setting(
+        None, "The Quarto program; by default the one on PATH.", metavar="PATH"
+    )
+    download_quarto: bool = _setting(
+        True, "Whether Quarto may be installed into the user's cache when there is none."
+    )
+    dask: str | None = _setting(
+        None, "A Dask scheduler to send the tasks to, such as tcp://host:8786.", metavar="ADDRESS"
+    )
+    password_secret: str | None = _setting(
+        None, "The Prefect Secret block that holds the database's password.", metavar="BLOCK"
+    )
+
+    def check(self) -> None:
+        """Refuse settings that no table could make right."""
+        self.check_thresholds()
+        if not self.variants or len(set(self.variants)) < len(self.variants):
+            raise InputError("variants must name at least one recipe, and none twice.")
+        for name in self.variants:
+            self.recipe(name)
+        if self.clusters is not None and self.clusters < 2:
+            raise InputError(f"clusters must be 2 or more, not {self.clusters}.")
+        for role in ("target", "weight"):
+            if getattr(self, role) in self.ignore:
+                raise InputError(f"The {role} {getattr(self, role)!r} cannot also be ignored.")
+        if self.target is not None and self.target == self.weight:
+            raise InputError(f"{self.target!r} cannot be both the target and the weight.")
+
+    def recipe(self, variant: str) -> Recipe:
+        known = RECIPES | self.recipes
+        if variant not in known:
+            raise unknown("variant", variant, known)
+        return known[variant]
+
+    def part(self, options: type[T]) -> T:
+        """The settings of one stage, so that its cache key depends on no other."""
+        names = [entry.name for entry in dataclasses.fields(typing.cast(Any, options))]
+        return options(**{name: getattr(self, name) for name in names})
+
+    def chosen(self) -> dict[str, Any]:
+        """The settings that shape the survey and differ from their defaults, as plain values."""
+        given, defaults = msgspec.to_builtins(self), msgspec.to_builtins(Settings())
+        return {k: v for k, v in given.items() if v != defaults[k] and k not in MACHINERY}
+
+
+def make_settings(values: Mapping[str, object]) -> Settings:
+    """Settings from what a user typed. A misspelt name or a wrong type is an error."""
+    try:
+        settings = msgspec.convert(_tidy(dict(values), Settings), Settings, strict=False)
+    except msgspec.ValidationError as error:
+        problem, _, place = str(error).partition(" - at `$.")
+        raise InputError(f"The setting {place.rstrip('`')} is not valid: {problem}.") from None
+    settings.check()
+    return settings
+
+
+def _tidy(value: Any, hint: Any) -> Any:
+    """Check names at every depth, and allow one value for a list, or a number or path for text."""
+    origin, inner = typing.get_origin(hint), typing.get_args(hint)
+    if dataclasses.is_dataclass(hint) and isinstance(value, dict):
+        hints = typing.get_type_hints(hint)
+        known = [entry.name for entry in dataclasses.fields(hint)]
+        for name in value:
+            if name not in known:
+                raise unknown("setting", name, known)
+        return {name: _tidy(v, hints[name]) for name, v in value.items() if v is not None}
+    if origin is dict and isinstance(value, dict):
+        return {name: _tidy(item, inner[1]) for name, item in value.items()}
+    if origin is tuple:
+        items = value if isinstance(value, list | tuple | set) else [value]
+        return [_tidy(item, inner[0]) for item in items]
+    if hint in (str, str | None) and (
+        isinstance(value, os.PathLike) or type(value) in (int, float)
+    ):
+        return str(value)
+    return value

@@ -1,0 +1,1 @@
+"""The workspace: datasets, their versions, and the surveys stored for each."""

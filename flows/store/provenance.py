@@ -1,0 +1,42 @@
+"""Where a stored survey's rows came from, so that they can be read again."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from tablesurvey.flows.settings import Settings
+from tablesurvey.tasks.ingest import fetch, narrow, read
+from tablesurvey.tasks.options.reading import ReadOptions
+from tablesurvey.tasks.outcomes import InputError
+from tablesurvey.tasks.table import Table
+
+
+@dataclass(frozen=True)
+class Provenance:
+    origin: str | None  # None for a table that was given in memory
+    digest: str
+    settings: Settings
+
+    def read_again(self, source: object, scratch: Path) -> Table:
+        """The surveyed rows, from `source` or else from where they first were."""
+        if source is None and self.origin is None:
+            raise InputError("This survey was made from a table in memory. Give that as source.")
+        options = self.settings.part(ReadOptions)
+        fetched = fetch(self.origin if source is None else source, options, scratch)
+        table = read(fetched, options, scratch, False).table
+        if table.digest != self.digest:
+            raise InputError(
+                f"{fetched.origin or 'The table'} no longer holds the rows that were surveyed. "
+                "Give a copy that does as source, or use assign to label the new rows."
+            )
+        settings = self.settings
+        return narrow(table, settings.ignore, settings.where, settings.weight, scratch)
+
+
+def save_provenance(provenance: Provenance, folder: Path) -> None:
+    (folder / "source.json").write_bytes(msgspec.json.format(msgspec.json.encode(provenance)))
+
+
+def load_provenance(folder: Path) -> Provenance:
+    return msgspec.json.decode((folder / "source.json").read_bytes(), type=Provenance)

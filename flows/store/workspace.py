@@ -1,0 +1,155 @@
+"""The folder that holds datasets, and the names that lead to them."""
+
+import hashlib
+import os
+import re
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import filelock
+
+from tablesurvey.flows.store.dataset import Dataset, replace_file
+from tablesurvey.reports.index import Entry, dataset_page, workspace_page
+from tablesurvey.tasks.outcomes import InputError, unknown
+
+MAX_NAME_LENGTH = 200
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path  # absolute
+
+    @classmethod
+    def at(cls, folder: str | os.PathLike[str]) -> "Workspace":
+        return cls(Path(folder).expanduser().resolve())
+
+    @property
+    def cache(self) -> Path:
+        return self.root / "cache"
+
+    def cache_folder(self, name: str) -> Path:
+        folder = self.cache / name
+        folder.mkdir(parents=True, exist_ok=True)
+        # Pickled rows of the user's data: not for version control.
+        (self.cache / ".gitignore").write_text("*\n")
+        return folder
+
+    @contextmanager
+    def passing_folder(self) -> Iterator[Path]:
+        """For one run's files. It is in the workspace, which Dask's workers share."""
+        parent = self.cache_folder("runs")
+        with tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True) as folder:
+            yield Path(folder)
+
+    def prune(self, older_than_days: float) -> tuple[int, int]:
+        """Delete what was cached before then. Returns the number of files and their bytes."""
+        now = time.time()
+        sizes: list[int] = []
+        # A young folder in `runs` belongs to a run that is still going.
+        ages = {"results": older_than_days, "files": older_than_days, "runs": 1}
+        for name, days in ages.items():
+            for entry in list((self.cache / name).glob("*")):
+                if now - entry.lstat().st_mtime < days * 86_400:
+                    continue
+                if entry.is_dir() and not entry.is_symlink():
+                    sizes += [file.lstat().st_size for file in entry.rglob("*") if file.is_file()]
+                    shutil.rmtree(entry)
+                else:
+                    sizes.append(entry.lstat().st_size)
+                    entry.unlink()
+        return len(sizes), sum(sizes)
+
+    def datasets(self) -> list[Dataset]:
+        files = sorted((self.root / "datasets").glob("*/history.json"))
+        found = (Dataset.stored_in(file.parent) for file in files)
+        return [dataset for dataset in found if dataset.entries()]
+
+    def dataset(self, name: str) -> Dataset:
+        """A dataset that has been surveyed."""
+        dataset = self._named(name)
+        if dataset.entries():
+            return dataset
+        if not (known := self.datasets()):
+            raise InputError(f"The workspace {self.root} holds no surveys yet.")
+        raise unknown("dataset", name, (dataset.name for dataset in known))
+
+    def find(self, reference: str) -> tuple[Dataset, Entry]:
+        """The survey that `name` or `name@v2` stands for."""
+        pinned = re.fullmatch(r"(.+)@([vV]?\d+)", reference, re.DOTALL)
+        if pinned is None or self._named(reference).entries():
+            dataset = self.dataset(reference)
+            return dataset, dataset.find(None)
+        dataset = self.dataset(pinned[1])
+        return dataset, dataset.find(pinned[2])
+
+    def origins(self, origin: str | None) -> tuple[str, ...]:
+        """A source's path, and its path from here, which survives a move of both together."""
+        if origin is None:
+            return ()
+        if Path(origin).is_absolute() and Path(origin).anchor == self.root.anchor:
+            return origin, os.path.relpath(origin, self.root)
+        return (origin,)
+
+    @contextmanager
+    def claim(
+        self, name: str | None, stem: str, origin: str | None, announce: Callable[[str], None]
+    ) -> Iterator[Dataset]:
+        """The dataset for a source, locked against other runs.
+
+        Without a name it is the one called by the source's stem, unless that came from elsewhere.
+        """
+        origins = set(self.origins(origin))
+        dataset = self._named(stem if name is None else name)
+        with ExitStack() as locks:
+            locks.enter_context(self._lock(dataset.folder.name, announce))
+            if name is None and dataset.entries() and not origins & {*dataset.history().origins}:
+                namesakes = (d for d in self.datasets() if d.name.startswith(f"{stem}-"))
+                dataset = next(
+                    (d for d in namesakes if origins & {*d.history().origins}),
+                    self._named(f"{stem}-{_hash(origin or '')[:6]}"),
+                )
+                locks.enter_context(self._lock(dataset.folder.name, announce))
+                announce(
+                    f"The dataset {stem!r} came from another source, so this one is called "
+                    f"{dataset.name!r}. If it is a new version, say so with --name."
+                )
+            yield dataset
+
+    def write_indexes(self, dataset: Dataset) -> None:
+        page = dataset_page(dataset.name, dataset.versions(), dataset.find(None))
+        replace_file(dataset.folder / "index.html", page.encode())
+        with self._lock(".index", lambda _: None):
+            listed = [(d.name, d.folder.name, d.versions(), d.find(None)) for d in self.datasets()]
+            replace_file(self.root / "index.html", workspace_page(listed).encode())
+
+    def _named(self, name: str) -> Dataset:
+        """Only a plain lower-case name is its own folder's, so none escapes or collides."""
+        if not name.strip() or len(name) > MAX_NAME_LENGTH:
+            raise InputError(f"A dataset's name needs 1 to {MAX_NAME_LENGTH} characters.")
+        slug = re.sub(r"[^a-z0-9_-]+", "-", name.lower()).strip("-")[:60]
+        folder = slug if slug == name else f"{slug or 'dataset'}.{_hash(name)[:10]}"
+        return Dataset(self.root / "datasets" / folder, name)
+
+    @contextmanager
+    def _lock(self, name: str, announce: Callable[[str], None]) -> Iterator[None]:
+        folder = self.root / ".locks"
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(folder / f"{name}.lock")
+        try:
+            lock.acquire(timeout=0)
+        except filelock.Timeout:
+            announce("Waiting for another run on this dataset to finish.")
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()

@@ -1,0 +1,197 @@
+"""The Prefect flows: one survey, a comparison of variants, and many datasets at once."""
+
+import contextvars
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from prefect import flow, get_client, get_run_logger, task
+from prefect.cache_policies import NO_CACHE
+from prefect.context import FlowRunContext
+from prefect.events.worker import EventsWorker
+from prefect.logging.handlers import APILogWorker
+from prefect.states import Failed, State
+from prefect.task_runners import TaskRunner
+from threadpoolctl import threadpool_limits
+
+from tablesurvey.flows.artifacts import announce
+from tablesurvey.flows.config import read_config
+from tablesurvey.flows.connection import ANSWER_SECONDS, ServerUnavailable
+from tablesurvey.flows.orchestration import TaskSubmitter
+from tablesurvey.flows.publishing import Published, claim_version, survey_version
+from tablesurvey.flows.seam import Progress
+from tablesurvey.flows.server import SHUTDOWN_SECONDS
+from tablesurvey.flows.settings import Settings
+from tablesurvey.flows.store.workspace import Workspace
+from tablesurvey.flows.wiring import Ingested, Scratch, read_source
+from tablesurvey.reports.quarto import locate
+from tablesurvey.tasks.ingest.urls import split_password
+from tablesurvey.tasks.options.recipes import RECIPES
+from tablesurvey.tasks.outcomes import InputError, SourceUnavailable
+
+# Long enough for a file to be copied into place or a database to restart.
+RETRY_SECONDS = [2.0, 8.0, 30.0]
+# Each survey uses every core for part of its run; more at once would only take more memory.
+DATASETS_AT_ONCE = 2
+DEFAULTS = Settings()
+
+# Flow parameters are stored, so a caller's display reaches the flow this way.
+LISTENER: contextvars.ContextVar[Progress | None] = contextvars.ContextVar("listener", default=None)
+
+
+class _Logged(Progress):
+    def note(self, message: str) -> None:
+        get_run_logger().info(message)
+
+
+@flow(name="survey", persist_result=False)
+def survey(source: str, workspace: str = "surveys", settings: Settings = DEFAULTS) -> Published:
+    """Survey a table, and store the report as a version of its dataset.
+
+    Args:
+        source: A file, folder, glob, database file, or postgresql:// address with no password.
+        workspace: The folder that holds stored surveys and the cache.
+        settings: The settings of survey.toml. Every one may be left alone.
+    """
+    return _survey(source, Workspace.at(workspace), settings)
+
+
+@flow(name="compare-variants", persist_result=False)
+def compare_variants(
+    source: str,
+    variants: tuple[str, ...] = tuple(RECIPES),
+    workspace: str = "surveys",
+    settings: Settings = DEFAULTS,
+) -> Published:
+    """Survey a table under several preprocessings, side by side.
+
+    Args:
+        source: A file, folder, glob, database file, or postgresql:// address with no password.
+        variants: The recipes to compare. The first leads.
+        workspace: The folder that holds stored surveys and the cache.
+        settings: The other settings of survey.toml.
+    """
+    return _survey(source, Workspace.at(workspace), replace(settings, variants=variants))
+
+
+@flow(name="survey-datasets", flow_run_name="all datasets", persist_result=False)
+def survey_datasets(config: str = "survey.toml", workspace: str = "surveys") -> list[str] | State:
+    """Survey every dataset of a survey.toml. One that fails does not stop the others.
+
+    Args:
+        config: The file that lists the datasets.
+        workspace: The folder that holds stored surveys and the cache.
+    """
+    jobs = read_config(Path(config)).jobs({})
+    sources = [_without_password(job.source) for job in jobs]
+
+    def run(source: str, settings: Settings) -> State:
+        return survey(source, workspace, settings, return_state=True)
+
+    with ThreadPoolExecutor(DATASETS_AT_ONCE) as pool:
+        runs = {
+            str(job.settings.name): pool.submit(
+                contextvars.copy_context().run, run, source, job.settings
+            )
+            for job, source in zip(jobs, sources, strict=True)
+        }
+    if failed := [name for name, run in runs.items() if not run.result().is_completed()]:
+        return Failed(message=f"{len(failed)} of {len(runs)} datasets failed: {', '.join(failed)}")
+    return list(runs)
+
+
+def _survey(source: str, workspace: Workspace, settings: Settings) -> Published:
+    _name_run(settings.name or Path(_without_password(source)).stem)
+    settings.check()
+    progress = LISTENER.get() or _Logged()
+    quarto = locate(settings.quarto, settings.download_quarto, progress.note)
+    with (
+        workspace.passing_folder() as passing,
+        _task_runner(settings.dask) as runner,
+        threadpool_limits(1, "blas"),
+    ):
+        scratch = Scratch(passing, workspace.cache_folder("files"))
+        submit = TaskSubmitter(runner, workspace.cache_folder("results"), progress)
+        ingested = _read_with_retries(submit, _without_password(source), settings, scratch)
+        with claim_version(workspace, ingested, settings, progress.note) as version:
+            _name_run(f"{version.dataset.name} v{version.number}")
+            published = survey_version(submit, ingested, version, settings, scratch, quarto)
+        steps = {"computed": submit.cacheable(hit=False), "cached": submit.cacheable(hit=True)}
+    announce(published, workspace)
+    return replace(published, **steps)
+
+
+def _read_with_retries(
+    submit: TaskSubmitter, source: str, settings: Settings, scratch: Scratch
+) -> Ingested:
+    """A file that changed under the reader must be fetched again, so one task holds both steps."""
+    attempts: list[Ingested] = []
+
+    def is_passing(_task: Any, _run: Any, state: State) -> bool:
+        return isinstance(state.data, SourceUnavailable)
+
+    @task(
+        task_run_name="read: source",
+        retries=len(RETRY_SECONDS),
+        retry_delay_seconds=RETRY_SECONDS,
+        retry_condition_fn=is_passing,
+        cache_policy=NO_CACHE,
+        persist_result=False,
+    )
+    def ingest() -> None:
+        submit.submitted.clear()
+        try:
+            attempts.append(read_source(submit, source, settings, scratch))
+        except SourceUnavailable as error:
+            submit.progress.note(f"The source is not ready: {error}")
+            raise
+
+    ingest()
+    return attempts[-1]
+
+
+def _without_password(source: str) -> str:
+    if split_password(source)[1] is not None:
+        raise InputError(
+            "Prefect stores a flow's parameters, so the source must not hold a password. "
+            "Put it in PGPASSWORD, or in a Secret block named by password_secret."
+        )
+    return source
+
+
+def _name_run(name: str) -> None:
+    context = FlowRunContext.get()
+    assert context and context.flow_run
+    with get_client(sync_client=True) as client:
+        client.update_flow_run(context.flow_run.id, name=name)
+    context.flow_run.name = name
+
+
+@contextmanager
+def _task_runner(dask: str | None) -> Iterator[TaskRunner[Any]]:
+    if dask is None:
+        context = FlowRunContext.get()
+        assert context
+        yield context.task_runner
+        return
+    try:
+        from prefect_dask import DaskTaskRunner
+    except ImportError:
+        raise InputError("The dask setting needs tablesurvey's `dask` extra installed.") from None
+    with DaskTaskRunner(address=dask, client_kwargs={"timeout": ANSWER_SECONDS}) as runner:
+        try:
+            runner.client.scheduler_info()
+        except (OSError, ValueError):
+            raise ServerUnavailable(
+                f"Cannot reach the Dask scheduler at {dask}. Start it, or remove the dask setting."
+            ) from None
+        yield runner
+
+
+def flush_history() -> None:
+    """Send the events and logs still queued, before an embedded server stops."""
+    EventsWorker.drain_all(timeout=SHUTDOWN_SECONDS)
+    APILogWorker.drain_all(timeout=SHUTDOWN_SECONDS)

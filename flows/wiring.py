@@ -1,0 +1,177 @@
+"""The order of the analysis. It never branches on a result, and knows no runner."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from tablesurvey.flows import bundling
+from tablesurvey.flows.seam import Future, Place, Stage, Step, Submit
+from tablesurvey.flows.settings import Settings
+from tablesurvey.flows.store.outputs import Outputs, gather_outputs
+from tablesurvey.tasks import changes, clusters, concepts, ingest, profile, rules, som, variants
+from tablesurvey.tasks.findings import Findings, Heading
+from tablesurvey.tasks.options.concepts import ConceptOptions
+from tablesurvey.tasks.options.reading import ReadOptions
+from tablesurvey.tasks.outcomes import Skipped
+from tablesurvey.tasks.prepare import Prepared, prepare
+from tablesurvey.tasks.sample import Sample, draw_sample
+from tablesurvey.tasks.table import Table
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Scratch:
+    """Where steps may write."""
+
+    passing: Path  # removed when the run ends
+    lasting: Path | None = None  # beside the cache, for files that cached results name
+
+    @property
+    def results(self) -> Place:
+        return Place(self.lasting or self.passing)
+
+
+@dataclass(frozen=True)
+class Ingested:
+    fetched: Future[ingest.Fetched]
+    reading: Future[ingest.Reading]
+
+
+@dataclass(frozen=True)
+class Analysed:
+    table: Future[Table]
+    findings: Future[Findings]
+    outputs: Future[Outputs]
+
+
+@dataclass(frozen=True)
+class _Variant:
+    prepared: Future[Prepared | Skipped]
+    clustering: Future[clusters.Clustering | Skipped]
+    stability: Future[clusters.Stability | Skipped]
+    view: Future[som.MapView | Skipped]
+    outcome: Future[variants.VariantOutcome]
+
+
+def read_source(submit: Submit, source: object, settings: Settings, scratch: Scratch) -> Ingested:
+    """Fetch and read, and wait for both, so that a runner can retry the two as one."""
+    options = settings.part(ReadOptions)
+    fetched = submit(
+        Step("read", bundling.fetch, identify=bundling.fingerprint),
+        Place(source),
+        options,
+        Place(scratch.passing),
+        settings.password_secret,
+    )
+    snapshot = scratch.lasting is not None
+    reading = submit(Step("read", ingest.read), fetched, options, scratch.results, snapshot)
+    reading.result()
+    return Ingested(fetched, reading)
+
+
+def analyse(
+    submit: Submit,
+    reading: Future[ingest.Reading],
+    settings: Settings,
+    scratch: Scratch,
+    heading: Heading,
+    baseline: Future[changes.Baseline | None] | changes.Baseline | None,
+) -> Analysed:
+    target, measure, private = settings.target, settings.measure, settings.private
+    left_out = (*settings.leave_out, *([] if target is None else [target]))
+
+    def step(stage: Stage, function: Callable[..., T], *arguments: object) -> Future[T]:
+        return submit(Step(stage, function), *arguments)
+
+    narrowing = (settings.ignore, settings.where, settings.weight, scratch.results)
+    table = step("read", bundling.narrow, reading, *narrowing)
+    # A wrong name should end the run at once, and be the one error that is reported.
+    for name in left_out:
+        table.result().column(name)
+    sample = step("read", draw_sample, table)
+
+    recalled = step("clusters", changes.recall, sample, baseline)
+    lead, *checks = (
+        _variant(submit, name, settings, sample, left_out, recalled) for name in settings.variants
+    )
+    labels = step("clusters", clusters.label_rows, table, lead.clustering)
+
+    profiled = step("profile", profile.profile_table, table, sample)
+    associations = step("profile", profile.associate, sample)
+    alerts = step("profile", profile.find_alerts, table, sample, profiled, associations, target)
+
+    bins = step("describe", rules.bin_columns, sample, private)
+    described = (table, sample, bins)
+    cluster_rules = step(
+        "describe", rules.describe_clusters, *described, lead.clustering, labels, measure, target
+    )
+    classes = step("describe", rules.find_classes, table, sample, target, private)
+    class_rules = step("describe", rules.describe_classes, *described, classes, measure)
+    cross = step("describe", rules.cross, lead.clustering, labels, classes, table)
+    identities = step(
+        "compare", changes.align, lead.clustering, cluster_rules, lead.view, recalled, baseline
+    )
+
+    given = submit(Step("describe", concepts.read_hierarchies, identify=repr), settings.hierarchies)
+    hierarchies = step("describe", concepts.build_hierarchies, table, sample, given)
+    groups = step(
+        "describe", rules.groups_to_describe, classes, lead.clustering, labels, identities
+    )
+    options = settings.part(ConceptOptions)
+    induced = step(
+        "describe", concepts.describe_concepts, table, sample, hierarchies, groups, options
+    )
+
+    outcomes = (variant.outcome for variant in (lead, *checks))
+    comparison = step("compare", variants.compare_variants, sample, bins, *outcomes)
+    labelled = (lead.clustering, labels, identities)
+    digest = step("compare", changes.digest_table, table, sample, associations, *labelled)
+    changed = step("compare", changes.find_changes, table, sample, digest, identities, baseline)
+
+    findings = submit(
+        Step("report", bundling.gather_findings),
+        *(heading, private, reading, table, sample, bins, lead.prepared),
+        *(profiled, associations, alerts, lead.view, lead.clustering, lead.stability, labels),
+        *(cluster_rules, identities, class_rules, cross, induced, comparison, changed),
+    )
+    outputs = submit(Step("report", gather_outputs), findings, reading, table, *labelled, digest)
+    return Analysed(table, findings, outputs)
+
+
+def _variant(
+    submit: Submit,
+    name: str,
+    settings: Settings,
+    sample: Future[Sample],
+    left_out: tuple[str, ...],
+    recalled: Future[np.ndarray | None],
+) -> _Variant:
+    """One preprocessing's branch. Only the leading one must succeed, or heeds the last version."""
+    leads = name == settings.variants[0]
+
+    def step(function: Callable[..., T], *arguments: object) -> Future[T]:
+        return submit(Step("clusters", function, name, optional=not leads), *arguments)
+
+    prepared = step(prepare, sample, settings.recipe(name), left_out)
+    fitted = step(som.fit_map, prepared)
+    previous = recalled if leads else None
+    clustering = step(clusters.find_clusters, prepared, fitted, settings.clusters, previous)
+    stability = step(clusters.measure_stability, prepared, fitted, clustering)
+    view = step(som.view_map, prepared, fitted, clustering, sample)
+    outcome = step(variants.gather_variant, name, prepared, fitted, clustering, stability, view)
+    return _Variant(prepared, clustering, stability, view, outcome)
+
+
+def heading_for(name: str, version: int | None, settings: Settings) -> Heading:
+    shown = tuple(
+        (key, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+        for key, value in settings.chosen().items()
+        if key != "pdf"  # It asks for another form of the same findings.
+    )
+    roles = (settings.target, settings.weight, settings.where)
+    return Heading(name, version, settings.variants, *roles, shown)

@@ -1,0 +1,176 @@
+"""Findings as the JSON document: survey.json, `--json` and `Survey.to_dict`."""
+
+import math
+from datetime import date, time
+from typing import Any
+
+from tablesurvey.reports.words.alerts import alert_text
+from tablesurvey.reports.words.changes import change_text
+from tablesurvey.reports.words.headlines import headlines
+from tablesurvey.reports.words.reading import note_text
+from tablesurvey.reports.words.rules import condition_text, rule_text, trait_text
+from tablesurvey.reports.words.variants import conclusions
+from tablesurvey.tasks.changes import Change
+from tablesurvey.tasks.findings import Findings
+from tablesurvey.tasks.outcomes import Skipped
+from tablesurvey.tasks.profile import ColumnProfile
+from tablesurvey.tasks.rules import GroupDescription, Relevance, Rule
+
+FORMAT = 1
+MEASURES = ("information_gain", "gain_ratio", "gini", "chi_square", "uncertainty")
+
+Document = dict[str, Any]
+
+
+def summarise(findings: Findings) -> Document:
+    heading, extent, changes = findings.heading, findings.extent, findings.changes
+    described = findings.clusters if heading.target is None else findings.classes
+    classes = () if isinstance(findings.classes, Skipped) else findings.classes.groups
+    document = {
+        "format": FORMAT,
+        "dataset": {
+            "name": heading.name,
+            "version": heading.version,
+            "baseline": None if isinstance(changes, Skipped) else changes.baseline,
+        },
+        "private": findings.private,
+        "table": {"rows": extent.n_rows, "columns": len(extent.columns)},
+        "findings": [str(text) for text in headlines(findings)],
+        "reading": [str(note_text(note)) for note in findings.notes],
+        "variables": [_variable(column) for column in findings.profile.columns],
+        "alerts": [
+            {"kind": alert.kind, "variables": alert.variables, "text": str(alert_text(alert))}
+            for alert in findings.alerts
+        ],
+        "clustering": _clustering(findings),
+        "clusters": _clusters(findings),
+        "classes": [{"value": group.value, **group_entry(group)} for group in classes],
+        "relevance": [] if isinstance(described, Skipped) else [*map(_ranked, described.relevance)],
+        **_variants(findings),
+        "changes": [] if isinstance(changes, Skipped) else [*map(change_entry, changes.entries)],
+    }
+    return plain(document)
+
+
+def group_entry(group: GroupDescription) -> Document:
+    entry = {
+        "name": group.name,
+        "rows": _count(group.n_rows),
+        "share": group.share,
+        "rule": _rule(group.rule),
+        "traits": [str(trait_text(trait)) for trait in group.traits],
+    }
+    others = {
+        "characterising_rule": group.characterising,
+        "differentiating_rule": group.differentiating,
+        "rule_against_parent": group.parent_rule,
+    }
+    return entry | {key: _rule(rule) for key, rule in others.items() if rule}
+
+
+def change_entry(change: Change) -> Document:
+    return {
+        "severity": change.severity,
+        "kind": change.kind,
+        "variables": list(change.variables),
+        "text": str(change_text(change)),
+    }
+
+
+def plain(value: Any) -> Any:
+    """The same value in the types that JSON has, so that it equals its stored copy."""
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else str(value)
+    return value
+
+
+def _count(n: float) -> float:
+    return int(n) if n == int(n) else n
+
+
+def _variable(column: ColumnProfile) -> Document:
+    figures = {"min": column.minimum, "max": column.maximum, "mean": column.mean}
+    return {
+        "name": column.name,
+        "kind": column.kind,
+        "missing": _count(column.n_missing),
+        "distinct": column.n_distinct,
+    } | {key: figure for key, figure in figures.items() if figure is not None}
+
+
+def _rule(rule: Rule) -> Document:
+    conditions = [
+        {"variable": c.column.name, "sql": c.sql, "text": str(condition_text(c))}
+        for c in rule.conditions
+    ]
+    return {
+        "sql": rule.sql,
+        "text": str(rule_text(rule)),
+        "conditions": conditions,
+        **{measure: getattr(rule, measure) for measure in ("t", "d", "s1", "s2", "s3")},
+        "fits_poorly": rule.fits_poorly,
+    }
+
+
+def _ranked(relevance: Relevance) -> Document:
+    return {"variable": relevance.variable} | {m: getattr(relevance, m) for m in MEASURES}
+
+
+def _clustering(findings: Findings) -> Document:
+    if isinstance(findings.clustering, Skipped):
+        return {"verdict": "none", "skipped": findings.clustering.reason}
+    levels = findings.clustering.hierarchy.levels
+    entry: Document = {"verdict": findings.clustering.verdict, "levels": [*map(len, levels)]}
+    if not isinstance(findings.labels, Skipped):
+        entry["unusual_rows"] = findings.labels.n_unusual
+    return entry
+
+
+def _clusters(findings: Findings) -> list[Document]:
+    description, stability = findings.clusters, findings.stability
+    if isinstance(findings.identities, Skipped) or isinstance(description, Skipped):
+        return []
+    groups = {group.group: group for group in description.groups}
+    return [
+        {
+            "id": cluster.id,
+            **group_entry(groups[cluster.node]),
+            "name": cluster.name,
+            "colour": cluster.colour,
+            "stability": None
+            if isinstance(stability, Skipped)
+            else stability.by_node[cluster.node],
+        }
+        for cluster in sorted(findings.identities.clusters, key=lambda cluster: cluster.id)
+        if cluster.node in groups
+    ]
+
+
+def _variants(findings: Findings) -> Document:
+    names, comparison, clustering = (
+        findings.heading.variants,
+        findings.variants,
+        findings.clustering,
+    )
+    results: dict[str, tuple[int, str | None]] = {}
+    if not isinstance(clustering, Skipped):
+        results[names[0]] = len(clustering.hierarchy.clusters), clustering.verdict
+    if isinstance(comparison, Skipped):
+        reasons, concluded = dict.fromkeys(names, comparison.reason), []
+    else:
+        results |= {v.name: (len(v.clusters), v.verdict) for v in comparison.variants}
+        reasons = {failed.name: failed.reason for failed in comparison.failed}
+        concluded = [str(text) for text in conclusions(findings)]
+    entries = [
+        {"name": name, "clusters": n_clusters, "leading": name == names[0], "verdict": verdict}
+        | ({} if verdict else {"skipped": reasons[name]})
+        for name in names
+        for n_clusters, verdict in [results.get(name, (0, None))]
+    ]
+    return {"variants": entries, "variant_conclusions": concluded}
