@@ -1,6 +1,7 @@
 """The one description engine: bins, counts, relevance, traits and rules for any groups of rows."""
 
 from tablesurvey.tasks.rules.bins import MIN_GROUP, Bins, Value, bin_columns
+from tablesurvey.tasks.rules.classes import find_classes
 from tablesurvey.tasks.rules.conditions import Condition, Missing, OneOf, Range
 from tablesurvey.tasks.rules.counts import Counts, count
 from tablesurvey.tasks.rules.groups import Classes, Groups
@@ -13,6 +14,14 @@ from tablesurvey.tasks.rules.results import (
     Measure,
     Rule,
     Trait,
+)
+from tablesurvey.tasks.rules.steps import (
+    best_rule,
+    contrast,
+    cross,
+    describe_classes,
+    describe_clusters,
+    groups_to_describe,
 )
 
 __all__ = [
@@ -34,8 +43,15 @@ __all__ = [
     "Rule",
     "Trait",
     "Value",
+    "best_rule",
     "bin_columns",
+    "contrast",
     "count",
+    "cross",
+    "describe_classes",
+    "describe_clusters",
+    "find_classes",
+    "groups_to_describe",
     "measure_relevance",
     "rank_variables",
 ]

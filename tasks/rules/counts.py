@@ -16,6 +16,21 @@ class Counts:
     tables: tuple[np.ndarray, ...]  # for each of `bins`, summed weights as [bin, group]
     sizes: np.ndarray  # summed weights of each group
 
+    def merged(self, groups: Sequence[Sequence[int]]) -> "Counts":
+        """The counts of coarser groups, each given as the groups it unites."""
+        members = membership(groups, len(self.sizes)).astype(float)
+        return Counts(
+            self.bins, tuple(table @ members for table in self.tables), self.sizes @ members
+        )
+
+
+def membership(groups: Sequence[Sequence[int]], n_parts: int) -> np.ndarray:
+    """Flags as [part, group]."""
+    members = np.zeros((n_parts, len(groups)), dtype=bool)
+    for i, parts in enumerate(groups):
+        members[list(parts), i] = True
+    return members
+
 
 def count(
     rows: Table | pl.DataFrame, bins: Sequence[Bins], labels: np.ndarray, n_groups: int

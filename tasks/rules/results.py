@@ -111,6 +111,7 @@ class GroupDescription:
     characterising: Rule | None = None  # covers nearly all of the group, if `rule` does not
     differentiating: Rule | None = None  # is nearly always right, if `rule` is not
     parent: int | None = None  # the node it splits from, unless that is the whole table
+    siblings: tuple[int, ...] = ()  # the nodes of its level that share that parent
     parent_rule: Rule | None = None  # the best against the parent's other rows
 
 

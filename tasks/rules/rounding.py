@@ -34,7 +34,9 @@ _EXACT = Context(prec=40)
 def as_point(column: Column, x: float) -> Point:
     """The value, of the column's own type, that `Column.as_float` turns into `x`."""
     if column.kind == "number":
-        return int(x) if column.dtype.is_integer() and x == int(x) else float(x)
+        return (
+            int(Decimal(repr(float(x)))) if column.dtype.is_integer() and x == int(x) else float(x)
+        )
     moment = EPOCH + timedelta(seconds=min(max(x, FIRST_SECOND), LAST_SECOND))
     if column.dtype == pl.Time:
         return moment.time()

@@ -1,0 +1,106 @@
+"""Rules and traits in words."""
+
+from datetime import date, datetime, time
+
+from tablesurvey.reports import text
+from tablesurvey.reports.text import Text, code, join, listing, percent, say
+from tablesurvey.tasks.rules import Condition, Missing, OneOf, Range, Rule, Trait
+from tablesurvey.tasks.rules.picks import MAX_LISTED
+from tablesurvey.tasks.rules.rounding import Point
+
+_NUMBERS = {"high": "high", "low": "low", "middle": "in the middle of its range"}
+_MOMENTS = {"high": "late", "low": "early", "middle": "in the middle of its span"}
+
+
+def rule_text(rule: Rule) -> Text:
+    """The conditions as a phrase, without a full stop."""
+    if not rule.conditions:
+        return say("any row")
+    parts = [condition_text(condition) for condition in rule.conditions]
+    # A comma shows where a condition ends if it has an "and" or an "or" of its own.
+    is_nested = any(word in str(part) for part in parts for word in (" and ", " or "))
+    return join(parts, ", and " if is_nested else " and ")
+
+
+def condition_text(condition: Condition) -> Text:
+    name = code(condition.column.name)
+    if isinstance(condition, Missing):
+        return say(name, " has a value" if condition.negated else " is missing")
+    test = _range(condition) if isinstance(condition, Range) else _one_of(condition)
+    return say(name, " is ", test, " (or missing)" if condition.or_missing else "")
+
+
+def _range(condition: Range) -> str:
+    low, high = (None if x is None else _bound(x) for x in (condition.low, condition.high))
+    if condition.includes_high:
+        if low is None or high is None:
+            return f"at most {high}" if low is None else f"at least {low}"
+        return low if low == high else f"from {low} to {high}"
+    if low is None or high is None:
+        return f"before {high}" if low is None else f"{low} or later"
+    return f"from {low} to before {high}"
+
+
+def _bound(x: Point) -> str:
+    """In full, since a rounded bound would select other rows."""
+    if isinstance(x, datetime) and x.microsecond:
+        return x.replace(tzinfo=None).isoformat(" ")
+    if isinstance(x, date | time):
+        return text.value(x)
+    return (f"{x:,}" if abs(x) >= 10_000 else repr(x)).removesuffix(".0")
+
+
+def _one_of(condition: OneOf) -> Text:
+    values = [_value(value) for value in condition.values]
+    if not condition.negated:
+        return listing(values, most=MAX_LISTED, last="or")
+    if len(values) == 2:
+        return say("neither ", values[0], " nor ", values[1])
+    return say("not ", listing(values, most=MAX_LISTED, last="or"))
+
+
+def _value(value: object) -> str:
+    """In quotes where it could be taken for part of the sentence."""
+    shown = text.value(value)
+    is_plain = shown.isalnum() and shown not in ("missing", "not", "or", "and")
+    return shown if is_plain or not isinstance(value, str) else f"“{shown}”"
+
+
+def fit_text(rule: Rule) -> Text:
+    """How well a rule fits, beside what a guess would reach."""
+    if not rule.conditions:
+        return say("No rule of up to three conditions sets these rows apart from the others.")
+    fit = (
+        f"It covers {percent(rule.t)} of these rows and is right {percent(rule.d)} of the time, "
+        f"where a guess would be right {percent(rule.base_share)} of the time."
+    )
+    return say(fit, " That is a poor fit: no short rule does better." if rule.fits_poorly else "")
+
+
+def trait_text(trait: Trait) -> Text:
+    """A sentence such as "`mass` is high: median 5000, against 3700 in the other rows."."""
+    name = code(trait.column.name)
+    if trait.share is None:
+        level = (_NUMBERS if trait.column.kind == "number" else _MOMENTS)[trait.kind]
+        if trait.median is None:
+            return say(name, f" is {level}.")
+        mine, theirs = _medians(trait.median, trait.contrast_median)
+        against = "" if theirs in (None, mine) else f", against {theirs} in the other rows"
+        return say(name, f" is {level}: median {mine}{against}.")
+    state = {"missing": "is missing", "present": "has a value"}.get(trait.kind)
+    mine = f" {state or 'is ' + _value(trait.value)} in {percent(trait.share)} of these rows"
+    if trait.contrast_share is None:
+        return say(name, mine, ".")
+    return say(name, mine, f", against {percent(trait.contrast_share)} of the others.")
+
+
+def _medians(mine: Point, theirs: Point | None) -> tuple[str, str | None]:
+    """To three digits, or in full where that would hide the difference."""
+
+    def short(x: Point) -> str:
+        return text.number(x) if isinstance(x, int | float) else text.value(x)
+
+    if theirs is None:
+        return short(mine), None
+    write = text.value if short(mine) == short(theirs) else short
+    return write(mine), write(theirs)

@@ -1,0 +1,122 @@
+"""From bins to conditions: each bound is refitted on the values themselves, then rounded."""
+
+import math
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tablesurvey.tasks.rules.bins import Bins
+from tablesurvey.tasks.rules.conditions import Condition, Missing, OneOf, Range
+from tablesurvey.tasks.rules.measures import Score
+from tablesurvey.tasks.rules.picks import MISSING, OTHER
+from tablesurvey.tasks.rules.rounding import as_point, roundest
+
+# A rounder bound may cost this share of score * (1 - score): nothing if the rule is perfect.
+ROUNDING_LOSS = 0.005
+
+
+@dataclass(frozen=True)
+class Draft:
+    bins: Bins
+    chosen: np.ndarray  # for each bin of the search, whether the condition holds there
+    mask: np.ndarray  # likewise for each searched row
+    values: np.ndarray | None  # of the searched rows, if the column is ordered
+
+
+def settle(drafts: Sequence[Draft], score: Score) -> tuple[float, tuple[Condition, ...]]:
+    """The drafts as conditions, the best on its own first, and the score of them all."""
+    everything = np.ones_like(drafts[0].mask)
+    masks = [draft.mask for draft in drafts]
+    conditions: list[Condition | None] = []
+    for i, draft in enumerate(drafts):
+        if draft.values is None:
+            conditions.append(_listing(draft))
+        else:
+            others = np.logical_and.reduce([everything, *masks[:i], *masks[i + 1 :]])
+            condition, masks[i] = _range(draft, draft.values, others, score)
+            conditions.append(condition)
+    total = score.of(np.logical_and.reduce(masks))
+    if total <= score.of(everything):
+        return 0.0, ()
+    ranked = sorted(zip(conditions, masks, strict=True), key=lambda pair: -score.of(pair[1]))
+    return total, tuple(condition for condition, _ in ranked if condition)
+
+
+def _listing(draft: Draft) -> Condition:
+    column, negated, or_missing = draft.bins.column, draft.chosen[OTHER], draft.chosen[MISSING]
+    pairs = zip(draft.bins.values[:OTHER], draft.chosen, strict=False)
+    listed = sorted(value for value, holds in pairs if holds != negated)  # type: ignore[type-var]
+    if not listed:
+        return Missing(column, bool(negated))
+    return OneOf(column, tuple(listed), bool(negated), bool(or_missing))
+
+
+def _range(
+    draft: Draft, x: np.ndarray, others: np.ndarray, score: Score
+) -> tuple[Condition | None, np.ndarray]:
+    """The condition and its mask. There is none if it no longer leaves any row out."""
+    bins, column, or_missing = draft.bins, draft.bins.column, bool(draft.chosen[MISSING])
+    run = np.flatnonzero(draft.chosen[: len(bins.edges) + 1])
+    if not len(run):
+        return Missing(column), draft.mask
+    edges = (None, *bins.edges, None)
+    low, high = edges[run[0]], edges[run[-1] + 1]
+    present = ~np.isnan(x)
+    extra = ~present & or_missing
+    below = present if high is None else x < high
+    if low is not None:
+        low = _refit(bins, x, others & below, others & extra, score, upper=False)
+    above = present if low is None else x >= low
+    if high is not None:
+        high = _refit(bins, x, others & above, others & extra, score, upper=True)
+        below = present if high is None else x <= high if column.kind == "number" else x < high
+    mask = above & below | extra
+    if low is None and high is None:
+        return (None if mask.all() else Missing(column, negated=True)), mask
+    first, last = (None if end is None else as_point(column, end) for end in (low, high))
+    return Range(column, first, last, or_missing), mask
+
+
+def _refit(
+    bins: Bins, x: np.ndarray, free: np.ndarray, kept: np.ndarray, score: Score, upper: bool
+) -> float | None:
+    """The roundest bound on the `free` rows that is about as good as the best; None for no bound.
+
+    The `kept` rows meet the rule wherever the bound lies.
+    """
+    n = score.n_inside
+    sides = np.sort(x[:n][free[:n]]), np.sort(x[n:][free[n:]])
+    points = np.unique(np.concatenate(sides))
+    # Cut i parts the points before i from the others. Either end is no bound, or no row.
+    counts = []
+    for side, fixed in zip(sides, (kept[:n], kept[n:]), strict=True):
+        before = np.append(side.searchsorted(points), len(side))
+        counts.append((before if upper else len(side) - before) + np.count_nonzero(fixed))
+    scores = score(*counts)
+    firsts, lasts = _spans(bins, points, closed_above=upper and bins.column.kind == "number")
+    inner = np.where(firsts <= lasts, scores[1:-1], 0)
+    best = inner.max(initial=0)
+    good_enough = best - ROUNDING_LOSS * best * (1 - best)
+    if scores[-1 if upper else 0] >= good_enough:
+        return None
+    cut = int(inner.argmax())
+    worse = np.flatnonzero(inner < good_enough)
+    first, last = (
+        worse[worse < cut].max(initial=-1) + 1,
+        worse[worse > cut].min(initial=len(inner)) - 1,
+    )
+    near = firsts[cut] if upper and bins.column.kind == "number" else lasts[cut]
+    return roundest(bins.column, float(firsts[first]), float(lasts[last]), float(near))
+
+
+def _spans(bins: Bins, points: np.ndarray, closed_above: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the greatest bound that makes each cut between two neighbouring points."""
+    points = points.clip(-sys.float_info.max, sys.float_info.max)
+    firsts, lasts = points[:-1], points[1:]
+    if closed_above:
+        lasts = np.nextafter(lasts, -math.inf)
+    else:
+        firsts = np.nextafter(firsts, lasts)
+    return np.maximum(firsts, bins.limits[0]), np.minimum(lasts, bins.limits[1])

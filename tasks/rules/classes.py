@@ -1,0 +1,134 @@
+"""The classes of a target column."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from tablesurvey.tasks.outcomes import InputError, Skipped
+from tablesurvey.tasks.rules.bins import MIN_GROUP, Bins, bin_column, floats
+from tablesurvey.tasks.rules.groups import Classes
+from tablesurvey.tasks.rules.rounding import as_point, roundest
+from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.table import Column, Table
+
+# Further values are left out, the rarest first: nobody reads more descriptions.
+MAX_CLASSES = 100
+# A number or a date with so few values is a class label, as are whole numbers without a gap.
+MAX_STEPS = 12
+MAX_CODES = 40
+N_RANGES = 4
+# A range's edge may move by this share of the rows to become round.
+EDGE_SLACK = 0.04
+
+
+def find_classes(
+    table: Table, sample: Sample, target: str | None, private: bool = False
+) -> Classes | Skipped:
+    """The class of every row. A number or a date with many values is cut near its quartiles.
+
+    In a private survey, a value that few rows share is no class.
+    """
+    if target is None:
+        return Skipped("No target was named, so there are no classes to describe.")
+    column = table.column(target)
+    if column == table.weight:
+        raise InputError(f"{target!r} cannot be both the target and the weight.")
+    if column.kind == "nested":
+        raise InputError(f"The target {target!r} holds lists or records. Choose a plain column.")
+    if column.ordered and not _is_label(sample.frame[column.key].drop_nulls().unique()):
+        classes = _by_range(table, sample, bin_column(sample, column, private))
+    else:
+        classes = _by_value(table, column, MIN_GROUP if private else 1)
+    if len(classes.values) < 2:
+        shared = f" of {MIN_GROUP} rows or more" if private else ""
+        return Skipped(
+            f"The target has fewer than two classes{shared}: there is nothing to compare."
+        )
+    return classes
+
+
+def _is_label(distinct: pl.Series) -> bool:
+    if distinct.dtype.is_float() and not distinct.is_finite().all():
+        return False
+    if distinct.dtype.is_integer() and MAX_STEPS < len(distinct) <= MAX_CODES:
+        return bool(np.ptp(distinct.to_numpy().astype(float)) < len(distinct))
+    return len(distinct) <= MAX_STEPS
+
+
+def _by_value(table: Table, column: Column, min_rows: int) -> Classes:
+    weight = table.weight.as_float().sum() if table.weight else pl.len()
+    tally = (
+        table.scan()
+        .drop_nulls(column.key)
+        .group_by(value=column.key)
+        .agg(n=pl.len(), weight=weight)
+        .filter(pl.col("weight") > 0)
+        .collect()
+    )
+    if not column.discrete and tally.height > MAX_CLASSES and tally["n"].median() == 1:
+        raise InputError(
+            f"The target {column.name!r} has another value in nearly every row, so it forms no "
+            "classes. Choose a category, a number or a date."
+        )
+    common = tally.filter(pl.col("n") >= min_rows, pl.col("weight") > min_rows - 1)
+    kept = common.sort("weight", "value", descending=[True, False]).head(MAX_CLASSES)["value"]
+    if kept.dtype not in (pl.String, pl.Boolean):
+        kept = kept.sort()
+    values = tuple(kept)
+    # As a category, the column has a bin for each value and none for ranges.
+    labels = _labels(table, Bins(replace(column, kind="category"), values=values), len(values))
+    names = tuple(map(_written, values))
+    return Classes(labels, values, names, column, n_left_out=tally.height - len(values))
+
+
+def _by_range(table: Table, sample: Sample, bins: Bins) -> Classes:
+    column = bins.column
+    x = floats(sample.frame, column)
+    x = np.sort(x[np.isfinite(x)])
+    edges = sorted({edge for k in range(1, N_RANGES) for edge in _edge(bins, x, k / N_RANGES)})
+    # Two edges with no row between them would make an empty class.
+    edges = list({int(x.searchsorted(edge)): edge for edge in edges}.values())
+    if not edges:
+        return Classes(np.full(table.n_rows, -1, dtype=np.int16), (), (), column)
+    ends = [_written(as_point(column, edge)) for edge in edges]
+    under, over = (
+        ("under {}", "{} or more") if column.kind == "number" else ("before {}", "from {}")
+    )
+    between = "{} to under {}" if column.kind == "number" else "{} to before {}"
+    names = (
+        under.format(ends[0]),
+        *(between.format(*pair) for pair in pairwise(ends)),
+        over.format(ends[-1]),
+    )
+    labels = _labels(table, Bins(column, edges=tuple(edges)), len(names))
+    return Classes(labels, names, names, column, edges=tuple(edges))
+
+
+def _edge(bins: Bins, x: np.ndarray, share: float) -> list[float]:
+    """A round edge with about that share of the sorted values below it, if any can be."""
+    if not len(x):
+        return []
+    low, near, high = (float(x[int((share + s) * len(x))]) for s in (-EDGE_SLACK, 0, EDGE_SLACK))
+    if near == x[0]:  # a heap at the least value, often zero, becomes a class of its own
+        if near == x[-1]:
+            return []
+        near = high = float(x[x.searchsorted(near, "right")])
+    low = max(low, float(np.nextafter(x[0], np.inf)), bins.limits[0])
+    high = min(high, bins.limits[1])
+    return [roundest(bins.column, low, high, near)] if low <= near <= high else []
+
+
+def _labels(table: Table, bins: Bins, n_classes: int) -> np.ndarray:
+    codes = np.concatenate([bins.codes(block) for _, block in table.blocks([bins.column])])
+    codes[codes >= n_classes] = -1
+    return codes
+
+
+def _written(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str):
+        return value
+    return str(value).removesuffix("+00:00").removesuffix(" 00:00:00").removesuffix(".0")

@@ -1,0 +1,186 @@
+"""The search for the best conjunction: grow it a condition at a time, then refit each in turn."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tablesurvey.tasks.rules.bounds import Draft, settle
+from tablesurvey.tasks.rules.conditions import Condition
+from tablesurvey.tasks.rules.measures import Aim, Score
+from tablesurvey.tasks.rules.picks import WIDTH, Choices, best_runs, best_sets
+from tablesurvey.tasks.rules.space import Space
+
+MAX_CONDITIONS = 3
+# The share of its score that a rule must gain to earn one more condition.
+CONDITION_COST = 0.003
+# A wider table is searched on the variables that do best alone or beside the best one.
+MAX_VARIABLES = 40
+# Refitting bounds on the values themselves can lift a rule past the best if it is this close.
+CLOSE = 0.96
+
+
+@dataclass(frozen=True)
+class Effort:
+    n_starts: int
+    n_rows: int  # searched of the group; the contrast gets twice as many, or more if need be
+
+
+@dataclass(frozen=True)
+class Pick:
+    """A condition while it is searched: the bins of one variable in which it holds."""
+
+    variable: int
+    chosen: bytes  # a flag for each bin
+    brevity: float = field(compare=False)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    picks: tuple[Pick, ...]
+    score: float  # less what its length costs
+
+
+class Search:
+    """Rules that tell some rows of the sample from others. Both must have rows."""
+
+    def __init__(self, space: Space, inside: np.ndarray, against: np.ndarray, effort: Effort):
+        members, others = np.flatnonzero(inside), np.flatnonzero(against)
+        n_inside = min(len(members), effort.n_rows)
+        # Thinning the contrast must leave enough rows to see a small group's intruders.
+        n_against = max(2 * effort.n_rows, len(others) * effort.n_rows // (4 * len(members)))
+        n_against = min(len(others), n_against)
+        self._weight = len(others) / n_against * n_inside / len(members)
+        self._rows = np.concatenate([members[:n_inside], others[:n_against]])
+        self._n_inside, self._n_starts = n_inside, effort.n_starts
+        self._use(space.take(self._rows))
+        if len(space.bins) > MAX_VARIABLES:
+            self._use(self._space.narrow(self._shortlist()))
+
+    def best(self, aim: Aim) -> tuple[Condition, ...]:
+        """The best conditions found, the most selective first; none if none beats all rows."""
+        peaks = self._peaks(aim)
+        close = [peak for peak in peaks[: self._n_starts] if peak.score >= CLOSE * peaks[0].score]
+        settled = [self._settle(candidate, aim) for candidate in close]
+        return max(settled, key=lambda found: found[0], default=(0, ()))[1]
+
+    def tilted(self, measure: Aim, aim: Aim) -> tuple[Condition, ...]:
+        """The best rule by `measure` refitted for another aim; none if it meets that already."""
+        for peak in self._peaks(measure)[:1]:
+            if self._rate(peak.picks, aim) < self._rate(peak.picks, "s2"):
+                return self._settle(self._climb(peak, aim), aim)[1]
+        return ()
+
+    def singles(self, aim: Aim, most: int) -> list[tuple[Condition, ...]]:
+        """The best rules of one condition, each on another variable."""
+        settled = [self._settle(start, aim)[1] for start in self._ranked((), aim, most)]
+        return [conditions for conditions in settled if conditions]
+
+    def _use(self, space: Space) -> None:
+        self._space = space
+        n_variables = len(space.bins)
+        # Each cell's place in the histograms as [group or contrast, variable, bin].
+        self._cells = space.codes + np.arange(n_variables, dtype=np.int32) * WIDTH
+        self._cells[self._n_inside :] += n_variables * WIDTH
+        self._masks: dict[Pick, np.ndarray] = {}
+        self._scans: dict[tuple[frozenset[Pick], Aim], Choices] = {}
+
+    def _shortlist(self) -> list[int]:
+        alone = self._ranked((), "s2", MAX_VARIABLES)
+        beside = self._ranked(alone[0].picks, "s2", MAX_VARIABLES // 2) if alone else []
+        ranked = alone[: MAX_VARIABLES // 2] + beside + alone
+        return list(dict.fromkeys(found.picks[-1].variable for found in ranked))[:MAX_VARIABLES]
+
+    def _peaks(self, aim: Aim) -> list[Candidate]:
+        """Where the climbs from the best single conditions end, the highest first."""
+        starts = self._ranked((), aim, self._n_starts)
+        if self._n_starts > 1:
+            # A loose first condition leaves the others more to work with.
+            starts += self._ranked((), "characterising", self._n_starts // 2)
+        peaks = {frozenset(p.picks): p for p in (self._climb(start, aim) for start in starts)}
+        return sorted(peaks.values(), key=lambda peak: -peak.score)
+
+    def _climb(self, start: Candidate, aim: Aim) -> Candidate:
+        """Add a condition or replace one, on any variable, for as long as that helps."""
+        best = Candidate(start.picks, self._rate(start.picks, aim))
+        while True:
+            picks = best.picks
+            kept = [picks] if len(picks) < MAX_CONDITIONS else []
+            kept += [picks[:i] + picks[i + 1 :] for i in range(len(picks)) if picks[1:]]
+            moves = (found for others in kept for found in self._ranked(others, aim, 1))
+            better = next((move for move in moves if move.score > best.score * (1 + 1e-5)), None)
+            if better is None:
+                return self._prune(best, aim)
+            best = better
+
+    def _prune(self, candidate: Candidate, aim: Aim) -> Candidate:
+        """Drop a condition that the later ones have made all but needless."""
+        for pick in candidate.picks:
+            others = tuple(other for other in candidate.picks if other != pick)
+            if others and (score := self._rate(others, aim)) >= candidate.score:
+                candidate = Candidate(others, score)
+        return candidate
+
+    def _ranked(self, others: tuple[Pick, ...], aim: Aim, most: int) -> list[Candidate]:
+        """`others` with each further variable's best condition, the best first."""
+        key = frozenset(others), aim
+        if key not in self._scans:
+            self._scans[key] = self._scan(others, aim)
+        choices, brevity = self._scans[key], _brevity(others) * (1 - CONDITION_COST) ** bool(others)
+        return [
+            Candidate(
+                (*others, Pick(v, choices.chosen[v].tobytes(), float(choices.brevity[v]))),
+                float(choices.scores[v]) * brevity,
+            )
+            for v in np.argsort(-choices.scores, kind="stable")[:most].tolist()
+            if choices.scores[v] > 0
+        ]
+
+    def _scan(self, others: tuple[Pick, ...], aim: Aim) -> Choices:
+        cells = self._cells.compress(self._matched(others), axis=0) if others else self._cells
+        n_variables, split, score = cells.shape[1], self._space.n_ordered, self._score(aim)
+        counts = np.bincount(cells.ravel(), minlength=2 * n_variables * WIDTH)
+        a, b = counts.astype(np.float32).reshape(2, n_variables, WIDTH)
+        choices = Choices(np.zeros(n_variables), np.ones(n_variables), np.zeros(a.shape, bool))
+        for choose, part in ((best_runs, slice(split)), (best_sets, slice(split, None))):
+            if len(a[part]):
+                found = choose(a[part], b[part], score)
+                choices.scores[part], choices.brevity[part] = found.scores, found.brevity
+                choices.chosen[part] = found.chosen
+        choices.scores[[pick.variable for pick in others]] = 0
+        return choices
+
+    def _score(self, aim: Aim) -> Score:
+        return Score(aim, self._n_inside, self._weight, self._space.min_rows)
+
+    def _rate(self, picks: tuple[Pick, ...], aim: Aim) -> float:
+        return self._score(aim).of(self._matched(picks)) * _brevity(picks)
+
+    def _matched(self, picks: Sequence[Pick]) -> np.ndarray:
+        for pick in picks:
+            if pick not in self._masks:
+                chosen = np.frombuffer(pick.chosen, dtype=bool)
+                self._masks[pick] = chosen.take(self._space.codes[:, pick.variable])
+        return np.logical_and.reduce([self._masks[pick] for pick in picks])
+
+    def _settle(self, candidate: Candidate, aim: Aim) -> tuple[float, tuple[Condition, ...]]:
+        space = self._space
+        drafts = [
+            Draft(
+                space.bins[pick.variable],
+                np.frombuffer(pick.chosen, dtype=bool),
+                self._matched([pick]),
+                space.values[pick.variable][self._rows]
+                if pick.variable < space.n_ordered
+                else None,
+            )
+            for pick in candidate.picks
+        ]
+        score, conditions = settle(drafts, self._score(aim))
+        return score * _brevity(candidate.picks), conditions
+
+
+def _brevity(picks: Sequence[Pick]) -> float:
+    """The first condition is free: a poor rule says more than none."""
+    return math.prod(p.brevity for p in picks) * (1 - CONDITION_COST) ** max(len(picks) - 1, 0)

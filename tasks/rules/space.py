@@ -1,0 +1,60 @@
+"""The sample as a rule search sees it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tablesurvey.tasks.rules.bins import Bins, floats
+from tablesurvey.tasks.rules.picks import MISSING, OTHER
+from tablesurvey.tasks.sample import Sample
+
+
+@dataclass(frozen=True)
+class Space:
+    """The variables that a rule may use, the ordered ones first."""
+
+    bins: tuple[Bins, ...]
+    codes: np.ndarray  # uint8 [row, variable]: the bin, on the search's fixed width
+    values: tuple[np.ndarray, ...]  # of the ordered variables, as floats
+    min_rows: float  # of the sample, that a rule must cover
+
+    @property
+    def n_ordered(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: np.ndarray) -> "Space":
+        """The same variables for some rows. `values` keeps all rows, which are read on demand."""
+        return replace(self, codes=self.codes.take(rows, axis=0))
+
+    def narrow(self, variables: Sequence[int]) -> "Space":
+        kept = sorted(variables)
+        return Space(
+            tuple(self.bins[v] for v in kept),
+            self.codes.take(kept, axis=1),
+            tuple(self.values[v] for v in kept if v < self.n_ordered),
+            self.min_rows,
+        )
+
+
+def lay_out(sample: Sample, bins: Sequence[Bins]) -> Space:
+    """Variables go by name, so the order of a table's columns breaks no tie."""
+    usable, columns = [], []
+    for b in sorted(bins, key=lambda b: (not b.column.ordered, b.column.name)):
+        codes = b.codes(sample.frame)
+        if codes.min() < codes.max():
+            usable.append(b)
+            slots = np.minimum(np.arange(b.n_bins), OTHER).astype(np.uint8)
+            slots[-1] = MISSING
+            if not b.column.ordered:
+                slots[-2] = OTHER
+            columns.append(slots[codes])
+    min_rows = float(max((b.min_rows for b in bins), default=1))
+    if min_rows > 1:
+        min_rows *= sample.n_rows / len(np.unique(sample.index))  # weights repeat rows
+    return Space(
+        tuple(usable),
+        np.array(columns, dtype=np.uint8).reshape(len(usable), sample.n_rows).T.copy(),
+        tuple(floats(sample.frame, b.column) for b in usable if b.column.ordered),
+        min_rows,
+    )

@@ -1,0 +1,192 @@
+"""The descriptions of clusters, of classes and of any two sets of rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tablesurvey.tasks.clusters.results import Clustering, Hierarchy, Labels, Level, Node
+from tablesurvey.tasks.outcomes import InputError, Skipped
+from tablesurvey.tasks.rules.bins import Bins, bin_columns
+from tablesurvey.tasks.rules.counts import Counts
+from tablesurvey.tasks.rules.distributions import distribution
+from tablesurvey.tasks.rules.engine import QUICK, Request, describe
+from tablesurvey.tasks.rules.groups import Classes, Groups
+from tablesurvey.tasks.rules.names import name_clusters
+from tablesurvey.tasks.rules.relevance import measure_relevance, rank_variables
+from tablesurvey.tasks.rules.results import CrossTable, Description, GroupDescription, Measure, Rule
+from tablesurvey.tasks.rules.search import Search
+from tablesurvey.tasks.rules.space import lay_out
+from tablesurvey.tasks.rules.weighing import Conditions, match
+from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.table import Table
+
+if TYPE_CHECKING:  # Identities are made from descriptions, so their package imports this one.
+    from tablesurvey.tasks.changes import Identities
+
+
+def describe_clusters(
+    table: Table,
+    sample: Sample,
+    bins: Sequence[Bins],
+    clustering: Clustering | Skipped,
+    labels: Labels | Skipped,
+    measure: Measure = "s2",
+    target: str | None = None,
+) -> Description | Skipped:
+    """Every node of every level, the recommended ones first.
+
+    The target may be among a cluster's traits, but is in no rule and no name: those should say
+    what the cluster is, not what it predicts.
+    """
+    if isinstance(clustering, Skipped):
+        return clustering
+    if isinstance(labels, Skipped):
+        return labels
+    hierarchy = clustering.hierarchy
+    requests: dict[int, Request] = {}
+    for level in (hierarchy.clusters, *hierarchy.levels):
+        for node in level:
+            requests.setdefault(node.index, _request(hierarchy, level, node))
+    groups, counts = describe(
+        table, sample, bins, labels.leaves, [*requests.values()], measure, target
+    )
+    telling = [([t for t in g.traits if t.column.name != target], g.rule) for g in groups]
+    named = [replace(g, name=n) for g, n in zip(groups, name_clusters(telling, bins), strict=True)]
+    return _description(named, counts, [node.leaves for node in hierarchy.clusters], measure)
+
+
+def _request(hierarchy: Hierarchy, level: Level, node: Node) -> Request:
+    rest = (*(leaf for leaf in range(hierarchy.n_leaves) if leaf not in node.leaves), -1)
+    request = Request(node.index, node.leaves, rest, is_main=level == hierarchy.clusters)
+    if node.parent is None or hierarchy.nodes[node.parent].parent is None:
+        return request
+    near = set(hierarchy.nodes[node.parent].leaves) - set(node.leaves)
+    siblings = tuple(other.index for other in level if near.issuperset(other.leaves))
+    return replace(
+        request, parent=node.parent, siblings=siblings, sibling_parts=tuple(sorted(near))
+    )
+
+
+def describe_classes(
+    table: Table,
+    sample: Sample,
+    bins: Sequence[Bins],
+    classes: Classes | Skipped,
+    measure: Measure = "s2",
+) -> Description | Skipped:
+    """Each class against all other rows, by every variable but the target."""
+    if isinstance(classes, Skipped):
+        return classes
+    places = range(len(classes.values))
+    requests = [
+        Request(
+            i,
+            (i,),
+            (*places[:i], *places[i + 1 :], -1),
+            name=classes.names[i],
+            value=classes.values[i],
+        )
+        for i in places
+    ]
+    others = [b for b in bins if b.column != classes.target]
+    groups, counts = describe(table, sample, others, classes.labels, requests, measure)
+    return replace(
+        _description(groups, counts, [(i,) for i in places], measure), target=classes.target
+    )
+
+
+def _description(
+    groups: Sequence[GroupDescription],
+    counts: Counts,
+    main: Sequence[tuple[int, ...]],
+    measure: Measure,
+) -> Description:
+    relevance = rank_variables(counts.merged(main))
+    bars = {
+        b.column.name: distribution(b, t) for b, t in zip(counts.bins, counts.tables, strict=True)
+    }
+    return Description(
+        tuple(groups), relevance, tuple(bars[r.variable] for r in relevance), measure
+    )
+
+
+def cross(
+    clustering: Clustering | Skipped,
+    labels: Labels | Skipped,
+    classes: Classes | Skipped,
+    table: Table,
+) -> CrossTable | Skipped:
+    """The weight of each class in each recommended cluster."""
+    if isinstance(classes, Skipped):
+        return classes
+    if isinstance(clustering, Skipped):
+        return clustering
+    if isinstance(labels, Skipped):
+        return labels
+    nodes = tuple(node.index for node in clustering.hierarchy.clusters)
+    clusters = clustering.hierarchy.groups(labels.leaves).astype(np.int32)
+    shape = len(nodes) + 1, len(classes.values) + 1  # the first of each is "none"
+    cells = (clusters + 1) * shape[1] + classes.labels + 1
+    counts = np.bincount(cells, table.weights(), shape[0] * shape[1]).reshape(shape)[1:, 1:]
+    return CrossTable(
+        nodes, classes.names, counts.astype(float), measure_relevance("", counts).uncertainty
+    )
+
+
+def groups_to_describe(
+    classes: Classes | Skipped,
+    clustering: Clustering | Skipped,
+    labels: Labels | Skipped,
+    identities: "Identities | Skipped",
+) -> Groups | Skipped:
+    """The target's classes, or else the recommended clusters."""
+    if not isinstance(classes, Skipped):
+        return classes
+    if isinstance(clustering, Skipped):
+        return clustering
+    if isinstance(labels, Skipped):
+        return labels
+    if isinstance(identities, Skipped):
+        return identities
+    ids, names = zip(*((cluster.id, cluster.name) for cluster in identities.clusters), strict=True)
+    return Groups(clustering.hierarchy.groups(labels.leaves), ids, names)
+
+
+def contrast(
+    table: Table,
+    sample: Sample,
+    inside: np.ndarray,
+    against: np.ndarray,
+    measure: Measure = "s2",
+    target: str | None = None,
+    private: bool = False,
+) -> GroupDescription:
+    """What tells one set of rows from another, each a mask over the table's rows.
+
+    Rows in both count as inside, so a cluster can be set against its parent. The rules' weights
+    count only the two sets. The target is left out of the description.
+    """
+    labels = np.where(inside, 0, np.where(against, 1, -1)).astype(np.int16)
+    if not (labels == 0).any() or not (labels == 1).any():
+        raise InputError("A contrast needs rows on both sides. Choose two different groups.")
+    bins = [b for b in bin_columns(sample, private) if b.column.name != target]
+    return describe(table, sample, bins, labels, [Request(0, (0,), (1,))], measure)[0][0]
+
+
+def best_rule(
+    sample: Sample,
+    bins: Sequence[Bins],
+    inside: np.ndarray,
+    against: np.ndarray | None = None,
+    measure: Measure = "s2",
+) -> Rule:
+    """A quick search's best rule for masks over the sample, counted in the sample."""
+    against = ~inside if against is None else against & ~inside
+    conditions: Conditions = ()
+    if inside.any() and against.any():
+        conditions = Search(lay_out(sample, bins), inside, against, QUICK).best(measure)
+    rows = Table(sample.columns, sample.n_rows, "", sample.frame.lazy())
+    labels = np.where(inside, 0, np.where(against, 1, -1))
+    return match(rows, [conditions], labels, 2).rule(conditions, (0,), (1,))

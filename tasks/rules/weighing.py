@@ -1,0 +1,54 @@
+"""The exact confusion matrices of rules, counted over all rows in one scan."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import and_
+
+import numpy as np
+import polars as pl
+
+from tablesurvey.tasks.rules.conditions import Condition
+from tablesurvey.tasks.rules.results import Rule
+from tablesurvey.tasks.table import Table
+
+Conditions = tuple[Condition, ...]
+
+# Conditions are tested on this many rows at a time, so their masks stay small.
+MAX_ROWS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Matches:
+    """For each conjunction, the summed weight of the rows that meet it in each part.
+
+    The last part holds the rows labelled -1. The empty conjunction gives the parts' sizes.
+    """
+
+    weights: dict[Conditions, np.ndarray]
+
+    def rule(self, conditions: Conditions, inside: Sequence[int], against: Sequence[int]) -> Rule:
+        met = self.weights[conditions]
+        unmet = np.maximum(self.weights[()] - met, 0)
+        cells = (float(w[list(parts)].sum()) for w in (met, unmet) for parts in (inside, against))
+        return Rule(conditions, *cells)
+
+
+def match(table: Table, wanted: Iterable[Conditions], labels: np.ndarray, n_parts: int) -> Matches:
+    """`labels` holds each row's part from 0, or -1."""
+    totals = {conditions: np.zeros(n_parts + 1) for conditions in ((), *wanted)}
+    distinct = list(dict.fromkeys(condition for conditions in totals for condition in conditions))
+    tests = [condition.expression().alias(str(i)) for i, condition in enumerate(distinct)]
+    weights = table.weights()
+    for place, block in table.blocks([condition.column for condition in distinct]):
+        for start in range(0, block.height, MAX_ROWS):
+            masks = dict(zip(distinct, block.slice(start, MAX_ROWS).select(tests), strict=True))
+            parts = pl.Series(labels[place][start : start + MAX_ROWS] % (n_parts + 1))
+            weight = (
+                None if weights is None else pl.Series(weights[place][start : start + MAX_ROWS])
+            )
+            for conditions, total in totals.items():
+                met = reduce(and_, (masks[c] for c in conditions), pl.Series([True]))
+                met_weight = None if weight is None else weight.filter(met).to_numpy()
+                total += np.bincount(parts.filter(met).to_numpy(), met_weight, n_parts + 1)
+    return Matches(totals)
