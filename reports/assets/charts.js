@@ -1,6 +1,7 @@
 // Charts are drawn as they come near the screen, and again when what they show has changed.
 
 const NEAR = "400px";
+const ERRORS_ONLY = 1;
 const charts = new Map(); // by element: { view, near, stale }
 const tooltip = make("div", { class: "tooltip", role: "tooltip", hidden: "" });
 const compiled = new Map();
@@ -15,34 +16,37 @@ function rowsOf(fields) {
   return Array.from(columns[0]?.[1] ?? [], (_, i) => Object.fromEntries(columns.map(([field, values]) => [field, values[i]])));
 }
 
-// One kind at one width is compiled once, however many variables it draws.
-function runtimeFor(kind, width) {
-  const key = [kind, width, themeName()].join();
-  if (!compiled.has(key)) {
-    const spec = structuredClone(SURVEY.kinds[kind]);
-    const { config, params } = SURVEY.themes[themeName()];
-    spec.params = [...(spec.params ?? []), ...params];
-    if (spec.width === "container") Object.assign(spec, { width, autosize: { type: "fit-x", contains: "padding" } });
-    compiled.set(key, vegaLite.compile(spec, { config }).spec);
-  }
-  return compiled.get(key);
+function sourceOf(kind, width) {
+  const spec = structuredClone(SURVEY.kinds[kind]);
+  const { config, params } = SURVEY.themes[themeName()];
+  const size = spec.width === "container" ? { width, autosize: { type: "fit-x", contains: "padding" } } : {};
+  return { ...spec, ...size, config: { ...config, ...spec.config }, params: [...(spec.params ?? []), ...params] };
 }
 
 async function draw(element) {
   const state = charts.get(element);
-  if (!state.stale || !element.clientWidth) return;
-  const { kind, data } = SURVEY.charts[element.dataset.chart];
+  const width = element.clientWidth;
+  if (!state.stale || !width) return;
   state.stale = false;
-  const spec = runtimeFor(kind, element.clientWidth);
-  const filled = spec.data.map((source) =>
-    Object.hasOwn(data, source.name) ? { ...source, values: rowsOf(data[source.name]).map(linkRow) } : source);
+  const { kind, data } = SURVEY.charts[element.dataset.chart];
+  // One kind at one width is compiled once, however many variables it draws.
+  const key = [kind, width, themeName()].join();
+  const fill = (source) => (Object.hasOwn(data, source.name) ? { ...source, values: rowsOf(data[source.name]).map(linkRow) } : source);
+  const patch = (spec) => {
+    compiled.set(key, spec);
+    return { ...spec, data: spec.data.map(fill) };
+  };
   if (state.view) element.style.minHeight = `${element.clientHeight}px`;
   state.view?.finalize();
-  state.view = new vega.View(vega.parse({ ...spec, data: filled }), { renderer: "svg", container: element, logLevel: vega.Error });
-  state.view.tooltip(showTooltip).addEventListener("click", (_, item) => {
+  const options = { patch, tooltip: showTooltip, renderer: "svg", actions: false, defaultStyle: false, logLevel: ERRORS_ONLY };
+  state.view = (await vegaEmbed(element, compiled.get(key) ?? sourceOf(kind, width), options)).view;
+  state.view.addEventListener("click", (_, item) => {
     if (tree?.nodes[item?.datum?.cluster]) choose(item.datum.cluster);
   });
-  await state.view.runAsync();
+  // Vega names its container after itself; the figure's own name says more.
+  element.setAttribute("role", "img");
+  element.setAttribute("aria-label", `Chart: ${element.previousElementSibling.textContent}`);
+  element.removeAttribute("aria-roledescription");
   element.style.minHeight = "";
   element.dataset.drawn = "";
 }

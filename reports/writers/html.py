@@ -126,10 +126,9 @@ class HtmlWriter:
         return f"{start}{self.inline(cell)}</td>"
 
     def _figure(self, figure: Figure) -> str:
-        title = escape(figure.title)
         return (
-            f'<figure><p class="figure-title">{title}</p>\n'
-            f'<div class="chart" data-chart="{figure.name}" role="img" aria-label="Chart: {title}"'
+            f'<figure><p class="figure-title">{escape(figure.title)}</p>\n'
+            f'<div class="chart" data-chart="{figure.name}"'
             f' style="min-height:{figure.chart.height}px"></div>\n'
             f"<figcaption>{self.inline(figure.caption)}</figcaption></figure>"
         )

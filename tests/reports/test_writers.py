@@ -1,0 +1,127 @@
+"""Any text shows as typed, in every kind of block and in every format."""
+
+import csv
+import subprocess
+import unicodedata
+
+import pytest
+from pypdf import PdfReader
+
+from tablesurvey.reports import charts
+from tablesurvey.reports.document import (
+    Bullets,
+    Chart,
+    Code,
+    Details,
+    Document,
+    Facts,
+    Figure,
+    Grid,
+    Item,
+    Paragraph,
+    Section,
+    Swatch,
+    number_cell,
+)
+from tablesurvey.reports.page import write_page
+from tablesurvey.reports.pdf import write_pdf
+from tablesurvey.reports.quarto import Standby
+from tablesurvey.reports.text import code, link, say, strong
+from tablesurvey.reports.writers.characters import printable
+
+HOSTILE = [
+    "</script><script>alert(1)</script>",
+    "<img src=x onerror=alert(1)> <!-- &amp;",
+    "{{< env HOME >}} {{{< meta x >}}} {{% x %}}",
+    "a\n{{< include /etc/hostname >}}\n```\n:::\n# b",
+    "**b** _i_ `c` [l](x) ![i](y) $m$ @fig-a ~s~ ^u^ {.k}",
+    '#panic("x") \\u{41} // c /* d */ \\ -- --- ... "q" \'r\'',
+    "1. one",
+    "- dash",
+    ": term | a | b",
+    "(a) __x__ a_b",
+    '<div data-part="0"></div>',
+    "=HYPERLINK(1)",
+]
+
+
+def blocks_with(words, place):
+    pair = {"row": words, "column": words, "strength": 1, "tip": words}
+    chart = Chart("associations.matrix", {"pairs": [pair]}, {"step": 20})
+    inside = [
+        Paragraph(say(words)),
+        Paragraph(code(words), "note"),
+        Paragraph(link(strong(words), "part-0")),
+        Bullets([say(words), Item("Tag", say(words))]),
+        Facts([("Fact", words)]),
+        Grid([words, "n"], [[Swatch("#336699", words), number_cell(1 / 3)]], name=f"grid-{place}"),
+        Code(words),
+        Figure(f"figure-{place}", words, chart, say(words)),
+        Details("More", [Paragraph(say(words))]),
+    ]
+    return Section(words, f"part-{place}", inside)
+
+
+TIMES_EACH = 13  # the heading, and every mention above but the chart's
+
+
+@pytest.fixture(scope="module")
+def folder(quarto, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("hostile")
+    document = Document(" ".join(HOSTILE[:3]), [blocks_with(w, i) for i, w in enumerate(HOSTILE)])
+    with Standby(quarto) as standby:
+        catalogue = write_page(document, folder, standby)
+    write_pdf(document, catalogue, folder / "report.pdf", quarto)
+    return folder
+
+
+def assert_shown_as_typed(page, draw_all):
+    assert all(draw_all(page).values())
+    texts = page.evaluate(
+        """() => [...document.querySelectorAll("main :is(h2, p, li, dd, th, td, pre, figcaption)")]
+            .map((element) => element.textContent.replace(/^Tag /, ""))"""
+    )
+    assert {words: texts.count(words) for words in HOSTILE} == dict.fromkeys(HOSTILE, TIMES_EACH)
+    assert page.title() == " ".join(HOSTILE[:3]) + ": table survey"
+
+
+def test_the_page_shows_text_as_typed(folder, visit, draw_all, tmp_path):
+    alone = tmp_path / "alone.html"
+    alone.write_bytes((folder / "report.html").read_bytes())
+    assert_shown_as_typed(visit(alone, height=3000), draw_all)
+
+
+def test_an_edited_qmd_renders_with_plain_quarto(folder, quarto, visit, draw_all):
+    source = (folder / "report.qmd").read_text(encoding="utf-8")
+    edited = source.replace("{#top}", "{#top}\n\nA *remark* of mine.")
+    (folder / "mine.qmd").write_text(edited, encoding="utf-8")
+    command = [quarto.program, "render", "mine.qmd"]
+    subprocess.run(command, cwd=folder, env=quarto.environment(), check=True, capture_output=True)
+    page = visit(folder / "mine.html", height=3000)
+    assert page.locator("em").all_inner_texts() == ["remark"]
+    assert_shown_as_typed(page, draw_all)
+
+
+def test_the_pdf_shows_text_as_typed(folder):
+    def squeezed(words):
+        return "".join(unicodedata.normalize("NFKC", words).split())
+
+    pages = PdfReader(folder / "report.pdf").pages
+    printed = squeezed("".join(page.extract_text() for page in pages))
+    assert [words for words in HOSTILE if printed.count(squeezed(words)) < TIMES_EACH] == []
+    assert sum(len(page.images) for page in pages) >= len(HOSTILE)
+
+
+def test_exported_tables_hold_exact_figures_and_no_formula(folder):
+    path = folder / "tables" / f"grid-{len(HOSTILE) - 1}.csv"
+    rows = list(csv.reader(path.read_text(encoding="utf-8-sig").splitlines()))
+    assert rows == [["'=HYPERLINK(1)", "n"], ["'=HYPERLINK(1)", "0.333333333333333"]]
+
+
+def test_charts_load_as_altair_objects_with_their_own_data(folder):
+    specs = [chart.to_dict() for chart in charts.load(folder).values()]
+    assert [spec["datasets"]["pairs"][0]["row"] for spec in specs] == HOSTILE
+
+
+def test_unprintable_characters_get_a_sign():
+    assert printable("a\0b\x1b\udcff\u202e é\n") == "a␀b␛\ufffd\ufffd é\n"
