@@ -119,7 +119,7 @@ class Difference:
     flows: np.ndarray  # shares of the rows that both place, as [leader's cluster, its cluster]
     moved_share: float  # of the rows, those whose two clusters are not matched
     agreement: float  # the adjusted Rand index
-    noise_agreement: float | None  # the lower of the two variants' agreements with themselves
+    noise_agreement: float | None  # the mean of the two variants' agreements with themselves
     nested: bool  # the two differ only in that one divides what the other joins
 
     @property

@@ -1,0 +1,236 @@
+"""What the comparison of preprocessings concludes, in sentences."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from tablesurvey.reports.text import Text, code, count, join, link, listing, names, percent, say
+from tablesurvey.reports.words.clusters import DISSOLVED
+from tablesurvey.tasks.variants.results import (
+    Cause,
+    Counterpart,
+    Difference,
+    FailedVariant,
+    Group,
+    Variant,
+    VariantComparison,
+)
+
+ANCHOR = "variants"
+# Two partitions that agree this well differ only along their borders.
+CLOSE_AGREEMENT = 0.9
+# Longer lists of sentences go unread; the table of groups has them all.
+MAX_SENTENCES = 5
+
+FATES = {
+    "kept": "kept",
+    "split": "split further",
+    "merged": "merged with others",
+    "shifted": "redrawn",
+    "scattered": "scattered",
+}
+TRANSFORMS: dict[str | None, str] = {
+    "standard": "is scaled by its standard deviation",
+    "range": "is scaled by its range",
+    "robust": "is scaled by its interquartile range",
+    "log": "is on a log scale",
+    "logistic": "has its extremes squeezed",
+    "indicators": "enters as indicators",
+    "rank": "is replaced by its ranks",
+}
+
+
+def headlines(comparison: VariantComparison) -> tuple[Text, ...]:
+    parts = [] if comparison.conclusion == "alone" else [conclusion_text(comparison)]
+    if comparison.failed:
+        failed = names(variant.name for variant in comparison.failed)
+        parts.append(say("Preprocessing with ", failed, " ", link("gave no result", ANCHOR), "."))
+    return (join(parts),) if parts else ()
+
+
+def conclusion_text(comparison: VariantComparison) -> Text:
+    leader, *others = comparison.variants
+    groups = comparison.groups[: len(leader.clusters)]
+    n_variants = len(comparison.variants)
+    every = "both preprocessings" if n_variants == 2 else f"all {n_variants} preprocessings"
+    match comparison.conclusion:
+        case "alone":
+            return say("Only ", code(leader.name), " has a result, so there is nothing to compare.")
+        case "no_clusters":
+            return say("The rows form ", link(f"no separate groups under {every}", ANCHOR), ".")
+        case "elsewhere":
+            finders = [other.name for other in others if other.verdict != "none"]
+            return say(
+                link("Whether there are clusters depends on the preprocessing", ANCHOR),
+                *(": ", code(leader.name), " finds none, but ", names(finders)),
+                " does." if len(finders) == 1 else " do.",
+                _turning_point(comparison.groups),
+            )
+        case "holds":
+            return say("The clusters ", link(f"hold under {every}", ANCHOR), ".")
+        case "noise":
+            within = link("no more than between resamples", ANCHOR)
+            if any(group.holds_everywhere for group in groups):
+                return say(
+                    _holding_text(groups, every), ". The rest vary, but ", within, " of the rows."
+                )
+            return say("The clusters vary between preprocessings, but ", within, " of the rows.")
+        case "partly":
+            if any(group.holds_everywhere for group in groups):
+                return say(_holding_text(groups, every), ".", _turning_point(groups))
+            finely = link("how finely they divide the rows", ANCHOR)
+            return say("The preprocessings differ only in ", finely, ".")
+        case "decides":
+            decides = link("The preprocessing decides the clusters", ANCHOR)
+            return say(decides, f": none holds under {every}.", _turning_point(groups))
+
+
+def failure_text(failed: FailedVariant) -> Text:
+    return say(code(failed.name), " gave no result. ", failed.reason)
+
+
+def finding_text(variant: Variant) -> str:
+    if variant.verdict == "none":
+        return f"no clusters; {count(len(variant.clusters), 'segment')}"
+    return count(len(variant.clusters), f"{variant.verdict} cluster")
+
+
+def advice_text(comparison: VariantComparison) -> Text:
+    """How to compare more variants, or to let another one lead."""
+    first, *others = (variant.name for variant in comparison.variants)
+    if not others:
+        option = code(f"--variants {first},{'standard' if first == 'rank' else 'rank'}")
+        return say("To see whether the clusters depend on scaling, name more, as in ", option, ".")
+    option = code(f"--variants {','.join([*others, first])}")
+    return say(
+        *("The rest of this report follows ", code(comparison.names[0])),
+        *(". To let another variant lead, name it first, as in ", option, "."),
+    )
+
+
+def group_texts(comparison: VariantComparison, labels: Sequence[Text]) -> list[Text]:
+    """Which groups hold everywhere, and which do not and why. `labels` names each group."""
+    real = [group for group in comparison.groups if group.counterparts and not group.is_slice]
+    leading = [group for group in real if group.variant == comparison.variants[0].name]
+    found = []
+    if holding := [labels[group.cluster.group] for group in leading if group.holds_everywhere]:
+        verb = "holds" if len(holding) == 1 else "hold"
+        found.append(say(listing(holding), f" {verb} under every preprocessing."))
+    alike: dict[tuple[object, ...], list[Group]] = defaultdict(list)
+    for group in real:
+        if not group.holds_everywhere and (group in leading or group.is_exclusive):
+            fates = tuple(counterpart.holds for counterpart in group.counterparts)
+            alike[group.variant, group.is_exclusive, fates, group.cause].append(group)
+    found += [_lacking_text(groups, labels) for groups in list(alike.values())[:MAX_SENTENCES]]
+    if n_more := sum(map(len, list(alike.values())[MAX_SENTENCES:])):
+        found.append(
+            say(f"The table of groups below has {n_more} more that not all variants find.")
+        )
+    return found
+
+
+def difference_text(comparison: VariantComparison, difference: Difference) -> Text:
+    leader = comparison.variants[0]
+    other = next(variant for variant in comparison.variants if variant.name == difference.variant)
+    opening = say(code(other.name), " ", _change_text(difference, code(leader.name)))
+    if other.verdict == "none" and leader.verdict != "none":
+        opening = say(opening, " It sees no gaps between the rows, so its groups are only slices.")
+    if difference.moved_share == 0:
+        return opening
+    return say(opening, " ", _noise_text(difference))
+
+
+def cause_text(cause: Cause, variant: str) -> Text:
+    """Why `variant` has a group that `cause.other` lacks."""
+    here, there = code(variant), code(cause.other)
+    opening = say("The dividing variable is ", code(cause.variable), ", which ")
+    if cause.kind == "left_out":
+        return say(opening, there, " leaves out.")
+    if cause.kind == "alike":
+        return say(opening, there, " treats alike; it is the others that it treats differently.")
+    if cause.kind == "lighter":
+        mine, theirs = percent(cause.variance_share), percent(cause.other_variance_share)
+        mine = f"makes up {mine} of all distances"
+    elif cause.transform != cause.other_transform:
+        mine, theirs = TRANSFORMS[cause.transform], TRANSFORMS[cause.other_transform]
+    else:
+        return say(opening, there, " transforms, clips or fills differently.")
+    return say(opening, f"{mine} under ", here, f" but {theirs} under ", there, ".")
+
+
+def fate_text(counterpart: Counterpart) -> str:
+    fate = FATES[counterpart.fate]
+    if counterpart.fate in ("merged", "scattered"):
+        return fate
+    return f"{fate}, {percent(counterpart.overlap)} overlap"
+
+
+def _holding_text(groups: Sequence[Group], every: str) -> Text:
+    """Of the leader's groups, of which some but not all hold everywhere."""
+    holding = [group for group in groups if group.holds_everywhere]
+    rows = f"({percent(sum(group.cluster.share for group in holding))} of the rows)"
+    verb = "holds" if len(holding) == 1 else "hold"
+    claim = link(f"{verb} under {every}", ANCHOR)
+    faithful = [
+        name for name in holding[0].holds_under if all(name in g.holds_under for g in groups)
+    ]
+    if faithful:
+        return say(
+            "The clusters hold under ",
+            names(faithful),
+            f", and {len(holding)} of them {rows} ",
+            claim,
+        )
+    return say(f"{len(holding)} of the {len(groups)} clusters {rows} ", claim)
+
+
+def _turning_point(groups: Sequence[Group]) -> Text:
+    """The variable whose treatment is behind most of the rows whose groups do not hold, if one is."""
+    shares: dict[str | None, float] = defaultdict(float)
+    for group in groups:
+        if group.cause:
+            variable = None if group.cause.kind == "alike" else group.cause.variable
+            shares[variable] += group.cluster.share
+    for variable, share in shares.items():
+        if variable is not None and share > sum(shares.values()) / 2:
+            return say(" The difference turns on ", code(variable), ".")
+    return Text()
+
+
+def _lacking_text(groups: Sequence[Group], labels: Sequence[Text]) -> Text:
+    """Of groups that the same variants lack, for the same cause."""
+    first, one = groups[0], len(groups) == 1
+    subject = listing(labels[group.cluster.group] for group in groups)
+    size = f" ({percent(sum(group.cluster.share for group in groups))} of the rows) "
+    if first.is_exclusive:
+        claim = say("appears" if one else "appear", " only under ", code(first.variant), ".")
+    else:
+        lacking = names(c.variant for c in first.counterparts if not c.holds)
+        claim = say("does" if one else "do", " not hold under ", lacking, ".")
+    stabilities = [group.cluster.stability for group in groups]
+    doubt = ""
+    if all(stability is not None and stability <= DISSOLVED for stability in stabilities):
+        doubt = f"{'It is' if one else 'They are'} unstable under resampling too, and may be noise."
+    cause = cause_text(first.cause, first.variant) if first.cause else ""
+    return join([say(subject, size, claim), cause, doubt])
+
+
+def _change_text(difference: Difference, leader: Text) -> Text:
+    n_before, n_after = difference.flows.shape
+    if difference.moved_share == 0:
+        return say("puts every row where ", leader, " does.")
+    if difference.nested and n_after != n_before:
+        how = "divides" if n_after > n_before else "joins"
+        return say(f"{how} the {n_before} groups of ", leader, f" into {n_after}.")
+    moved = percent(difference.moved_share)
+    return say(f"puts {moved} of the rows in another group than ", leader, " does.")
+
+
+def _noise_text(difference: Difference) -> str:
+    between = f"the two agree at {difference.agreement:z.2f}"
+    if difference.noise_agreement is None:
+        return f"With too few rows to measure resampling noise, {between}."
+    verdict = "within"
+    if difference.exceeds_noise:
+        verdict = "small, but more than" if difference.agreement >= CLOSE_AGREEMENT else "more than"
+    own = f"{difference.noise_agreement:z.2f}"
+    return f"That is {verdict} resampling noise: {between}, and with themselves at {own}."

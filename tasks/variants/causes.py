@@ -1,0 +1,89 @@
+"""Why one variant has a group that another lacks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tablesurvey.tasks.prepare import NumberCode
+from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.som.planes import sum_by_variable
+from tablesurvey.tasks.variants.matching import shared_rows
+from tablesurvey.tasks.variants.outcome import Clustered
+from tablesurvey.tasks.variants.results import Cause, CauseKind
+
+# Enough for the mean of a group of one row in a hundred.
+MAX_ROWS = 5_000
+# A variable sets a group apart if it makes at least this part of what the strongest makes.
+STRONG_SHARE = 0.5
+# A variable counts for less under a variant that divides its share of the variance by this.
+LIGHTER_RATIO = 1.5
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """A variant's first rows as it sees them, scaled so that the variances add up to 1."""
+
+    variant: Clustered
+    centred: np.ndarray  # 0 in a gap
+    known: np.ndarray
+
+    def by_variable(self, by_column: np.ndarray) -> dict[str, float]:
+        encoder = self.variant.clustering.model.encoder
+        totals = sum_by_variable(by_column, encoder).tolist()
+        return {code.name: total for code, total in zip(encoder.codes, totals, strict=True)}
+
+    def variance_shares(self) -> dict[str, float]:
+        squares = np.einsum("ij,ij->j", self.centred, self.centred)
+        return self.by_variable(squares / len(self.centred))
+
+    def gaps(self, inside: np.ndarray, against: np.ndarray) -> dict[str, float]:
+        """Along each variable, the squared distance between two weighted means of the rows."""
+        weights = np.array([inside, against], dtype=np.float32)
+        means = weights @ self.centred / np.maximum(weights @ self.known, 1e-9)
+        return self.by_variable((means[0] - means[1]) ** 2)
+
+    def transform(self, variable: str) -> str | None:
+        return next(choice.transform for choice in self.variant.choices if choice.name == variable)
+
+    def curve(self, variable: str) -> tuple[object, ...]:
+        """What decides the shape of the variable's values, as against their scale."""
+        code = next(c for c in self.variant.clustering.model.encoder.codes if c.name == variable)
+        return (code.curve, code.clip, code.fill) if isinstance(code, NumberCode) else (code.fill,)
+
+
+def measure_geometry(variant: Clustered, sample: Sample) -> Geometry:
+    matrix = variant.clustering.model.encoder.encode(sample.frame.head(MAX_ROWS), sample.columns)
+    known = np.isfinite(matrix)
+    mean = np.where(known, matrix, 0).sum(axis=0) / np.maximum(
+        known.sum(axis=0, dtype=np.float32), 1
+    )
+    centred = np.where(known, matrix - mean, 0)
+    spread = np.linalg.norm(centred) / len(centred) ** 0.5
+    return Geometry(variant, centred / (spread or 1), known.astype(np.float32))
+
+
+def find_cause(here: Geometry, cluster: int, there: Geometry) -> Cause | None:
+    """Of the variables that part a cluster from the rows that `there` mixes it with, the one whose
+    gap shrinks most. None if the two variants have too few rows in common to tell."""
+    counts = shared_rows(here.variant, there.variant)
+    n_rows = len(here.centred)
+    inside = here.variant.labels[:n_rows] == cluster
+    # Another row counts as much as its cluster there is made of this one's rows.
+    mixed = np.append(counts[cluster] / np.maximum(counts.sum(axis=0), 1), 0)
+    against = mixed[there.variant.labels[:n_rows]] * ~inside
+    if not (inside.any() and against.any()):
+        return None
+    gaps, other_gaps = here.gaps(inside, against), there.gaps(inside, against)
+    least = STRONG_SHARE * max(gaps.values())
+    strong = [name for name, gap in gaps.items() if gap >= least]
+    name = max(strong, key=lambda name: gaps[name] - other_gaps.get(name, 0))
+    share, other_share = here.variance_shares()[name], there.variance_shares().get(name, 0.0)
+    kind: CauseKind
+    if name not in other_gaps:
+        kind = "left_out"
+    elif share >= LIGHTER_RATIO * other_share:
+        kind = "lighter"
+    else:
+        kind = "alike" if here.curve(name) == there.curve(name) else "reshaped"
+    transforms = here.transform(name), there.transform(name)
+    return Cause(name, there.variant.name, kind, *transforms, share, other_share)

@@ -1,0 +1,75 @@
+"""One variant's clusters in brief: their rules, and the variables that drive them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tablesurvey.tasks.rules import Bins, Rule, count, rank_variables
+from tablesurvey.tasks.rules.engine import QUICK
+from tablesurvey.tasks.rules.search import Search
+from tablesurvey.tasks.rules.space import lay_out
+from tablesurvey.tasks.rules.weighing import match
+from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.table import Table
+from tablesurvey.tasks.variants.outcome import Clustered
+from tablesurvey.tasks.variants.results import Variant, VariantCluster
+
+N_DRIVERS = 3
+# Only the largest clusters get a rule; a variant that is made the leader has them all.
+MAX_RULES = 12
+
+
+def describe_variant(
+    outcome: Clustered,
+    groups: Sequence[int],
+    sample: Sample,
+    bins: Sequence[Bins],
+    *,
+    with_rules: bool,
+) -> Variant:
+    """Only the variables that the variant clusters on can drive it, or enter its rules."""
+    labels, stability = outcome.labels, outcome.stability
+    used = {code.name for code in outcome.clustering.model.encoder.codes}
+    used_bins = [b for b in bins if b.column.name in used]
+    ranked = rank_variables(count(sample.frame, used_bins, labels, outcome.n_clusters))
+    shares = np.bincount(labels + 1, minlength=outcome.n_clusters + 1)[1:] / len(labels)
+    rules = _find_rules(sample, used_bins, labels, outcome.n_clusters) if with_rules else {}
+    clusters = tuple(
+        VariantCluster(
+            node=node.index,
+            leaves=node.leaves,
+            group=groups[place],
+            share=float(shares[place]),
+            stability=stability.by_node[node.index] if stability else None,
+            rule=rules.get(place),
+        )
+        for place, node in enumerate(outcome.clustering.hierarchy.clusters)
+    )
+    return Variant(
+        name=outcome.name,
+        verdict=outcome.clustering.verdict,
+        clusters=clusters,
+        drivers=tuple(driver for driver in ranked[:N_DRIVERS] if driver.beyond_chance > 0),
+        self_agreement=outcome.self_agreement,
+        view=outcome.view,
+    )
+
+
+def _find_rules(
+    sample: Sample, bins: Sequence[Bins], labels: np.ndarray, n_clusters: int
+) -> dict[int, Rule]:
+    """By cluster, a quick search's rule against all other rows, counted in the sample."""
+    space = lay_out(sample, bins)
+    masks = {place: labels == place for place in range(min(n_clusters, MAX_RULES))}
+    found = {
+        place: Search(space, inside, ~inside, QUICK).best("s2")
+        for place, inside in masks.items()
+        if inside.any() and not inside.all()
+    }
+    rows = Table(sample.columns, sample.n_rows, "", sample.frame.lazy())
+    matches = match(rows, found.values(), labels, n_clusters)
+    parts = range(-1, n_clusters)
+    return {
+        place: matches.rule(conditions, [place], [part for part in parts if part != place])
+        for place, conditions in found.items()
+    }

@@ -1,0 +1,65 @@
+"""Which cluster of one variant is which of another, judged by the rows that they share."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tablesurvey.tasks.clusters.agreement import cross_count, jaccard
+from tablesurvey.tasks.variants.outcome import Clustered
+from tablesurvey.tasks.variants.results import Counterpart
+
+# Above this Jaccard index, two clusters are commonly taken for the same one.
+SAME_OVERLAP = 0.75
+# Above this, a cluster can have only one match, so the match may take its colour.
+MATCH_OVERLAP = 0.5
+# A cluster lies within another that holds this share of its rows.
+WITHIN_SHARE = 0.9
+
+
+def shared_rows(one: Clustered, other: Clustered) -> np.ndarray:
+    """Counts of the rows that both place, as [one's cluster, the other's cluster]."""
+    return cross_count(one.labels, other.labels, (one.n_clusters, other.n_clusters))
+
+
+def number_groups(variants: Sequence[Clustered]) -> list[list[int]]:
+    """For each variant, each cluster's group.
+
+    A cluster joins the group of its match in the earliest variant that has one, or starts the next.
+    """
+    numbered: list[list[int]] = []
+    n_groups = 0
+    for variant in variants:
+        groups = [-1] * variant.n_clusters
+        for earlier, earlier_groups in zip(variants, numbered, strict=False):
+            for i, j in np.argwhere(jaccard(shared_rows(earlier, variant)) > MATCH_OVERLAP):
+                if groups[j] < 0 and earlier_groups[i] not in groups:
+                    groups[j] = earlier_groups[i]
+        for j in range(variant.n_clusters):
+            if groups[j] < 0:
+                groups[j] = n_groups
+                n_groups += 1
+        numbered.append(groups)
+    return numbered
+
+
+def follow(counts: np.ndarray, cluster: int, other_name: str) -> Counterpart:
+    """What becomes of one row of `shared_rows` among its columns."""
+    shared, sizes = counts[cluster], counts.sum(axis=0)
+    best = float(jaccard(counts)[cluster].max())
+    parts = shared > sizes / 2
+    union = shared.sum() + (sizes - shared)[parts].sum()
+    joined = float(shared[parts].sum() / max(union, 1))
+    if best >= SAME_OVERLAP:
+        return Counterpart(other_name, "kept", best)
+    if joined >= SAME_OVERLAP:
+        return Counterpart(other_name, "split", joined)
+    if shared.max() >= max(WITHIN_SHARE * shared.sum(), 1):
+        return Counterpart(other_name, "merged", best)
+    return Counterpart(other_name, "shifted" if best > MATCH_OVERLAP else "scattered", best)
+
+
+def is_nested(counts: np.ndarray) -> bool:
+    """Whether nearly all rows are in a cluster that lies within one of the other partition."""
+    smaller = np.minimum(counts.sum(axis=1, keepdims=True), counts.sum(axis=0))
+    within = counts[counts >= WITHIN_SHARE * smaller].sum()
+    return bool(within >= max(WITHIN_SHARE * counts.sum(), 1))
