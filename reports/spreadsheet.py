@@ -1,7 +1,9 @@
 """CSV files whose cells a spreadsheet will not run as formulas."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
+from typing import IO
 
 import polars as pl
 
@@ -10,21 +12,21 @@ FORMULA_START = r"^(?:[\t\r\n]|\s*[=+\-@＝＋－＠])"
 PLAIN_NUMBER = r"^[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$"
 
 
-def write_csv(frame: pl.DataFrame, path: Path) -> None:
+def write_csv(frame: pl.DataFrame, target: Path | IO[bytes]) -> None:
     """Write UTF-8 with an apostrophe before any text, names included, that starts like a formula.
 
     Nested values are written as JSON and bytes as hexadecimal digits.
     """
-    write_rows(frame.columns, frame, path)
+    write_rows(frame.columns, frame, target)
 
 
-def write_rows(names: Sequence[str | None], frame: pl.DataFrame, path: Path) -> None:
+def write_rows(names: Sequence[str | None], frame: pl.DataFrame, target: Path | IO[bytes]) -> None:
     """As `write_csv`, under names that need not be distinct."""
     header = pl.select(_defuse(pl.lit(pl.Series(names, dtype=pl.String)))).transpose()
     cells = frame.select(
         _cells(pl.nth(i), dtype).alias(str(i)) for i, dtype in enumerate(frame.dtypes)
     )
-    with path.open("wb") as file:
+    with target.open("wb") if isinstance(target, Path) else nullcontext(target) as file:
         # Without the byte order mark, Excel reads UTF-8 as a legacy encoding.
         header.write_csv(file, include_header=False, include_bom=True)
         cells.write_csv(file, include_header=False)

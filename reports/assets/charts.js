@@ -48,7 +48,7 @@ async function draw(element) {
   element.setAttribute("aria-label", `Chart: ${element.previousElementSibling.textContent}`);
   element.removeAttribute("aria-roledescription");
   element.style.minHeight = "";
-  element.dataset.drawn = "";
+  if (!state.stale) element.dataset.drawn = "";
 }
 
 function schedule(element) {
@@ -59,6 +59,7 @@ function redraw(affected = () => true) {
   for (const [element, state] of charts) {
     if (!affected(element, state)) continue;
     state.stale = true;
+    delete element.dataset.drawn;
     if (state.near) schedule(element);
   }
 }

@@ -13,7 +13,7 @@ from pathlib import Path
 from tablesurvey.reports.cache import cache_folder
 from tablesurvey.tasks.outcomes import InputError
 
-OLDEST_VERSION = (1, 6)
+OLDEST_VERSION = (1, 7)  # the PDF needs its Typst
 INSTALLED_SERIES = "1.9"
 COMPLETE_MARK = "complete"  # written last, so a killed installation is never taken for one
 

@@ -112,14 +112,14 @@ def _card(findings: Findings, named: Named, group: GroupDescription, level: int)
         place = [cluster.index for cluster in named.hierarchy.clusters].index(node)
         depth = text.percent(named.clustering.separation[place])
         facts.append(("Gap to the nearest cluster", f"rows thin out by {depth}"))
-    parent = None if group.parent is None else named.label(group.parent)
+    siblings = text.listing(map(named.label, group.siblings))
     blocks: list[Block] = [
         Facts(facts),
         *groups.rule_blocks(group.rule),
         *groups.trait_blocks(group, named.description, named.colour(node), anchor),
         *_typical(findings, group),
     ]
-    if evidence := groups.evidence(group, parent):
+    if evidence := groups.evidence(group, f"Against its siblings in the tree ({siblings})"):
         blocks.append(Details("More rules, and the evidence", evidence))
     return Section(Swatch(named.colour(node), named.title(node)), anchor, blocks)
 

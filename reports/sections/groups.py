@@ -66,10 +66,10 @@ def trait_blocks(
     return [Box("traits", figures, bulk=True)] if figures else []
 
 
-def evidence(group: GroupDescription, parent: str | None = None) -> list[Block]:
+def evidence(group: GroupDescription, against_parent: str = "") -> list[Block]:
     """The confusion matrix, the other rules and the ranked variables."""
     blocks: list[Block] = []
-    if rules := _other_rules(group, parent):
+    if rules := _other_rules(group, against_parent):
         blocks.append(rules)
     sides = [_confusion(group.rule)] if group.rule.conditions else []
     if group.traits:
@@ -103,9 +103,9 @@ def _fixed(x: float) -> Number:
     return Number(x, f"{x:.3f}")
 
 
-def _other_rules(group: GroupDescription, parent: str | None) -> Grid | None:
+def _other_rules(group: GroupDescription, against_parent: str) -> Grid | None:
     kinds = [
-        (f"Against the rest of {parent}", group.parent_rule),
+        (against_parent, group.parent_rule),
         ("Covers nearly all (characterising)", group.characterising),
         ("Nearly always right (differentiating)", group.differentiating),
         *(("One variable", rule) for rule in group.single_rules if rule != group.rule),

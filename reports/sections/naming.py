@@ -1,16 +1,18 @@
-"""A survey's clusters with their labels, names and colours, as every part of the report has them."""
+"""A survey's clusters with their labels, names and colours, the same in every part."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from tablesurvey.reports.document import GREY, Swatch
-from tablesurvey.reports.text import Text, link
+from tablesurvey.reports.text import link
 from tablesurvey.tasks.changes import Identities
 from tablesurvey.tasks.clusters.results import Clustering, Hierarchy, Node
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.rules import Description, GroupDescription
+
+UNGROUPED: dict[str, Any] = {"cluster": None, "colour": GREY, "lit": True}
 
 
 @dataclass(frozen=True)
@@ -61,8 +63,7 @@ class Named:
 
     def mention(self, node: int, level: int | None = None) -> Swatch:
         """The colour and title, as a link to the card."""
-        title: Text = link(self.title(node), self.anchor(node, level))
-        return Swatch(self.colour(node), title)
+        return Swatch(self.colour(node), link(self.title(node), self.anchor(node, level)))
 
     @cached_property
     def linked(self) -> list[dict[str, Any]]:
@@ -73,7 +74,7 @@ class Named:
         holders = (c.index for c in self.hierarchy.clusters if node.leaves[0] in c.leaves)
         cluster = next(holders)
         if not set(node.leaves) <= set(self.hierarchy.nodes[cluster].leaves):
-            return {"cluster": None, "colour": GREY, "lit": True}
+            return UNGROUPED
         return {"cluster": cluster, "colour": self.colour(cluster), "lit": True}
 
     def for_page(self) -> dict[str, Any]:

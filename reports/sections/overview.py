@@ -135,7 +135,8 @@ def _base_clusters(view: MapView) -> Section:
     tree = view.base_tree
     opening = (
         "The method of Vesanto and Hollmén grows a base cluster from each hollow of the U-matrix, "
-        f"merges them into a tree and prunes it. It finds {text.count(tree.n_bases, 'base cluster')}"
+        "merges them into a tree and prunes it. "
+        f"It finds {text.count(tree.n_bases, 'base cluster')}"
     )
     if tree.davies_bouldin is not None:
         opening += (

@@ -22,7 +22,7 @@ from tablesurvey.reports.sections.distributions import (
     from_profile,
     one_part,
 )
-from tablesurvey.reports.sections.naming import Named
+from tablesurvey.reports.sections.naming import UNGROUPED, Named
 from tablesurvey.reports.text import Text, code, link, say
 from tablesurvey.reports.words import variables as words
 from tablesurvey.tasks.findings import Findings
@@ -117,5 +117,6 @@ class _Cards:
 
 
 def _leaf_parts(named: Named) -> Rows:
-    leaves = range(named.hierarchy.n_leaves)
-    return [named.linked[leaf] | {"leaf": leaf, "place": leaf, "alone": False} for leaf in leaves]
+    """One for each leaf, and a last one for the rows in no cluster."""
+    links = [*named.linked[: named.hierarchy.n_leaves], UNGROUPED]
+    return [each | {"leaf": leaf, "place": leaf, "alone": False} for leaf, each in enumerate(links)]

@@ -14,9 +14,9 @@ QUIET_FLAGS = [
     "--disable-component-update",
     "--disable-sync",
 ]
-ON_SCREEN_DRAWN = """() => [...document.querySelectorAll(".chart:not([data-drawn])")].every((chart) => {
+ON_SCREEN_DRAWN = """() => [...document.querySelectorAll(".chart")].every((chart) => {
     const { top, bottom } = chart.getBoundingClientRect();
-    return !chart.checkVisibility() || top > innerHeight || bottom < 0;
+    return "drawn" in chart.dataset || !chart.checkVisibility() || top > innerHeight || bottom < 0;
 })"""
 
 
