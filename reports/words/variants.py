@@ -34,6 +34,7 @@ TRANSFORMS: dict[str | None, str] = {
     "robust": "is scaled by its interquartile range",
     "log": "is on a log scale",
     "logistic": "has its extremes squeezed",
+    "asinh": "has its tails drawn in",
     "indicators": "enters as indicators",
     "rank": "is replaced by its ranks",
 }
@@ -66,7 +67,13 @@ def conclusion_text(comparison: VariantComparison) -> Text:
                 _turning_point(comparison.groups),
             )
         case "holds":
-            return say("The clusters ", link(f"hold under {every}", ANCHOR), ".")
+            holds = say("The clusters ", link(f"hold under {every}", ANCHOR))
+            finer = [
+                other.name
+                for other in others
+                if other.verdict != "none" and len(other.clusters) > len(groups)
+            ]
+            return say(holds, say(", and split further under ", names(finer)) if finer else "", ".")
         case "noise":
             within = link("no more than between resamples", ANCHOR)
             if any(group.holds_everywhere for group in groups):
@@ -75,13 +82,13 @@ def conclusion_text(comparison: VariantComparison) -> Text:
                 )
             return say("The clusters vary between preprocessings, but ", within, " of the rows.")
         case "partly":
-            if any(group.holds_everywhere for group in groups):
-                return say(_holding_text(groups, every), ".", _turning_point(groups))
-            finely = link("how finely they divide the rows", ANCHOR)
-            return say("The preprocessings differ only in ", finely, ".")
+            return say(_holding_text(groups, every), ".", _turning_point(groups))
         case "decides":
             decides = link("The preprocessing decides the clusters", ANCHOR)
-            return say(decides, f": none holds under {every}.", _turning_point(groups))
+            how = f"none holds under {every}"
+            if all(difference.nested for difference in comparison.differences):
+                how = "rows that one keeps apart, another joins"
+            return say(decides, f": {how}.", _turning_point(groups))
 
 
 def failure_text(failed: FailedVariant) -> Text:
@@ -184,7 +191,7 @@ def _holding_text(groups: Sequence[Group], every: str) -> Text:
 
 
 def _turning_point(groups: Sequence[Group]) -> Text:
-    """The variable whose treatment is behind most of the rows whose groups do not hold, if one is."""
+    """The variable whose treatment is behind most of the rows in groups that do not hold."""
     shares: dict[str | None, float] = defaultdict(float)
     for group in groups:
         if group.cause:

@@ -47,7 +47,6 @@ def compare_variants(
         groups=groups,
         differences=differences,
         conclusion=conclude(variants, groups, differences),
-        n_rows=sample.n_rows,
     )
 
 
@@ -64,9 +63,7 @@ def conclude(
         return "holds"
     if all(difference.exceeds_noise is False for difference in differences):
         return "noise"
-    if any(holding) or all(difference.nested for difference in differences):
-        return "partly"
-    return "decides"
+    return "partly" if any(holding) else "decides"
 
 
 def _follow_groups(

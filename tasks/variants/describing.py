@@ -1,6 +1,7 @@
 """One variant's clusters in brief: their rules, and the variables that drive them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from tablesurvey.tasks.variants.outcome import Clustered
 from tablesurvey.tasks.variants.results import Variant, VariantCluster
 
 N_DRIVERS = 3
+# Rules and drivers come from these many rows, on which a share is good to about one point.
+MAX_ROWS = 10_000
 # Only the largest clusters get a rule; a variant that is made the leader has them all.
 MAX_RULES = 12
 
@@ -31,9 +34,12 @@ def describe_variant(
     labels, stability = outcome.labels, outcome.stability
     used = {code.name for code in outcome.clustering.model.encoder.codes}
     used_bins = [b for b in bins if b.column.name in used]
-    ranked = rank_variables(count(sample.frame, used_bins, labels, outcome.n_clusters))
+    head = replace(sample, frame=sample.frame.head(MAX_ROWS), index=sample.index[:MAX_ROWS])
+    ranked = rank_variables(count(head.frame, used_bins, labels[:MAX_ROWS], outcome.n_clusters))
     shares = np.bincount(labels + 1, minlength=outcome.n_clusters + 1)[1:] / len(labels)
-    rules = _find_rules(sample, used_bins, labels, outcome.n_clusters) if with_rules else {}
+    rules = (
+        _find_rules(head, used_bins, labels[:MAX_ROWS], outcome.n_clusters) if with_rules else {}
+    )
     clusters = tuple(
         VariantCluster(
             node=node.index,

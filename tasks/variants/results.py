@@ -24,7 +24,7 @@ Conclusion = Literal[
     "elsewhere",  # the leader finds no clusters, and another variant does
     "holds",  # every cluster of the leader holds under every variant
     "noise",  # some do not, but no variant differs from the leader by more than resampling does
-    "partly",  # some hold, or the variants differ only in how finely they divide the rows
+    "partly",  # some hold
     "decides",  # none holds: the preprocessing decides the clusters
 ]
 
@@ -139,7 +139,6 @@ class VariantComparison:
     groups: tuple[Group, ...]  # the leader's clusters, then those that match none before them
     differences: tuple[Difference, ...]  # for each of `variants` after the first
     conclusion: Conclusion
-    n_rows: int  # in the sample
 
     def n_clusters(self, name: str) -> int:
         """How many clusters or segments a variant offers; 0 if it failed."""
