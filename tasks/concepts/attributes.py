@@ -87,7 +87,7 @@ def count_levels(
     """Count every level from one pass over each column."""
     columns = {level.column.key: level.column for a in asked for level in a.hierarchy.levels}
     weights = rows.weights()
-    n_rows = max(np.count_nonzero(weights), float(weights.sum()))
+    n_rows = max(float(np.count_nonzero(weights)), float(weights.sum()))
     scorer = _Scorer(rows.n_classes, target, n_rows, max(most_values, MAX_SCORED_VALUES))
     by_key: dict[str, list[tuple[int, int]]] = {key: [] for key in columns}
     for i, item in enumerate(asked):

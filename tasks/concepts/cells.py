@@ -13,7 +13,7 @@ import polars as pl
 
 from tablesurvey.tasks.concepts.hierarchies import Hierarchy
 from tablesurvey.tasks.concepts.levels import Level
-from tablesurvey.tasks.concepts.results import Axis, Concept, GeneralTuple, Relation
+from tablesurvey.tasks.concepts.results import Axis, GeneralTuple, Relation
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.table import Column, Table
 
@@ -64,7 +64,7 @@ def gather(rows: Rows, levels: Sequence[Level], aggregates: Sequence[Aggregate])
     columns = [*(level.column for level in levels), *(a.column for a in aggregates)]
     weights = rows.weights()
     count = pl.col("count")
-    sums = {}
+    sums: dict[str, pl.Expr] = {}
     for i, aggregate in enumerate(aggregates):
         values = aggregate.column.as_float()
         sums |= {f"sum{i}": values * count, f"known{i}": values.is_not_null() * count}
@@ -92,12 +92,11 @@ def relation_of(
 ) -> Relation:
     levels = levels_at(places)
     cells = merge(cells, levels)
-    concepts = [level.concepts(cells[level.column.key]).to_list() for level in levels]
-    found: dict[tuple[Concept, ...], int] = {}
-    homes = [
-        found.setdefault(tuple(column[i] for column in concepts), len(found))
-        for i in range(cells.height)
-    ]
+    ranked = [level.ranks(cells[level.column.key]) for level in levels]
+    ranks = np.array([places for places, _ in ranked], dtype=np.intp)
+    found, homes = np.unique(
+        ranks.reshape(len(levels), cells.height).T, axis=0, return_inverse=True
+    )
 
     def spread(field: str) -> np.ndarray:
         matrix = np.zeros((len(found), n_classes))
@@ -109,17 +108,17 @@ def relation_of(
         _figures(spread(f"sum{i}"), spread(f"known{i}"), aggregate.mean)
         for i, aggregate in enumerate(aggregates)
     ]
-    tuples = [
-        GeneralTuple(key, tuple(counts[i].tolist()), tuple(figure[i] for figure in figures))
-        for key, i in found.items()
-    ]
-    ranks = [
-        {concept: rank for rank, concept in enumerate(level.in_order(cells[level.column.key]))}
-        for level in levels
-    ]
-    tuples.sort(key=lambda item: [rank[c] for rank, c in zip(ranks, item.concepts, strict=True)])
+    tuples = tuple(
+        GeneralTuple(
+            tuple(order[rank] for rank, (_, order) in zip(row, ranked, strict=True)),
+            tuple(row),
+            tuple(counts[i].tolist()),
+            tuple(figure[i] for figure in figures),
+        )
+        for i, row in enumerate(found.tolist())
+    )
     totals = tuple(counts.sum(axis=0).tolist())
-    return Relation(_axes(places), tuple(tuples), totals, tuple(a.name for a in aggregates))
+    return Relation(axes_of(places), tuples, totals, tuple(a.name for a in aggregates))
 
 
 def _figures(sums: np.ndarray, known: np.ndarray, mean: bool) -> list[tuple[float | None, ...]]:
@@ -129,7 +128,7 @@ def _figures(sums: np.ndarray, known: np.ndarray, mean: bool) -> list[tuple[floa
     return [tuple(x if math.isfinite(x) else None for x in row) for row in figures.tolist()]
 
 
-def _axes(places: Sequence[Place]) -> tuple[Axis, ...]:
+def axes_of(places: Sequence[Place]) -> tuple[Axis, ...]:
     axes = [hierarchy.axis(height) for hierarchy, height in places]
     headings = [axis.heading for axis in axes]
     return tuple(

@@ -9,13 +9,12 @@ import polars as pl
 from tablesurvey.tasks.concepts.cells import Rows
 from tablesurvey.tasks.concepts.conditions import MISSING, Condition, rows_meeting
 from tablesurvey.tasks.concepts.hierarchies import Hierarchies
-from tablesurvey.tasks.concepts.levels import Level, as_text
+from tablesurvey.tasks.concepts.levels import as_text
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.table import Table
 
 # More classes than this are a listing of values, which the cube gives.
 MAX_CLASSES = 200
-MAX_NUMBER_CLASSES = 12
 REST = "the rest"
 
 
@@ -30,16 +29,20 @@ class Split:
     rows: Rows
     names: tuple[str, ...]
     columns: tuple[str, ...]  # those that define the classes
+    heading: str | None = None  # what the names are values of, if they are
+
+
+def speaks_for_itself(concept: str) -> bool:
+    """Whether a class can go by the value alone, as `graduate` can and `yes` or `3` cannot."""
+    plain = concept.lower() in ("true", "false", "none", MISSING)
+    return len(concept) > 3 and concept[0].isalpha() and not plain
 
 
 def named_after(conditions: tuple[Condition, ...]) -> NamedClass:
-    """`graduate` where a single word says it, else `Churn = Yes and Contract = One year`."""
-    name = " and ".join(map(str, conditions)) or "all rows"
-    if len(conditions) == 1 and len(conditions[0].concepts) == 1:
-        word = str(conditions[0].concepts[0])
-        if len(word) > 3 and word[0].isalpha() and word.lower() not in ("true", "false", "none"):
-            name = word
-    return NamedClass(name, conditions)
+    concepts = [str(concept) for condition in conditions for concept in condition.concepts]
+    if len(concepts) == 1 and speaks_for_itself(concepts[0]):
+        return NamedClass(concepts[0], conditions)
+    return NamedClass(" and ".join(map(str, conditions)) or "all rows", conditions)
 
 
 def split_by_conditions(
@@ -74,13 +77,13 @@ def split_by_conditions(
 def split_by_attribute(table: Table, hierarchies: Hierarchies, name: str) -> Split:
     """A class for each concept. A number or a date rises to a level with few enough of them."""
     hierarchy, height = hierarchies.find(name)
-    level = hierarchy.levels[height or 0]
+    level = hierarchy.levels[hierarchy.readable_height(table) if height is None else height]
     values = table.scan().select(level.column.key).collect().to_series()
-    if height is None and hierarchy.column.ordered:
-        distinct = values.unique()
-        few = (lv for lv in hierarchy.levels if len(lv.in_order(distinct)) <= MAX_NUMBER_CLASSES)
-        level = next(few, hierarchy.levels[-1])
-    return _split(table, level, values, (level.column.name,))
+    names = [MISSING if concept is None else concept for concept in level.in_order(values)]
+    concepts = level.concepts(values).fill_null(MISSING)
+    return _classes(
+        table, concepts, list(dict.fromkeys(names)), level.heading, (level.column.name,)
+    )
 
 
 def split_by_labels(table: Table, labels: pl.Series) -> Split:
@@ -88,17 +91,11 @@ def split_by_labels(table: Table, labels: pl.Series) -> Split:
     if len(labels) != table.n_rows:
         raise InputError(f"There are {len(labels):,} labels for {table.n_rows:,} rows.")
     names = as_text(labels.unique().drop_nulls().sort()).to_list()
-    return _classes(table, as_text(labels), names, ())
-
-
-def _split(table: Table, level: Level, values: pl.Series, columns: tuple[str, ...]) -> Split:
-    names = [MISSING if concept is None else concept for concept in level.in_order(values)]
-    concepts = level.concepts(values).fill_null(MISSING)
-    return _classes(table, concepts, list(dict.fromkeys(names)), columns)
+    return _classes(table, as_text(labels), names, labels.name or "class", ())
 
 
 def _classes(
-    table: Table, concepts: pl.Series, names: list[str], columns: tuple[str, ...]
+    table: Table, concepts: pl.Series, names: list[str], heading: str, columns: tuple[str, ...]
 ) -> Split:
     if not 2 <= len(names) <= MAX_CLASSES:
         raise InputError(
@@ -109,4 +106,4 @@ def _classes(
     rows = Rows(table, labels, len(names))
     if not rows.weights().any():
         raise InputError("The classes have no rows: every weight in them is 0.")
-    return Split(rows, tuple(names), columns)
+    return Split(rows, tuple(names), columns, heading)

@@ -4,7 +4,7 @@ from tablesurvey.tasks.concepts.cells import Rows, gather, relation_of
 from tablesurvey.tasks.concepts.hierarchies import Hierarchies, Hierarchy
 from tablesurvey.tasks.concepts.induction import Question, induce
 from tablesurvey.tasks.concepts.results import Concepts, Induction, Relation
-from tablesurvey.tasks.concepts.tree import grow_tree
+from tablesurvey.tasks.concepts.tree import tree_of_relation
 from tablesurvey.tasks.options.concepts import ConceptOptions
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.rules import Groups
@@ -40,7 +40,7 @@ def describe_concepts(
         for hierarchy, heights in _main_attributes(induction, hierarchies)
         for crosstab in _crosstabs(rows, hierarchy, heights)
     ]
-    tree = grow_tree(induction.relation)
+    tree = tree_of_relation(induction.relation)
     return Concepts(
         groups.names, induction, tuple(crosstabs), tree, sampled is not None, hierarchies.absent
     )

@@ -29,6 +29,8 @@ from tablesurvey.tasks.table import Column, Table
 # With the gathered rest, these fit the default U, the default T and half of it.
 N_COMMONEST = (11, 7, 3)
 RARE = "(other)"
+# A number with no more values than a year has months is read as it is.
+MOST_STEPS = 12
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,16 @@ class Hierarchy:
         """
         by_column = {level.column.key: level for level in reversed(self.levels[height:])}
         return list(by_column.values())
+
+    def readable_height(self, table: Table) -> int:
+        """Where a crosstab starts: at the values, unless they are many numbers or dates."""
+        if not self.column.ordered:
+            return 0
+        values = table.scan().select(pl.col(self.column.key).drop_nulls().unique()).collect()
+        for height, level in enumerate(self.levels):
+            if level.column != self.column or level.codes(values[:, 0]).n_unique() <= MOST_STEPS:
+                return height
+        return len(self.levels) - 1
 
     def height(self, level: str) -> int:
         names = [known.name for known in self.levels]

@@ -54,6 +54,13 @@ class Level:
         places = {concept: place for place, concept in enumerate(self.declared)}
         return sorted(dict.fromkeys(found), key=lambda concept: places.get(concept, len(places)))
 
+    def ranks(self, values: pl.Series) -> tuple[np.ndarray, list[Concept]]:
+        """Each value's place among the concepts that occur, and those in their order."""
+        order = self.in_order(values)
+        known = [concept for concept in order if concept is not None]
+        places = self.concepts(values).cast(pl.Enum(known)).to_physical().cast(pl.Int64)
+        return places.fill_null(len(known)).to_numpy(), order
+
     def missed(self, values: pl.Series) -> list[str]:
         """The concepts that stand here only because the hierarchy has no place for them."""
         return []

@@ -21,7 +21,7 @@ def range_levels(values: Level, numbers: np.ndarray) -> list[Ranges]:
     something to say. A level that would join nothing is left out.
     """
     ordered = np.sort(numbers[np.isfinite(numbers)])
-    n_values = np.count_nonzero(ordered[1:] != ordered[:-1]) + 1
+    n_values = int(np.count_nonzero(ordered[1:] != ordered[:-1])) + 1
     if n_values < 3:
         return []
     whole = bool(np.all(ordered == np.floor(ordered))) and np.abs(ordered).max() < 2**53

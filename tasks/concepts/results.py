@@ -36,6 +36,7 @@ class Axis:
 @dataclass(frozen=True)
 class GeneralTuple:
     concepts: tuple[Concept, ...]  # one an axis
+    ranks: tuple[int, ...]  # each concept's place in the order of its level
     counts: tuple[float, ...]  # one a class
     aggregates: tuple[tuple[float | None, ...], ...] = ()  # [aggregate][class]
 
@@ -52,6 +53,11 @@ class Relation:
     tuples: tuple[GeneralTuple, ...]  # in the order of their concepts
     totals: tuple[float, ...]  # one a class
     aggregates: tuple[str, ...] = ()  # such as "mean:Sales"
+
+    def concepts(self, axis: int) -> list[Concept]:
+        """Those of one axis, in their order."""
+        ranked = {item.ranks[axis]: item.concepts[axis] for item in self.tuples}
+        return [ranked[rank] for rank in sorted(ranked)]
 
     def t(self, item: GeneralTuple, group: int) -> float:
         """The share of the class that the tuple covers."""

@@ -1,43 +1,64 @@
-"""Quinlan's ID3 decision tree, grown on generalised tuples."""
+"""Quinlan's ID3 decision tree, grown on generalised attributes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from tablesurvey.tasks.concepts.attributes import cross_count
-from tablesurvey.tasks.concepts.results import Relation, TreeNode
+from tablesurvey.tasks.concepts.cells import Place, Rows, axes_of, gather, levels_at
+from tablesurvey.tasks.concepts.results import Axis, Concept, Relation, TreeNode
 from tablesurvey.tasks.rules import measure_relevance
 
 
-def grow_tree(relation: Relation, depth: int | None = None) -> TreeNode:
-    """Split on the highest gain until a node is pure, no attribute is left or `depth` is reached."""
+def tree_of_relation(relation: Relation) -> TreeNode:
     counts = np.array([item.counts for item in relation.tuples])
-    concepts = [
-        list(dict.fromkeys(item.concepts[i] for item in relation.tuples))
-        for i in range(len(relation.axes))
-    ]
-    places = [{concept: code for code, concept in enumerate(found)} for found in concepts]
     homes, groups = np.nonzero(counts)
-    codes = np.array(
-        [[place[item.concepts[i]] for item in relation.tuples] for i, place in enumerate(places)],
-        dtype=np.intp,
-    ).reshape(len(places), len(counts))[:, homes]
-    weights, n_classes = counts[homes, groups], len(relation.totals)
+    ranks = np.array([item.ranks for item in relation.tuples], dtype=np.intp)[homes].T
+    concepts = [relation.concepts(axis) for axis in range(len(relation.axes))]
+    cells = _Cells(relation.axes, concepts, ranks, groups, counts[homes, groups], counts.shape[1])
+    return cells.grow(np.arange(len(homes)), len(relation.axes))
 
-    def grow(cells: np.ndarray, n_splits_left: int) -> TreeNode:
-        here = np.bincount(groups[cells], weights[cells], n_classes)
-        varying = np.flatnonzero(np.ptp(codes[:, cells], axis=1))
-        if np.count_nonzero(here) < 2 or not len(varying) or n_splits_left == 0:
-            return TreeNode(tuple(here.tolist()))
-        tables = [
-            cross_count(codes[i, cells], groups[cells], weights[cells], n_classes) for i in varying
-        ]
+
+def tree_of_rows(rows: Rows, places: Sequence[Place], depth: int | None) -> TreeNode:
+    """For attributes that together have too many tuples to be worth making a relation of."""
+    levels = levels_at(places)
+    found = gather(rows, levels, ())
+    ranked = [level.ranks(found[level.column.key]) for level in levels]
+    cells = _Cells(
+        axes_of(places),
+        [concepts for _, concepts in ranked],
+        np.array([ranks for ranks, _ in ranked], dtype=np.intp).reshape(-1, found.height),
+        found["group"].to_numpy(),
+        found["count"].to_numpy(),
+        rows.n_classes,
+    )
+    return cells.grow(np.arange(found.height), len(places) if depth is None else depth)
+
+
+@dataclass(frozen=True)
+class _Cells:
+    axes: Sequence[Axis]
+    concepts: Sequence[Sequence[Concept]]  # [axis][rank]
+    ranks: np.ndarray  # [axis, cell]
+    groups: np.ndarray
+    weights: np.ndarray
+    n_classes: int
+
+    def grow(self, here: np.ndarray, depth: int) -> TreeNode:
+        """Split on the highest gain until a node is pure, or attributes or `depth` run out."""
+        ranks, groups, weights = self.ranks[:, here], self.groups[here], self.weights[here]
+        counts = tuple(np.bincount(groups, weights, self.n_classes).tolist())
+        varying = np.flatnonzero(np.ptp(ranks, axis=1))
+        if np.count_nonzero(counts) < 2 or not len(varying) or depth < 1:
+            return TreeNode(counts)
+        tables = (cross_count(ranks[axis], groups, weights, self.n_classes) for axis in varying)
         gains = [measure_relevance("", table).information_gain for table in tables]
         # Rounding lets the first of equal gains win, whatever the order of summation.
         best = int(np.argmax(np.round(gains, 12)))
         axis = varying[best]
         branches = tuple(
-            (concepts[axis][code], grow(cells[codes[axis, cells] == code], n_splits_left - 1))
-            for code in np.unique(codes[axis, cells])
+            (self.concepts[axis][rank], self.grow(here[ranks[axis] == rank], depth - 1))
+            for rank in np.unique(ranks[axis])
         )
-        return TreeNode(tuple(here.tolist()), relation.axes[axis], gains[best], branches)
-
-    return grow(np.arange(len(homes)), len(places) if depth is None else depth)
+        return TreeNode(counts, self.axes[axis], gains[best], branches)

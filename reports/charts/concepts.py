@@ -1,0 +1,80 @@
+"""Bars, pies and the decision tree of concept description."""
+
+import altair as alt
+
+from tablesurvey.reports.charts.style import BAND, GREY, OWN_COLOUR, PAPER, TIP
+
+# The room for the leaves' labels, and for the first question, in levels of the tree.
+LEAF_ROOM = 1.3
+PIE_SIZE = 110  # pixels
+
+
+def bars(heading: str, titles: list[str], colours: list[str]) -> alt.Chart:
+    """Data "bars": for each tuple and `group`, its `count`, `order` and the tuple's `label`."""
+    axis = alt.Axis(ticks=False, labelLimit=260, titleAngle=0, titleAlign="left", titleY=-6)
+    axis.titleX = alt.ExprRef("0")
+    legend = alt.Legend(title=None, orient="bottom", columns=3, symbolLimit=12)
+    return (
+        alt.Chart(alt.NamedData("bars"))
+        .mark_bar(height=BAND - 5)
+        .encode(
+            alt.X("count:Q", title="Rows", axis=alt.Axis(tickCount=5)),
+            alt.Y("label:N", title=heading, axis=axis, sort=alt.EncodingSortField("place", "min")),
+            alt.Color("group:N", scale=alt.Scale(domain=titles, range=colours), legend=legend),
+            alt.Order("order:Q"),
+            tooltip=TIP,
+        )
+        .properties(width="container", height=alt.Step(BAND))
+    )
+
+
+def pies(heading: str, across: int) -> alt.Chart:
+    """Data "slices": for each `pie` and `concept`, its `share` and their `place` and `order`."""
+    colour = alt.Color(
+        "concept:N",
+        sort=alt.EncodingSortField("order", "min"),
+        scale=alt.Scale(scheme="tableau10"),
+        legend=alt.Legend(title=heading, orient="bottom", columns=4, titleLimit=400),
+    )
+    pie = alt.Facet(
+        "pie:N",
+        columns=across,
+        sort=alt.EncodingSortField("place", "min"),
+        header=alt.Header(title=None, labelLimit=PIE_SIZE + 15),
+    )
+    return (
+        alt.Chart(alt.NamedData("slices"))
+        .mark_arc(stroke=PAPER)
+        .encode(alt.Theta("share:Q"), colour, alt.Order("order:Q"), facet=pie, tooltip=TIP)
+        .properties(width=PIE_SIZE, height=PIE_SIZE)
+    )
+
+
+def tree(depth: int, n_leaves: int, step: int) -> alt.LayerChart:
+    """Data "nodes": each at `x` and `y`, with its branches from `top` to `bottom`.
+
+    The line into a node carries its `answer` above and its `question` below; a leaf's `verdict`
+    stands beside it.
+    """
+    span = depth + 1 + LEAF_ROOM
+    x_scale = alt.Scale(domain=[-1, depth + LEAF_ROOM], nice=False)
+    y_scale = alt.Scale(domain=[n_leaves - 0.4, -0.6], nice=False)
+    room = alt.ExprRef(f"width / {span} - 14")
+    nodes = (
+        alt.Chart(alt.NamedData("nodes"))
+        .transform_calculate(start="datum.x - 1")
+        .encode(alt.X("x:Q", axis=None, scale=x_scale), alt.Y("y:Q", axis=None, scale=y_scale), TIP)
+    )
+    verdicts = nodes.mark_text(
+        align="left", dx=10, limit=alt.ExprRef("width - scale('x', datum.x) - 10")
+    )
+    return alt.layer(
+        nodes.mark_rule(color=GREY).encode(x2="start:Q"),
+        nodes.mark_rule(color=GREY).encode(y="top:Q", y2="bottom:Q"),
+        nodes.mark_circle(size=90, opacity=1).encode(OWN_COLOUR).transform_filter("datum.verdict"),
+        nodes.mark_text(align="left", dx=6, dy=-7, limit=room).encode(x="start:Q", text="answer:N"),
+        nodes.mark_text(align="right", dx=-6, dy=9, limit=room, fontWeight="bold").encode(
+            text="question:N"
+        ),
+        verdicts.encode(text="verdict:N"),
+    ).properties(width="container", height=step * n_leaves)

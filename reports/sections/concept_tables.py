@@ -1,0 +1,211 @@
+"""The tables of concept description, for the report and the terminal alike."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from tablesurvey.reports import text
+from tablesurvey.reports.document import (
+    GREY,
+    Cell,
+    Grid,
+    Number,
+    Swatch,
+    count_cell,
+    number_cell,
+    share_cell,
+    value_cell,
+)
+from tablesurvey.reports.text import code, say, strong
+from tablesurvey.reports.words.concepts import (
+    MEASURE_NAMES,
+    WEIGHTS_NOTE,
+    concept_name,
+    fate_text,
+    weight,
+)
+from tablesurvey.tasks.concepts.results import (
+    Axis,
+    Concept,
+    Crosstab,
+    Fate,
+    GeneralTuple,
+    LevelRelevance,
+    Relation,
+)
+
+# Paul Tol's muted colours, which stay apart for colour-blind readers.
+CLASS_COLOURS = ("#88ccee", "#cc6677", "#ddcc77", "#117733", "#aa4499", "#44aa99", "#882255")
+# Beyond this, a column for each class makes a table wider than the page.
+MOST_SIDE_BY_SIDE = 3
+STRONG_NOTE = (
+    "A star marks a strongly discriminant tuple, with d at least halfway from the {noun}'s "
+)
+STRONG_NOTE += "share of all rows to 100%."
+
+
+@dataclass(frozen=True)
+class Legend:
+    """How to show the groups of a relation, by index."""
+
+    noun: str
+    titles: Sequence[str]
+    labels: Sequence[str]  # short enough to head a column
+    colours: Sequence[str]
+
+    def swatch(self, group: int) -> Swatch:
+        return Swatch(self.colours[group], self.titles[group])
+
+
+def class_legend(titles: Sequence[str], totals: Sequence[float]) -> Legend:
+    """The largest classes get the colours, and any others share grey."""
+    largest = sorted(sorted(range(len(titles)), key=lambda i: -totals[i])[: len(CLASS_COLOURS)])
+    colours = dict(zip(largest, CLASS_COLOURS, strict=False))
+    return Legend("class", titles, titles, [colours.get(i, GREY) for i in range(len(titles))])
+
+
+def weight_cell(share: float) -> Number:
+    return Number(share, weight(share))
+
+
+def _concept_cells(concepts: Iterable[Concept]) -> list[Cell]:
+    return [value_cell(concept_name(concept)) for concept in concepts]
+
+
+def _aggregate_cells(item: GeneralTuple, group: int) -> list[Cell]:
+    figures = (figure[group] for figure in item.aggregates)
+    return ["" if x is None else number_cell(x) for x in figures]
+
+
+def _headings(axes: Sequence[Axis]) -> list[Cell]:
+    return [axis.heading for axis in axes]
+
+
+def _weights_note(legend: Legend) -> text.Text:
+    return say(f"{WEIGHTS_NOTE} {STRONG_NOTE}".format(noun=legend.noun))
+
+
+def class_by_class(relation: Relation, legend: Legend, groups: Sequence[int]) -> Grid:
+    """Each class's tuples, largest first. A class without a contrast has no d-weights."""
+    named, contrasted = len(groups) > 1, len(relation.totals) > 1
+    rows = []
+    for group in groups:
+        for item in relation.of_class(group):
+            star = "★" if relation.strong(item, group) else ""
+            rows.append(
+                [
+                    *([legend.swatch(group)] if named else []),
+                    *_concept_cells(item.concepts),
+                    count_cell(item.counts[group]),
+                    *_aggregate_cells(item, group),
+                    weight_cell(relation.t(item, group)),
+                    *([weight_cell(relation.d(item, group)), star] if contrasted else []),
+                ]
+            )
+    header = [*([legend.noun.title()] if named else []), *_headings(relation.axes), "Count"]
+    header += [*relation.aggregates, "t", *(["d", "Strong"] if contrasted else [])]
+    note = _weights_note(legend) if contrasted else say("t is the tuple's share of the rows.")
+    return Grid(header, rows, note)
+
+
+def side_by_side(relation: Relation, legend: Legend) -> Grid:
+    """A row for each tuple: with the weights of every class if they fit, else of its largest."""
+    groups = range(len(relation.totals))
+    wide = len(groups) <= MOST_SIDE_BY_SIDE
+    rows = []
+    for item in relation.tuples:
+        row = [*_concept_cells(item.concepts), count_cell(item.count)]
+        if wide:
+            for group in groups:
+                row += _weight_cells(relation, item, group)
+        else:
+            marked = [group for group in groups if relation.strong(item, group)]
+            group = max(marked or groups, key=item.counts.__getitem__)
+            row += [legend.swatch(group), *_weight_cells(relation, item, group)]
+        rows.append(row)
+    header = [*_headings(relation.axes), "Rows"]
+    if wide:
+        for colour, label in zip(legend.colours, legend.labels, strict=True):
+            header += [Swatch(colour, f"{label}: t"), Swatch(colour, f"{label}: d")]
+    else:
+        header += [f"Largest {legend.noun}", "t", "d"]
+    return Grid(header, rows, _weights_note(legend))
+
+
+def _weight_cells(relation: Relation, item: GeneralTuple, group: int) -> list[Cell]:
+    d = relation.d(item, group)
+    star = "★ " if relation.strong(item, group) else ""
+    return [share_cell(relation.t(item, group)), Number(d, star + text.percent(d), d)]
+
+
+def crosstab_grid(crosstab: Crosstab, t_across: bool = True) -> Grid:
+    """Count, t and d for each cell, with totals. The classes are the rows, or else the columns."""
+    n_down = len(crosstab.down)
+    starts = [_concept_cells(row) for row in crosstab.rows]
+    starts.append([strong("Total"), *[""] * (n_down - 1)][:n_down])
+    rows = []
+    for start, cells in zip(starts, crosstab.with_totals(), strict=True):
+        rows.append(start)
+        for n, of_row, of_column in cells:
+            t, d = (of_row, of_column) if t_across else (of_column, of_row)
+            rows[-1] += [count_cell(n), weight_cell(t), weight_cell(d)]
+    names = [*_concept_cells(crosstab.columns), "Total"]
+    header = [*crosstab.down, *(cell for name in names for cell in (name, "t", "d"))]
+    first, second = ("row", "column") if t_across else ("column", "row")
+    note = say(
+        "Counts by ",
+        code(crosstab.across),
+        f". t is a count's share of its {first}, and d its share of its {second}.",
+    )
+    return Grid(header, rows if n_down else rows[:1], note)
+
+
+def counts_grid(relation: Relation) -> Grid:
+    """A cube's cells in the order of their concepts."""
+    rows = [
+        [
+            *_concept_cells(item.concepts),
+            count_cell(item.count),
+            weight_cell(relation.t(item, 0)),
+            *_aggregate_cells(item, 0),
+        ]
+        for item in relation.tuples
+    ]
+    header = [*_headings(relation.axes), "Count", "Share", *relation.aggregates]
+    return Grid(header, rows, say(f"{text.count(relation.totals[0], 'row')} in all."))
+
+
+def fates_grid(fates: Sequence[Fate]) -> Grid:
+    rows: list[list[Cell]] = [
+        [
+            fate.attribute,
+            f"generalised to {fate.axis.level}"
+            if fate.axis and fate.action == "generalised"
+            else fate.action,
+            fate_text(fate),
+        ]
+        for fate in fates
+    ]
+    return Grid(["Attribute", "What happened", "Why"], rows)
+
+
+def relevance_grid(relevance: Sequence[LevelRelevance]) -> Grid:
+    every_level = not all(found.candidate for found in relevance)
+    rows: list[list[Cell]] = [
+        [
+            found.axis.attribute,
+            ("values" if found.axis.level == found.axis.attribute else found.axis.level)
+            + (" •" if found.candidate and every_level else ""),
+            count_cell(found.n_values),
+            *(_measure_cell(getattr(found, measure)) for measure in MEASURE_NAMES),
+        ]
+        for found in relevance
+    ]
+    measures = [name[0].upper() + name[1:] for name in MEASURE_NAMES.values()]
+    note = "Higher means more telling; the gain is in bits."
+    if every_level:
+        note += " More values raise it by chance alone, so attributes are ranked at the level •."
+    return Grid(["Attribute", "Level", "Values", *measures], rows, say(note))
+
+
+def _measure_cell(x: float) -> Number:
+    return Number(x, f"{x:.4f}" if x < 1_000 else text.number(x))

@@ -1,0 +1,158 @@
+"""The classes or clusters compared in general terms: relation, rules, crosstabs and tree."""
+
+from dataclasses import replace
+
+from tablesurvey.reports import text
+from tablesurvey.reports.document import (
+    Block,
+    Bullets,
+    Code,
+    Details,
+    Grid,
+    Paragraph,
+    Section,
+)
+from tablesurvey.reports.sections import concept_figures as figures
+from tablesurvey.reports.sections import concept_tables as tables
+from tablesurvey.reports.sections.concept_tables import Legend
+from tablesurvey.reports.sections.naming import name_clusters
+from tablesurvey.reports.text import code, say
+from tablesurvey.reports.words import concepts as words
+from tablesurvey.tasks.concepts import Concepts
+from tablesurvey.tasks.concepts.crosstabs import by_class, with_class_columns
+from tablesurvey.tasks.concepts.results import Induction, Relation
+from tablesurvey.tasks.findings import Findings
+from tablesurvey.tasks.outcomes import Skipped
+
+# Sentences and formulas are for the largest groups; the tables hold them all.
+MOST_SPOKEN_GROUPS = 8
+MOST_CROSSTAB_CLASSES = 4
+
+
+def section(findings: Findings) -> Section:
+    concepts = findings.concepts
+    if isinstance(concepts, Skipped):
+        return Section("Concepts", "concepts", [Paragraph(say(concepts.reason))])
+    induction, legend = concepts.induction, _legend(findings, concepts)
+    blocks = [
+        *_relation(induction.relation, legend),
+        _rules(induction.relation, legend),
+        *_crosstabs(concepts, legend),
+        Section("Decision tree", "concept-decisions", [figures.tree(concepts.tree, legend)]),
+        _attributes(concepts),
+    ]
+    return Section("Concepts", "concepts", blocks)
+
+
+def _legend(findings: Findings, concepts: Concepts) -> Legend:
+    totals, named = concepts.induction.relation.totals, name_clusters(findings)
+    if not isinstance(findings.classes, Skipped) or isinstance(named, Skipped):
+        titles = words.class_titles(findings.heading.target, concepts.names)
+        return replace(tables.class_legend(titles, totals), labels=concepts.names)
+    nodes = [node.index for node in named.hierarchy.clusters]
+    return Legend(
+        named.noun,
+        [named.title(node) for node in nodes],
+        [f"{named.noun} {named.label(node)}" for node in nodes],
+        [named.colour(node) for node in nodes],
+    )
+
+
+def _spoken(relation: Relation) -> list[int]:
+    groups = [group for group in range(len(relation.totals)) if relation.of_class(group)]
+    return sorted(sorted(groups, key=lambda group: -relation.totals[group])[:MOST_SPOKEN_GROUPS])
+
+
+def _relation(relation: Relation, legend: Legend) -> list[Block]:
+    plural = "classes" if legend.noun == "class" else f"{legend.noun}s"
+    opening = say(
+        f"To compare the {plural} in general terms, the rows were reduced to ",
+        text.names(axis.heading for axis in relation.axes),
+        f" and merged where they agree. That leaves {text.count(len(relation.tuples), 'tuple')} "
+        f"for {text.count(sum(relation.totals), 'row')}.",
+    )
+    best = [
+        sentence
+        for group in _spoken(relation)
+        for sentence in words.standing_out(relation, group, legend.titles[group])[:1]
+    ]
+    groups = range(len(relation.totals))
+    in_full = replace(tables.class_by_class(relation, legend, groups), name="concept-tuples")
+    return [
+        Paragraph(opening),
+        Bullets(best) if best else Paragraph(say(f"No tuple clearly marks one {legend.noun}.")),
+        replace(tables.side_by_side(relation, legend), name="concept-relation"),
+        in_full if relation.aggregates else Details(f"The tuples of each {legend.noun}", [in_full]),
+        figures.bars(relation, legend, groups),
+    ]
+
+
+def _rules(relation: Relation, legend: Legend) -> Section:
+    sentences, formulas = [], []
+    for group in _spoken(relation):
+        title = legend.titles[group]
+        strongest = [item for item in relation.of_class(group) if relation.strong(item, group)]
+        sentences.append(words.characteristic_text(relation, group, title))
+        notations = [
+            words.characteristic_notation(relation, group, title),
+            "\n".join(words.discriminant_notation(relation, t, group, title) for t in strongest),
+            words.description_notation(relation, group, title),
+        ]
+        formulas.append(Code("\n\n".join(filter(None, notations)), "rules"))
+    key = say(
+        "⇒ is a characteristic rule, whose condition is necessary; ⇐ a discriminant rule, "
+        "whose condition is sufficient as far as d goes; ⇔ a description rule, which is both."
+    )
+    details = Details("The rules in logical notation", [Paragraph(key, "note"), *formulas])
+    return Section(f"What each {legend.noun} holds", "concept-rules", [Bullets(sentences), details])
+
+
+def _crosstabs(concepts: Concepts, legend: Legend) -> list[Block]:
+    """An attribute's levels from the top down. Those below the first two are folded."""
+    blocks: list[Block] = []
+    seen: list[str] = []
+    for place, relation in enumerate(concepts.crosstabs, 1):
+        axis = relation.axes[0]
+        level = "its own values" if axis.level == axis.attribute else axis.level
+        title = f"{axis.attribute}, by {level}"
+        grid = replace(_crosstab(relation, legend), name=f"concept-crosstab-{place}", most_rows=100)
+        if seen:
+            blocks.append(Details(f"{title} ({len(relation.tuples)})", [grid]))
+        else:
+            pies = figures.pies(by_class(relation, 0, legend.titles))
+            blocks += [Paragraph(say(code(axis.attribute), f", by {level}:")), grid, pies]
+        seen.append(axis.attribute)
+    return [Section("Crosstabs, level by level", "concept-crosstabs", blocks)] if blocks else []
+
+
+def _crosstab(relation: Relation, legend: Legend) -> Grid:
+    """The shorter side goes across. With two long sides, only each row's largest class fits."""
+    if len(relation.totals) <= MOST_CROSSTAB_CLASSES:
+        crosstab = with_class_columns(relation, legend.noun, legend.labels)
+        return tables.crosstab_grid(crosstab, t_across=False)
+    if len(relation.tuples) <= MOST_CROSSTAB_CLASSES:
+        return tables.crosstab_grid(
+            replace(by_class(relation, 0, legend.titles), down=(legend.noun,))
+        )
+    return tables.side_by_side(relation, legend)
+
+
+def _attributes(concepts: Concepts) -> Section:
+    induction: Induction = concepts.induction
+    kept = [fate for fate in induction.fates if fate.action != "removed"]
+    removed = [fate for fate in induction.fates if fate.action == "removed"]
+    blocks: list[Block] = [tables.fates_grid(kept)]
+    if concepts.absent:
+        absent = say(
+            "The hierarchy file names ", text.names(concepts.absent), ", not in this table."
+        )
+        blocks.append(Paragraph(absent, "warning"))
+    if removed:
+        grid = replace(tables.fates_grid(removed), name="concept-removed", most_rows=100)
+        blocks.append(Details(f"{text.count(len(removed), 'attribute')} removed", [grid]))
+    relevance = replace(tables.relevance_grid(induction.relevance), name="concept-relevance")
+    blocks.append(Details("The relevance of each attribute at each level", [relevance]))
+    if concepts.sampled:
+        sampled = "Levels were chosen, and relevance measured, on a sample. Counts cover all rows."
+        blocks.append(Paragraph(say(sampled), "note"))
+    return Section("What happened to each attribute", "concept-attributes", blocks)

@@ -1,0 +1,185 @@
+"""Generalised tuples as rules, in the textbook's notation and as sentences."""
+
+import json
+from collections.abc import Sequence
+from typing import Literal
+
+from tablesurvey.reports import text
+from tablesurvey.reports.text import Text, code, join, listing, say, strong
+from tablesurvey.tasks.concepts.classes import speaks_for_itself
+from tablesurvey.tasks.concepts.results import Axis, Concept, Fate, GeneralTuple, Relation
+
+RuleKind = Literal["characteristic", "discriminant", "description"]
+
+# A sentence names this many tuples and sums up the rest.
+MOST_SPOKEN = 3
+
+MEASURE_NAMES = {
+    "information_gain": "information gain",
+    "gain_ratio": "gain ratio",
+    "gini": "Gini reduction",
+    "chi_square": "chi-square",
+    "uncertainty": "uncertainty coefficient",
+}
+WEIGHTS_NOTE = (
+    "t is the share of the {noun} that the tuple covers; d is the share of the tuple's rows "
+    "that are in the {noun}."
+)
+
+
+def class_titles(heading: str | None, names: Sequence[str]) -> list[str]:
+    """`graduate` stands alone, where `true` needs to be `Churn = true`."""
+    if heading is None or all(map(speaks_for_itself, names)):
+        return list(names)
+    return [f"{heading} = {name}" for name in names]
+
+
+def concept_name(concept: Concept) -> str:
+    return "(missing)" if concept is None else concept or "(empty)"
+
+
+def weight(share: float) -> str:
+    """A t- or d-weight to two decimals of a per cent, as the textbook gives them."""
+    figure = f"{100 * share:.2f}".rstrip("0").rstrip(".")
+    if figure in ("0", "100") and abs(share - round(share)) > 1e-12:
+        return "< 0.01%" if figure == "0" else "> 99.99%"
+    return f"{figure}%"
+
+
+def tuple_text(axes: Sequence[Axis], item: GeneralTuple) -> Text:
+    parts = (
+        say(code(axis.heading), " ", concept_name(concept))
+        for axis, concept in zip(axes, item.concepts, strict=True)
+    )
+    return listing(parts, most=len(axes) + 1) or say("any values")
+
+
+def characteristic_notation(relation: Relation, group: int, title: str) -> str:
+    """The condition is necessary: every row of the class meets one of its parts."""
+    parts = [
+        f"{_formula(relation, item)} [t: {weight(relation.t(item, group))}]"
+        for item in relation.of_class(group)
+    ]
+    return _disjunction(title, "⇒", parts)
+
+
+def discriminant_notation(relation: Relation, item: GeneralTuple, group: int, title: str) -> str:
+    """The condition is sufficient, as far as d goes."""
+    d = weight(relation.d(item, group))
+    return f"∀X, {_predicate(title)} ⇐ {_formula(relation, item)} [d: {d}]"
+
+
+def description_notation(relation: Relation, group: int, title: str) -> str:
+    parts = [
+        f"{_formula(relation, item)} "
+        f"[t: {weight(relation.t(item, group))}, d: {weight(relation.d(item, group))}]"
+        for item in relation.of_class(group)
+    ]
+    return _disjunction(title, "⇔", parts)
+
+
+def _disjunction(title: str, arrow: str, parts: Sequence[str]) -> str:
+    return f"∀X, {_predicate(title)} {arrow}\n    " + "\n  ∨ ".join(parts)
+
+
+def _predicate(title: str) -> str:
+    return f"{title}(X)" if title.isidentifier() else f"[{title}](X)"
+
+
+def _formula(relation: Relation, item: GeneralTuple) -> str:
+    tests = [
+        f"{axis.heading}(X) "
+        + ("is missing" if concept is None else f"= {json.dumps(concept, ensure_ascii=False)}")
+        for axis, concept in zip(relation.axes, item.concepts, strict=True)
+    ]
+    return f"({' ∧ '.join(tests) or 'true'})"
+
+
+def characteristic_text(relation: Relation, group: int, title: str) -> Text:
+    tuples = relation.of_class(group)
+    parts = [
+        say(f"{text.percent(relation.t(item, group))} have ", tuple_text(relation.axes, item))
+        for item in tuples[:MOST_SPOKEN]
+    ]
+    opening = say(f"Of the {text.count(relation.totals[group], 'row')} in ", strong(title), ", ")
+    return say(opening, join(parts, "; "), ".", _rest(relation, group, tuples))
+
+
+def discriminant_text(relation: Relation, item: GeneralTuple, group: int, title: str) -> Text:
+    return say(
+        f"Of the {text.count(item.count, 'row')} with ",
+        tuple_text(relation.axes, item),
+        f", {text.percent(relation.d(item, group))} are in ",
+        strong(title),
+        f", against {text.percent(relation.base_share(group))} of all the rows compared.",
+    )
+
+
+def description_text(relation: Relation, group: int, title: str) -> Text:
+    tuples = relation.of_class(group)
+    parts = [
+        say(
+            tuple_text(relation.axes, item),
+            f" ({text.percent(relation.t(item, group))} of its rows, and "
+            f"{text.percent(relation.d(item, group))} of all such rows)",
+        )
+        for item in tuples[:MOST_SPOKEN]
+    ]
+    opening = say(strong(title), " is made of the rows with ")
+    return say(opening, join(parts, "; those with "), ".", _rest(relation, group, tuples))
+
+
+def _rest(relation: Relation, group: int, tuples: Sequence[GeneralTuple]) -> str:
+    rest = tuples[MOST_SPOKEN:]
+    if not rest:
+        return ""
+    share = text.percent(sum(relation.t(item, group) for item in rest))
+    return f" The remaining {share} fall into {text.count(len(rest), 'more tuple')}."
+
+
+def standing_out(relation: Relation, group: int, title: str) -> list[Text]:
+    """A sentence for each strongly discriminant tuple of the class, the best by t × d first."""
+    tuples = [item for item in relation.tuples if relation.strong(item, group)]
+    tuples.sort(key=lambda item: -relation.t(item, group) * relation.d(item, group))
+    return [
+        say(
+            discriminant_text(relation, item, group, title),
+            f" They make up {text.percent(relation.t(item, group))} of it.",
+        )
+        for item in tuples
+    ]
+
+
+def fate_text(fate: Fate) -> Text:
+    """Why an attribute was kept, generalised or removed."""
+    why = _why_removed(fate) if fate.action == "removed" else _why_kept(fate)
+    if not fate.missed:
+        return why
+    missed = listing(map(code, fate.missed))
+    return say(why, " The hierarchy has no place for ", missed, ", shown as they are.")
+
+
+def _why_kept(fate: Fate) -> Text:
+    values, limit = text.count(fate.n_values, "value"), f"{fate.limit or 0:g}"
+    if fate.reason == "asked":
+        return say(f"This level was asked for. It has {text.count(fate.n_concepts, 'value')}.")
+    if fate.reason == "few_values":
+        return say(f"It has {values}, within the threshold of {limit}.")
+    became = f"Its {values} became {fate.n_concepts:,}"
+    if fate.reason == "relation_threshold":
+        return say(f"{became}, to keep the relation short (at most {limit} tuples).")
+    return say(f"{became}, within the threshold of {limit}.")
+
+
+def _why_removed(fate: Fate) -> Text:
+    values, limit = text.count(fate.n_values, "value"), f"{fate.limit or 0:g}"
+    if fate.reason == "expressed" and fate.other:
+        return say(f"It has {values}, and ", code(fate.other), " holds its higher concepts.")
+    reasons = {
+        "identifier": "Its values name single rows.",
+        "constant": "It is the same in every row.",
+        "irrelevant": f"Its relevance is below the threshold of {limit}.",
+        "redundant": f"Others tell more within the limit of {limit} tuples.",
+        "relation_threshold": f"With it, the relation would exceed {limit} tuples.",
+    }
+    return say(reasons.get(fate.reason, f"It has {values}, and no level with at most {limit}."))
