@@ -16,6 +16,9 @@ Moment = date | datetime | time
 Value = bool | int | float | str | Moment
 Measure = Literal["rank correlation", "correlation ratio", "Cramér's V"]
 
+# How many of a column's commonest values are kept.
+N_TOP = 10
+
 
 @dataclass(frozen=True)
 class ValueCount:

@@ -8,6 +8,7 @@ from tablesurvey.tasks.profile.results import Value, ValueCount
 AlertKind = Literal[
     "leak",
     "words_in_numbers",
+    "words_in_dates",
     "infinite",
     "cap",
     "heap",
@@ -57,7 +58,7 @@ class Case:
     n_among: float
     figure: float | None = None  # a skewness, a strength, or a count of distinct values or gaps
     values: tuple[ValueCount, ...] = ()  # the cells at fault; the sentence can do without them
-    bounds: tuple[Value, ...] = ()  # the values beside a gap; the sentence can do without them
+    bounds: tuple[Value, ...] = ()  # cells cited without a count, as beside a gap; likewise
     formula: Formula | None = None
 
     @property

@@ -1,0 +1,94 @@
+"""Faults that show in one column's own statistics."""
+
+from collections.abc import Iterator
+
+from tablesurvey.tasks.profile.alerts.results import Case
+from tablesurvey.tasks.profile.heaps import MIN_DISTINCT
+from tablesurvey.tasks.profile.results import ColumnProfile, NumberSummary, ValueCount
+
+MIN_MISSING_SHARE = 0.05
+# Fewer rows show no shape, and are all different by luck.
+MIN_ROWS = 20
+# Zeros are worth a word when they tower over their neighbours, or are most of the column.
+MIN_HEAPED_ZERO_SHARE = 0.1
+MIN_ZERO_SHARE = 0.5
+# An exponential distribution has 2.
+MIN_SKEWNESS = 3
+MIN_DOMINANT_SHARE = 0.9
+MAX_CATEGORIES = 50
+# An identifier this close to unique was meant to be.
+MIN_KEY_SHARE = 0.95
+MIN_GAP_SHARE = 0.02
+
+
+def column_cases(column: ColumnProfile) -> Iterator[Case]:
+    name = (column.name,)
+    if not column.n_present:
+        yield Case("empty", name, column.n_missing, column.n_rows)
+        return
+    if column.missing_share >= MIN_MISSING_SHARE:
+        yield Case("missing", name, column.n_missing, column.n_rows)
+    if column.n_infinite:
+        yield Case("infinite", name, column.n_infinite, column.n_present)
+    if column.n_distinct == 1 and column.n_present > 1:
+        yield Case("constant", name, column.n_present, column.n_rows, values=column.top)
+    elif column.n_present >= MIN_ROWS:
+        if column.numbers and column.n_distinct > 2:
+            yield from _number_cases(column, column.numbers)
+        elif column.dates:
+            yield from _date_cases(column)
+        elif column.top:
+            yield from _label_cases(column)
+
+
+def _number_cases(column: ColumnProfile, numbers: NumberSummary) -> Iterator[Case]:
+    name, n = (column.name,), column.n_present
+    stray_zeros = [heap for heap in numbers.heaps if heap.value == 0 and heap.nearest is not None]
+    heaped = any(heap.value == 0 for heap in numbers.heaps)
+    many_zeros = column.n_distinct >= MIN_DISTINCT and (
+        numbers.n_zero / n >= (MIN_HEAPED_ZERO_SHARE if heaped else MIN_ZERO_SHARE)
+    )
+    if many_zeros:
+        yield Case("zeros", name, numbers.n_zero, n)
+    heaps = [h for h in numbers.heaps if h.value != 0 or (h in stray_zeros and not many_zeros)]
+    for heap in heaps:
+        yield Case(
+            "cap" if heap.place == "top" else "heap",
+            name,
+            heap.n_rows,
+            n,
+            values=(ValueCount(heap.value, heap.n_rows),),
+            bounds=() if heap.nearest is None else (heap.nearest,),
+        )
+    apart = {heap.value for heap in numbers.heaps if heap.nearest is not None}
+    for wild in numbers.outliers:
+        if wild.farthest.value not in apart:
+            yield Case("outliers", name, wild.n_rows, n, None, (wild.farthest,), (wild.nearest,))
+    if many_zeros or apart or numbers.outliers:
+        return  # any skew is their doing
+    if column.top[0].n_rows >= MIN_DOMINANT_SHARE * n and not heaps:
+        yield Case("imbalance", name, column.top[0].n_rows, n, values=column.top[:1])
+    elif abs(numbers.skewness or 0) >= MIN_SKEWNESS and column.n_distinct >= MIN_DISTINCT:
+        yield Case("skew", name, n, n, figure=numbers.skewness)
+
+
+def _date_cases(column: ColumnProfile) -> Iterator[Case]:
+    dates = column.dates
+    if not dates or not dates.gaps:
+        return
+    longest = dates.gaps[0]
+    if dates.regular or longest.seconds >= MIN_GAP_SHARE * dates.span_seconds:
+        n, bounds = column.n_present, (longest.after, longest.before)
+        yield Case("date_gaps", (column.name,), n, n, figure=dates.n_gaps, bounds=bounds)
+
+
+def _label_cases(column: ColumnProfile) -> Iterator[Case]:
+    name, n, commonest = (column.name,), column.n_present, column.top[0]
+    if column.n_distinct == n and commonest.n_rows == 1 and column.kind != "nested":
+        yield Case("unique", name, n, column.n_rows)
+    elif column.kind == "identifier" and MIN_KEY_SHARE * n <= column.n_distinct < n:
+        yield Case("repeated_keys", name, n - column.n_distinct, n, values=(commonest,))
+    elif commonest.n_rows >= MIN_DOMINANT_SHARE * n:
+        yield Case("imbalance", name, commonest.n_rows, n, values=(commonest,))
+    elif column.kind == "category" and column.n_distinct > MAX_CATEGORIES:
+        yield Case("many_categories", name, n, n, figure=column.n_distinct)

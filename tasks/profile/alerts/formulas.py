@@ -1,0 +1,120 @@
+"""Turn a fitted relation into a formula with plain coefficients, and test it row by row."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import numpy as np
+
+from tablesurvey.tasks.profile.alerts.results import Formula
+
+Operation = Literal["sum", "product"]
+
+# A formula must hold in this share of the rows; the rest are then likely to be mistakes.
+MIN_HELD_SHARE = 0.95
+# What is left of equality after single-precision storage.
+FLOAT_ERROR = 2e-7
+# Rounding that blurs more than this share of a column's spread lets near misses pass.
+MAX_BLUR = 0.05
+MAX_DECIMALS = 9
+WHOLE = 0.5  # the rounding error of a column without decimals
+# Enough powers of columns can mimic any smooth formula.
+MAX_FACTORS = 4
+
+
+def rounding_error(values: np.ndarray) -> float:
+    """Half the last decimal place that a column's values use."""
+    values = values[np.isfinite(values)][:200]
+    with np.errstate(all="ignore"):
+        scaled = values * 10.0 ** np.arange(MAX_DECIMALS + 1)[:, None]
+        whole = (np.abs(scaled - scaled.round()) <= 1e-12 * np.abs(scaled)).all(axis=1)
+    return WHOLE * 10.0 ** -int(whole.argmax()) if whole.any() else 0.0
+
+
+def holds(formula: Formula, values: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """For each row, whether the first line of `values` equals the formula of the other lines."""
+    miss, allowed = _miss(formula, values, errors)
+    return miss <= allowed
+
+
+def _miss(formula: Formula, values: np.ndarray, errors: np.ndarray) -> tuple[np.ndarray, ...]:
+    """How far each row is off, and how far the rounding of its cells could put it."""
+    coefficients, terms = np.array(formula.coefficients), values[1:]
+    whole = all(c == round(c) for c in (*formula.coefficients, formula.constant))
+    divides = formula.operation == "product" and min(formula.coefficients) < 0
+    # Whole numbers are exact, unless they are the result of a formula that makes fractions.
+    counted = errors == WHOLE
+    exact = whole and not divides and bool(counted.all())
+    blur = np.where(counted, 0, errors)
+    with np.errstate(all="ignore"):
+        if formula.operation == "sum":
+            result = coefficients @ terms + formula.constant
+            allowed = np.abs(coefficients) @ (blur[1:, None] + FLOAT_ERROR * np.abs(terms))
+        else:
+            result = formula.constant * (terms ** coefficients[:, None]).prod(axis=0)
+            shares = np.nan_to_num(blur[1:, None] / np.abs(terms), posinf=0) + FLOAT_ERROR
+            allowed = np.abs(result) * (np.abs(coefficients) @ shares)
+        miss = np.where(np.isfinite(result), np.abs(values[0] - result), np.nan)
+        return miss, np.zeros_like(miss) if exact else allowed + errors[0]
+
+
+def plain_formula(
+    operation: Operation, weights: np.ndarray, values: np.ndarray, errors: np.ndarray
+) -> tuple[list[int], Formula] | None:
+    """State `weights @ values = constant` (of logs, for a product) so that it holds in the rows.
+
+    Gives the order of the lines, subject first, and the formula.
+    """
+    # A total is the one term on its side of the equation; failing that, the last column is.
+    n_positive = np.count_nonzero(weights > 0)
+    company = np.where(weights > 0, n_positive, len(weights) - n_positive)
+    for subject in sorted(range(len(weights)), key=lambda i: (company[i], -i))[:4]:
+        others = [i for i in range(len(weights)) if i != subject]
+        order = [subject, *sorted(others, key=lambda i: weights[i] / weights[subject] > 0)]
+        fitted = -weights[order[1:]] / weights[subject]
+        for formula in _roundings(operation, fitted, values[order]):
+            if _is_exact(formula, values[order], errors[order]):
+                return order, formula
+    return None
+
+
+def _roundings(operation: Operation, fitted: np.ndarray, values: np.ndarray) -> Iterator[Formula]:
+    """From the plainest up. Only a change of unit, with its one term, may need many digits."""
+    if operation == "product":
+        options = [fitted.round()] if np.abs(fitted.round()).sum() <= MAX_FACTORS else []
+    else:
+        digits = range(1, 9 if len(fitted) == 1 else 3)
+        options = [np.array([_round(c, n) for c in fitted]) for n in digits]
+        options.insert(1, np.full(len(fitted), 1 / len(fitted)))  # a mean
+    for coefficients in dict.fromkeys(tuple(option.tolist()) for option in options):
+        if not np.allclose(fitted, coefficients, rtol=0.1, atol=0):
+            continue
+        with np.errstate(all="ignore"):
+            if operation == "sum":
+                rest = values[0] - np.array(coefficients) @ values[1:]
+            else:
+                rest = values[0] / (values[1:] ** np.array(coefficients)[:, None]).prod(axis=0)
+            rest = rest[np.isfinite(rest)]
+            constant = float(np.median(rest)) if len(rest) else 0.0
+        constants = [float(operation == "product"), *(_round(constant, n) for n in range(1, 7))]
+        for plain in dict.fromkeys(filter(np.isfinite, constants)):
+            yield Formula(operation, coefficients, plain)
+
+
+def _round(x: float, n_digits: int) -> float:
+    return float(f"{x:.{n_digits}g}")
+
+
+def _is_exact(formula: Formula, values: np.ndarray, errors: np.ndarray) -> bool:
+    miss, allowed = _miss(formula, values, errors)
+    held = miss <= allowed
+    if held.mean() < MIN_HELD_SHARE:
+        return False
+    # Each term must matter, and be seen to: it holds where that term is off its usual value.
+    middles = np.quantile(values, 0.5, axis=1, method="lower", keepdims=True)
+    telling = values != middles
+    if np.any(
+        (telling & held).sum(axis=1) < np.maximum(5, MIN_HELD_SHARE**2 * telling.sum(axis=1))
+    ):
+        return False
+    distances = np.abs(values[0] / 2 - middles[0] / 2)[telling[0]]
+    return bool(np.quantile(miss[held], MIN_HELD_SHARE) / 2 <= MAX_BLUR * np.median(distances))

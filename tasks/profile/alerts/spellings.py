@@ -1,0 +1,123 @@
+"""Strings that are not what they should be: one category spelt two ways, words among numbers."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator
+
+import polars as pl
+
+from tablesurvey.tasks.profile.alerts.results import AlertKind, Case
+from tablesurvey.tasks.profile.columns import batches
+from tablesurvey.tasks.profile.heaps import MIN_DISTINCT
+from tablesurvey.tasks.profile.results import N_TOP, ColumnProfile, Profile, ValueCount
+from tablesurvey.tasks.profile.tally import count_values, tidy
+from tablesurvey.tasks.table import Table
+
+MAX_DISTINCT = 20_000
+# Among many names, some differ by one letter and are right.
+MAX_DISTINCT_FOR_TYPOS = 100
+MIN_TYPO_LENGTH = 5
+TYPO_RARITY = 10
+MIN_NUMBER_SHARE = 0.7
+MAX_WORDS = 10
+# Marks that carry no meaning, unless they sign or divide digits or end a grade such as `A-`.
+SEPARATORS = re.compile(r"(?<!\d)[\s._'’,]+(?!\d)|\s+(?!\d)|(?<!\d)\s+|(?<=[^\W\d])-(?=[^\W\d])")
+
+
+def string_cases(table: Table, profile: Profile) -> Iterator[Case]:
+    profiles = {column.name: column for column in profile.columns}
+    for stray in table.strays:
+        if stray.column in profiles and profiles[stray.column].n_missing:
+            kind: AlertKind = (
+                "words_in_dates" if profiles[stray.column].dates else "words_in_numbers"
+            )
+            n_among = max(table.n_rows, stray.n_cells)
+            yield Case(kind, (stray.column,), stray.n_cells, n_among, bounds=stray.examples)
+    columns = tuple(
+        column
+        for column in table.columns
+        if column.dtype == pl.String and 1 < profiles[column.name].n_distinct <= MAX_DISTINCT
+    )
+    few = [c for c in columns if profiles[c.name].n_distinct <= N_TOP and c.kind == "category"]
+    for column in few:
+        yield from _spellings(profiles[column.name], list(profiles[column.name].top))
+    for batch in batches(table, tuple(c for c in columns if profiles[c.name].n_distinct > N_TOP)):
+        for column in batch.columns:
+            counts = count_values(batch, column).collect().drop_nulls()
+            counts = counts.sort("n", "value", descending=[True, False])
+            yield from _words_in_numbers(profiles[column.name], counts)
+            if column.kind == "category":
+                yield from _spellings(profiles[column.name], _values(counts))
+
+
+def _values(counts: pl.DataFrame) -> list[ValueCount]:
+    return [ValueCount(value, tidy(n)) for value, n in counts.rows()]
+
+
+def _words_in_numbers(column: ColumnProfile, counts: pl.DataFrame) -> Iterator[Case]:
+    cells = counts["value"]
+    numeric = cells.str.contains(r"^\s*[-+]?[0-9][0-9.,]*\s*$")
+    words = counts.filter(~numeric)
+    n_words = tidy(float(words["n"].sum()))
+    if (
+        0 < len(words) <= MAX_WORDS
+        and len(counts) - len(words) >= MIN_DISTINCT
+        and n_words <= (1 - MIN_NUMBER_SHARE) * column.n_present
+        and not cells.str.contains("^0[0-9]").any()  # leading zeros mark codes
+    ):
+        values = tuple(_values(words))
+        yield Case("words_in_numbers", (column.name,), n_words, column.n_present, values=values)
+
+
+def _spellings(column: ColumnProfile, commonest_first: list[ValueCount]) -> Iterator[Case]:
+    forms: dict[str, list[ValueCount]] = defaultdict(list)
+    for item in commonest_first:
+        forms[_bare(str(item.value))].append(item)
+    if len(forms) <= MAX_DISTINCT_FOR_TYPOS:
+        _merge_typos(forms)
+    # Where case is all that many short codes have to tell them apart, it is meant.
+    groups = [group for form, group in forms.items() if len(group) > 1 and _is_word(form, group)]
+    if groups:
+        n_odd = [sum(item.n_rows for item in group[1:]) for group in groups]
+        worst = tuple(groups[n_odd.index(max(n_odd))][:N_TOP])
+        yield Case("spellings", (column.name,), sum(n_odd), column.n_present, len(groups), worst)
+
+
+def _bare(value: str) -> str:
+    """Without case, accents, spacing and idle punctuation."""
+    if not value.isascii():
+        # Only Latin accents: in other scripts a mark makes another letter.
+        value = re.sub("(?<=[A-Za-z])[\u0300-\u036f]+", "", unicodedata.normalize("NFKD", value))
+    return (value if value.isalnum() else SEPARATORS.sub("", value.strip())).casefold()
+
+
+def _is_word(form: str, group: list[ValueCount]) -> bool:
+    return len(form) > 2 or (bool(form) and group[0].n_rows >= 2 * group[1].n_rows)
+
+
+def _merge_typos(forms: dict[str, list[ValueCount]]) -> None:
+    """Move each rare form to a far commoner one that it misses by one letter."""
+    sizes = {form: sum(item.n_rows for item in group) for form, group in forms.items()}
+    words = [form for form in forms if len(form) >= MIN_TYPO_LENGTH - 1]
+    for rare in reversed(words):
+        for common in words:
+            if sizes[common] < TYPO_RARITY * sizes[rare]:
+                break
+            if common in forms and len(common) >= MIN_TYPO_LENGTH and _is_slip(rare, common):
+                forms[common] += forms.pop(rare)
+                break
+
+
+def _is_slip(rare: str, common: str) -> bool:
+    """A letter dropped, added, changed or swapped with the next."""
+    start = next((i for i, (a, b) in enumerate(zip(rare, common, strict=False)) if a != b), None)
+    if start is None:
+        return abs(len(rare) - len(common)) == 1 and max(rare, common)[-1].islower()
+    a, b = rare[start:], common[start:]
+    if not (start and a[0].isalpha() and b[0].isalpha()):
+        return False
+    swapped = a[:2] == b[1::-1] and a[2:] == b[2:]
+    # A changed letter near either end often makes another name: Iceland, group B.
+    changed = a[1:] == b[1:] and start > 1 and len(a) > 1
+    return swapped or changed or a[1:] == b or a == b[1:]

@@ -1,0 +1,101 @@
+"""The range, rhythm and gaps of a column of dates, moments or times of day."""
+
+import math
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import polars as pl
+
+from tablesurvey.tasks.profile.histogram import DAY, date_histogram
+from tablesurvey.tasks.profile.results import (
+    N_TOP,
+    ColumnProfile,
+    DateSummary,
+    Gap,
+    Moment,
+    ValueCount,
+)
+from tablesurvey.tasks.profile.tally import Tally, tally_column, tidy
+from tablesurvey.tasks.table import Column, Table
+
+N_GAPS = 3
+# Fewer dates show no rhythm for a gap to break.
+MIN_DATES = 12
+# Months are 28 to 31 days, and a day may be 23 or 25 hours.
+STEP_TOLERANCE = 0.12
+MIN_REGULAR_SHARE = 0.9
+# A pause that comes this often, such as a night or a weekend, is part of the rhythm.
+N_ROUTINE = 10
+EPOCH = datetime(1970, 1, 1)
+
+
+def profile_dates(table: Table, column: Column) -> ColumnProfile:
+    tally, n_missing = tally_column(table, column, pl.col(column.key).to_physical().cast(pl.Int64))
+    counts = (column.name, column.kind, tally.n_rows, n_missing, len(tally))
+    if not len(tally):
+        return ColumnProfile(*counts)
+    return ColumnProfile(
+        *counts,
+        minimum=_moment(column, tally.values[0]),
+        maximum=_moment(column, tally.values[-1]),
+        top=tuple(
+            ValueCount(_moment(column, tally.values[i]), tidy(tally.counts[i]))
+            for i in tally.commonest(N_TOP)
+        ),
+        histogram=date_histogram(tally, _unit(column)),
+        dates=_summarise(tally, column),
+    )
+
+
+def _unit(column: Column) -> float:
+    """The seconds in one of the integers that Polars stores."""
+    return DAY if column.dtype == pl.Date else 1e-9 if column.dtype == pl.Time else 1e-6
+
+
+def _moment(column: Column, stored: np.integer) -> Moment:
+    """Held to the years 1 to 9999, where Polars reaches further than Python."""
+    microseconds = int(stored) * round(_unit(column) * 1e9) // 1000
+    least, most = ((end - EPOCH) // timedelta(microseconds=1) for end in (EPOCH.min, EPOCH.max))
+    moment = EPOCH + timedelta(microseconds=min(max(microseconds, least), most))
+    if isinstance(column.dtype, pl.Datetime):
+        return moment.replace(tzinfo=UTC) if column.dtype.time_zone else moment
+    return moment.date() if column.dtype == pl.Date else moment.time()
+
+
+def _summarise(tally: Tally, column: Column) -> DateSummary:
+    unit = _unit(column)
+    median = _moment(column, tally.values[tally.locate(0.5)[0]])
+    span = (int(tally.values[-1]) - int(tally.values[0])) * unit
+    if len(tally) == 1:
+        return DateSummary(median, span, step_seconds=None, regular=False, n_gaps=0)
+    pauses = np.diff(tally.values).view(np.uint64)
+    pauses.sort()
+    step = int(pauses[(len(pauses) - 1) // 2])
+    near = np.array([math.ceil(step * (1 - STEP_TOLERANCE)), step * (1 + STEP_TOLERANCE) + 1])
+    first, last = np.searchsorted(pauses, near.clip(max=2.0**63).astype(np.uint64))
+    rhythmic = len(tally) >= MIN_DATES
+    regular = rhythmic and bool(last - first >= MIN_REGULAR_SHARE * len(pauses))
+    limit = _longest_usual(pauses, step, regular) if rhythmic else math.inf
+    del pauses
+    pauses = np.diff(tally.values).view(np.uint64)
+    places = np.flatnonzero(pauses > limit)
+    longest = places[np.argsort(-pauses[places].astype(float), kind="stable")[:N_GAPS]]
+    gaps = tuple(
+        Gap(
+            after=_moment(column, tally.values[i]),
+            before=_moment(column, tally.values[i + 1]),
+            seconds=int(pauses[i]) * unit,
+        )
+        for i in longest
+    )
+    return DateSummary(median, span, step * unit, regular, len(places), gaps)
+
+
+def _longest_usual(ascending_pauses: np.ndarray, step: int, regular: bool) -> float:
+    """The longest pause between neighbouring values that is not yet a gap."""
+    n = len(ascending_pauses)
+    routine = float(ascending_pauses[-min(N_ROUTINE, n // 4)])
+    if regular:
+        return 1.5 * (routine if n >= 4 * N_ROUTINE else step)
+    # The longest of n pauses between random arrivals is about log2(n) median pauses.
+    return max(3 * routine, 2 * math.log2(n) * step)
