@@ -1,0 +1,1 @@
+"""Measurements for docs/performance.md: `python -m benchmarks DATA_FOLDER [TOPIC...]`."""

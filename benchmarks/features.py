@@ -1,0 +1,107 @@
+"""Each reader, feature and awkward shape as a whole process, at two sizes ten times apart."""
+
+import gzip
+import sqlite3
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from pathlib import Path
+
+import duckdb
+import openpyxl
+import polars as pl
+
+from benchmarks import tables
+from benchmarks.measuring import TABLESURVEY, measure, print_header, print_row
+
+N_ROWS = (100_000, 1_000_000)
+SEVEN = "auto,standard,range,robust,log,logistic,rank"
+READ = "import sys, tablesurvey; tablesurvey.read_table(sys.argv[1])"
+
+Work = Iterator[tuple[str, tuple[object, ...]]]
+
+
+def run(data: Path) -> None:
+    """The tables are generated, so `data` is not read."""
+    print_header("Work", *(f"{n:,} rows" for n in N_ROWS), "Growth")
+    with tempfile.TemporaryDirectory() as small, tempfile.TemporaryDirectory() as large:
+        for work in (readers, features, shapes):
+            sizes = (
+                work(n, Path(folder)) for n, folder in zip(N_ROWS, (small, large), strict=True)
+            )
+            for (name, first), (_, second) in zip(*sizes, strict=True):
+                one, ten = measure(*first), measure(*second)
+                print_row((name, one, ten, f"{ten.seconds / one.seconds:.1f}×"))
+
+
+def readers(n_rows: int, folder: Path) -> Work:
+    frame = tables.orders(n_rows)
+    writers: dict[str, Callable[[Path], object]] = {
+        "csv": frame.write_csv,
+        "csv.gz": lambda path: path.write_bytes(gzip.compress(frame.write_csv().encode(), 1)),
+        "parquet": frame.write_parquet,
+        "arrow": frame.write_ipc,
+        "json": frame.write_json,
+        "jsonl": frame.write_ndjson,
+        "duckdb": lambda path: write_duckdb(frame, path),
+        "sqlite": lambda path: write_sqlite(frame, path),
+        "xlsx": lambda path: write_excel(frame.head(n_rows // 10), path),
+    }
+    for suffix, write in writers.items():
+        write(source := folder / f"orders.{suffix}")
+        note = ", a tenth of the rows" if suffix == "xlsx" else ""
+        yield f"`read_table`, .{suffix}{note}", (sys.executable, "-c", READ, source)
+
+
+def features(n_rows: int, folder: Path) -> Work:
+    source, later = folder / "orders.parquet", folder / "later.parquet"
+    tables.orders(n_rows, seed=1).write_parquet(later)
+    survey = (*TABLESURVEY, "run", "--direct")
+    kept = ("--workspace", folder / "surveys")
+    yield "survey", (*survey, source, *kept)
+    yield "`--target`", (*survey, source, "--target", "returned")
+    yield "seven variants", (*survey, source, "--variants", SEVEN)
+    yield "`--pdf`", (*survey, source, "--pdf")
+    yield "`--private`", (*survey, source, "--private")
+    yield "second version", (*survey, later, "--name", "orders", *kept)
+    yield "`compare`, two files", (*TABLESURVEY, "compare", source, later)
+    yield "`compare`, two versions", (*TABLESURVEY, "compare", "orders@v1", "orders@v2", *kept)
+    yield "`assign`", (*TABLESURVEY, "assign", "orders", later, "-o", "labelled.parquet", *kept)
+    yield "`describe`", (*TABLESURVEY, "describe", source, "--target", "channel")
+    yield "`cube`", (*TABLESURVEY, "cube", source, "region", "placed")
+
+
+def shapes(n_rows: int, folder: Path) -> Work:
+    made: dict[str, tuple[Callable[[int], pl.DataFrame], tuple[str, ...]]] = {
+        "a distinct string in every row": (tables.distinct_strings, ()),
+        "100 classes": (tables.many_classes, ("--target", "zone")),
+        "80% missing": (tables.mostly_missing, ()),
+        "only categories": (tables.categories, ()),
+        "2,000 rows of 200 and 2,000 columns": (lambda n: tables.wide(2000, n // 500), ()),
+    }
+    for name, (make, options) in made.items():
+        make(n_rows).write_parquet(source := folder / "shape.parquet")
+        yield name, (*TABLESURVEY, "run", "--direct", source, *options)
+
+
+def write_duckdb(frame: pl.DataFrame, path: Path) -> None:
+    with duckdb.connect(path) as database:
+        database.from_arrow(frame.to_arrow()).create("orders")
+
+
+def write_sqlite(frame: pl.DataFrame, path: Path) -> None:
+    with closing(sqlite3.connect(path)) as database:
+        frame.cast({"placed": pl.String}).to_pandas().to_sql("orders", database, index=False)
+
+
+def write_excel(frame: pl.DataFrame, path: Path) -> None:
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet()
+    for row in (frame.columns, *frame.iter_rows()):
+        sheet.append(row)
+    book.save(path)
+
+
+if __name__ == "__main__":
+    run(Path(sys.argv[1]))

@@ -1,0 +1,102 @@
+"""Whole processes with default settings, report written: ours and the peers', in turn."""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import polars as pl
+
+from benchmarks import tables
+from benchmarks.measuring import (
+    TABLESURVEY,
+    Measured,
+    measure,
+    median,
+    peers_python,
+    print_header,
+    print_row,
+)
+
+N_RUNS = 5
+IN_PYTHON = "import sys, tablesurvey; tablesurvey.survey(sys.argv[1]).to_html('report.html')"
+PROFILERS = Path(__file__).with_name("profilers.py")
+
+
+def run(data: Path) -> None:
+    flights, penguins = data / "tables/flights.parquet", data / "tables/penguins.csv"
+    with tempfile.TemporaryDirectory() as scratch:
+        as_csv, wide = Path(scratch, "flights.csv"), Path(scratch, "wide.csv")
+        pl.read_parquet(flights).write_csv(as_csv)
+        tables.wide(2000, 300).write_csv(wide)
+        measure(*TABLESURVEY, "run", penguins, "--direct")  # Fills the user's cache.
+        print_header("Work", "tablesurvey", "Peer", "Peer's time", "Ours over the peer's")
+        for source in (flights, as_csv, penguins):
+            beside(
+                source,
+                "skrub",
+                {
+                    "`--direct`": lambda s=source: measure(*TABLESURVEY, "run", s, "--direct"),
+                    "Python": lambda s=source: measure(sys.executable, "-c", IN_PYTHON, s),
+                },
+            )
+        direct = {"2,000 × 300, `--direct`": lambda: measure(*TABLESURVEY, "run", wide, "--direct")}
+        beside(wide, "ydata-profiling, minimal", direct, n_runs=1)
+        as_flows(flights, Path(scratch, "surveys"))
+    print()
+    print_header("Start", "Time")
+    starts = {"tablesurvey --help": (*TABLESURVEY, "--help")}
+    starts["import tablesurvey"] = (sys.executable, "-c", "import tablesurvey")
+    for name, command in starts.items():
+        print_row(
+            (f"`{name}`", f"{median(measure(*command) for _ in range(N_RUNS)).seconds:.2f} s")
+        )
+
+
+def as_flows(source: Path, workspace: Path) -> None:
+    def again() -> Measured:
+        return measure(*TABLESURVEY, "run", source, "--workspace", workspace)
+
+    def afresh() -> Measured:
+        for folder in ("cache", "datasets"):
+            shutil.rmtree(workspace / folder)
+        return again()
+
+    def with_server(work: Callable[[], Measured]) -> Measured:
+        command = [*TABLESURVEY, "ui", "--port", "0", "--workspace", str(workspace)]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as ui:
+            assert ui.stdout
+            ui.stdout.readline()
+            try:
+                work()  # A server's first requests are slower than those of one that is up.
+                return work()
+            finally:
+                ui.terminate()
+
+    again()
+    ways = {
+        "flow, embedded server": afresh,
+        "flow, server running": lambda: with_server(afresh),
+        "flow, server running, all cached": lambda: with_server(again),
+    }
+    beside(source, "ydata-profiling", ways, n_runs=3)
+
+
+def beside(
+    source: Path, peer: str, ways: dict[str, Callable[[], Measured]], n_runs: int = N_RUNS
+) -> None:
+    """Each round runs the peer and then each of our ways, so that all see the same machine."""
+    rounds = [
+        (measure(peers_python(), PROFILERS, peer, source), *(way() for way in ways.values()))
+        for _ in range(n_runs)
+    ]
+    theirs, *ours = map(median, zip(*rounds, strict=True))
+    for name, found in zip(ways, ours, strict=True):
+        ratio = f"{found.seconds / theirs.seconds:.2f}"
+        print_row((f"{source.name}, {name}", found, peer, theirs, ratio))
+
+
+if __name__ == "__main__":
+    run(Path(sys.argv[1]).resolve())
