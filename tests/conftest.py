@@ -1,0 +1,157 @@
+"""Fixtures that run the real command, and real servers on loopback."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+ROOT = Path(__file__).parents[1]
+
+
+class Command:
+    """`tablesurvey` as a user runs it, in a folder of its own."""
+
+    def __init__(self, folder, **environment):
+        self.folder = folder
+        self.workspace = folder / "surveys"
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith("PREFECT_")}
+        self.environment = inherited | environment
+
+    def start(self, *arguments, module="tablesurvey", **details):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.Popen(
+            [sys.executable, "-m", module, *map(str, arguments)],
+            cwd=self.folder,
+            env=self.environment,
+            text=True,
+            start_new_session=True,
+            **pipes | details,
+        )
+
+    def __call__(self, *arguments, status=0, module="tablesurvey"):
+        process = self.start(*arguments, module=module)
+        try:
+            out, err = process.communicate(timeout=300)
+        finally:
+            process.kill()
+        assert process.returncode == status, out + err
+        assert "Traceback" not in err, err
+        return subprocess.CompletedProcess(arguments, status, out, err)
+
+    def json(self, *arguments, status=0):
+        return json.loads(self(*arguments, "--json", status=status).stdout)
+
+    @contextmanager
+    def serving(self, *arguments, module="tablesurvey", **details):
+        """A process that stays up, stopped as Ctrl-C stops it."""
+        with (self.folder / f"{arguments[0]}.log").open("a") as log:
+            process = self.start(*arguments, module=module, **{"stderr": log} | details)
+        try:
+            yield process
+        finally:
+            process.send_signal(signal.SIGINT)
+            try:
+                process.communicate(timeout=20)
+            finally:
+                process.kill()
+
+
+class Ui:
+    """A workspace with `tablesurvey ui` up."""
+
+    def __init__(self, command, address):
+        self.command, self.address = command, address
+
+    def api(self, path, body=None):
+        request = urllib.request.Request(
+            f"{self.address}/api/{path}",
+            None if body is None else json.dumps(body).encode(),
+            {"Content-Type": "application/json"},
+        )
+        with urllib.request.urlopen(request, timeout=60) as response:
+            return json.load(response)
+
+    def of_run(self, what, run):
+        return self.api(f"{what}/filter", {"flow_runs": {"id": {"any_": [run["id"]]}}})
+
+    def runs(self, name):
+        """Finished flow runs with that name, oldest first."""
+        final = {"type": {"any_": ["COMPLETED", "FAILED", "CRASHED"]}}
+        wanted = {"name": {"any_": [name]}, "state": final}
+        return self.api("flow_runs/filter", {"flow_runs": wanted, "sort": "START_TIME_ASC"})
+
+
+@pytest.fixture(scope="session")
+def open_ui():
+    @contextmanager
+    def opened(command):
+        with command.serving("ui", "--port", 0) as process:
+            yield Ui(command, process.stdout.readline().split()[-1])
+
+    return opened
+
+
+@pytest.fixture(scope="session")
+def ui(tmp_path_factory, open_ui):
+    with open_ui(Command(tmp_path_factory.mktemp("ui"))) as running:
+        yield running
+
+
+@pytest.fixture
+def command(tmp_path):
+    return Command(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def command_in():
+    return Command
+
+
+@pytest.fixture(scope="session")
+def penguins_csv():
+    return ROOT / "data" / "penguins.csv"
+
+
+@pytest.fixture(scope="session")
+def parcels():
+    """Makes a table of three well-parted kinds of parcel, in turn."""
+
+    def make(seed=0, n_rows=600):
+        random = np.random.default_rng(seed)
+        kind = np.arange(n_rows) % 3
+        centres = np.array([[20, 30, 10], [60, 35, 40], [30, 80, 45]])[kind]
+        values = (centres + random.normal(0, 3, centres.shape)).round(2)
+        frame = pl.DataFrame(values, schema=["length", "width", "mass"])
+        return frame.with_columns(depot=pl.Series(random.choice(["north", "south"], n_rows)))
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def eventually():
+    def wait(condition, seconds=120, every=0.25):
+        deadline = time.monotonic() + seconds
+        while not (found := condition()):
+            assert time.monotonic() < deadline, "The wait ran out."
+            time.sleep(every)
+        return found
+
+    return wait
+
+
+@pytest.fixture
+def closed_port():
+    """A loopback port that this test holds, and on which nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
