@@ -1,7 +1,7 @@
 """Generalised tuples as rules, in the textbook's notation and as sentences."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from tablesurvey.reports import text
@@ -52,6 +52,19 @@ def tuple_text(axes: Sequence[Axis], item: GeneralTuple) -> Text:
         for axis, concept in zip(axes, item.concepts, strict=True)
     )
     return listing(parts, most=len(axes) + 1) or say("any values")
+
+
+def rules(relation: Relation, group: int, title: str) -> Iterator[tuple[RuleKind, str, Text]]:
+    """Each rule of a class in both forms. Without a contrast there is only the first kind."""
+    if not relation.of_class(group):
+        return
+    about = relation, group, title
+    yield "characteristic", characteristic_notation(*about), characteristic_text(*about)
+    if len(relation.totals) > 1:
+        for item in sorted(relation.of_class(group), key=lambda item: -relation.d(item, group)):
+            of_tuple = relation, item, group, title
+            yield "discriminant", discriminant_notation(*of_tuple), discriminant_text(*of_tuple)
+        yield "description", description_notation(*about), description_text(*about)
 
 
 def characteristic_notation(relation: Relation, group: int, title: str) -> str:

@@ -31,6 +31,11 @@ class Split:
     columns: tuple[str, ...]  # those that define the classes
     heading: str | None = None  # what the names are values of, if they are
 
+    @property
+    def targeted(self) -> bool:
+        """Whether the first class is the target, and the others are its contrast."""
+        return self.heading is None
+
 
 def speaks_for_itself(concept: str) -> bool:
     """Whether a class can go by the value alone, as `graduate` can and `yes` or `3` cannot."""
@@ -87,9 +92,17 @@ def split_by_attribute(table: Table, hierarchies: Hierarchies, name: str) -> Spl
 
 
 def split_by_labels(table: Table, labels: pl.Series) -> Split:
-    """A class for each label, such as a survey's clusters. Rows without one are left out."""
+    """A class for each label, such as a survey's clusters. Rows without one are left out.
+
+    Where the labels are booleans, the rows marked True are the target.
+    """
     if len(labels) != table.n_rows:
         raise InputError(f"There are {len(labels):,} labels for {table.n_rows:,} rows.")
+    if labels.dtype == pl.Boolean:
+        rows = Rows(table, labels.not_().cast(pl.Int16).fill_null(-1).to_numpy(), 2)
+        if not all(rows.weights()[rows.labels == group].any() for group in (0, 1)):
+            raise InputError("The class needs some rows marked True, and some marked False.")
+        return Split(rows, ("the marked rows", REST), ())
     names = as_text(labels.unique().drop_nulls().sort()).to_list()
     return _classes(table, as_text(labels), names, labels.name or "class", ())
 

@@ -1,6 +1,7 @@
 """A concept hierarchy for every column: the user's where there is one, else an automatic one."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 from itertools import pairwise
@@ -21,7 +22,7 @@ from tablesurvey.tasks.concepts.levels import (
     spell,
 )
 from tablesurvey.tasks.concepts.ranges import range_levels, range_names
-from tablesurvey.tasks.concepts.results import Axis
+from tablesurvey.tasks.concepts.results import Axis, Concept
 from tablesurvey.tasks.outcomes import InputError, unknown
 from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.table import Column, Table
@@ -31,6 +32,7 @@ N_COMMONEST = (11, 7, 3)
 RARE = "(other)"
 # A number with no more values than a year has months is read as it is.
 MOST_STEPS = 12
+MOST_LISTED = 50
 
 
 @dataclass(frozen=True)
@@ -103,6 +105,25 @@ class Hierarchies:
         if not found:
             raise unknown("attribute", name, (h.levels[height].name for h, height in given))
         return found[0]
+
+
+@dataclass(frozen=True)
+class LevelSummary:
+    axis: Axis
+    n_values: int
+    concepts: tuple[Concept, ...]  # the first of them
+    cuts: tuple[float, ...]  # between ranges
+    missed: tuple[str, ...]
+
+
+def summarise_levels(table: Table, hierarchy: Hierarchy) -> Iterator[LevelSummary]:
+    for height, level in enumerate(hierarchy.levels):
+        distinct = pl.col(level.column.key).drop_nulls().unique()
+        values = table.scan().select(distinct).collect().to_series()
+        concepts = level.in_order(values)
+        cuts = level.cuts if isinstance(level, Ranges) else ()
+        first, missed = concepts[:MOST_LISTED], level.missed(values)[:MOST_LISTED]
+        yield LevelSummary(hierarchy.axis(height), len(concepts), (*first,), cuts, (*missed,))
 
 
 def build_hierarchies(table: Table, sample: Sample, given: GivenHierarchies) -> Hierarchies:

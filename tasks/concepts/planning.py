@@ -5,12 +5,11 @@ from collections.abc import Sequence
 import polars as pl
 
 from tablesurvey.tasks.concepts.attributes import Attribute
+from tablesurvey.tasks.concepts.hierarchies import MOST_LISTED
 from tablesurvey.tasks.concepts.results import Fate, LevelRelevance, Reason
 from tablesurvey.tasks.concepts.selection import Plan
 from tablesurvey.tasks.options.concepts import ConceptOptions
 from tablesurvey.tasks.outcomes import InputError
-
-MOST_MISSED = 20
 
 
 class Planner:
@@ -115,7 +114,7 @@ class Planner:
             attribute.hierarchy.axis(height),
             n_concepts,
             limit,
-            missed=tuple(level.missed(cells[level.column.key])[:MOST_MISSED]),
+            missed=tuple(level.missed(cells[level.column.key])[:MOST_LISTED]),
         )
 
     def _fate_of_removed(self, attribute: Attribute) -> Fate:

@@ -12,7 +12,10 @@ RelevanceMeasure = Literal["information_gain", "gain_ratio", "gini", "chi_square
 class ConceptOptions:
     hierarchies: str | None = field(
         default=None,
-        metadata={"description": "A TOML file of concept hierarchies; others are automatic."},
+        metadata={
+            "description": "A TOML file of concept hierarchies; others are automatic.",
+            "metavar": "FILE",
+        },
     )
     # The top of the textbook's range of 2 to 8, which leaves room for any 3-4-5 partition.
     attribute_threshold: int = field(
@@ -21,7 +24,7 @@ class ConceptOptions:
     )
     attribute_thresholds: dict[str, int] = field(
         default_factory=dict,
-        metadata={"description": "T for single attributes, by name."},
+        metadata={"description": "T for one attribute.", "metavar": "COL=N"},
     )
     # The months of a year are still told apart.
     analytical_threshold: int = field(
@@ -30,7 +33,7 @@ class ConceptOptions:
     )
     analytical_thresholds: dict[str, int] = field(
         default_factory=dict,
-        metadata={"description": "U for single attributes, by name."},
+        metadata={"description": "U for one attribute.", "metavar": "COL=N"},
     )
     relevance_threshold: float | None = field(
         default=None,
@@ -47,7 +50,10 @@ class ConceptOptions:
     )
     aggregates: tuple[str, ...] = field(
         default=(),
-        metadata={"description": "Figures beside each count, as sum:COLUMN or mean:COLUMN."},
+        metadata={
+            "description": "Figures beside each count, as sum:COLUMN or mean:COLUMN.",
+            "metavar": "F:COL",
+        },
     )
 
     def check_thresholds(self) -> None:

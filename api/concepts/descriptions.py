@@ -1,0 +1,232 @@
+"""The answer to a characterisation or a comparison."""
+
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any, get_args
+
+import polars as pl
+
+from tablesurvey.concepts.showing import (
+    Printed,
+    chart_of,
+    count_column,
+    frame_of,
+    grid_text,
+    paragraphs,
+    whole,
+)
+from tablesurvey.concepts.views import CrosstabView, DecisionTree
+from tablesurvey.reports import text
+from tablesurvey.reports.sections import concept_figures as figures
+from tablesurvey.reports.sections import concept_tables as tables
+from tablesurvey.reports.words import concepts as words
+from tablesurvey.reports.words.concepts import RuleKind
+from tablesurvey.tasks.concepts.crosstabs import by_axes, by_class
+from tablesurvey.tasks.concepts.results import GeneralTuple, Induction, Relation
+from tablesurvey.tasks.concepts.tree import tree_of_relation
+from tablesurvey.tasks.outcomes import InputError, unknown
+
+if TYPE_CHECKING:
+    import altair as alt
+
+
+@dataclass(frozen=True)
+class ConceptRule:
+    kind: RuleKind
+    of_class: str
+    notation: str
+    sentence: str
+
+    def __str__(self) -> str:
+        return paragraphs(f"{self.sentence}\n{self.notation}")
+
+
+@dataclass(frozen=True, repr=False)
+class ClassDescription(Printed):
+    """A generalised relation, and every way to read it."""
+
+    title: str
+    classes: tuple[str, ...]  # a characterisation's target is the first
+    heading: str | None  # the column whose values the classes are, if they are
+    comparison: bool
+    induction: Induction
+
+    @property
+    def _relation(self) -> Relation:
+        return self.induction.relation
+
+    @property
+    def _groups(self) -> range:
+        return range(len(self.classes) if self.comparison else 1)
+
+    @property
+    def _legend(self) -> tables.Legend:
+        titles = words.class_titles(self.heading, self.classes)
+        return tables.class_legend(titles, self._relation.totals)
+
+    def _tuples(self) -> list[tuple[int, GeneralTuple]]:
+        return [(group, item) for group in self._groups for item in self._relation.of_class(group)]
+
+    def __str__(self) -> str:
+        return self.show("relation", "attributes")
+
+    def show(self, *parts: str) -> str:
+        """As text, any of: relation, attributes, relevance, rules, crosstab and tree."""
+        texts = {
+            "relation": self._relation_text,
+            "attributes": lambda: grid_text(tables.fates_grid(self.induction.fates), None),
+            "relevance": self._relevance_text,
+            "rules": lambda: paragraphs(*self.rules()),
+            "crosstab": self.crosstab,
+            "tree": self.tree,
+        }
+        for part in parts:
+            if part not in texts:
+                raise unknown("part", part, texts)
+        sizes = (
+            f"{title} ({text.count(total, 'row')})"
+            for title, total in zip(self._legend.titles, self._relation.totals, strict=True)
+        )
+        opening = f"{self.title}: {text.listing(sizes, last='against')}"
+        return paragraphs(opening, *(texts[part]() for part in parts))
+
+    def _relation_text(self) -> str:
+        relation, legend = self._relation, self._legend
+        best = [
+            f"★ {sentence}"
+            for group in self._groups
+            for sentence in words.standing_out(relation, group, legend.titles[group])[:1]
+        ]
+        grid = tables.class_by_class(relation, legend, self._groups)
+        return paragraphs(grid_text(grid), "\n".join(best))
+
+    def _relevance_text(self) -> str:
+        if not self.induction.relevance:
+            return "Relevance needs a contrasting class, and an attribute that is no identifier."
+        return grid_text(tables.relevance_grid(self.induction.relevance), None)
+
+    def to_polars(self) -> pl.DataFrame:
+        """A row for each tuple of each class: its concepts, count, aggregates, t, d and strong."""
+        relation, found = self._relation, self._tuples()
+        return frame_of(
+            [
+                ("class", [self.classes[group] for group, _ in found], pl.String),
+                *(
+                    (axis.heading, [item.concepts[i] for _, item in found], pl.String)
+                    for i, axis in enumerate(relation.axes)
+                ),
+                count_column([item.counts[group] for group, item in found]),
+                *(
+                    (name, [item.aggregates[i][group] for group, item in found], pl.Float64)
+                    for i, name in enumerate(relation.aggregates)
+                ),
+                ("t", [relation.t(item, group) for group, item in found], pl.Float64),
+                ("d", [relation.d(item, group) for group, item in found], pl.Float64),
+                ("strong", [relation.strong(item, group) for group, item in found], pl.Boolean),
+            ]
+        )
+
+    def relevance(self) -> pl.DataFrame:
+        """The five measures for each attribute and level. `candidate` marks the level within U."""
+        return pl.DataFrame(self._relevance_entries())
+
+    def _relevance_entries(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "attribute": found.axis.attribute,
+                "level": found.axis.level,
+                "values": found.n_values,
+                "candidate": found.candidate,
+                **{measure: getattr(found, measure) for measure in words.MEASURE_NAMES},
+            }
+            for found in self.induction.relevance
+        ]
+
+    def attributes(self) -> pl.DataFrame:
+        """What happened to each attribute, and why."""
+        return pl.DataFrame(self._attribute_entries(), schema_overrides={"level": pl.String})
+
+    def _attribute_entries(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "attribute": fate.attribute,
+                "action": fate.action,
+                "level": fate.axis and fate.axis.level,
+                "reason": fate.reason,
+                "text": str(words.fate_text(fate)),
+            }
+            for fate in self.induction.fates
+        ]
+
+    def rules(self, kind: RuleKind | None = None) -> list[ConceptRule]:
+        """The characteristic, discriminant and description rules, or those of one kind."""
+        if kind is not None and kind not in get_args(RuleKind):
+            raise unknown("kind of rule", kind, get_args(RuleKind))
+        relation, titles = self._relation, self._legend.titles
+        return [
+            ConceptRule(of_kind, self.classes[group], notation, str(sentence))
+            for group in self._groups
+            for of_kind, notation, sentence in words.rules(relation, group, titles[group])
+            if kind in (None, of_kind)
+        ]
+
+    def crosstab(self, across: str | None = None, down: str | None = None) -> CrosstabView:
+        """The classes by an attribute, by default the most relevant.
+
+        With `down`, two attributes by each other, in the rows described.
+        """
+        relation, column = self._relation, self._axis(across)
+        if down is None:
+            return CrosstabView(by_class(relation, column, self._legend.titles))
+        group = None if self.comparison else 0
+        return CrosstabView(by_axes(relation, [self._axis(down)], column, group))
+
+    def _axis(self, name: str | None) -> int:
+        axes = self._relation.axes
+        if not axes:
+            raise InputError("No attribute is left in the relation. Raise the thresholds.")
+        places = {key: i for i, axis in enumerate(axes) for key in (axis.attribute, axis.heading)}
+        if name is None:
+            ranked = (found.axis.attribute for found in self.induction.relevance)
+            return next((places[attribute] for attribute in ranked if attribute in places), 0)
+        if name not in places:
+            raise unknown("attribute of the relation:", name, places)
+        return places[name]
+
+    def tree(self) -> DecisionTree:
+        """The ID3 tree over the relation's attributes."""
+        return DecisionTree(tree_of_relation(self._relation), self.classes)
+
+    def bar_chart(self) -> "alt.TopLevelMixin":
+        return chart_of(figures.bars(self._relation, self._legend, self._groups))
+
+    def pie_chart(self, attribute: str | None = None) -> "alt.TopLevelMixin":
+        return self.crosstab(attribute).pie_chart()
+
+    def to_dict(self) -> dict[str, Any]:
+        relation = self._relation
+        headings = [axis.heading for axis in relation.axes]
+        tuples = [
+            {
+                "class": self.classes[group],
+                "values": dict(zip(headings, item.concepts, strict=True)),
+                "count": whole(item.counts[group]),
+                "aggregates": {
+                    name: figure[group]
+                    for name, figure in zip(relation.aggregates, item.aggregates, strict=True)
+                },
+                "t": relation.t(item, group),
+                "d": relation.d(item, group),
+                "strong": relation.strong(item, group),
+            }
+            for group, item in self._tuples()
+        ]
+        return {
+            "title": self.title,
+            "classes": dict(zip(self.classes, map(whole, relation.totals), strict=True)),
+            "tuples": tuples,
+            "attributes": self._attribute_entries(),
+            "relevance": self._relevance_entries(),
+            "rules": [asdict(rule) for rule in self.rules()],
+            "crosstab": self.crosstab().to_dict() if headings else None,
+            "tree": self.tree().to_dict(),
+        }

@@ -1,0 +1,46 @@
+"""A source read and given its hierarchies, ready for a question."""
+
+import dataclasses
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tablesurvey.flows.settings import make_settings
+from tablesurvey.tasks import ingest
+from tablesurvey.tasks.concepts import Hierarchies, build_hierarchies, read_hierarchies
+from tablesurvey.tasks.options.concepts import ConceptOptions
+from tablesurvey.tasks.options.reading import ReadOptions
+from tablesurvey.tasks.outcomes import unknown
+from tablesurvey.tasks.sample import draw_sample
+from tablesurvey.tasks.table import Table
+
+SETTINGS = ("weight", "ignore", "where") + tuple(
+    field.name for options in (ConceptOptions, ReadOptions) for field in dataclasses.fields(options)
+)
+
+
+@dataclass(frozen=True)
+class Loaded:
+    table: Table
+    hierarchies: Hierarchies
+    options: ConceptOptions
+    scratch: tempfile.TemporaryDirectory[str]  # a large table is scanned from here
+
+
+def load(source: Any, given: Mapping[str, Any], *, shared_file: bool = False) -> Loaded:
+    """With `shared_file`, the hierarchy file may also speak of other tables' columns."""
+    for name in given:
+        if name not in SETTINGS:
+            raise unknown("setting", name, SETTINGS)
+    settings = make_settings(given)
+    from_file = read_hierarchies(settings.hierarchies)
+    scratch = tempfile.TemporaryDirectory(prefix="tablesurvey-")
+    folder, options = Path(scratch.name), settings.part(ReadOptions)
+    reading = ingest.read(ingest.fetch(source, options, folder), options, folder, False)
+    table = ingest.narrow(reading.table, settings.ignore, settings.where, settings.weight, folder)
+    hierarchies = build_hierarchies(table, draw_sample(table), from_file)
+    if hierarchies.absent and not shared_file:
+        raise unknown("column in the hierarchy file:", hierarchies.absent[0], hierarchies.by_name)
+    return Loaded(table, hierarchies, settings.part(ConceptOptions), scratch)
