@@ -32,6 +32,10 @@ def condition_text(condition: Condition) -> Text:
 
 def _range(condition: Range) -> str:
     low, high = (None if x is None else _bound(x) for x in (condition.low, condition.high))
+    if condition.negated and condition.includes_high:
+        return f"not {low}" if low == high else f"below {low} or above {high}"
+    if condition.negated:
+        return f"before {low} or from {high} on"
     if condition.includes_high:
         if low is None or high is None:
             return f"at most {high}" if low is None else f"at least {low}"
@@ -74,7 +78,10 @@ def fit_text(rule: Rule) -> Text:
         f"It covers {percent(rule.t)} of these rows and is right {percent(rule.d)} of the time, "
         f"where a guess would be right {percent(rule.base_share)} of the time."
     )
-    return say(fit, " That is a poor fit: no short rule does better." if rule.fits_poorly else "")
+    return say(
+        fit,
+        " That is a poor fit: the search found no better short rule." if rule.fits_poorly else "",
+    )
 
 
 def trait_text(trait: Trait) -> Text:

@@ -122,7 +122,9 @@ def _cut(column: Column, values: np.ndarray, min_rows: int) -> Bins:
     else:
         # A few far rows would squeeze all the others into one bar.
         low, high = values[len(values) // 200], values[-1 - len(values) // 200]
-        bars = even_edges(column, *((low, high) if low < high else distinct[[0, -1]]), N_BARS)
+        if low == high:
+            low, high = values[0], values[-1]
+        bars = even_edges(column, low, high, N_BARS)
     cuts = (
         distinct if len(distinct) <= N_QUANTILES else values[(QUANTILES * len(values)).astype(int)]
     )

@@ -47,7 +47,7 @@ def settle(drafts: Sequence[Draft], score: Score) -> tuple[float, tuple[Conditio
 def _listing(draft: Draft) -> Condition:
     column, negated, or_missing = draft.bins.column, draft.chosen[OTHER], draft.chosen[MISSING]
     pairs = zip(draft.bins.values[:OTHER], draft.chosen, strict=False)
-    listed = sorted(value for value, holds in pairs if holds != negated)  # type: ignore[type-var]
+    listed = sorted(value for value, holds in pairs if holds != negated)
     if not listed:
         return Missing(column, bool(negated))
     return OneOf(column, tuple(listed), bool(negated), bool(or_missing))
@@ -58,29 +58,46 @@ def _range(
 ) -> tuple[Condition | None, np.ndarray]:
     """The condition and its mask. There is none if it no longer leaves any row out."""
     bins, column, or_missing = draft.bins, draft.bins.column, bool(draft.chosen[MISSING])
-    run = np.flatnonzero(draft.chosen[: len(bins.edges) + 1])
-    if not len(run):
+    chosen = draft.chosen[: len(bins.edges) + 1]
+    if not chosen.any():
         return Missing(column), draft.mask
-    edges = (None, *bins.edges, None)
+    negated = bool(chosen[0] and chosen[-1] and not chosen.all())
+    run, edges = np.flatnonzero(chosen != negated), (None, *bins.edges, None)
     low, high = edges[run[0]], edges[run[-1] + 1]
     present = ~np.isnan(x)
     extra = ~present & or_missing
+
+    def refit(bound: float, free: np.ndarray, upper: bool) -> float | None:
+        kept = extra | (present & ~free & negated)
+        found = _refit(bins, x, others & free, others & kept, score, upper, negated)
+        return bound if negated and found is None else found
+
     below = present if high is None else x < high
     if low is not None:
-        low = _refit(bins, x, others & below, others & extra, score, upper=False)
+        low = refit(low, below, upper=False)
     above = present if low is None else x >= low
     if high is not None:
-        high = _refit(bins, x, others & above, others & extra, score, upper=True)
+        high = refit(high, above, upper=True)
         below = present if high is None else x <= high if column.kind == "number" else x < high
-    mask = above & below | extra
+    within = above & below
+    mask = present & (within != negated) | extra
     if low is None and high is None:
         return (None if mask.all() else Missing(column, negated=True)), mask
+    steps = [s for s in bins.stepped if (low is None or s >= low) and (high is None or s <= high)]
+    if len(steps) == 1 and column.kind == "number" and np.all(x[within] == steps[0]):
+        low = high = steps[0]
     first, last = (None if end is None else as_point(column, end) for end in (low, high))
-    return Range(column, first, last, or_missing), mask
+    return Range(column, first, last, negated, or_missing), mask
 
 
 def _refit(
-    bins: Bins, x: np.ndarray, free: np.ndarray, kept: np.ndarray, score: Score, upper: bool
+    bins: Bins,
+    x: np.ndarray,
+    free: np.ndarray,
+    kept: np.ndarray,
+    score: Score,
+    upper: bool,
+    negated: bool,
 ) -> float | None:
     """The roundest bound on the `free` rows that is about as good as the best; None for no bound.
 
@@ -93,13 +110,15 @@ def _refit(
     counts = []
     for side, fixed in zip(sides, (kept[:n], kept[n:]), strict=True):
         before = np.append(side.searchsorted(points), len(side))
-        counts.append((before if upper else len(side) - before) + np.count_nonzero(fixed))
+        counts.append(
+            (before if upper != negated else len(side) - before) + np.count_nonzero(fixed)
+        )
     scores = score(*counts)
     firsts, lasts = _spans(bins, points, closed_above=upper and bins.column.kind == "number")
     inner = np.where(firsts <= lasts, scores[1:-1], 0)
     best = inner.max(initial=0)
     good_enough = best - ROUNDING_LOSS * best * (1 - best)
-    if scores[-1 if upper else 0] >= good_enough:
+    if not best or (not negated and scores[-1 if upper else 0] >= good_enough):
         return None
     cut = int(inner.argmax())
     worse = np.flatnonzero(inner < good_enough)

@@ -17,11 +17,15 @@ MAX_DECIMAL_DIGITS = 15
 
 @dataclass(frozen=True)
 class Range:
-    """From `low` to `high`, of which one may be None for no bound."""
+    """From `low` to `high`, of which one may be None for no bound.
+
+    If `negated`, it has both bounds and holds for the values outside them.
+    """
 
     column: Column
     low: Point | None
     high: Point | None
+    negated: bool = False
     or_missing: bool = False
 
     @property
@@ -32,13 +36,16 @@ class Range:
     @property
     def sql(self) -> str:
         name = sql_name(self.column)
-        if self.low is None or self.high is None or not self.includes_high:
+        if self.negated and not self.includes_high:
+            test = f"({name} < {literal(self.low)} OR {name} >= {literal(self.high)})"
+        elif self.low is None or self.high is None or not self.includes_high:
             bounds = ((">=", self.low), ("<=" if self.includes_high else "<", self.high))
             test = " AND ".join(f"{name} {op} {literal(x)}" for op, x in bounds if x is not None)
         elif self.low == self.high:
-            test = f"{name} = {literal(self.low)}"
+            test = f"{name} {'<>' if self.negated else '='} {literal(self.low)}"
         else:
-            test = f"{name} BETWEEN {literal(self.low)} AND {literal(self.high)}"
+            between = "NOT BETWEEN" if self.negated else "BETWEEN"
+            test = f"{name} {between} {literal(self.low)} AND {literal(self.high)}"
         return f"({test} OR {name} IS NULL)" if self.or_missing else test
 
     def expression(self) -> pl.Expr:
@@ -46,7 +53,8 @@ class Range:
         tests = [] if self.low is None else [values >= self.low]
         if self.high is not None:
             tests.append(values <= self.high if self.includes_high else values < self.high)
-        return (tests[0] & tests[1] if tests[1:] else tests[0]).fill_null(self.or_missing)
+        within = tests[0] & tests[1] if tests[1:] else tests[0]
+        return (~within if self.negated else within).fill_null(self.or_missing)
 
 
 @dataclass(frozen=True)
@@ -99,8 +107,10 @@ def sql_name(column: Column) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def literal(value: Value) -> str:
+def literal(value: Value | None) -> str:
     """A value in DuckDB's SQL, which reads back as exactly that value."""
+    if value is None:
+        return "NULL"
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, str):
@@ -108,8 +118,10 @@ def literal(value: Value) -> str:
         return " || chr(0) || ".join("'" + p.replace("'", "''") + "'" for p in value.split("\0"))
     if isinstance(value, datetime):
         return f"{'TIMESTAMPTZ' if value.tzinfo else 'TIMESTAMP'} '{value.isoformat(' ')}'"
-    if isinstance(value, date | time):
-        return f"{'DATE' if isinstance(value, date) else 'TIME'} '{value.isoformat()}'"
+    if isinstance(value, date):
+        return f"DATE '{value}'"
+    if isinstance(value, time):
+        return f"'{value}'"  # untyped, since DuckDB will not compare a TIME with a TIME_NS
     text = repr(value).removesuffix(".0")
     is_long = sum(map(str.isdigit, text)) > MAX_DECIMAL_DIGITS
     return text + "e0" if isinstance(value, float) and is_long and "e" not in text else text

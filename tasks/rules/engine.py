@@ -16,10 +16,11 @@ from tablesurvey.tasks.rules.weighing import Conditions, Matches, match
 from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.table import Table
 
-# The main groups share this many starts, so that thirty do not take ten times as long as three.
-N_STARTS = 48
-MIN_STARTS, MAX_STARTS = 2, 8
-N_ROWS = 2_500
+# The main groups share the starts, so that thirty do not take ten times as long as three. Few
+# rows get more of them: there a scan is cheap, and a climb is soon trapped.
+N_STARTS, N_STARTS_ON_FEW_ROWS = 18, 80
+MIN_STARTS, MAX_STARTS = 2, 12
+N_ROWS = 2_000
 QUICK = Effort(n_starts=1, n_rows=800)
 N_SINGLE_RULES = 3
 # A characterising or differentiating rule is shown if it comes this near to its aim, and if the
@@ -71,7 +72,8 @@ def describe(
     n_parts = 1 + max(part for request in requests for part in (*request.parts, *request.against))
     space = lay_out(sample, [b for b in bins if b.column.name != not_in_rules])
     sampled = labels[sample.index].astype(np.intp)
-    n_starts = N_STARTS // sum(request.is_main for request in requests)
+    n_starts = N_STARTS if sample.n_rows > N_ROWS else N_STARTS_ON_FEW_ROWS
+    n_starts //= sum(request.is_main for request in requests)
     effort = Effort(min(max(n_starts, MIN_STARTS), MAX_STARTS), N_ROWS)
     found = [_find(space, sampled, n_parts, request, measure, effort) for request in requests]
 
@@ -83,7 +85,8 @@ def describe(
         counts.sizes if weights is None else np.bincount(labels[weights > 0], minlength=n_parts + 1)
     )
     inside, against = [r.parts for r in requests], [r.against for r in requests]
-    traits = rank_traits(counts.merged(inside), counts.merged(against))
+    in_rules = [{condition.column for condition in rules.best} for rules in found]
+    traits = rank_traits(counts.merged(inside), counts.merged(against), in_rules)
     medians = Medians(sample, counts.bins)
     groups = []
     for i, request in enumerate(requests):

@@ -2,22 +2,28 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import count
 
 from tablesurvey.tasks.rules.bins import Bins
 from tablesurvey.tasks.rules.results import Rule, Trait
 
 # A name has two traits, and a third only to tell it from another.
 N_TRAITS = 2
-# A further trait must be at least this strong, as a share of the first.
-MIN_STRENGTH = 0.5
-# A value names a cluster only if about half its rows or more have it.
+# Traits this near to the strongest are as good, so the one that reads best comes first.
+TIE = 0.85
+# A second trait must be this strong: outright if the rule needs it, or as a share of the first.
+MIN_SEPARATION = 0.2
+MIN_STRENGTH = 0.7
+# A value names a cluster if about half its rows or more have it, or if hardly any do.
 MIN_VALUE_SHARE = 0.45
+MAX_LACKED_SHARE = 0.1
 MAX_WORD = 28
 # Values that say nothing without their variable.
 VAGUE = frozenset(
-    {"yes", "no", "true", "false", "none", "other", "unknown", "low", "medium", "high", "normal"}
+    {"other", "unknown", "low", "medium", "high", "normal"}
     | {"good", "fair", "poor", "bad", "excellent", "small", "large", "first", "second", "third"}
 )
+ANSWERS = {"yes": True, "true": True, "no": False, "false": False, "none": False}
 _NUMBERS = {"high": "high", "low": "low", "middle": "mid"}
 _MOMENTS = {"high": "late", "low": "early", "middle": "mid"}
 
@@ -29,47 +35,80 @@ def name_clusters(
     n_columns = Counter(value for b in bins for value in b.values if isinstance(value, str))
     names: list[str] = []
     for traits, rule in clusters:
-        telling = _telling(traits, rule)
-        strong = [t for t in telling if t.separation >= MIN_STRENGTH * telling[0].separation]
-        options = _options(telling, min(len(strong), N_TRAITS), n_columns)
+        options = _options(*_choose(traits, rule, n_columns), n_columns)
         names.append(next(name for name in options if name not in names))
     return names
 
 
-def _telling(traits: Sequence[Trait], rule: Rule) -> list[Trait]:
-    """The strongest trait, then those on the rule's variables, which add most to it."""
-    usable = [t for t in traits if t.kind != "value" or (t.share or 0) >= MIN_VALUE_SHARE]
+def _choose(
+    traits: Sequence[Trait], rule: Rule, n_columns: Counter[str]
+) -> tuple[list[Trait], list[Trait]]:
+    """The traits of the name, and spare ones.
+
+    Strong traits often repeat each other, like a length and a weight. So the second is one that
+    the rule needs beside the first, or else one of another sort.
+    """
+    usable = [t for t in traits if _holds_widely(t)]
+    if not usable:
+        return [], []
     in_rule = {condition.column for condition in rule.conditions}
-    floor = MIN_STRENGTH * usable[0].separation if usable else 0
-    return usable[:1] + sorted(
-        usable[1:], key=lambda t: (t.separation < floor, t.column not in in_rule)
+    tied = [t for t in usable if t.separation >= TIE * usable[0].separation]
+    first = min(tied, key=lambda t: _awkwardness(t, t.column in in_rule, n_columns))
+    others = [t for t in usable if t != first]
+    needed = [t for t in others if t.column in in_rule and t.separation >= MIN_SEPARATION]
+    strong = [t for t in others if t.separation >= MIN_STRENGTH * first.separation]
+    unlike = [t for t in strong if t.column.ordered != first.column.ordered and not _lacks(t)]
+    ranked = list(dict.fromkeys([first, *(needed if len(in_rule) > 1 else []), *unlike[:1]]))
+    return ranked[:N_TRAITS], list(
+        dict.fromkeys(t for t in ranked + others if t not in ranked[:N_TRAITS])
     )
 
 
-def _options(traits: Sequence[Trait], n_wanted: int, n_columns: Counter[str]) -> Iterator[str]:
-    def name(chosen: Sequence[Trait]) -> str:
-        return ", ".join(_phrase(t, n_columns, first=i == 0) for i, t in enumerate(chosen))
-
-    plain = name(traits[:n_wanted]) or "Mixed"
-    yield plain
-    for further in traits[n_wanted:]:
-        yield name([*traits[:n_wanted], further])
-    number = 2
-    while True:
-        yield f"{plain} ({number})"
-        number += 1
+def _awkwardness(trait: Trait, is_in_rule: bool, n_columns: Counter[str]) -> tuple[bool, bool]:
+    """A value that many columns share, such as "No internet service", belongs to another one."""
+    value = trait.value
+    is_borrowed = isinstance(value, str) and n_columns[value] > 1 and _speaks_for_itself(value)
+    return is_borrowed, not is_in_rule
 
 
-def _phrase(trait: Trait, n_columns: Counter[str], first: bool) -> str:
-    """Only our own words take a capital: a user's name or value keeps its case."""
-    variable, value = shorten(trait.column.name), trait.value
-    if trait.kind == "value" and value is not False:
-        if isinstance(value, str) and n_columns[value] == 1 and _speaks_for_itself(value):
-            return shorten(value)
-        return variable if value is True else f"{variable} {shorten(str(value))}"
-    words = _NUMBERS if trait.column.kind == "number" else _MOMENTS
-    word = {**words, "value": "not", "missing": "no", "present": "has"}[trait.kind]
-    return f"{word.capitalize() if first else word} {variable}"
+def _lacks(trait: Trait) -> bool:
+    return trait.kind == "value" and (trait.share or 0) < (trait.contrast_share or 0)
+
+
+def _holds_widely(trait: Trait) -> bool:
+    if trait.share is None:
+        return True
+    if _lacks(trait):
+        return trait.share <= MAX_LACKED_SHARE and (trait.contrast_share or 0) >= MIN_VALUE_SHARE
+    return trait.share >= MIN_VALUE_SHARE
+
+
+def _options(chosen: list[Trait], spare: list[Trait], n_columns: Counter[str]) -> Iterator[str]:
+    def name(traits: list[Trait]) -> str:
+        phrases = [_phrase(trait, n_columns) for trait in traits] or [("mixed", "")]
+        # Only our own words take a capital: a user's name or value keeps its case.
+        phrases[0] = phrases[0][0].capitalize(), phrases[0][1]
+        return ", ".join(" ".join(phrase).strip() for phrase in phrases)
+
+    yield name(chosen)
+    yield from (name([*chosen, further]) for further in spare)
+    yield from (f"{name(chosen)} ({number})" for number in count(2))
+
+
+def _phrase(trait: Trait, n_columns: Counter[str]) -> tuple[str, str]:
+    """Our word, if one is needed, and the user's."""
+    variable, value = _shorten(trait.column.name), trait.value
+    if trait.kind != "value":
+        words = _NUMBERS if trait.column.kind == "number" else _MOMENTS
+        return {**words, "missing": "no", "present": "has"}[trait.kind], variable
+    if (answer := ANSWERS.get(str(value).lower())) is not None:
+        if isinstance(value, bool):
+            return "" if answer != _lacks(trait) else "not", variable
+        return "has" if answer != _lacks(trait) else "no", variable
+    shown = _shorten(str(value))
+    if isinstance(value, str) and n_columns[value] == 1 and _speaks_for_itself(value):
+        return "not" if _lacks(trait) else "", shown
+    return "", f"{variable} not {shown}" if _lacks(trait) else f"{variable} {shown}"
 
 
 def _speaks_for_itself(value: str) -> bool:
@@ -77,6 +116,6 @@ def _speaks_for_itself(value: str) -> bool:
     return sum(map(str.islower, value)) >= 3 and value[0].isalpha() and value.lower() not in VAGUE
 
 
-def shorten(text: str) -> str:
+def _shorten(text: str) -> str:
     text = " ".join(text.split())
     return text if len(text) <= MAX_WORD else text[: MAX_WORD - 1].rstrip() + "…"

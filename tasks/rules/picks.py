@@ -18,11 +18,18 @@ N_ENDS = 24
 MAX_LISTED = 10
 # The share of its score that a rule must gain to earn one more bound, value or "or missing".
 DETAIL_COST = 0.001
+# A value picked from many costs up to this much, since some of them always fit by chance.
+MAX_VALUE_COST = 0.01
+# "Not between" is harder to read. It is tried only where each side holds this much more of the
+# group than of its contrast.
+GAP_COST = 0.02
+MIN_SIDE_SHARE = 0.1
 
 _BINS = np.arange(WIDTH)
 _SHARES = np.arange(N_ENDS) / N_ENDS
 _BOUNDED = np.append(1, np.full(N_ENDS, 1 - DETAIL_COST)).astype(np.float32)
 _RUN_BREVITY = np.outer(_BOUNDED, _BOUNDED)
+_GAP_BREVITY = np.outer(_BOUNDED < 1, _BOUNDED < 1) * np.float32(1 - GAP_COST)
 
 
 @dataclass(frozen=True)
@@ -33,41 +40,58 @@ class Choices:
 
 
 def best_runs(a: np.ndarray, b: np.ndarray, score: Score) -> Choices:
-    """The best run of adjacent bins, with or without missing values, or those alone."""
-    choices = _runs(a, b, score, or_missing=False)
-    if len(gappy := np.flatnonzero(a[:, MISSING])):
-        a, b = a[gappy], b[gappy]
-        alone = score(a[:, MISSING], b[:, MISSING])
-        only_missing = Choices(alone, np.ones(len(a)), np.tile(_BINS == MISSING, (len(a), 1)))
-        for rival in (only_missing, _runs(a, b, score, or_missing=True)):
-            _keep_better(choices, gappy, rival)
+    """The best run of adjacent bins or all but one, with or without missing values, or those alone."""
+    sums = np.zeros((2, len(a), WIDTH), dtype=np.float32)  # of the bins before each bin
+    sums[0, :, 1:], sums[1, :, 1:] = a[:, :MISSING].cumsum(1), b[:, :MISSING].cumsum(1)
+    missing = np.stack([a[:, MISSING], b[:, MISSING]])
+    is_gappy, is_hollow = missing[0] > 0, _is_hollow(sums)
+    choices = _runs(sums, None, score, negated=False)
+    if len(gappy := np.flatnonzero(is_gappy)):
+        only_missing = np.tile(_BINS == MISSING, (len(gappy), 1))
+        _keep_better(
+            choices, gappy, Choices(score(*missing[:, gappy]), np.ones(len(gappy)), only_missing)
+        )
+        _keep_better(choices, gappy, _runs(sums[:, gappy], missing[:, gappy], score, negated=False))
+    if len(hollow := np.flatnonzero(is_hollow)):
+        _keep_better(choices, hollow, _runs(sums[:, hollow], None, score, negated=True))
+    if len(both := np.flatnonzero(is_gappy & is_hollow)):
+        _keep_better(choices, both, _runs(sums[:, both], missing[:, both], score, negated=True))
     return choices
 
 
-def _runs(a: np.ndarray, b: np.ndarray, score: Score, or_missing: bool) -> Choices:
-    sums = np.zeros((2, len(a), WIDTH), dtype=np.float32)  # of the bins before each bin
-    sums[0, :, 1:], sums[1, :, 1:] = a[:, :MISSING].cumsum(1), b[:, :MISSING].cumsum(1)
-    starts, stops = _ends(sums[0])
-    each = np.arange(len(a))
+def _is_hollow(sums: np.ndarray) -> np.ndarray:
+    """Whether the group lies on both sides of its contrast, as night does around day."""
+    mine, theirs = sums / np.maximum(sums[:, :, -1:], 1)
+    lead = mine - theirs
+    return (np.minimum(np.maximum.accumulate(lead, axis=1), -lead) > MIN_SIDE_SHARE).any(axis=1)
+
+
+def _runs(sums: np.ndarray, missing: np.ndarray | None, score: Score, negated: bool) -> Choices:
+    starts, stops = _ends(sums[int(negated)])
+    each = np.arange(sums.shape[1])
     before, until = sums[:, each[:, None], starts], sums[:, each[:, None], stops]
-    if or_missing:
-        until += np.stack([a[:, MISSING], b[:, MISSING]])[:, :, None]
-    scores = score(*(until[:, :, None, :] - before[:, :, :, None])) * _RUN_BREVITY
-    if or_missing:
-        scores *= (starts[:, :, None] < stops[:, None, :]) * (1 - DETAIL_COST)
-        scores[:, 0, 0] = 0  # every value or none is no condition
-    start, stop = np.divmod(scores.reshape(len(a), -1).argmax(1), N_ENDS + 1)
-    chosen = (starts[each, start, None] <= _BINS) & (stops[each, stop, None] > _BINS)
-    chosen[:, MISSING] = or_missing
-    brevity = _RUN_BREVITY[start, stop] * (1 - DETAIL_COST * or_missing)
-    return Choices(scores[each, start, stop], brevity, chosen)
+    brevity = _GAP_BREVITY if negated else _RUN_BREVITY
+    if negated:
+        before, until = -before, sums[:, :, -1:] - until
+    if missing is not None:
+        until += missing[:, :, None]
+        brevity = brevity * (1 - DETAIL_COST)
+        brevity[0, 0] = 0  # every value or none is no condition
+    scores = score(*(until[:, :, None, :] - before[:, :, :, None])) * brevity
+    if negated or missing is not None:
+        scores *= starts[:, :, None] < stops[:, None, :]
+    start, stop = np.divmod(scores.reshape(len(each), -1).argmax(1), N_ENDS + 1)
+    chosen = ((starts[each, start, None] <= _BINS) & (stops[each, stop, None] > _BINS)) != negated
+    chosen[:, MISSING] = missing is not None
+    return Choices(scores[each, start, stop], brevity[start, stop], chosen)
 
 
 def _ends(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The bins at which a run may start and before which it may stop; the first is no bound.
 
-    A best run starts and stops at rows of the group, so the group's quantiles give even a small
-    group fine steps. Lifting each variable above the last lets one search serve them all.
+    A best run starts and stops at rows of the side that it should hold, so that side's quantiles
+    give even a small group fine steps. Lifting each variable above the last lets one search serve
+    them all.
     """
     each, totals = np.arange(len(sums))[:, None], sums[:, -1:]
     lift = each * (float(totals.max()) + 1)
@@ -98,7 +122,8 @@ def best_sets(a: np.ndarray, b: np.ndarray, score: Score) -> Choices:
 def _sets(a: np.ndarray, b: np.ndarray, score: Score, merit: np.ndarray) -> Choices:
     """The best head of each variable's bins in order of merit, where empty bins come last."""
     each = np.arange(len(a))
-    n_used = np.count_nonzero(a + b, axis=1)[:, None]
+    used = a + b > 0
+    n_used = used.sum(axis=1, keepdims=True)
     order = np.argsort(-merit, axis=1, kind="stable")[:, : max(1, n_used.max())]
     a, b = a[each[:, None], order], b[each[:, None], order]
     n_taken = np.arange(1, order.shape[1] + 1)
@@ -109,18 +134,21 @@ def _sets(a: np.ndarray, b: np.ndarray, score: Score, merit: np.ndarray) -> Choi
     n_listed = np.minimum(
         np.where(took_other, WIDTH, n_taken), np.where(left_other, WIDTH, n_used - n_taken)
     )
-    brevity = (1 - DETAIL_COST * n_listed) * ((n_listed <= MAX_LISTED) & (n_taken < n_used))
+    cost = (DETAIL_COST * n_used / 4).clip(DETAIL_COST, MAX_VALUE_COST)
+    brevity = (1 - cost * n_listed) * ((n_listed <= MAX_LISTED) & (n_taken < n_used))
     scores = score(a.cumsum(1), b.cumsum(1)) * brevity
     best = scores.argmax(1)
     chosen = np.zeros((len(a), WIDTH), dtype=bool)
     chosen[each[:, None], order] = n_taken <= best[:, None] + 1
-    # A list of what is left out admits every other value, seen here or not.
-    by_exclusion = n_listed[each, best] + 1 < np.where(took_other[each, best], WIDTH, best + 1)
-    by_exclusion |= best + 1 > MAX_LISTED
-    unseen = np.ones_like(chosen)
-    unseen[each[:, None], order] = a + b == 0
-    chosen[:, :MISSING] |= unseen[:, :MISSING] & by_exclusion[:, None]
+    _admit_unseen(chosen, used)
     return Choices(scores[each, best], brevity[each, best], chosen)
+
+
+def _admit_unseen(chosen: np.ndarray, used: np.ndarray) -> None:
+    """Where a set is better listed by what it lacks, it also holds the values not seen here."""
+    held, lacked = (side[:, :MISSING] & used[:, :MISSING] for side in (chosen, ~chosen))
+    by_lack = held[:, OTHER] | ~lacked[:, OTHER] & (lacked.sum(1) < held.sum(1))
+    chosen[:, :MISSING] |= ~used[:, :MISSING] & by_lack[:, None]
 
 
 def _keep_better(choices: Choices, variables: np.ndarray, rival: Choices) -> None:

@@ -17,7 +17,8 @@ class Relevance:
     gini: float  # the reduction in Gini impurity
     chi_square: float  # without Yates' correction
     uncertainty: float  # the share of the groups' entropy that the variable removes
-    beyond_chance: float  # `uncertainty` less what as many unrelated values would reach
+    # `uncertainty` as it would hold on new rows. It is below 0 if the gain is mere chance.
+    beyond_chance: float
 
 
 def entropy(counts: np.ndarray) -> float:
@@ -46,7 +47,8 @@ def measure_relevance(variable: str, counts: np.ndarray) -> Relevance:
         gini=float(departure.sum()),
         chi_square=total * float((departure / by_group).sum()),
         uncertainty=gain / of_groups,
-        beyond_chance=max(gain - chance, 0.0) / of_groups,
+        # Chance counts twice, as in Akaike's criterion: it flatters here and misleads there.
+        beyond_chance=(gain - 2 * chance) / of_groups,
     )
 
 
@@ -77,7 +79,9 @@ def rank_variables(counts: Counts) -> tuple[Relevance, ...]:
         measure_relevance(bins.column.name, _in_ranges(bins, table))
         for bins, table in zip(counts.bins, counts.tables, strict=True)
     ]
-    return tuple(sorted(found, key=lambda r: (-r.beyond_chance, -r.information_gain, r.variable)))
+    return tuple(
+        sorted(found, key=lambda r: (not r.information_gain, -r.beyond_chance, r.variable))
+    )
 
 
 def _in_ranges(bins: Bins, table: np.ndarray) -> np.ndarray:

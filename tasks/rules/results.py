@@ -90,7 +90,8 @@ class Trait:
     # For high, low and middle: medians in the sample, or None where they may not be shown.
     median: Point | None = None
     contrast_median: Point | None = None
-    # For the other kinds: the share of rows that have `value`, lack a value or have one.
+    # For the other kinds: the share of rows that have `value`, lack a value or have one. A value
+    # may mark the group by being rarer in it.
     value: Value | None = None
     share: float | None = None
     contrast_share: float | None = None

@@ -14,11 +14,14 @@ from tablesurvey.tasks.rules.space import Space
 
 MAX_CONDITIONS = 3
 # The share of its score that a rule must gain to earn one more condition.
-CONDITION_COST = 0.003
+CONDITION_COST = 0.004
 # A wider table is searched on the variables that do best alone or beside the best one.
 MAX_VARIABLES = 40
 # Refitting bounds on the values themselves can lift a rule past the best if it is this close.
 CLOSE = 0.96
+# A climb ends when no move gains this share, and no other starts once a short rule scores this.
+MIN_STEP = 0.0005
+GOOD_ENOUGH = 0.985
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,7 @@ class Search:
         self._weight = len(others) / n_against * n_inside / len(members)
         self._rows = np.concatenate([members[:n_inside], others[:n_against]])
         self._n_inside, self._n_starts = n_inside, effort.n_starts
+        self._climbed: dict[Aim, list[Candidate]] = {}
         self._use(space.take(self._rows))
         if len(space.bins) > MAX_VARIABLES:
             self._use(self._space.narrow(self._shortlist()))
@@ -69,7 +73,7 @@ class Search:
         """The best rule by `measure` refitted for another aim; none if it meets that already."""
         for peak in self._peaks(measure)[:1]:
             if self._rate(peak.picks, aim) < self._rate(peak.picks, "s2"):
-                return self._settle(self._climb(peak, aim), aim)[1]
+                return self._settle(self._climb(peak.picks, aim), aim)[1]
         return ()
 
     def singles(self, aim: Aim, most: int) -> list[tuple[Condition, ...]]:
@@ -94,22 +98,32 @@ class Search:
 
     def _peaks(self, aim: Aim) -> list[Candidate]:
         """Where the climbs from the best single conditions end, the highest first."""
+        if aim in self._climbed:
+            return self._climbed[aim]
         starts = self._ranked((), aim, self._n_starts)
         if self._n_starts > 1:
             # A loose first condition leaves the others more to work with.
             starts += self._ranked((), "characterising", self._n_starts // 2)
-        peaks = {frozenset(p.picks): p for p in (self._climb(start, aim) for start in starts)}
-        return sorted(peaks.values(), key=lambda peak: -peak.score)
+        peaks = {}
+        for start in dict.fromkeys(start.picks for start in starts):
+            peak = self._climb(start, aim)
+            peaks[frozenset(peak.picks)] = peak
+            if peak.score >= GOOD_ENOUGH and len(peak.picks) < MAX_CONDITIONS:
+                break
+        self._climbed[aim] = sorted(peaks.values(), key=lambda peak: -peak.score)
+        return self._climbed[aim]
 
-    def _climb(self, start: Candidate, aim: Aim) -> Candidate:
+    def _climb(self, start: tuple[Pick, ...], aim: Aim) -> Candidate:
         """Add a condition or replace one, on any variable, for as long as that helps."""
-        best = Candidate(start.picks, self._rate(start.picks, aim))
+        best = Candidate(start, self._rate(start, aim))
         while True:
             picks = best.picks
             kept = [picks] if len(picks) < MAX_CONDITIONS else []
             kept += [picks[:i] + picks[i + 1 :] for i in range(len(picks)) if picks[1:]]
             moves = (found for others in kept for found in self._ranked(others, aim, 1))
-            better = next((move for move in moves if move.score > best.score * (1 + 1e-5)), None)
+            better = next(
+                (move for move in moves if move.score > best.score * (1 + MIN_STEP)), None
+            )
             if better is None:
                 return self._prune(best, aim)
             best = better

@@ -9,6 +9,10 @@ from tablesurvey.tasks.rules.bins import Bins, floats
 from tablesurvey.tasks.rules.picks import MISSING, OTHER
 from tablesurvey.tasks.sample import Sample
 
+# Among many values, a list of rare ones only learns rows by heart, so those cannot be listed.
+MANY_VALUES = 30
+MIN_VALUE_ROWS = 8
+
 
 @dataclass(frozen=True)
 class Space:
@@ -38,9 +42,11 @@ class Space:
 
 
 def lay_out(sample: Sample, bins: Sequence[Bins]) -> Space:
-    """Variables go by name, so the order of a table's columns breaks no tie."""
+    """Of variables that do equally well, the first is chosen: the one with the shortest values,
+    then by name. So the order of a table's columns breaks no tie.
+    """
     usable, columns = [], []
-    for b in sorted(bins, key=lambda b: (not b.column.ordered, b.column.name)):
+    for b in sorted(bins, key=lambda b: (not b.column.ordered, _wordiness(b), b.column.name)):
         codes = b.codes(sample.frame)
         if codes.min() < codes.max():
             usable.append(b)
@@ -48,6 +54,8 @@ def lay_out(sample: Sample, bins: Sequence[Bins]) -> Space:
             slots[-1] = MISSING
             if not b.column.ordered:
                 slots[-2] = OTHER
+            if len(b.values) > MANY_VALUES:
+                slots[:-1][np.bincount(codes, minlength=b.n_bins)[:-1] < MIN_VALUE_ROWS] = OTHER
             columns.append(slots[codes])
     min_rows = float(max((b.min_rows for b in bins), default=1))
     if min_rows > 1:
@@ -58,3 +66,7 @@ def lay_out(sample: Sample, bins: Sequence[Bins]) -> Space:
         tuple(floats(sample.frame, b.column) for b in usable if b.column.ordered),
         min_rows,
     )
+
+
+def _wordiness(bins: Bins) -> int:
+    return max((len(str(value)) for value in bins.values[:OTHER]), default=0)

@@ -1,6 +1,6 @@
 """Variables ranked by how far a group's distribution departs from its contrast's."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +10,7 @@ from tablesurvey.tasks.rules.counts import Counts
 from tablesurvey.tasks.rules.results import Trait, share
 from tablesurvey.tasks.rules.rounding import Point, as_point
 from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.table import Column
 
 MAX_TRAITS = 8
 # A smaller difference in shares is not worth a sentence, however many rows show it.
@@ -19,12 +20,19 @@ CHANCE = 1.5
 # Only this many values count towards a separation, or any variable with many would win.
 MAX_VALUES = 5
 # A group is in the middle if the contrast's smaller side is at least this share of its larger.
-MIDDLE_BALANCE = 0.4
+MIDDLE_BALANCE = 0.3
+# A group is told by a value it lacks if that says this much more than any value it has.
+LACK_RATIO = 1.3
 N_MEDIAN_ROWS = 5_000
 
 
-def rank_traits(counts: Counts, contrasts: Counts) -> list[list[Trait]]:
-    """Each group's traits against its contrast, the strongest first and as yet without medians."""
+def rank_traits(
+    counts: Counts, contrasts: Counts, wanted: Sequence[set[Column]]
+) -> list[list[Trait]]:
+    """Each group's traits against its contrast, the strongest first and as yet without medians.
+
+    A group's `wanted` columns are kept even where many others are stronger.
+    """
     n_inside, n_against = counts.sizes, contrasts.sizes
     pairs = list(zip(counts.tables, contrasts.tables, strict=True))
     separations = np.array(
@@ -38,8 +46,12 @@ def rank_traits(counts: Counts, contrasts: Counts) -> list[list[Trait]]:
     ranked = []
     for group, floor in enumerate(np.maximum(noise, MIN_SEPARATION)):
         order = by_name[np.argsort(-separations[by_name, group].round(9), kind="stable")]
-        strong = [v for v in order[:MAX_TRAITS] if separations[v, group] >= floor]
-        kept = strong or [v for v in order[:2] if separations[v, group] >= MIN_SEPARATION]
+        order = order[separations[order, group] >= MIN_SEPARATION]
+        shown = [
+            *order[:MAX_TRAITS],
+            *(v for v in order[MAX_TRAITS:] if counts.bins[v].column in wanted[group]),
+        ]
+        kept = [v for v in shown if separations[v, group] >= floor] or shown[:2]
         ranked.append([_trait(counts.bins[v], *(c[:, [group]] for c in pairs[v])) for v in kept])
     return ranked
 
@@ -59,7 +71,7 @@ def _separations(bins: Bins, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         by_values = (sums - np.minimum.accumulate(np.minimum(sums, 0))).max(axis=0)
     else:
         by_values = np.sort(excess.clip(0), axis=0)[-MAX_VALUES:].sum(axis=0)
-    shown = np.array([a[:-1].sum(axis=0), a[-1], a[:-1].sum(axis=0)]) >= bins.min_rows - 1 + 1e-9
+    shown = np.array([a[:-1].sum(axis=0), a[-1], a[:-1].sum(axis=0)]) > bins.min_rows - 1
     return np.array([by_values, gap, -gap]) * shown
 
 
@@ -68,7 +80,7 @@ def _excess(bins: Bins, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     excess = (_shares(a[:-1]) - _shares(b[:-1])) * (1 - _shares(a)[-1]) * b[:-1].any(axis=0)
     if not bins.column.ordered:
         excess[-1] = 0  # "other values" is nothing to say of a group
-        excess *= a[:-1] > bins.min_rows - 1
+        excess *= (a[:-1] > bins.min_rows - 1) | (excess < 0)
     return excess
 
 
@@ -85,7 +97,8 @@ def _trait(bins: Bins, a: np.ndarray, b: np.ndarray) -> Trait:
     if separations.argmax() == 2:
         return Trait(column, "present", separation, **shares(slice(-1)))
     if not column.ordered:
-        top = int(excess.argmax())
+        lacks = -excess.min() > LACK_RATIO * excess.max()
+        top = int(excess.argmin() if lacks else excess.argmax())
         return Trait(column, "value", separation, value=bins.values[top], **shares(top))
     sums = excess.cumsum()
     lower, higher = -sums.min(), sums.max()  # the shares of the contrast beyond the group
