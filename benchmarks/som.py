@@ -3,7 +3,6 @@
 The peers are run by the interpreter that TABLESURVEY_PEERS_PYTHON names.
 """
 
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +11,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks import som_peer
+from benchmarks.measuring import peers_python, print_header, print_row
 from benchmarks.som_peer import N_EPOCHS, SHAPE, best_time
 from tablesurvey.tasks.som.batch_som import train_map
 from tablesurvey.tasks.som.winners import find_winners, winner_distances
@@ -33,15 +33,11 @@ HEADER = (
 
 def run(data: Path) -> None:
     """The matrices are generated, so `data` is not read."""
-    peers_python = os.environ.get("TABLESURVEY_PEERS_PYTHON")
-    if not peers_python:
-        sys.exit("Set TABLESURVEY_PEERS_PYTHON to an interpreter that has fastersom.")
     print(f"Maps of {SHAPE[0]}×{SHAPE[1]} units, {N_EPOCHS} epochs, {N_ROWS:,} rows.\n")
-    print_row(HEADER)
-    print_row(("---", *["---:"] * (len(HEADER) - 1)))
+    print_header(*HEADER)
     for n_columns in (16, 64):
         for name, spread in ((f"{N_GROUPS} groups", 3), ("one Gaussian", 0)):
-            print_row((name, str(n_columns), *compare(make_rows(n_columns, spread), peers_python)))
+            print_row((name, str(n_columns), *compare(make_rows(n_columns, spread))))
 
 
 def make_rows(n_columns: int, spread: float) -> np.ndarray:
@@ -50,13 +46,13 @@ def make_rows(n_columns: int, spread: float) -> np.ndarray:
     return random.normal(centres[random.integers(N_GROUPS, size=N_ROWS)]).astype(np.float32)
 
 
-def compare(matrix: np.ndarray, peers_python: str) -> tuple[str, ...]:
+def compare(matrix: np.ndarray) -> tuple[str, ...]:
     with TemporaryDirectory() as folder:
         paths = Path(folder, "matrix.npy"), Path(folder, "weights.npy")
         np.save(paths[0], matrix)
         fastersom, minisom = (
             float(subprocess.check_output([python, som_peer.__file__, peer, *paths]))
-            for python, peer in ((peers_python, "fastersom"), (sys.executable, "minisom"))
+            for python, peer in ((peers_python(), "fastersom"), (sys.executable, "minisom"))
         )
         weights = np.load(paths[1])
     ours = best_time(lambda: train_map(matrix, SHAPE, N_EPOCHS))
@@ -72,10 +68,6 @@ def compare(matrix: np.ndarray, peers_python: str) -> tuple[str, ...]:
         f"{minisom:.0f}",
         f"{minisom / ours:,.0f}×",
     )
-
-
-def print_row(cells: tuple[str, ...]) -> None:
-    print("|", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":

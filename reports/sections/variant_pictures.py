@@ -67,7 +67,7 @@ def variant_map(variant: Variant, looks: Sequence[Look]) -> Chart:
 def flows_chart(
     leader: Variant, other: Variant, difference: Difference, looks: Sequence[Look]
 ) -> Chart:
-    """Ribbons from the leader's clusters to the other variant's, which are ordered to cross little."""
+    """Ribbons from the leader's clusters to the other's, which are ordered to cross little."""
     flows = difference.flows
     source_rank = np.arange(len(flows)) @ flows / np.maximum(flows.sum(axis=0), 1e-12)
     order = np.argsort(source_rank, kind="stable")

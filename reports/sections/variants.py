@@ -64,7 +64,7 @@ def _evidence(
         Section("Side by side", "variants-side-by-side", [_overview(comparison), *pictures])
     )
     if comparison.differences:
-        moves = [Columns(_flows(comparison, looks)), _fates(comparison, looks)]
+        moves: list[Block] = [Columns(_flows(comparison, looks)), _fates(comparison, looks)]
         blocks.append(Section("Where rows move", "variants-moves", moves))
     return [
         *blocks,
@@ -94,10 +94,10 @@ def _overview(comparison: VariantComparison) -> Grid:
         ]
         rows.append(row)
     note = say(
-        "Agreement is the adjusted Rand index: 1 for the same groups and 0 for chance. A variant's ",
-        "agreement with itself, on resampled rows, is the yardstick for noise. A good map explains ",
-        "much of the variance and has a low topographic error; the quantisation error is in each ",
-        "variant's own scale. None of these says which preprocessing is right.",
+        "Agreement is the adjusted Rand index: 1 for the same groups, 0 for chance. A variant's ",
+        "agreement with itself, on resampled rows, is the yardstick for noise. A good map ",
+        "explains much of the variance and has a low topographic error; the quantisation error is ",
+        "in each variant's own scale. None of these says which preprocessing is right.",
     )
     return Grid(header, rows, note, "variants")
 
@@ -161,7 +161,7 @@ def _fates(comparison: VariantComparison, looks: Sequence[Look]) -> Grid:
         row += [fates.get(name, own) for name in names]
         rows.append([*row, code(group.cause.variable) if group.cause else ""])
     note = say(
-        "A group holds where it is kept or only split further. Overlap is the share of the rows in ",
+        "A group holds where it is kept or only split further. Overlap is the share of rows in ",
         "either group that are in both. Lettered groups match none of the leading variant's.",
     )
     header: list[Cell] = ["Group", "Rows", *map(code, names), "Turns on"]
