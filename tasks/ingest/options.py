@@ -3,6 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from tablesurvey.tasks.outcomes import InputError, unknown
+
+TYPES = ("number", "category", "boolean", "datetime", "text", "identifier")
+
 
 def _about(description: str) -> dict[str, str]:
     return {"description": description}
@@ -47,6 +51,9 @@ class ReadOptions:
     footer_rows: int | None = field(
         default=None, metadata=_about("How many filled rows at the end are totals or notes.")
     )
+    long_rows: Literal["keep", "drop"] | None = field(
+        default=None, metadata=_about("What to do with rows that have more fields than the header.")
+    )
     sheet: str | None = field(default=None, metadata=_about("The sheet of a workbook to read."))
     table: str | None = field(
         default=None, metadata=_about("The table of a database, or the key of a JSON file's rows.")
@@ -57,3 +64,28 @@ class ReadOptions:
     newest: bool = field(
         default=False, metadata=_about("Read only the newest file of a folder or glob.")
     )
+
+
+def check_options(options: ReadOptions) -> None:
+    """Refuse a value that no file could make sense of."""
+    for kind in options.types.values():
+        if kind not in TYPES and "%" not in kind:
+            raise unknown("type", kind, TYPES)
+    for name, choices in (
+        ("date_order", ("day", "month", "year")),
+        ("decimal", ("point", "comma")),
+        ("long_rows", ("keep", "drop")),
+    ):
+        if getattr(options, name) not in (None, *choices):
+            raise unknown(name, str(getattr(options, name)), choices)
+    for name in ("skip_rows", "header_rows", "footer_rows"):
+        if (getattr(options, name) or 0) < 0:
+            raise InputError(f"{setting(name)} cannot be negative.")
+    if options.table and options.query:
+        raise InputError("Give either a table or a query, not both.")
+
+
+def setting(name: str, value: str = "") -> str:
+    """How a message names a setting: the option, then its key in survey.toml."""
+    option = f"--{name.replace('_', '-')} {value}".rstrip()
+    return f"{option} ({name} in survey.toml)"

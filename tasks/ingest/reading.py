@@ -1,45 +1,135 @@
-"""From a source to a typed table."""
+"""From fetched content to a typed table."""
 
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
-import xxhash
 
+from tablesurvey.tasks.ingest.digest import digest_rows
+from tablesurvey.tasks.ingest.formats.files import join_files, read_file
+from tablesurvey.tasks.ingest.names import sql_names
+from tablesurvey.tasks.ingest.notes import ReadNote, merge_notes
 from tablesurvey.tasks.ingest.options import ReadOptions
-from tablesurvey.tasks.table import Column, Kind, Table
+from tablesurvey.tasks.ingest.raw import (
+    MAX_HELD_CELLS,
+    NoRows,
+    Raw,
+    count_rows,
+    key,
+    new_file,
+    scan_rows,
+    spill,
+    write_rows,
+)
+from tablesurvey.tasks.ingest.sources.fetching import Fetched, fetch, working_folder
+from tablesurvey.tasks.ingest.sources.paths import SourceFile, copy_file
+from tablesurvey.tasks.ingest.values.columns import type_columns
+from tablesurvey.tasks.outcomes import InputError
+from tablesurvey.tasks.table import Column, Stray, Table
+
+
+@dataclass(frozen=True)
+class Reading:
+    table: Table
+    notes: tuple[ReadNote, ...]
+    options: ReadOptions  # what was decided about values, under which `conform` reads new rows
 
 
 def read_table(source: object, options: ReadOptions | None = None) -> Table:
-    if isinstance(source, pl.DataFrame):
-        frame = source
-    elif str(source).endswith(".parquet"):
-        frame = pl.read_parquet(Path(str(source)))
-    else:
-        frame = pl.read_csv(
-            str(source), infer_schema_length=None, null_values=["NA"], try_parse_dates=True
-        )
-    typed = [_typed(values) for values in frame]
+    """Fetch and read in one go, into memory, leaving no file behind."""
+    options = options or ReadOptions()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        table = read(fetch(source, options, folder, settle=False), options, folder).table
+        return replace(table, rows=table.scan().collect().lazy())
+
+
+def read(fetched: Fetched, options: ReadOptions, scratch: Path, snapshot: bool = False) -> Reading:
+    """With `snapshot`, or if they are too many to hold, the rows go to a file in `scratch`."""
+    with working_folder(scratch) as folder:
+        return type_table(load(fetched, options, folder), options, folder, snapshot)
+
+
+def load(fetched: Fetched, options: ReadOptions, folder: Path) -> Raw:
+    """The cells of all the source's files. They may be scanned from working files in `folder`."""
+    if fetched.frame is not None:
+        if not fetched.frame.names or not count_rows(fetched.frame.rows):
+            raise InputError("The table is empty: it has no rows.")
+        return fetched.frame
+    parts, n_held = [], 0
+    for file in fetched.files:
+        try:
+            raw = _load_file(file, options, folder)
+        except InputError as error:
+            if isinstance(error, NoRows) and len(fetched.files) > 1:
+                continue  # as a day without sales leaves
+            raise InputError(f"Cannot read {_shown(file, fetched)}. {error}") from error
+        n_held += count_rows(raw.rows) * len(raw.names)
+        if parts and 2 * n_held > MAX_HELD_CELLS and isinstance(raw.rows, pl.DataFrame):
+            raw = replace(raw, rows=spill(raw.rows, folder))
+        parts.append((file.path.name, raw))
+    if not parts:
+        raise InputError(f"The files of {fetched.origin} are empty: they have no rows.")
+    raw = join_files(parts, folder)
+    return replace(raw, notes=fetched.notes + raw.notes)
+
+
+def type_table(raw: Raw, options: ReadOptions, folder: Path, snapshot: bool) -> Reading:
+    """A snapshot is written in `folder` and renamed into its parent."""
+    types, rows, value_notes = type_columns(raw, options)
     columns = tuple(
-        Column(f"c{place}", values.name, values.name, kind, values.dtype)
-        for place, (kind, values) in enumerate(typed)
+        Column(key(place), name, sql_name, kind, dtype)
+        for place, (name, sql_name, (kind, dtype)) in enumerate(
+            zip(raw.names, sql_names(raw.names), types, strict=True)
+        )
     )
-    rows = pl.DataFrame({c.key: values for c, (_, values) in zip(columns, typed, strict=True)})
-    digest = xxhash.xxh3_128_hexdigest(frame.write_json().encode())
-    return Table(columns, rows.height, digest, rows.lazy())
+    n_rows = count_rows(raw.rows)
+    too_many = isinstance(rows, pl.LazyFrame) and n_rows * len(columns) > MAX_HELD_CELLS
+    if not too_many:
+        rows = rows.lazy().collect()
+    path = new_file(folder) if snapshot or too_many else None
+    if path:
+        write_rows(rows, path)
+    digest = digest_rows(columns, scan_rows(path) if path and too_many else rows)
+    stored = path.replace(folder.parent / f"{digest}.parquet") if path else rows.lazy()
+    strays = tuple(
+        Stray(n.columns[0], n.count, n.examples) for n in value_notes if n.kind == "stray"
+    )
+    table = Table(columns, n_rows, digest, stored, strays=strays)
+    return Reading(table, merge_notes([*raw.notes, *value_notes]), _settled(options, value_notes))
 
 
-def _typed(values: pl.Series) -> tuple[Kind, pl.Series]:
-    if values.dtype.is_nested():
-        return "nested", values
-    if values.dtype == pl.Boolean:
-        return "boolean", values
-    if values.dtype.is_temporal():
-        return "datetime", values
-    if values.dtype.is_integer():
-        if (values.min(), values.max()) == (0, 1):
-            return "boolean", values.cast(pl.Boolean)
-        return "number", values.cast(pl.Int64)
-    if values.dtype.is_numeric():
-        return "number", values.cast(pl.Float64).fill_nan(None)
-    unique = values.n_unique() > 0.9 * len(values) > 20
-    return "identifier" if unique else "category", values.cast(pl.String)
+def _load_file(file: SourceFile, options: ReadOptions, folder: Path) -> Raw:
+    raw = read_file(copy_file(file, folder), file.path.name, options, folder)
+    if not raw.names or not count_rows(raw.rows):
+        raise NoRows
+    for name, value in file.partition:
+        if name not in raw.names:
+            cell = None if value == "__HIVE_DEFAULT_PARTITION__" else value
+            rows = raw.rows.with_columns(pl.lit(cell, pl.String).alias(key(len(raw.names))))
+            raw = replace(raw, names=(*raw.names, name), rows=rows)
+    return raw
+
+
+def _shown(file: SourceFile, fetched: Fetched) -> str:
+    return str(fetched.origin) if file.path.suffix == ".source" else file.path.name
+
+
+def _settled(options: ReadOptions, notes: Sequence[ReadNote]) -> ReadOptions:
+    """The user's settings about values, and the decisions that a few rows could not repeat."""
+
+    def entries(*kinds: str) -> tuple[str, ...]:
+        return tuple(f"{note.columns[0]}={note.detail}" for note in notes if note.kind in kinds)
+
+    details = {(note.kind, note.detail) for note in notes}
+    orders = [order for order in ("day", "month", "year") if ("date_order", order) in details]
+    comma = bool(details & {("decimal", "comma"), ("thousands", ".")})
+    return ReadOptions(
+        types=options.types,
+        missing=(*options.missing, *entries("missing_code")),
+        not_missing=(*options.not_missing, *entries("kept_word")),
+        date_order=options.date_order or (orders[0] if len(orders) == 1 else None),  # type: ignore[arg-type]
+        decimal=options.decimal or ("comma" if comma else "point"),
+    )

@@ -1,0 +1,111 @@
+"""Whether each file reads as its folder's expected.json says, and how fast the readers are.
+
+python -m benchmarks.reading DATA_FOLDER
+"""
+
+import gzip
+import json
+import math
+import sqlite3
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from pathlib import Path
+
+import polars as pl
+
+from tablesurvey.tasks.ingest import read_table
+from tablesurvey.tasks.outcomes import InputError
+
+REPEATS = 3
+
+
+def run(data: Path) -> None:
+    print("| Folder | Files | Read as expected | Differences |\n|---|--:|--:|---|")
+    for folder in (data / "tables", data / "awkward"):
+        expected = json.loads((folder / "expected.json").read_text(encoding="utf-8"))
+        found = {name: list(differences(folder / name, entry)) for name, entry in expected.items()}
+        faults = [f"{name}: {fault}" for name in found for fault in found[name]]
+        n_right = sum(not faults for faults in found.values())
+        print(f"| {folder.name} | {len(found)} | {n_right} | {'; '.join(faults) or 'none'} |")
+    print()
+    time_readers(pl.read_parquet(data / "tables" / "flights.parquet"))
+
+
+def differences(path: Path, expected: dict) -> Iterator[str]:
+    try:
+        table = read_table(path)
+    except InputError as error:
+        if not any(word in str(error) for word in expected.get("refused", ())):
+            yield f"refused: {error}"
+        return
+    if (table.n_rows, len(table.columns)) != (expected.get("rows"), expected.get("columns")):
+        yield f"{table.n_rows} rows and {len(table.columns)} columns"
+    rows = table.scan().collect()
+    for name, facts in expected.get("variables", {}).items():
+        column = table.column(name)
+        values = rows[column.key].drop_nulls()
+        for fact, wanted in facts.items():
+            if not _holds(fact, wanted, column.kind, values, table.n_rows):
+                yield f"{fact} of {name}"
+
+
+def _holds(fact: str, wanted: object, kind: str, values: pl.Series, n_rows: int) -> bool:
+    match fact, wanted:
+        case "kind", list(kinds):
+            return kind in kinds
+        case "missing", _:
+            return n_rows - len(values) == wanted
+        case "distinct", _:
+            return values.n_unique() == wanted
+        case "has_value", _:
+            return wanted in values.to_list()
+        case _, str(prefix):
+            return str(getattr(values, fact)()).startswith(prefix)
+        case _, int(number) | float(number):
+            return kind == "number" and math.isclose(getattr(values, fact)(), number, rel_tol=1e-8)
+    raise ValueError(f"Unknown fact {fact!r}")
+
+
+def time_readers(flights: pl.DataFrame) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        paths = _write_formats(flights, Path(name))
+        plain = _best_seconds(lambda: pl.read_csv(paths["CSV"], try_parse_dates=True))
+        print("| flights, read and typed | Seconds | Times `polars.read_csv` |\n|---|--:|--:|")
+        print(f"| `polars.read_csv`, parsing dates | {plain:.2f} | 1.0 |")
+        for label, path in paths.items():
+            seconds = _best_seconds(lambda path=path: read_table(path))
+            print(f"| {label} | {seconds:.2f} | {seconds / plain:.1f} |")
+
+
+def _write_formats(flights: pl.DataFrame, folder: Path) -> dict[str, Path]:
+    suffixes = {"CSV": "csv", "CSV, gzip": "csv.gz", "Parquet": "parquet", "Arrow": "arrow"}
+    suffixes |= {"JSON Lines": "jsonl", "SQLite": "sqlite"}
+    paths = {label: folder / f"flights.{suffix}" for label, suffix in suffixes.items()}
+    flights.write_csv(paths["CSV"])
+    paths["CSV, gzip"].write_bytes(gzip.compress(paths["CSV"].read_bytes(), compresslevel=1))
+    flights.write_parquet(paths["Parquet"])
+    flights.write_ipc(paths["Arrow"])
+    flights.write_ndjson(paths["JSON Lines"])
+    with closing(sqlite3.connect(paths["SQLite"])) as connection, connection:
+        connection.execute(f"CREATE TABLE flights ({', '.join(flights.columns)})")
+        rows = flights.with_columns(pl.col(pl.Datetime).cast(pl.String)).iter_rows()
+        connection.executemany(
+            f"INSERT INTO flights VALUES ({', '.join('?' * flights.width)})", rows
+        )
+    return paths
+
+
+def _best_seconds(work: Callable[[], object]) -> float:
+    seconds = []
+    for _ in range(REPEATS):
+        start = time.perf_counter()
+        work()
+        seconds.append(time.perf_counter() - start)
+    return min(seconds)
+
+
+if __name__ == "__main__":
+    run(Path(sys.argv[1]))

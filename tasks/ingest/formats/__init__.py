@@ -1,0 +1,1 @@
+"""Each file format, read to named columns of untyped or natively typed cells."""

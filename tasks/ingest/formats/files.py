@@ -1,0 +1,110 @@
+"""Tell a file's format by its content, and join the tables of several files."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path, PurePath
+
+import polars as pl
+
+from tablesurvey.tasks.ingest.formats.decoding import decompress, first_bytes, to_utf8
+from tablesurvey.tasks.ingest.formats.delimited import read_delimited
+from tablesurvey.tasks.ingest.formats.frames import from_named
+from tablesurvey.tasks.ingest.formats.jsons import read_json
+from tablesurvey.tasks.ingest.formats.records import concatenate
+from tablesurvey.tasks.ingest.notes import ReadNote
+from tablesurvey.tasks.ingest.options import ReadOptions
+from tablesurvey.tasks.ingest.raw import NoRows, Raw, hold, key, scan_rows, spill
+from tablesurvey.tasks.outcomes import InputError
+
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".geojson")
+BINARY_SUFFIXES = (
+    ".parquet",
+    ".pq",
+    ".arrow",
+    ".feather",
+    ".ipc",
+    ".arrows",
+    ".xlsx",
+    ".xlsm",
+    ".xlsb",
+    ".ods",
+)
+_JSON_START = re.compile(rb'\s*(?:\{\s*"[^"]*"\s*:|\[\s*(?:\{\s*"|\[))')
+_NOT_TABLES = {
+    rb"%PDF-": "a PDF document",
+    rb"\x89PNG|\xff\xd8\xff|GIF8": "an image",
+    rb"(?i)\s*<(?:!doctype html|html|\?xml|table[ >])": "an HTML or XML document",
+    rb"version https://git-lfs": "a Git LFS pointer, which `git lfs pull` replaces with the data",
+    rb"\x80[\x02-\x05]": "a Python pickle",
+}
+
+
+def read_file(path: Path, name: str, options: ReadOptions, folder: Path) -> Raw:
+    """`path` is a private copy of the file called `name`. `folder` takes working files."""
+    path, name = decompress(path, name, folder)
+    start, suffix = first_bytes(path), PurePath(name).suffix.lower()
+    if not start:
+        raise NoRows
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from tablesurvey.tasks.ingest.formats.workbooks import read_workbook
+
+        return read_workbook(path, options)
+    if start.startswith((b"PAR1\x15", b"PAR1\x00", b"ARROW1", b"\xff\xff\xff\xff")):
+        return _read_columnar(path, start)
+    for signature, what in _NOT_TABLES.items():
+        if re.match(signature, start):
+            raise InputError(f"It is {what}, not a table. Export the table as CSV or Parquet.")
+    if suffix in BINARY_SUFFIXES:
+        raise InputError(f"It is damaged, or not the {suffix} file that its name says it is.")
+    path, notes = to_utf8(path, options.encoding, folder)
+    start = first_bytes(path)
+    if start.strip() and (suffix in JSON_SUFFIXES or _JSON_START.match(start)):
+        raw = read_json(path, options, folder)
+    else:
+        raw = read_delimited(path, options, folder)
+    return replace(raw, notes=(*notes, *raw.notes))
+
+
+def _read_columnar(path: Path, start: bytes) -> Raw:
+    try:
+        if start.startswith(b"PAR1"):
+            rows = scan_rows(path)
+            # pandas stores the labels of filtered rows, which are no column of the table.
+            return from_named(rows.drop("__index_level_0__", strict=False))
+        if start.startswith(b"ARROW1"):
+            return from_named(pl.read_ipc(path.read_bytes()))
+        return from_named(pl.read_ipc_stream(path))
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(f"It is damaged or cut short: {cause}.") from error
+
+
+def join_files(parts: Sequence[tuple[str, Raw]], folder: Path) -> Raw:
+    """Stack the named tables, matching columns by name whatever their case."""
+    first_name, first = parts[0]
+    if len(parts) == 1:
+        return first
+    spelt = {name.casefold(): name for _, raw in reversed(parts) for name in raw.names}
+    fields: dict[str, str] = {}
+    frames, uneven = [], set()
+    for file_name, raw in parts:
+        distinct = len({name.casefold() for name in raw.names}) == len(raw.names)
+        names = [spelt[name.casefold()] for name in raw.names] if distinct else list(raw.names)
+        if 2 * len(set(names) & set(first.names)) <= min(len(names), len(first.names)):
+            raise InputError(
+                f"{file_name} and {first_name} have different columns, so they are not parts "
+                "of one table. Name one file, or use a glob that matches only like files."
+            )
+        uneven |= set(names) ^ set(first.names)
+        keys = {
+            key(place): fields.setdefault(name, key(len(fields)))
+            for place, name in enumerate(names)
+        }
+        frames.append(raw.rows.lazy().rename(keys))
+    notes = [ReadNote("files", len(parts)), *(note for _, raw in parts for note in raw.notes)]
+    if uneven:
+        notes.append(ReadNote("uneven_files", len(uneven), columns=tuple(sorted(uneven))))
+    rows = hold(concatenate(frames))
+    stacked = rows if isinstance(rows, pl.DataFrame) else spill(rows, folder)
+    return Raw(tuple(fields), stacked, tuple(notes), first.separator)

@@ -1,0 +1,156 @@
+"""JSON in the shapes that tables take, and JSON Lines."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from tablesurvey.tasks.ingest.formats.frames import from_named
+from tablesurvey.tasks.ingest.formats.records import BATCH_ROWS, stack, to_column
+from tablesurvey.tasks.ingest.layout.grid import Grid, cut_table
+from tablesurvey.tasks.ingest.limits import check_width, too_deep
+from tablesurvey.tasks.ingest.names import unique_names
+from tablesurvey.tasks.ingest.notes import ReadNote
+from tablesurvey.tasks.ingest.options import ReadOptions
+from tablesurvey.tasks.ingest.raw import Raw, key
+from tablesurvey.tasks.outcomes import InputError, unknown
+
+_DECODER = json.JSONDecoder(strict=False)
+_SEARCH_DEPTH = 4  # how far inside a wrapper, such as an API's reply, the rows may lie
+
+
+def read_json(path: Path, options: ReadOptions, folder: Path) -> Raw:
+    """`path` holds UTF-8: one document, or a series of them with a row in each."""
+    documents = _documents(path)
+    first = list(islice(documents, 2))
+    if len(first) == 1:
+        return _from_document(first[0], options, folder)
+    return _from_rows(chain(first, documents), options, folder)
+
+
+def _documents(path: Path) -> Iterator[Any]:
+    """Line by line while each line is a whole document, which keeps memory flat."""
+    with path.open(encoding="utf-8") as file:
+        number = 0
+        try:
+            for number, line in enumerate(file):
+                if not line.strip():
+                    continue
+                try:
+                    document = _DECODER.decode(line)
+                except json.JSONDecodeError:
+                    yield from _series(line + file.read())
+                    return
+                yield document
+        except RecursionError:
+            raise too_deep("It") from None
+        except ValueError as error:
+            line_number = number + getattr(error, "lineno", 1)
+            cause = getattr(error, "msg", "a number has too many digits")
+            raise InputError(f"Line {line_number:,} is not valid JSON: {cause}.") from error
+
+
+def _series(text: str) -> Iterator[Any]:
+    place, end = len(text) - len(text.lstrip()), len(text.rstrip())
+    while place < end:
+        document, place = _DECODER.raw_decode(text, place)
+        yield document
+        while place < end and text[place] in " \t\r\n,":
+            place += 1
+
+
+def _from_document(document: Any, options: ReadOptions, folder: Path) -> Raw:
+    if isinstance(document, list):
+        return _from_rows(iter(document), options, folder)
+    if not isinstance(document, dict):
+        raise InputError("It holds a single JSON value, and so no rows.")
+    names, data = document.get("columns"), document.get("data")
+    if (
+        isinstance(names, list)
+        and isinstance(data, list)
+        and all(isinstance(r, list) for r in data)
+    ):
+        if any(len(row) != len(names) for row in data):
+            raise InputError("The rows under 'data' do not all have a value for each of 'columns'.")
+        return _from_columns(
+            [(name, [row[place] for row in data]) for place, name in enumerate(names)]
+        )
+    lists = dict(_row_lists(document, ""))
+    values = list(document.values())
+    lengths = {len(value) if isinstance(value, list) else -1 for value in values}
+    as_columns = len(lengths) == 1 and -1 not in lengths and len(lists) < len(values)
+    if options.table or (lists and not as_columns):
+        chosen = options.table or max(lists, key=lambda name: len(lists[name]))
+        if chosen not in lists:
+            raise unknown("table", chosen, lists)
+        raw = _from_rows(iter(lists[chosen]), options, folder)
+        return replace(raw, notes=(ReadNote("json_key", len(lists[chosen]), chosen), *raw.notes))
+    if as_columns:
+        return _from_columns(list(document.items()))
+    if values and all(isinstance(value, dict) for value in values):
+        labels = list(dict.fromkeys(label for value in values for label in value))
+        if all(label.isdecimal() for label in labels):  # pandas: {column: {row label: value}}
+            return _from_columns(
+                [(n, [v.get(label) for label in labels]) for n, v in document.items()]
+            )
+        field = unique_names([*labels, "key"])[0][-1]
+        return _from_rows(({field: name} | row for name, row in document.items()), options, folder)
+    return _from_rows(iter([document]), options, folder)
+
+
+def _row_lists(document: dict, prefix: str) -> Iterator[tuple[str, list]]:
+    for name, value in document.items():
+        if isinstance(value, list) and value and all(isinstance(r, dict | list) for r in value):
+            yield prefix + name, value
+        elif isinstance(value, dict) and prefix.count(".") < _SEARCH_DEPTH:
+            yield from _row_lists(value, f"{prefix}{name}.")
+
+
+def _from_columns(columns: list[tuple[Any, list]]) -> Raw:
+    check_width(len(columns))
+    names, notes = unique_names([str(name) for name, _ in columns])
+    rows = pl.DataFrame([_column(key(place), values) for place, (_, values) in enumerate(columns)])
+    return Raw(names, rows, tuple(notes))
+
+
+def _from_rows(rows: Iterator[Any], options: ReadOptions, folder: Path) -> Raw:
+    first = list(islice(rows, 1))
+    rows = chain(first, rows)
+    if first and isinstance(first[0], list):
+        texts = (
+            {
+                key(place): cell if cell is None or isinstance(cell, str) else json.dumps(cell)
+                for place, cell in enumerate(row if isinstance(row, list) else [row])
+            }
+            for row in rows
+        )
+        return cut_table(Grid(stack(_batches(texts), folder).cast(pl.String)), options)
+    return from_named(stack(_batches(map(_as_record, rows)), folder))
+
+
+def _as_record(row: Any) -> dict:
+    if not isinstance(row, dict):
+        return {"value": row}
+    if row.get("type") == "Feature" and isinstance(row.get("properties"), dict):
+        return row["properties"] | {"geometry": row.get("geometry")}
+    return row
+
+
+def _batches(records: Iterator[dict]) -> Iterator[pl.DataFrame]:
+    while batch := list(islice(records, BATCH_ROWS)):
+        names = dict.fromkeys(chain.from_iterable(batch))
+        check_width(len(names))
+        yield pl.DataFrame(
+            {name: _column(name, [row.get(name) for row in batch]) for name in names}
+        )
+
+
+def _column(name: str, values: list) -> pl.Series:
+    try:
+        return to_column(name, values)
+    except UnicodeEncodeError as error:
+        raise InputError(f"Column {name!r} has an escape that is half a character.") from error

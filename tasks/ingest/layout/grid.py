@@ -1,0 +1,166 @@
+"""Cut the table out of a grid of text cells, as a text file or a sheet gives it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from tablesurvey.tasks.ingest.layout.cells import Row, as_line, as_rows
+from tablesurvey.tasks.ingest.layout.footer import MAX_FOOTER_ROWS, count_footer
+from tablesurvey.tasks.ingest.layout.header import Header, find_header
+from tablesurvey.tasks.ingest.limits import check_width
+from tablesurvey.tasks.ingest.names import unique_names
+from tablesurvey.tasks.ingest.notes import ReadNote, shorten
+from tablesurvey.tasks.ingest.options import ReadOptions, setting
+from tablesurvey.tasks.ingest.raw import NoRows, Raw, Rows, count_rows, key, with_keys
+from tablesurvey.tasks.ingest.values.spellings import PADDING
+from tablesurvey.tasks.outcomes import InputError
+
+TOP_ROWS = 400
+TOP_CELLS = 60_000  # fewer rows of a wide table
+MIN_TOP_ROWS = 40
+_ROW = "row"  # the field for a row's place in the grid
+
+
+@dataclass(frozen=True)
+class Grid:
+    cells: Rows  # all text, and null where blank
+    widths: Sequence[int] = ()  # of a text file's first rows, in fields
+
+
+def cut_table(grid: Grid, options: ReadOptions) -> Raw:
+    cells = with_keys(grid.cells)
+    fields = cells.collect_schema().names()
+    check_width(len(fields))
+    skipped = options.skip_rows or 0
+    n_top = skipped + max(MIN_TOP_ROWS, min(TOP_ROWS, TOP_CELLS // max(1, len(fields))))
+    top = as_rows(cells.head(n_top).lazy().collect())
+    if not any(map(any, top[skipped:])):
+        raise NoRows
+    header = find_header(top, options)
+    notes = _header_notes(header, top)
+
+    body = cells.with_row_index(_ROW).slice(header.stop)
+    blank, repeated = _find_fillers(body, header, top)
+    n_footer, footer = _find_footer(body, blank, top[header.stop :], options)
+    dropped = pl.concat([blank, repeated, footer[_ROW]])
+    if len(dropped):
+        body = body.filter(~pl.col(_ROW).is_in(dropped.implode()))
+    notes += [
+        ReadNote("blank_rows", len(blank)),
+        ReadNote("repeated_header", len(repeated)),
+        ReadNote(
+            "footer_rows", n_footer, examples=shorten(map(as_line, as_rows(footer.drop(_ROW))))
+        ),
+    ]
+    if count_rows(body) == 0:
+        raise NoRows
+
+    empty = {
+        f for f, name in zip(fields, header.names, strict=True) if not name and _is_empty(body, f)
+    }
+    if grid.widths and header.stop > header.start:
+        header, body, width_notes = _fit_widths(header, body, grid.widths, empty, options)
+        notes += width_notes
+        empty = {
+            f
+            for f, name in zip(fields, header.names, strict=True)
+            if not name and _is_empty(body, f)
+        }
+    kept = [place for place, field in enumerate(fields) if field not in empty]
+    names, renamed = unique_names([header.names[place] for place in kept])
+    notes += [
+        ReadNote("empty_columns", len(empty)),
+        *(renamed if header.stop > header.start else []),
+    ]
+    rows = with_keys(body.select(fields[place] for place in kept) if empty else body.drop(_ROW))
+    return Raw(names, rows, tuple(note for note in notes if note.count))
+
+
+def _header_notes(header: Header, top: Sequence[Row]) -> list[ReadNote]:
+    titles = shorten(as_line(row) for row in top[: header.start] if any(row))
+    notes = [ReadNote("title_rows", header.start, examples=titles)]
+    if header.stop == header.start:
+        notes.append(ReadNote("no_header", 1))
+    elif header.stop > header.start + 1:
+        notes.append(ReadNote("header_rows", header.stop - header.start))
+    return notes
+
+
+def _blank(cells: pl.Expr) -> pl.Expr:
+    return cells.str.strip_chars(PADDING).fill_null("") == ""
+
+
+def _is_empty(body: Rows, field: str) -> bool:
+    return body.lazy().select(_blank(pl.col(field).drop_nulls()).all()).collect().item()
+
+
+def _find_fillers(body: Rows, header: Header, top: Sequence[Row]) -> tuple[pl.Series, pl.Series]:
+    """The places of blank rows, and of copies of the header, as joining files leaves them."""
+    # One look at the fullest column rules out nearly all rows.
+    fullest = max(range(len(top[0])), key=lambda place: sum(bool(row[place]) for row in top))
+    headers = top[header.start : header.stop]
+    probe = pl.col(key(fullest)).str.strip_chars(PADDING).fill_null("")
+    suspects = body.filter(probe.is_in(["", *(row[fullest] for row in headers)]))
+    if isinstance(suspects, pl.DataFrame) and suspects.is_empty():
+        return suspects[_ROW], suspects[_ROW]
+    line = pl.concat_str(pl.exclude(_ROW).str.strip_chars(PADDING).fill_null(""), separator="\n")
+    marks = suspects.lazy().select(
+        _ROW,
+        blank=line == "\n" * (len(top[0]) - 1),
+        repeated=line.is_in(["\n".join(row) for row in headers]),
+    )
+    found = marks.filter(pl.col("blank") | pl.col("repeated")).collect()
+    return found.filter("blank")[_ROW], found.filter(~pl.col("blank"))[_ROW]
+
+
+def _find_footer(
+    body: Rows, blank: pl.Series, sample: Sequence[Row], options: ReadOptions
+) -> tuple[int, pl.DataFrame]:
+    filled = body.lazy().filter(~pl.col(_ROW).is_in(blank.implode())) if len(blank) else body.lazy()
+    last = filled.select(_ROW).tail(max(MAX_FOOTER_ROWS, options.footer_rows or 0)).collect()[_ROW]
+    if last.is_empty():
+        return 0, body.head(0).lazy().collect()
+    tail = body.filter(pl.col(_ROW).is_between(last[0], last[-1])).lazy().collect()
+    if options.footer_rows is not None:
+        places = last.tail(options.footer_rows)
+    else:
+        above = body.lazy().filter(pl.col(_ROW) <= last[-1]).drop(_ROW)
+        n_rows = (
+            count_footer(as_rows(tail.drop(_ROW)), sample, above) if any(map(any, sample)) else 0
+        )
+        places = last.filter(last > last[-1] - n_rows)
+    return len(places), tail.filter(pl.col(_ROW).is_in(places.implode()))
+
+
+def _fit_widths(
+    header: Header, body: Rows, widths: Sequence[int], empty: set[str], options: ReadOptions
+) -> tuple[Header, Rows, list[ReadNote]]:
+    """Deal with rows that have fewer or more fields than the header."""
+    width = max(widths[header.start : header.stop], default=len(header.names))
+    n_named = max((place + 1 for place, name in enumerate(header.names) if name), default=0)
+    first_rows = body.head(len(widths)).select(_ROW).lazy().collect()[_ROW]
+    n_short = sum(widths[row] < n_named for row in first_rows if row < len(widths))
+    notes = [ReadNote("short_rows", n_short)]
+    beyond = [key(place) for place in range(width, len(header.names)) if key(place) not in empty]
+    if not beyond:
+        return header, body, notes
+    too_long = pl.any_horizontal(~_blank(pl.col(beyond)))
+    places = body.lazy().filter(too_long).select(_ROW).collect()[_ROW]
+    if beyond == [key(width)] and all(
+        widths[row] > width for row in first_rows if row < len(widths)
+    ):
+        labels = body.lazy().select(pl.col(key(0)).is_unique().all()).collect().item()
+        if labels and len(first_rows) > 1 and not options.long_rows:
+            # R writes row names without a name for them.
+            names = ("", *header.names[:-1])
+            return replace(header, names=names), body, [ReadNote("row_names", 1)]
+    if options.long_rows is None:
+        raise InputError(
+            f"Row {places[0] + 1:,} has more fields than the header's {width} "
+            f"({len(places):,} such in all), so its values may have slipped into the wrong "
+            "columns. Put quotes around values that hold the separator, or decide with "
+            f"{setting('long_rows', 'drop or --long-rows keep')}."
+        )
+    notes.append(ReadNote("long_rows", len(places), options.long_rows))
+    return header, body.filter(~too_long) if options.long_rows == "drop" else body, notes

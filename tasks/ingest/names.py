@@ -1,0 +1,80 @@
+"""Column names: making them unique, and what they hint at."""
+
+import re
+import string
+from collections.abc import Callable, Sequence
+
+from tablesurvey.tasks.ingest.notes import ReadNote
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+|#")
+_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+
+_KEYS = {"id", "uuid", "guid", "uid", "key", "pk", "sku", "isbn", "ean", "upc", "iban", "ssn"}
+_CODES = {"code", "zip", "zipcode", "postcode", "postal", "plz", "fips", "phone", "telephone"}
+_SERIALS = {"no", "nr", "num", "number", "#", "index", "idx", "row", "rownames", "serial", "ref"}
+_MEASURES = {"count", "n", "total", "mean", "avg", "of", "per", "length", "rate", "lines"}
+_DATES = {"date", "datetime", "timestamp", "epoch", "datum", "fecha", "dob", "dt", "ts"}
+_RUN_TOGETHER = re.compile(
+    r"(user|customer|client|order|product|item|session|account|employee|patient|store|row|object"
+    r"|record|person|member|case|subject|geo|movie|transaction|invoice)id"
+)
+
+
+def unique_names(given: Sequence[str]) -> tuple[tuple[str, ...], list[ReadNote]]:
+    """Name the nameless by position, and number repeats without taking another column's name."""
+    wanted = [name if name.strip() else f"column_{place}" for place, name in enumerate(given, 1)]
+    names = _number_repeats(wanted, reserved=set(given))
+    changed = tuple(new for old, new in zip(given, names, strict=True) if old != new)
+    notes = [ReadNote("renamed", len(changed), columns=changed)] if changed else []
+    return tuple(names), notes
+
+
+def sql_names(names: Sequence[str]) -> list[str]:
+    """What DuckDB calls each column, since it takes `rate` and `Rate` for one name."""
+    return _number_repeats(names, reserved=set(), fold=lambda name: name.translate(_ASCII_LOWER))
+
+
+def _number_repeats(
+    wanted: Sequence[str], reserved: set[str], fold: Callable[[str], str] = str
+) -> list[str]:
+    repeats: dict[str, int] = {}
+    names = []
+    for name in wanted:
+        free = name
+        while fold(free) in repeats or (free != name and free in reserved):
+            repeats[fold(name)] += 1
+            free = f"{name}_{repeats[fold(name)]}"
+        repeats[fold(free)] = 0
+        names.append(free)
+    return names
+
+
+def words(name: str) -> list[str]:
+    """`customerID` and `Customer id` both give customer, id."""
+    return [word.lower() for word in _WORD.findall(name)]
+
+
+def names_code(name: str) -> bool:
+    """Whether the name says that the values are labels, however much they look like numbers."""
+    parts = [word for word in words(name) if not word.isdigit()]
+    if not parts or _MEASURES.intersection(parts):
+        return False
+    last = parts[-2] if len(parts) > 1 and parts[-1] in _SERIALS else parts[-1]
+    return (
+        last in _KEYS | _CODES
+        or parts[0] == "id"
+        or _RUN_TOGETHER.fullmatch(last) is not None
+        or (parts[-1] in _SERIALS and last in {"account", "invoice", "card", "serial", "tracking"})
+    )
+
+
+def names_serial(name: str) -> bool:
+    """Whether the name suits a running number. `price index` does too, so it is only a hint."""
+    parts = words(name)
+    unnamed = name.startswith(("Unnamed: ", "__index_level_"))
+    return unnamed or (bool(parts) and parts[-1] in _SERIALS and not _MEASURES.intersection(parts))
+
+
+def names_date(name: str) -> bool:
+    parts = words(name)
+    return bool(_DATES.intersection(parts)) or (len(parts) > 1 and parts[-1] in ("at", "on"))

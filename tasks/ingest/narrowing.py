@@ -1,0 +1,137 @@
+"""Apply the user's choice of columns, rows and weight to a table."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+import xxhash
+
+from tablesurvey.tasks.ingest.raw import new_file, write_rows
+from tablesurvey.tasks.ingest.sources.fetching import working_folder
+from tablesurvey.tasks.ingest.sql import connect_duckdb, first_lines, quote, select_duckdb
+from tablesurvey.tasks.outcomes import InputError
+from tablesurvey.tasks.table import Column, Table
+
+if TYPE_CHECKING:
+    import duckdb
+
+_ROW = "tablesurvey row"
+
+
+def narrow(
+    table: Table, ignore: Sequence[str], where: str | None, weight: str | None, scratch: Path
+) -> Table:
+    """`where` is a DuckDB condition on the columns as read, ignored ones too."""
+    ignored = {table.column(name) for name in ignore}
+    weight_column = None if weight is None else table.column(weight)
+    if weight_column in ignored:
+        raise InputError(f"Column {weight!r} cannot be both the weight and ignored.")
+    columns = tuple(column for column in table.columns if column not in ignored)
+    if not set(columns) - {weight_column}:
+        raise InputError("No column is left to survey. Ignore fewer columns.")
+    if where and where.strip():
+        table = _filter(table, where, scratch)
+    names = {column.name for column in columns}
+    table = replace(
+        table,
+        columns=columns,
+        ignored=tuple(column.name for column in table.columns if column in ignored),
+        strays=tuple(stray for stray in table.strays if stray.column in names),
+    )
+    if weight_column is None:
+        return table
+    _check_weights(table, weight_column)
+    return replace(table, weight=weight_column)
+
+
+def _filter(table: Table, where: str, scratch: Path) -> Table:
+    with working_folder(scratch) as folder:
+        kept = np.zeros(table.n_rows, dtype=bool)
+        kept[_matching_rows(table, where, folder)] = True
+        if not kept.any():
+            raise InputError(f"The row filter {where!r} leaves no rows.")
+        if kept.all():
+            return table
+        mask = pl.Series(kept)
+        table = replace(table, n_rows=int(kept.sum()))
+        if not isinstance(table.rows, Path):
+            return replace(table, rows=table.rows.collect().filter(mask).lazy())
+        path = new_file(folder)
+        marked = pl.concat([table.scan(), mask.to_frame(_ROW).lazy()], how="horizontal")
+        write_rows(marked.filter(_ROW).drop(_ROW), path)
+        name = f"{table.digest}-{xxhash.xxh3_64_hexdigest(np.packbits(kept).tobytes())}.parquet"
+        return replace(table, rows=path.replace(scratch / name))
+
+
+def _matching_rows(table: Table, where: str, folder: Path) -> np.ndarray:
+    import duckdb
+
+    try:
+        with connect_duckdb(None, folder) as connection:
+            # Binding to no rows at all finds a misspelt name at once, with all names to suggest.
+            _run(connection, table, table.columns, where, n_rows=0)
+            mentioned = [column for column in table.columns if _may_name(where, column)]
+            return _run(connection, table, mentioned, where, table.n_rows)
+    except duckdb.Error as error:
+        raise InputError(
+            f"The row filter {where!r} cannot be used. {first_lines(error)}"
+        ) from error
+
+
+def _may_name(where: str, column: Column) -> bool:
+    text = where.lower()
+    return "columns" in text or quote(column.sql_name)[1:-1].lower() in text
+
+
+def _run(
+    connection: "duckdb.DuckDBPyConnection",
+    table: Table,
+    columns: Sequence[Column],
+    where: str,
+    n_rows: int,
+) -> np.ndarray:
+    fields = [pl.col(column.key) for column in columns]
+    rows = table.scan().head(n_rows).with_row_index(_ROW).select(_ROW, *fields).collect()
+    connection.register("keyed", _Stream(rows))
+    named = "".join(f", {column.key} AS {quote(column.sql_name)}" for column in columns)
+    query = (
+        f"SELECT {quote(_ROW)} FROM (SELECT {quote(_ROW)}{named} FROM keyed) WHERE (\n{where}\n)"
+    )
+    return pl.DataFrame(select_duckdb(connection, query)).to_series().to_numpy()
+
+
+class _Stream:
+    """Shows DuckDB only the Arrow stream, since for a Polars frame it would want pyarrow."""
+
+    def __init__(self, rows: pl.DataFrame) -> None:
+        self._rows = rows
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self._rows.__arrow_c_stream__(requested_schema)
+
+
+def _check_weights(table: Table, column: Column) -> None:
+    problem = None
+    if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
+        problem = f"it is a {column.kind} column, not numbers"
+    else:
+        weights = column.as_float()
+        n_missing, n_negative, total = (
+            table.scan()
+            .select(missing=weights.null_count(), negative=(weights < 0).sum(), total=weights.sum())
+            .collect()
+            .row(0)
+        )
+        if n_missing or n_negative:
+            fault = "missing" if n_missing else "negative"
+            problem = (
+                f"it is {fault} in {n_missing or n_negative:,} of {table.n_rows:,} rows. "
+                f"Leave those out with --where '{quote(column.sql_name)} >= 0'"
+            )
+        elif not 0 < total < float("inf"):
+            problem = "its values are all zero" if total == 0 else "its sum is infinite"
+    if problem:
+        raise InputError(f"Column {column.name!r} cannot be the weight: {problem}.")

@@ -1,0 +1,86 @@
+"""The decisions made while reading, for the report to list."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+NoteKind = Literal[
+    # The source. `count` is files, sheets or rows.
+    "files",
+    "other_files",
+    "uneven_files",
+    "sheet",
+    "json_key",
+    "encoding",
+    "separator",
+    "loose_quotes",
+    # The table's place in it. `count` is rows, or columns where they are named.
+    "title_rows",
+    "no_header",
+    "header_rows",
+    "row_names",
+    "repeated_header",
+    "blank_rows",
+    "footer_rows",
+    "short_rows",
+    "long_rows",
+    "empty_columns",
+    "renamed",
+    # Values. `count` is cells.
+    "trimmed",
+    "missing_word",
+    "missing_code",
+    "kept_word",
+    "stray",
+    "mixed",
+    "decimal",
+    "thousands",
+    "symbol",
+    "date_order",
+    "short_years",
+    "time_zone",
+    "number_dates",
+    "duration",
+    "boolean",
+    "code",
+    "identifier",
+    "text",
+    "given_type",
+]
+
+MAX_EXAMPLES = 3
+MAX_EXAMPLE_LENGTH = 60
+
+
+@dataclass(frozen=True)
+class ReadNote:
+    kind: NoteKind
+    count: int = 0
+    detail: str = ""  # what was chosen; never the content of a row
+    columns: tuple[str, ...] = ()
+    examples: tuple[str, ...] = ()  # text from the file, which a private survey must leave out
+
+
+def shorten(texts: Iterable[str]) -> tuple[str, ...]:
+    """The first few texts, each cut to a length that fits in a sentence."""
+    first = list(dict.fromkeys(texts))[:MAX_EXAMPLES]
+    return tuple(
+        text if len(text) <= MAX_EXAMPLE_LENGTH else text[: MAX_EXAMPLE_LENGTH - 1] + "…"
+        for text in first
+    )
+
+
+def merge_notes(notes: Iterable[ReadNote]) -> tuple[ReadNote, ...]:
+    """One note for each decision, however many columns or files it touched."""
+    groups: dict[tuple[NoteKind, str], list[ReadNote]] = {}
+    for note in notes:
+        groups.setdefault((note.kind, note.detail), []).append(note)
+    return tuple(
+        replace(
+            group[0],
+            count=sum(note.count for note in group),
+            columns=tuple(dict.fromkeys(name for note in group for name in note.columns)),
+            examples=shorten(text for note in group for text in note.examples),
+        )
+        for group in groups.values()
+    )

@@ -1,0 +1,1 @@
+"""What the cells of a column mean, decided on all of them."""

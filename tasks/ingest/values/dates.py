@@ -1,0 +1,173 @@
+"""Dates and times in their usual spellings."""
+
+import polars as pl
+
+ORDERS = ("day", "month", "year")  # what comes first in 01/02/03
+# A two-digit year below this is in the 2000s.
+CENTURY_PIVOT = 40
+
+_MONTH_NAMES = (
+    "jan january januar jänner janv janvier ene enero gen gennaio janeiro januari",
+    "feb february februar févr fév février febrero febbraio fev fevereiro februari",
+    "mar march mär märz mrz mars marzo março mrt maart",
+    "apr april avr avril abr abril aprile",
+    "may mai mayo mag maggio maio mei",
+    "jun june juni juin junio giu giugno junho",
+    "jul july juli juil juillet julio lug luglio julho",
+    "aug august août ago agosto augustus",
+    "sep sept september septembre septiembre set settembre setembro",
+    "oct october okt oktober octobre octubre ott ottobre out outubro",
+    "nov november novembre noviembre novembro",
+    "dec december dez dezember déc décembre dic diciembre dicembre dezembro",
+)
+_MONTHS = {name: str(n) for n, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+# Only abbreviations with one common meaning. IST, for one, is Indian, Irish or Israeli.
+_ZONE_HOURS = {
+    **{"z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2, "eet": 2},
+    **{"eest": 3, "jst": 9, "aest": 10, "aedt": 11, "est": -5, "edt": -4, "cst": -6, "cdt": -5},
+    **{"mst": -7, "mdt": -6, "pst": -8, "pdt": -7},
+}
+
+_CLOCK = (
+    r"(?P<hour>[0-9]{1,2})(?:[:.](?P<minute>[0-5][0-9])"
+    r"(?:[:.](?P<second>[0-5][0-9]|60)(?:[.,:](?P<fraction>[0-9]{1,9}))?)?)?"
+    r" ?(?:(?P<half>[ap])\.? ?m\.?)?"
+)
+_ZONE = (
+    rf" ?(?P<zone>{'|'.join(_ZONE_HOURS)})?"
+    r"(?:(?P<sign>[+-])(?P<zone_hour>[0-9]{1,2}?):?(?P<zone_minute>[0-5][0-9])?)?"
+    r"(?: utc| ?\(.*\)|\[.*\])?"
+)
+_MOMENT = (
+    r"^(?P<a>[0-9]{1,4}|\p{L}{3,10})(?P<mark>[-/., ]*)(?P<b>[0-9]{1,2}|\p{L}{3,10})"
+    r"(?P<mark_2>[-/., ]*)(?P<c>[0-9]{4}|[0-9]{1,2})\.?"
+    rf"(?:(?:t|,? +(?:at |- )?|:|_){_CLOCK})?{_ZONE}$"
+)
+# Other spellings, rewritten to three fields and a clock.
+_REWRITES = (
+    (r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +", ""),
+    (r"([0-9])(?:st|nd|rd|th|er)\b(?: of)?| de\b", "${1}"),
+    (r"^([0-9]{4}) ?[年년] ?([0-9]{1,2}) ?[月월] ?([0-9]{1,2}) ?[日일]", "${1}-${2}-${3}"),
+    (r"^(\p{L}+ +[0-9]{1,2}) ([0-9]{2}:.*) ([0-9]{4})$", "${1} ${3} ${2}"),
+    (r"^([0-9]{4})([0-9]{2})([0-9]{2})t([0-9]{2})([0-9]{2})", "${1}-${2}-${3} ${4}:${5}:"),
+    (r"^([0-9]{4})([0-9]{2})([0-9]{2})( [0-9]{1,2}:)", "${1}-${2}-${3}${4}"),
+    (r"^((?:1[89]|2[01])[0-9]{2})[-/m]([0-9]{2}|\p{L}{3,10})$", "${1}-${2}-01"),
+    (
+        r"^(?:([0-9]{1,2})/|([0-9]{2})-|(\p{L}{3,10})[-. ]+)((?:19|20)[0-9]{2})$",
+        "${4}-${1}${2}${3}-01",
+    ),
+)
+_ISO_DATE = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}"
+_ISO_CLOCK = r"[0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]{1,9})?"
+_ISO_FORMATS = {
+    f"{_ISO_DATE}$": "%Y-%m-%d",
+    **{f"{_ISO_DATE}{t}{_ISO_CLOCK}$": f"%Y-%m-%d{t}%H:%M:%S%.f" for t in "T "},
+    **{
+        f"{_ISO_DATE}{t}{_ISO_CLOCK}(?:Z|[+-][0-9:]{{2,5}})$": f"%Y-%m-%d{t}%H:%M:%S%.f%#z"
+        for t in "T "
+    },
+}
+
+
+def read_dates(text: pl.Series) -> pl.DataFrame:
+    """Each text as a moment under each of `ORDERS`, in UTC if `zoned`; null where it is none.
+
+    `dotted` marks 01.02.2024, and `short_year` a year of two digits.
+    """
+    for pattern, layout in _ISO_FORMATS.items():
+        if text.head(1).str.contains(pattern).all() and text.str.contains(pattern).all():
+            moments = text.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
+            return pl.DataFrame(
+                dict.fromkeys(ORDERS, moments.dt.replace_time_zone(None))
+            ).with_columns(zoned=pl.lit("z" in layout), dotted=False, short_year=False)
+    spelt = text.str.normalize("NFKC").str.to_lowercase()
+    for pattern, replacement in _REWRITES:
+        spelt = spelt.str.replace_all(pattern, replacement)
+    return _moments(spelt.str.extract_groups(_MOMENT).struct.unnest())
+
+
+def read_times(text: pl.Series) -> pl.DataFrame:
+    """Each text as a time of day. A bare 18.30 is a number, but 18.30.00 is a time."""
+    fields = text.str.to_lowercase().str.extract_groups(f"^{_CLOCK}$").struct.unnest()
+    marked = pl.col("second").is_not_null() | pl.col("half").is_not_null() | pl.col("colon")
+    # With dots, one-digit hours are more often version numbers.
+    padded = pl.col("colon") | pl.col("half").is_not_null() | (pl.col("hour").str.len_bytes() == 2)
+    micros = _clock_micros()
+    nanos = pl.when(marked & padded & (micros < 86_400_000_000)).then(micros * 1000)
+    return fields.with_columns(colon=text.str.contains(":")).select(time=nanos.cast(pl.Time))
+
+
+def _moments(fields: pl.DataFrame) -> pl.DataFrame:
+    a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
+    a_named, b_named = a.str.contains(r"^\D"), b.str.contains(r"^\D")
+    year_first = ~a_named & (a.str.len_bytes() == 4)
+    short_year = ~year_first & (c.str.len_bytes() == 2)
+    mark, mark_2 = pl.col("mark"), pl.col("mark_2")
+    # 1.2.10 is a version and 1 2 10 a list, so a short year needs slashes, dashes or padding.
+    padded = (a.str.len_bytes() == 2) & (b.str.len_bytes() == 2) & (mark == ".")
+    numeric = (mark == mark_2) & (
+        mark.is_in(["/", "-"]) | (mark.is_in([".", ". ", " "]) & ~short_year) | padded
+    )
+    well_formed = (a_named | b_named | numeric) & (year_first | (c.str.len_bytes() > 1))
+    clock = _clock_micros()
+    hour_alone = (
+        pl.col("hour").is_not_null() & pl.col("minute").is_null() & pl.col("half").is_null()
+    )
+    parts = fields.select(
+        *(field.replace(_MONTHS).cast(pl.Int64, strict=False) for field in (a, b, c)),
+        fixed=pl.when(year_first)
+        .then(pl.lit("year"))
+        .when(a_named)
+        .then(pl.lit("month"))
+        .when(b_named)
+        .then(pl.lit("day")),
+        shift=pl.when(well_formed & (~hour_alone | year_first) & (clock <= 86_400_000_000)).then(
+            clock - _zone_micros()
+        ),
+        zoned=pl.col("zone").is_not_null() | pl.col("sign").is_not_null(),
+        dotted=mark.str.starts_with("."),
+        short_year=short_year,
+    )
+    read = parts.with_columns(day=_date(c, b, a), month=_date(c, a, b), year=_date(a, b, c))
+    fixed = pl.coalesce(pl.when(pl.col("fixed") == order).then(order) for order in ORDERS)
+    free = {
+        "day": pl.col("day"),
+        "month": pl.col("month"),
+        "year": pl.when("short_year").then("year"),
+    }
+    shift = pl.duration(microseconds="shift")
+    return read.select(
+        *(
+            (pl.when(pl.col("fixed").is_null()).then(free[order]).otherwise(fixed) + shift).alias(
+                order
+            )
+            for order in ORDERS
+        ),
+        "zoned",
+        "dotted",
+        "short_year",
+    )
+
+
+def _date(year: pl.Expr, month: pl.Expr, day: pl.Expr) -> pl.Expr:
+    century = pl.when(year < CENTURY_PIVOT).then(2000).otherwise(1900)
+    full_year = pl.when("short_year").then(year + century).otherwise(year)
+    text = pl.format("{}-{}-{}", pl.when(full_year >= 1000).then(full_year), month, day)
+    return text.str.to_date("%Y-%m-%d", strict=False).cast(pl.Datetime("us"))
+
+
+def _whole(field: str) -> pl.Expr:
+    return pl.col(field).cast(pl.Int64).fill_null(0)
+
+
+def _clock_micros() -> pl.Expr:
+    afternoon = (pl.col("half") == "p").cast(pl.Int64) * 12
+    hour = pl.coalesce(_whole("hour") % 12 + afternoon, _whole("hour"))
+    fraction = pl.col("fraction").str.pad_end(6, "0").str.head(6).cast(pl.Int64).fill_null(0)
+    return ((hour * 60 + _whole("minute")) * 60 + _whole("second")) * 1_000_000 + fraction
+
+
+def _zone_micros() -> pl.Expr:
+    named = pl.col("zone").replace_strict(_ZONE_HOURS, default=0, return_dtype=pl.Int64)
+    sign = pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
+    return (named * 60 + sign * (_whole("zone_hour") * 60 + _whole("zone_minute"))) * 60_000_000

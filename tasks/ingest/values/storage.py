@@ -1,0 +1,92 @@
+"""Bring the many types that files and frames store down to the few that a table has."""
+
+import polars as pl
+
+from tablesurvey.tasks.ingest.limits import check_depth
+from tablesurvey.tasks.ingest.notes import ReadNote
+from tablesurvey.tasks.ingest.raw import Raw, Rows
+
+# Stands for nested values of unknown shape, as JSON text.
+JSON = pl.Struct({"json": pl.String})
+
+_WIDE_INTEGERS = (pl.UInt64, pl.Int128, pl.UInt128)
+
+
+def simplify_storage(raw: Raw) -> tuple[Rows, list[ReadNote]]:
+    """Afterwards: Int64, Float64, Boolean, String, Date, Time, Datetime in µs, or nested."""
+    rows = raw.rows
+    schema = rows.collect_schema()
+    if extended := [f for f, dtype in schema.items() if isinstance(dtype, pl.BaseExtension)]:
+        rows = rows.with_columns(pl.col(extended).ext.storage())
+        schema = rows.collect_schema()
+    changes, notes = [], []
+    for name, (field, dtype) in zip(raw.names, schema.items(), strict=True):
+        check_depth(name, dtype)
+        if (change := _simplified(rows, field, dtype)) is not None:
+            changes.append(change.alias(field))
+        if dtype == pl.Duration:
+            notes.append(ReadNote("duration", _n_filled(rows, field), columns=(name,)))
+        if isinstance(dtype, pl.Datetime) and dtype.time_zone not in (None, "UTC"):
+            notes.append(ReadNote("time_zone", _n_filled(rows, field), "converted", (name,)))
+    return rows.with_columns(changes) if changes else rows, notes
+
+
+def _n_filled(rows: Rows, field: str) -> int:
+    return rows.lazy().select(pl.col(field).count()).collect().item()
+
+
+def _simplified(rows: Rows, field: str, dtype: pl.DataType) -> pl.Expr | pl.Series | None:
+    values = pl.col(field)
+    if dtype in (pl.Int64, pl.Boolean, pl.String, pl.Date, pl.Time):
+        return None
+    if dtype in _WIDE_INTEGERS or (isinstance(dtype, pl.Decimal) and dtype.scale == 0):
+        return values.cast(pl.String)  # typed as text, which keeps every digit of a long key
+    if dtype.is_integer():
+        return values.cast(pl.Int64)
+    if dtype.is_numeric():
+        return values.cast(pl.Float64).fill_nan(None)
+    if isinstance(dtype, pl.Datetime):
+        moments = values.dt.convert_time_zone("UTC") if dtype.time_zone else values
+        return moments.dt.cast_time_unit("us")
+    if dtype == pl.Duration:
+        return values.dt.total_microseconds() / 1e6
+    if dtype == pl.Binary:
+        return values.bin.encode("hex")
+    if dtype == JSON and isinstance(rows, pl.DataFrame):
+        return _decoded(rows.get_column(field))
+    if dtype.is_nested():
+        portable = _portable(dtype)
+        return None if portable == dtype else _portable_values(values, dtype)
+    return values.cast(pl.String)
+
+
+def _decoded(wrapped: pl.Series) -> pl.Series:
+    """As lists and structs if the values share a shape that Parquet can store, else unchanged."""
+    try:
+        values = wrapped.struct.field("json").str.json_decode(infer_schema_length=None)
+    except pl.exceptions.PolarsError:
+        return wrapped
+    check_depth("of JSON values", values.dtype)
+    return values if values.dtype.is_nested() and "Struct({})" not in str(values.dtype) else wrapped
+
+
+def _portable(dtype: pl.DataType) -> pl.DataType:
+    """The type with bytes as text, since every later step must be able to write it as JSON."""
+    if isinstance(dtype, pl.Struct):
+        return pl.Struct({field.name: _portable(field.dtype) for field in dtype.fields})
+    if isinstance(dtype, pl.List | pl.Array):
+        return pl.List(_portable(dtype.inner))
+    return pl.String() if dtype == pl.Binary else dtype
+
+
+def _portable_values(values: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    if isinstance(dtype, pl.Struct):
+        fields = [
+            _portable_values(values.struct[place], field.dtype).alias(field.name)
+            for place, field in enumerate(dtype.fields)
+        ]
+        return pl.when(values.is_not_null()).then(pl.struct(fields))
+    if isinstance(dtype, pl.List | pl.Array):
+        items = values.arr.to_list() if isinstance(dtype, pl.Array) else values
+        return items.list.eval(_portable_values(pl.element(), dtype.inner))
+    return values.bin.encode("hex") if dtype == pl.Binary else values
