@@ -131,7 +131,9 @@ def analyse(
     comparison = step("compare", variants.compare_variants, sample, bins, *outcomes)
     labelled = (lead.clustering, labels, identities)
     digest = step("compare", changes.digest_table, table, sample, associations, *labelled)
-    changed = step("compare", changes.find_changes, table, sample, digest, identities, baseline)
+    changed = step(
+        "compare", changes.find_changes, table, sample, digest, identities, baseline, private
+    )
 
     findings = submit(
         Step("report", bundling.gather_findings),

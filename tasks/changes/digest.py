@@ -29,6 +29,7 @@ class Style:
     upper_share: float  # of the strings, those with a capital letter
     lower_share: float
     digit_share: float
+    padded_share: float  # those that start or end with a space
     numeric_share: float  # those that read as a number
     mean_length: float
 
@@ -56,13 +57,13 @@ class Feature:
 
 @dataclass(frozen=True)
 class Breakdown:
-    """The sample split by the values of one column, or by cluster id."""
+    """The head of the sample, split by the values of one column or by cluster id."""
 
     column: str | None  # None for the clusters
     values: tuple[str, ...]
-    counts: tuple[int, ...]
-    missing: dict[str, tuple[int, ...]]  # for columns with gaps, how many under each value
-    means: tuple[tuple[float | None, ...], ...] = ()  # by value, then by `Digest.features`
+    counts: tuple[int, ...]  # one for each value, and a last for all other rows
+    missing: dict[str, tuple[int, ...]]  # for columns with gaps, how many of `counts` lack it
+    means: tuple[tuple[float | None, ...], ...] = ()  # as `counts`, then by `Digest.features`
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ class RowFilter:
     bits: bytes
     n_probes: int
     stride: int  # one row in so many is entered, chosen by its hash
-    n_entered: int  # distinct rows
+    n_entered: int
     checksum: str  # the sum of all the rows' hashes
 
 
@@ -99,7 +100,7 @@ class Digest:
     n_rows: int
     total: float  # the rows' summed weight
     n_sampled: int
-    n_effective: float  # how many independent rows the sample is worth
+    n_effective: float  # how many independent rows they are worth, which uneven weights lower
     columns: tuple[ColumnDigest, ...]
     ignored: tuple[str, ...] = ()  # set aside by the user, or used as the weight
     related: tuple[tuple[str, ...], ...] = ()  # groups of columns that move together
@@ -109,6 +110,7 @@ class Digest:
     repeats: Repeats | None = None
     repeats_apart_from_keys: Repeats | None = None  # None without identifiers
     clusters: tuple[ClusterSize, ...] = ()
+    misfit_share: float = 0.0  # of the rows, those that fit none of this version's clusters
     lineage: str = ""  # as in `Identities`
     format: int = 1
 
@@ -118,3 +120,6 @@ class Digest:
     @classmethod
     def from_json(cls, text: bytes) -> "Digest":
         return msgspec.json.decode(text, type=cls)
+
+    def column(self, name: str) -> ColumnDigest:
+        return next(column for column in self.columns if column.name == name)

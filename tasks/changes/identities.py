@@ -14,6 +14,8 @@ class Identity:
     name: str
     colour: str  # "#rrggbb"
     node: int  # its index in this version's hierarchy
+    # The share of all rows that are here and that the baseline's model gives to each of its ids.
+    sources: tuple[tuple[int, float], ...] = ()
 
 
 @dataclass(frozen=True)

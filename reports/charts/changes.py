@@ -1,0 +1,36 @@
+"""Charts of a version beside its baseline. The baseline is grey."""
+
+import altair as alt
+
+from tablesurvey.reports.charts.style import BAND, INK, LABEL_WIDTH, OWN_COLOUR, TIP
+
+_LABELS = alt.Axis(labelLimit=LABEL_WIDTH, ticks=False, domain=False)
+
+
+def shares() -> alt.Chart:
+    """For each label, a bar for its share before and one for its share now."""
+    return (
+        alt.Chart(alt.NamedData("bars"), width="container", height=alt.Step(BAND // 2))
+        .mark_bar()
+        .encode(
+            x=alt.X("share:Q", title="Share of rows", axis=alt.Axis(format="%", tickCount=4)),
+            y=alt.Y("label:N", title=None, sort=None, axis=_LABELS),
+            yOffset=alt.YOffset("version:N", sort=None),
+            color=OWN_COLOUR,
+            tooltip=TIP,
+        )
+    )
+
+
+def ranges() -> alt.LayerChart | alt.FacetChart:
+    """For each version, a box from quartile to quartile on a line over nine values in ten."""
+    base = alt.Chart().encode(
+        y=alt.Y("version:N", title=None, sort=None, axis=_LABELS), tooltip=TIP
+    )
+    x = alt.X("p5:Q", title=None, scale=alt.Scale(zero=False), axis=alt.Axis(tickCount=5))
+    return alt.layer(
+        base.mark_rule(strokeWidth=2).encode(x=x, x2="p95:Q", color=OWN_COLOUR),
+        base.mark_bar(size=BAND * 0.7).encode(x="p25:Q", x2="p75:Q", color=OWN_COLOUR),
+        base.mark_tick(size=BAND, thickness=2, color=INK).encode(x="p50:Q"),
+        data=alt.NamedData("boxes"),
+    ).properties(width="container", height=alt.Step(BAND + 8))

@@ -1,0 +1,74 @@
+"""Sentences on what became of the clusters between two versions."""
+
+from tablesurvey.reports.text import Text, count, join, link, listing, names, percent, say
+from tablesurvey.reports.words.rules import rule_text
+from tablesurvey.tasks.changes.digest import ClusterSize
+from tablesurvey.tasks.changes.results import (
+    Appeared,
+    Change,
+    ClusterMove,
+    Regrouped,
+    Resized,
+    Vanished,
+)
+
+
+def cluster_text(change: Change) -> Text:
+    if isinstance(change, Resized):
+        return cluster_moves_text(change.clusters)
+    if isinstance(change, Vanished):
+        return join([cluster_moves_text(change.clusters), _explains(change.variables)])
+    if isinstance(change, Appeared):
+        parts = [cluster_moves_text(change.clusters), _misfits(change), _explains(change.explained)]
+        return join(parts)
+    assert isinstance(change, Regrouped)
+    splits = (say(_named(part), " split from ", _named(whole)) for part, whole in change.splits)
+    merges = (say(_named(part), " merged into ", _named(whole)) for part, whole in change.merges)
+    return say(
+        "The same kinds of rows are grouped anew: ", listing([*splits, *merges], most=4), "."
+    )
+
+
+def cluster_moves_text(moves: tuple[ClusterMove, ...]) -> Text:
+    """A sentence on the largest moves, or nothing if there are none."""
+    ordered = sorted(moves, key=lambda move: -abs(move.share_after - move.share_before))
+    parts = [
+        say(_named(move.cluster, "Cluster" if place == 0 else "cluster"), _fate(move))
+        for place, move in enumerate(ordered)
+    ]
+    return say(listing(parts, most=5), ".") if parts else say()
+
+
+def _named(cluster: ClusterSize, noun: str = "cluster") -> Text:
+    return say(link(f"{noun} {cluster.id}", f"cluster-{cluster.id}"), f" ({cluster.name})")
+
+
+def _fate(move: ClusterMove) -> str:
+    before, after = percent(move.share_before), percent(move.share_after)
+    if not move.share_before:
+        return f" appeared, with {count(move.cluster.n_rows, 'row')} ({after})"
+    if not move.share_after:
+        return f" vanished, from {before} of the rows"
+    return (
+        f" {'grew' if move.share_after > move.share_before else 'shrank'} from {before} to {after}"
+    )
+
+
+def _misfits(change: Appeared) -> Text:
+    if not change.n_misfits:
+        return say()
+    rows = f"{count(round(change.n_misfits), 'row')} ({percent(change.misfit_share)})"
+    found = f"{rows} fit no old cluster"
+    if change.rule is None:
+        return say(found, ".")
+    fit = (
+        f"covers {percent(change.rule.t)} of them and is right {percent(change.rule.d)} of the time"
+    )
+    return say(found, ": those where ", rule_text(change.rule), f". That rule {fit}.")
+
+
+def _explains(columns: tuple[str, ...]) -> Text:
+    if not columns:
+        return say()
+    shifts = "shift" if len(columns) == 1 else "shifts"
+    return say(f"This change of mix explains the {shifts} in ", names(columns), ".")

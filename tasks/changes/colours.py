@@ -1,0 +1,38 @@
+"""Colours for clusters, which stay apart for colour-blind readers and on light or dark pages."""
+
+import colorsys
+from collections.abc import Collection, Sequence
+
+# The first six are Okabe and Ito's. Each later one is the colour of middling lightness that is
+# farthest from all before it and from grey, under normal vision and the three dichromacies.
+_PALETTE = """
+#0072b2 #e69f00 #009e73 #cc79a7 #56b4e9 #d55e00 #981860 #40f0a8 #705000 #8870e8 #d0d838 #6038a8
+#906080 #a8d0f8 #b0c088 #c03848 #e8b0c8 #487048 #385880 #a89848 #7890d0 #78c058 #489000 #00d0b0
+#a87850 #a848a0 #f088e8 #4858c0 #e86078 #985808 #b080f8 #883840 #d09888 #f0c888 #9078b0 #c85898
+#9858c8 #98d868 #804098 #c098d0 #88e0e0 #b03068 #80d8a8 #48b890 #40a0b8 #a82828 #c8c038 #b05868
+"""
+PALETTE = tuple(_PALETTE.split())
+# How far the outermost shades of a colour go towards black and white.
+SHADE_REACH = 0.4
+
+
+def pick_colours(hues: Sequence[float], taken: Collection[str] = ()) -> list[str]:
+    """A colour for each place on the similarity circle, so that like clusters get like hues."""
+    free = [colour for colour in PALETTE if colour not in taken]
+    while len(free) < len(hues):
+        free.extend(shade(colour, len(free) / (len(free) + 100)) for colour in PALETTE)
+    by_hue = sorted(free[: len(hues)], key=lambda colour: colorsys.rgb_to_hsv(*_channels(colour)))
+    order = sorted(range(len(hues)), key=lambda place: hues[place])
+    return [by_hue[order.index(place)] for place in range(len(hues))]
+
+
+def shade(colour: str, place: float) -> str:
+    """A darker (`place` towards 0) or lighter (towards 1) shade. At 0.5 it is the colour itself."""
+    amount = (2 * place - 1) * SHADE_REACH
+    target = 255 if amount > 0 else 0
+    return "#" + bytes(round(c + (target - c) * abs(amount)) for c in _channels(colour)).hex()
+
+
+def _channels(colour: str) -> tuple[int, int, int]:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return red, green, blue

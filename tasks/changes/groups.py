@@ -1,0 +1,95 @@
+"""The same breakdown in both versions, with its groups lined up."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tablesurvey.tasks.changes.digest import Breakdown, Digest, Feature
+from tablesurvey.tasks.changes.pairs import Pair
+from tablesurvey.tasks.changes.results import Where
+
+
+@dataclass(frozen=True)
+class Split:
+    """One version's breakdown. Arrays have an entry for each of `values`, then one for the rest."""
+
+    digest: Digest
+    breakdown: Breakdown
+    values: tuple[str, ...]
+
+    def _line_up(self, cells: list[float] | tuple[int, ...], absent: float) -> np.ndarray:
+        found = dict(zip(self.breakdown.values, cells, strict=False))
+        return np.array([*(found.get(value, absent) for value in self.values), cells[-1]], float)
+
+    @property
+    def counts(self) -> np.ndarray:
+        return self._line_up(self.breakdown.counts, 0)
+
+    @property
+    def worth(self) -> float:
+        """How many independent rows each counted row is worth."""
+        return min(1.0, self.digest.n_effective / sum(self.breakdown.counts))
+
+    def missing(self, name: str) -> np.ndarray:
+        return (
+            self._line_up(self.breakdown.missing.get(name, (0,)), 0)
+            if (name in self.breakdown.missing)
+            else np.zeros(len(self.values) + 1)
+        )
+
+    def means(self, feature: Feature) -> np.ndarray:
+        """NaN where a group has no value, or the digest does not hold the feature."""
+        if not self.breakdown.means or feature not in self.digest.features:
+            return np.full(len(self.values) + 1, np.nan)
+        place = self.digest.features.index(feature)
+        cells = [row[place] for row in self.breakdown.means]
+        return self._line_up([np.nan if cell is None else cell for cell in cells], np.nan)
+
+
+@dataclass(frozen=True)
+class Groups:
+    by: Pair | None  # None for the clusters
+    old: Split
+    new: Split
+
+    @property
+    def values(self) -> tuple[str, ...]:
+        return self.new.values
+
+    def where(self, chosen: np.ndarray) -> Where:
+        """The groups that a mask picks, the largest first."""
+        assert self.by is not None
+        counts = self.new.counts * self.new.digest.total / self.new.counts.sum()
+        places = sorted(np.flatnonzero(chosen), key=lambda place: -counts[place])
+        values = tuple(self.values[place] for place in places)
+        return Where(self.by.name, values, tuple(counts[places].round().tolist()))
+
+    def means(self, pair: Pair, value: str | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """By group, the column's old and new mean, or the share that has `value`."""
+        return (
+            self.old.means(Feature(pair.old.column.name, value)),
+            self.new.means(Feature(pair.name, value)),
+        )
+
+    def errors(self, pair: Pair) -> np.ndarray:
+        """By group, the standard error of a difference of means, in standard deviations."""
+        old = (self.old.counts - self.old.missing(pair.old.column.name)) * self.old.worth
+        new = (self.new.counts - self.new.missing(pair.name)) * self.new.worth
+        return np.sqrt(1 / np.maximum(old, 1e-9) + 1 / np.maximum(new, 1e-9))
+
+
+def line_up(old: Digest, new: Digest, pairs: list[Pair]) -> list[Groups]:
+    """The breakdowns that both versions have: by columns first, then by comparable clusters."""
+    before = {breakdown.column: breakdown for breakdown in old.breakdowns}
+    after = {breakdown.column: breakdown for breakdown in new.breakdowns}
+    candidates: list[tuple[Pair | None, Breakdown | None, Breakdown | None]] = [
+        (pair, before.get(pair.old.column.name), after.get(pair.name)) for pair in pairs
+    ]
+    if old.lineage == new.lineage:
+        candidates.append((None, before.get(None), after.get(None)))
+    found = []
+    for pair, first, second in candidates:
+        if first and second:
+            values = tuple(dict.fromkeys(first.values + second.values))
+            found.append(Groups(pair, Split(old, first, values), Split(new, second, values)))
+    return found

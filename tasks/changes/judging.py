@@ -1,0 +1,186 @@
+"""Judge each column. Faults are looked for first, so that none is reported again as a shift."""
+
+from dataclasses import replace
+
+from tablesurvey.tasks.changes.conversions import Conversion
+from tablesurvey.tasks.changes.digest import Digest
+from tablesurvey.tasks.changes.groups import Groups, line_up
+from tablesurvey.tasks.changes.missing import find_gaps, merge_gaps
+from tablesurvey.tasks.changes.names import plain
+from tablesurvey.tasks.changes.outliers import (
+    find_out_of_range,
+    find_partial_unit,
+    find_placeholder,
+)
+from tablesurvey.tasks.changes.pairs import Pair, pair_up
+from tablesurvey.tasks.changes.recoding import find_recoding, find_restyling
+from tablesurvey.tasks.changes.results import (
+    Change,
+    Gaps,
+    OutOfRange,
+    Placeholder,
+    Renamed,
+    UnitChange,
+)
+from tablesurvey.tasks.changes.schema import find_retyping, find_swaps
+from tablesurvey.tasks.changes.shifts import (
+    describe_shifts,
+    explains,
+    find_mixes,
+    find_time_moved,
+    has_moved,
+)
+from tablesurvey.tasks.changes.units import changes_precision, find_conversion
+
+# With fewer rows than this share of the old ones, a version may be an extract.
+AS_MANY_ROWS = 0.7
+
+
+def judge_columns(old: Digest, new: Digest, names: dict[str, str]) -> list[Change]:
+    """What happened to the columns that both versions have. `names` maps old names to new."""
+    pairs = pair_up(old, new, names)
+    groupings = line_up(old, new, pairs)
+    faults, sound = find_faults(pairs, groupings)
+
+    # Groups whose own column is broken explain nothing.
+    groupings = [groups for groups in groupings if groups.by is None or groups.by in sound]
+    filled = {f.variables[-1] for f in faults if isinstance(f, Placeholder) and f.was_missing}
+    filled.update(name for swap in find_swaps(pairs) for name in swap.variables)
+    gaps = [find_gaps(pair, groupings) for pair in pairs if pair.name not in filled]
+    merged = merge_gaps([entry for entry in gaps if entry])
+
+    # The values left in a column that lost many are no fair sample of it.
+    thinned = {move.value for entry in merged if entry.severity == "alarm" for move in entry.moves}
+    sound = [pair for pair in sound if pair.name not in thinned]
+    moved = [pair for pair in sound if not pair.key and not pair.calendar and has_moved(pair)]
+    mixes = find_mixes(moved, groupings)
+    moved = [pair for pair in moved if all(pair.name not in mix.variables for mix in mixes)]
+    return [
+        *_renames(pairs, faults),
+        *faults,
+        *_without_structural(merged, pairs, groupings),
+        *mixes,
+        *describe_shifts(moved, old.related),
+        *find_time_moved(sound),
+    ]
+
+
+def find_faults(pairs: list[Pair], groupings: list[Groups]) -> tuple[list[Change], list[Pair]]:
+    """At most one fault in each column's values, and the columns that have none."""
+    faults: list[Change] = [*find_swaps(pairs)]
+    swapped = {name for swap in faults for name in swap.variables}
+    pairs = [pair for pair in pairs if pair.name not in swapped]
+    conversions = _believable_conversions(pairs, groupings)
+    sound = []
+    for pair in pairs:
+        if pair.name in conversions:
+            faults.append(_unit_change(pair, conversions[pair.name]))
+        elif fault := _find_fault(pair, pairs, groupings):
+            faults.append(fault)
+        else:
+            sound.append(pair)
+    return _merge_units(faults), sound
+
+
+def _find_fault(pair: Pair, pairs: list[Pair], groupings: list[Groups]) -> Change | None:
+    own = next((groups for groups in groupings if groups.by is pair), None)
+    as_many_rows = pair.new.digest.total >= AS_MANY_ROWS * pair.old.digest.total
+    placeholder = find_placeholder(pair, as_many_rows)
+    if placeholder and placeholder.was_missing:
+        return placeholder
+    recoding, restyling = find_recoding(pair, own, pairs), find_restyling(pair)
+    if restyling and restyling.severity == "alarm" and (pair.old.unlisted_share or not recoding):
+        return restyling
+    fault = (
+        find_retyping(pair)
+        or recoding
+        or restyling
+        or placeholder
+        or find_partial_unit(pair, groupings)
+        or find_out_of_range(pair)
+    )
+    if isinstance(fault, OutOfRange | UnitChange) and _is_new_group(fault, pair, pairs):
+        return None
+    return fault
+
+
+def _is_new_group(fault: OutOfRange | UnitChange, pair: Pair, pairs: list[Pair]) -> bool:
+    """Whether as many values are beyond the old range in most number columns: new kinds of rows."""
+    others = [other for other in pairs if other.measured and other is not pair]
+    beyond = [
+        1 - float(other.new.points.share_up_to(other.old.points.values[[0, -1]]) @ [-1, 1])
+        for other in others
+    ]
+    n_alike = sum(abs(share - fault.share) <= fault.share / 2 for share in beyond)
+    return pair.measured and fault.share < 0.9 and n_alike >= max(1, len(others) / 2)
+
+
+def _believable_conversions(pairs: list[Pair], groupings: list[Groups]) -> dict[str, Conversion]:
+    """A mild factor may be real growth, if the mix of rows or many other columns moved as well."""
+    found = {pair.name: conversion for pair in pairs if (conversion := find_conversion(pair))}
+    if not found:
+        return found
+    others = [pair for pair in pairs if pair.measured and pair.name not in found]
+    restless = sum(pair.shifted for pair in others) >= max(1, len(others) / 2)
+    remixed = [groups for groups in groupings if groups.by and has_moved(groups.by)]
+    return {
+        pair.name: found[pair.name]
+        for pair in pairs
+        if pair.name in found
+        and (found[pair.name].stark or changes_precision(pair) or not restless)
+        and not any(groups.by is not pair and explains(groups, pair) for groups in remixed)
+    }
+
+
+def _unit_change(pair: Pair, conversion: Conversion) -> UnitChange:
+    return UnitChange(
+        "alarm",
+        pair.names,
+        conversion.factor,
+        conversion.offset,
+        conversion.units,
+        conversion.exact,
+        (pair.drift,),
+        old_name=pair.names[0] if len(pair.names) > 1 else None,
+    )
+
+
+def _merge_units(faults: list[Change]) -> list[Change]:
+    """One entry for the columns that went through the same conversion."""
+    merged: dict[object, Change] = {}
+    for place, fault in enumerate(faults):
+        whole = isinstance(fault, UnitChange) and fault.share == 1 and not fault.old_name
+        key = (fault.factor, fault.offset) if isinstance(fault, UnitChange) and whole else place
+        first = merged.setdefault(key, fault)
+        if isinstance(first, UnitChange) and isinstance(fault, UnitChange) and first is not fault:
+            variables, drifts = first.variables + fault.variables, first.drifts + fault.drifts
+            merged[key] = replace(first, variables=variables, drifts=drifts)
+    return list(merged.values())
+
+
+def _renames(pairs: list[Pair], faults: list[Change]) -> list[Renamed]:
+    """An entry a rename, but one for all that only change a name's case or separators."""
+    told = {fault.old_name for fault in faults if isinstance(fault, UnitChange)}
+    renamed = [pair.names for pair in pairs if len(pair.names) > 1 and pair.names[0] not in told]
+    restyled = [names for names in renamed if plain(names[0]) == plain(names[1])]
+    entries = [sum(restyled, ()), *(names for names in renamed if names not in restyled)]
+    return [Renamed("alarm", names) for names in entries if names]
+
+
+def _without_structural(gaps: list[Gaps], pairs: list[Pair], groupings: list[Groups]) -> list[Gaps]:
+    """More gaps are no alarm where only the groups that always lacked the column have grown."""
+    by_name = {pair.name: pair for pair in pairs}
+
+    def only_mix(pair: Pair, groups: Groups) -> bool:
+        old_rows, new_rows = groups.old.counts, groups.new.counts
+        rates = groups.old.missing(pair.old.column.name) / old_rows.clip(1)
+        expected = rates @ new_rows / new_rows.sum() - pair.old.missing_share
+        rise = pair.new.missing_share - pair.old.missing_share
+        return groups.by not in (None, pair) and expected >= 0.7 * rise
+
+    return [
+        replace(entry, severity="note")
+        if not entry.where and any(only_mix(by_name[entry.moves[0].value], g) for g in groupings)
+        else entry
+        for entry in gaps
+    ]

@@ -1,0 +1,73 @@
+"""What spelling tells: whether two names are one, and whether a column holds part of a date."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from difflib import SequenceMatcher
+
+# Words that name a part of a date, and the whole numbers that such a part can be.
+CALENDAR_WORDS = {
+    **dict.fromkeys(("year", "yr", "season"), (0, 2200)),
+    **dict.fromkeys(("month", "mo", "mon", "mnth"), (0, 12)),
+    **dict.fromkeys(("quarter", "qtr"), (0, 4)),
+    **dict.fromkeys(("week", "wk"), (0, 53)),
+    **dict.fromkeys(("day", "weekday", "dow", "doy", "dayofweek"), (0, 366)),
+    **dict.fromkeys(("date", "period", "timestamp", "epoch", "yearmonth"), (0, 10**19)),
+}
+KEY_WORDS = frozenset({"id", "key", "index", "idx", "seq", "serial", "uuid"})
+_CALENDAR_VALUE = re.compile(
+    r"((jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|tember|ober"
+    r"|ember)?|q[1-4]|fy)[ '_/-]*\d*|(19|20)\d\d([ _/-]*[qwhm]?\d\d?)+|(mon|tue|wed|thu|fri|sat|sun)"
+    r"(day|sday|nesday|rsday|urday)?",
+    re.IGNORECASE,
+)
+MIN_LIKENESS = 0.75
+
+
+def words(name: str) -> list[str]:
+    """`orderDate` and `order_date` both give order and date."""
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def plain(text: str) -> str:
+    """The text without case, accents, spacing, separators or leading zeros."""
+    bare = re.sub(r"[\s_.,'/\u0300-\u036f]|(?<=\w)-(?=\w)", "", unicodedata.normalize("NFKD", text))
+    return re.sub(r"(?<!\d)0+(?=\d)", "", bare.casefold())
+
+
+def alike(first: str, second: str) -> bool:
+    """Whether one could be an abbreviation, extension or misspelling of the other."""
+    short, long = sorted((plain(first), plain(second)), key=len)
+    if not short or differ_in_digits(first, second):
+        return short == long
+    letters = iter(long)
+    abbreviates = short[0] == long[0] and all(letter in letters for letter in short)
+    return (
+        abbreviates
+        or (len(short) > 1 and short in long)
+        or SequenceMatcher(None, short, long).ratio() >= MIN_LIKENESS
+    )
+
+
+def differ_in_digits(first: str, second: str) -> bool:
+    """Whether they are two of a numbered series, like `batch 12` and `batch 13`."""
+    first, second = plain(first), plain(second)
+    return first != second and re.sub(r"\d+", "0", first) == re.sub(r"\d+", "0", second)
+
+
+def names_date_part(name: str, low: float, high: float) -> bool:
+    """Whether whole numbers from `low` to `high` under this name are years, months or the like."""
+    found = words(name)
+    spans = [CALENDAR_WORDS[word] for word in found if word in CALENDAR_WORDS]
+    return "per" not in found and any(first <= low and high <= last for first, last in spans)
+
+
+def spell_date_parts(name: str, values: Iterable[str]) -> bool:
+    """Whether the categories are months, weekdays, quarters or the like."""
+    found = words(name)
+    named = bool(found) and found[-1] in CALENDAR_WORDS
+    return named or all(_CALENDAR_VALUE.fullmatch(value) for value in values)
+
+
+def names_key(name: str) -> bool:
+    return not KEY_WORDS.isdisjoint(words(name)[-1:])

@@ -1,0 +1,102 @@
+"""Put new rows in the old version's clusters, seeing through what was done to their columns."""
+
+import numpy as np
+import polars as pl
+
+from tablesurvey.tasks.changes.baseline import Baseline
+from tablesurvey.tasks.changes.digesting import digest_values
+from tablesurvey.tasks.changes.groups import line_up
+from tablesurvey.tasks.changes.judging import find_faults
+from tablesurvey.tasks.changes.pairs import Pair, pair_up
+from tablesurvey.tasks.changes.results import Change, Recoded, Swapped, UnitChange
+from tablesurvey.tasks.changes.schema import match_columns
+from tablesurvey.tasks.changes.shifts import has_moved
+from tablesurvey.tasks.prepare.encoder import NumberCode
+from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.table import Column, Table
+
+# Enough rows to notice a fault that would move a cluster.
+DIAGNOSED_ROWS = 10_000
+# If nearly no row fits, everything has moved, and the nearest old cluster is the best guess.
+ALL_MOVED_SHARE = 0.9
+
+
+def recall(sample: Sample, baseline: Baseline | None) -> np.ndarray | None:
+    """The id of each sampled row's cluster in the baseline, or -1 if it fits none."""
+    if baseline is None or baseline.model is None or baseline.identities is None:
+        return None
+    head = Sample(
+        sample.columns, sample.frame.head(DIAGNOSED_ROWS), sample.index[:DIAGNOSED_ROWS], False
+    )
+    old, new = baseline.digest, digest_values(as_table(head), head)
+    pairs = pair_up(old, new, match_columns(old, new))
+    faults, _ = find_faults(pairs, line_up(old, new, pairs))
+    ids, misfits = assign_old(as_table(sample), baseline, pairs, faults)
+    return ids if misfits.mean() > ALL_MOVED_SHARE else np.where(misfits, -1, ids)
+
+
+def as_table(sample: Sample) -> Table:
+    return Table(sample.columns, sample.n_rows, "", sample.frame.lazy())
+
+
+def assign_old(
+    table: Table, baseline: Baseline, pairs: list[Pair], faults: list[Change]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's nearest old cluster (-1 with nothing to go on), and whether it is too far off.
+
+    A fault is undone where it can be. Otherwise its column is left out, so that it moves no row.
+    """
+    assert baseline.model is not None
+    assert baseline.identities is not None
+    by_old_name = {pair.old.column.name: pair for pair in pairs}
+    columns, cells = [], []
+    for place, code in enumerate(baseline.model.encoder.codes):
+        number = isinstance(code, NumberCode)
+        dtype = pl.Float64() if number else pl.String()
+        pair = by_old_name.get(code.name)
+        mended = _mend(table, pair, faults, number) if pair else None
+        blank = pl.repeat(None, pl.len(), dtype=dtype)
+        columns.append(
+            Column(f"m{place}", code.name, code.name, "number" if number else "category", dtype)
+        )
+        cells.append((blank if mended is None else mended).alias(columns[-1].key))
+    mended_table = Table(tuple(columns), table.n_rows, "", table.scan().with_columns(cells))
+    leaves, fits = baseline.model.assign(mended_table)
+    return baseline.identities.ids(leaves), ~fits & (leaves >= 0)
+
+
+def can_undo(fault: Change) -> bool:
+    return isinstance(fault, Recoded | Swapped) or (
+        isinstance(fault, UnitChange) and fault.share == 1
+    )
+
+
+def _mend(table: Table, pair: Pair, faults: list[Change], number: bool) -> pl.Expr | None:
+    """The column as the old model knew it, or None if it cannot be had."""
+    fault = next((f for f in faults if pair.name in _subjects(f)), None)
+    column = table.column(pair.name)
+    if isinstance(fault, Swapped):
+        column = table.column(next(name for name in fault.variables if name != pair.name))
+    elif (fault and not can_undo(fault)) or pair.old.column.storage != pair.new.column.storage or _moves_on(pair):
+        return None
+    if isinstance(fault, UnitChange):
+        return (column.as_float() - fault.offset) / fault.factor
+    if number:
+        return column.as_float()
+    text = pl.col(column.key).cast(pl.String)
+    if isinstance(fault, Recoded):
+        return text.replace({gained.value: lost.value for lost, gained in fault.pairs})
+    return text
+
+
+def _subjects(fault: Change) -> tuple[str, ...]:
+    """The columns that a fault is in, as against the one that only marks its rows."""
+    if isinstance(fault, UnitChange):
+        return tuple(drift.name for drift in fault.drifts)
+    return fault.variables
+
+
+def _moves_on(pair: Pair) -> bool:
+    """Whether the column is a date, a key or a batch's mark, which new rows are bound to leave."""
+    marks = pair.calendar or pair.key or pair.old.column.n_distinct == 1
+    return marks and has_moved(pair)
