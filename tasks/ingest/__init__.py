@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from tablesurvey.tasks.ingest.notes import ReadNote
-from tablesurvey.tasks.ingest.options import ReadOptions
 from tablesurvey.tasks.ingest.urls import split_password
+from tablesurvey.tasks.options.reading import ReadOptions
 
 if TYPE_CHECKING:
     from tablesurvey.tasks.ingest.conforming import conform

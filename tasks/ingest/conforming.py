@@ -7,11 +7,11 @@ from pathlib import Path
 
 import polars as pl
 
-from tablesurvey.tasks.ingest.options import ReadOptions
 from tablesurvey.tasks.ingest.raw import Raw, key, with_keys
 from tablesurvey.tasks.ingest.reading import load, type_table
 from tablesurvey.tasks.ingest.sources.fetching import fetch, working_folder
 from tablesurvey.tasks.ingest.values.missing import NO_CODES
+from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.table import Column, Table
 

@@ -11,7 +11,6 @@ from tablesurvey.tasks.ingest.digest import digest_rows
 from tablesurvey.tasks.ingest.formats.files import join_files, read_file
 from tablesurvey.tasks.ingest.names import sql_names
 from tablesurvey.tasks.ingest.notes import ReadNote, merge_notes
-from tablesurvey.tasks.ingest.options import ReadOptions
 from tablesurvey.tasks.ingest.raw import (
     MAX_HELD_CELLS,
     NoRows,
@@ -26,6 +25,7 @@ from tablesurvey.tasks.ingest.raw import (
 from tablesurvey.tasks.ingest.sources.fetching import Fetched, fetch, working_folder
 from tablesurvey.tasks.ingest.sources.paths import SourceFile, copy_file
 from tablesurvey.tasks.ingest.values.columns import type_columns
+from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.table import Column, Stray, Table
 

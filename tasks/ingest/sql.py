@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tablesurvey.tasks.ingest.options import setting
+from tablesurvey.tasks.options.reading import setting
 from tablesurvey.tasks.outcomes import InputError, unknown
 
 if TYPE_CHECKING:

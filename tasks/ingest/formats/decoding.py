@@ -14,8 +14,8 @@ from typing import IO
 import zstandard
 
 from tablesurvey.tasks.ingest.notes import ReadNote
-from tablesurvey.tasks.ingest.options import setting
 from tablesurvey.tasks.ingest.raw import new_file
+from tablesurvey.tasks.options.reading import setting
 from tablesurvey.tasks.outcomes import InputError
 
 COMPRESSED_SUFFIXES = (".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz", ".zip")

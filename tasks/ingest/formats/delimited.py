@@ -12,8 +12,8 @@ from tablesurvey.tasks.ingest.formats.fields import Splitter, find_separator, gi
 from tablesurvey.tasks.ingest.layout.grid import TOP_ROWS, Grid, cut_table
 from tablesurvey.tasks.ingest.limits import check_width
 from tablesurvey.tasks.ingest.notes import ReadNote
-from tablesurvey.tasks.ingest.options import ReadOptions
 from tablesurvey.tasks.ingest.raw import MAX_HELD_BYTES, NoRows, Raw, Rows, key, new_file, spill
+from tablesurvey.tasks.options.reading import ReadOptions
 
 _NO_SEPARATOR = "\x1e"  # stands in for one in a file of a single column
 _SNIFFED_BYTES = 1 << 20

@@ -8,7 +8,7 @@ from itertools import islice
 
 from tablesurvey.tasks.ingest.layout.cells import look
 from tablesurvey.tasks.ingest.limits import MAX_CELL_BYTES, too_long
-from tablesurvey.tasks.ingest.options import setting
+from tablesurvey.tasks.options.reading import setting
 from tablesurvey.tasks.outcomes import InputError
 
 # In order of preference. A file with tabs on every line is split by them whatever else it holds.

@@ -13,8 +13,8 @@ from tablesurvey.tasks.ingest.formats.frames import from_named
 from tablesurvey.tasks.ingest.formats.jsons import read_json
 from tablesurvey.tasks.ingest.formats.records import concatenate
 from tablesurvey.tasks.ingest.notes import ReadNote
-from tablesurvey.tasks.ingest.options import ReadOptions
 from tablesurvey.tasks.ingest.raw import NoRows, Raw, hold, key, scan_rows, spill
+from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import InputError
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".geojson")

@@ -15,8 +15,8 @@ from tablesurvey.tasks.ingest.layout.grid import Grid, cut_table
 from tablesurvey.tasks.ingest.limits import check_width, too_deep
 from tablesurvey.tasks.ingest.names import unique_names
 from tablesurvey.tasks.ingest.notes import ReadNote
-from tablesurvey.tasks.ingest.options import ReadOptions
 from tablesurvey.tasks.ingest.raw import Raw, key
+from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import InputError, unknown
 
 _DECODER = json.JSONDecoder(strict=False)

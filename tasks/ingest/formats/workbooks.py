@@ -10,9 +10,9 @@ import polars as pl
 
 from tablesurvey.tasks.ingest.layout.grid import Grid, cut_table
 from tablesurvey.tasks.ingest.notes import ReadNote
-from tablesurvey.tasks.ingest.options import ReadOptions, setting
 from tablesurvey.tasks.ingest.raw import Raw
 from tablesurvey.tasks.ingest.values.numbers import GROUPED
+from tablesurvey.tasks.options.reading import ReadOptions, setting
 from tablesurvey.tasks.outcomes import InputError, unknown
 
 # A sheet with fewer numbers than this is a cover or notes, if a far larger sheet follows it.

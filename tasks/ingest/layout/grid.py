@@ -11,9 +11,9 @@ from tablesurvey.tasks.ingest.layout.header import Header, find_header
 from tablesurvey.tasks.ingest.limits import check_width
 from tablesurvey.tasks.ingest.names import unique_names
 from tablesurvey.tasks.ingest.notes import ReadNote, shorten
-from tablesurvey.tasks.ingest.options import ReadOptions, setting
 from tablesurvey.tasks.ingest.raw import NoRows, Raw, Rows, count_rows, key, with_keys
 from tablesurvey.tasks.ingest.values.spellings import PADDING
+from tablesurvey.tasks.options.reading import ReadOptions, setting
 from tablesurvey.tasks.outcomes import InputError
 
 TOP_ROWS = 400

@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from tablesurvey.tasks.ingest.layout.cells import Look, Row, look, n_filled, typed_columns
-from tablesurvey.tasks.ingest.options import ReadOptions
+from tablesurvey.tasks.options.reading import ReadOptions
 
 MAX_HEADER_ROWS = 3
 # After this many rows of values in a row, the data has begun, and words are just odd values.

@@ -11,9 +11,9 @@ from tablesurvey.tasks.ingest.formats.decoding import first_bytes
 from tablesurvey.tasks.ingest.formats.records import BATCH_ROWS, stack, to_column
 from tablesurvey.tasks.ingest.limits import check_width
 from tablesurvey.tasks.ingest.names import unique_names
-from tablesurvey.tasks.ingest.options import ReadOptions
 from tablesurvey.tasks.ingest.raw import Rows, spill
 from tablesurvey.tasks.ingest.sql import connect_duckdb, first_lines, select_duckdb, select_table
+from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import InputError, SourceUnavailable
 
 _SQLITE_READS = {

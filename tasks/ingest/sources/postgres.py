@@ -10,9 +10,9 @@ from psycopg.conninfo import conninfo_to_dict
 
 from tablesurvey.tasks.ingest.limits import check_width
 from tablesurvey.tasks.ingest.names import unique_names
-from tablesurvey.tasks.ingest.options import ReadOptions
 from tablesurvey.tasks.ingest.raw import key, new_file
 from tablesurvey.tasks.ingest.sql import first_lines, select_table
+from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import InputError, SourceUnavailable
 
 CONNECT_SECONDS = 10

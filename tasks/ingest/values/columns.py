@@ -7,7 +7,6 @@ from functools import partial
 import polars as pl
 
 from tablesurvey.tasks.ingest.notes import ReadNote
-from tablesurvey.tasks.ingest.options import ReadOptions
 from tablesurvey.tasks.ingest.raw import Raw, Rows, blocks, key
 from tablesurvey.tasks.ingest.values.evidence import Evidence, find_evidence, weigh
 from tablesurvey.tasks.ingest.values.labels import missing_notes, type_labels
@@ -19,6 +18,7 @@ from tablesurvey.tasks.ingest.values.spellings import Spellings, gather_spelling
 from tablesurvey.tasks.ingest.values.storage import simplify_storage
 from tablesurvey.tasks.ingest.values.styles import Customs, proven_styles
 from tablesurvey.tasks.ingest.values.typed import Request, Typed
+from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import InputError, unknown
 from tablesurvey.tasks.table import Kind
 

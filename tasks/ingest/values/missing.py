@@ -6,17 +6,77 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from tablesurvey.tasks.ingest.options import ReadOptions
+from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import unknown
 
 # Missing wherever they stand. Case matters: Na is sodium, and Nan and Null are names.
 ALWAYS = frozenset(
-    [r"NA", r"N/A", r"n/a", r"N/a", r"n.a.", r"N.A.", r"<NA>", r"NaN", r"nan", r"NaT", r"null", r"NULL", r"(null)", r"<null>", r"\N", r"?", r"#N/A", r"#NA", r"#NV", r"#DIV/0!", r"#VALUE!", r"#REF!", r"#NAME?", r"#NUM!", r"#NULL!"]
+    [
+        r"NA",
+        r"N/A",
+        r"n/a",
+        r"N/a",
+        r"n.a.",
+        r"N.A.",
+        r"<NA>",
+        r"NaN",
+        r"nan",
+        r"NaT",
+        r"null",
+        r"NULL",
+        r"(null)",
+        r"<null>",
+        r"\N",
+        r"?",
+        r"#N/A",
+        r"#NA",
+        r"#NV",
+        r"#DIV/0!",
+        r"#VALUE!",
+        r"#REF!",
+        r"#NAME?",
+        r"#NUM!",
+        r"#NULL!",
+    ]
 ) | {""}
 # Missing among numbers and dates, in any case. Among words, None or unknown is an answer.
 AMONG_NUMBERS = frozenset(word.lower() for word in ALWAYS) | {
-    *["none", "nil", "missing", "unknown", "undefined", "blank", "(blank)", "empty", "n.d.", "nd", "n/d", "k.a.", "-nan", "#error!"],
-    *["-", "--", "---", "–", "—", ".", "..", "...", "…", "*", "**", "??", ":", "_", "#wert!", "#valeur!", "0000-00-00", "00/00/0000"],
+    *[
+        "none",
+        "nil",
+        "missing",
+        "unknown",
+        "undefined",
+        "blank",
+        "(blank)",
+        "empty",
+        "n.d.",
+        "nd",
+        "n/d",
+        "k.a.",
+        "-nan",
+        "#error!",
+    ],
+    *[
+        "-",
+        "--",
+        "---",
+        "–",
+        "—",
+        ".",
+        "..",
+        "...",
+        "…",
+        "*",
+        "**",
+        "??",
+        ":",
+        "_",
+        "#wert!",
+        "#valeur!",
+        "0000-00-00",
+        "00/00/0000",
+    ],
     *("not available", "not applicable", "no data", "0000-00-00 00:00:00"),
 }
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from tablesurvey.tasks.ingest.options import ReadOptions, setting
 from tablesurvey.tasks.ingest.values.dates import read_dates
 from tablesurvey.tasks.ingest.values.evidence import Evidence
 from tablesurvey.tasks.ingest.values.spellings import Spellings
+from tablesurvey.tasks.options.reading import ReadOptions, setting
 from tablesurvey.tasks.outcomes import InputError
 
 # A style wins if its rival fails on this many times more cells: one slip does not make a conflict.
