@@ -101,7 +101,7 @@ def compare(old: Any, new: Any, **settings: Any) -> list[dict[str, Any]]:
 def survey_in_memory(
     source: object, settings: Settings, previous: Survey | None, progress: Progress
 ) -> Survey:
-    baseline = previous and previous.outputs.as_baseline(previous.label)
+    baseline = previous.outputs.as_baseline(previous.label) if previous else None
     # A table too large for memory is scanned from here for as long as the Survey lives.
     folder = tempfile.TemporaryDirectory(prefix="tablesurvey-")
     scratch = Scratch(Path(folder.name))

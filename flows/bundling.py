@@ -62,7 +62,8 @@ def gather_findings(
         sample.complete,
         tuple(table.scan().select(c.key for c in table.columns).head(FIRST_ROWS).collect().rows()),
     )
-    notes = tuple(note for note in reading.notes if note.column not in table.ignored)
+    kept = {column.name for column in table.columns}
+    notes = tuple(note for note in reading.notes if not note.columns or kept & {*note.columns})
     choices = () if isinstance(prepared, Skipped) else prepared.choices
     findings = Findings(heading, extent, notes, choices, *results)
     if not private:

@@ -119,9 +119,9 @@ def _survey(source: str, workspace: Workspace, settings: Settings) -> Published:
         with claim_version(workspace, ingested, settings, progress.note) as version:
             _name_run(f"{version.dataset.name} v{version.number}")
             published = survey_version(submit, ingested, version, settings, scratch, quarto)
-        steps = {"computed": submit.cacheable(hit=False), "cached": submit.cacheable(hit=True)}
+        computed, cached = submit.cacheable(hit=False), submit.cacheable(hit=True)
     announce(published, workspace)
-    return replace(published, **steps)
+    return replace(published, computed=computed, cached=cached)
 
 
 def _read_with_retries(

@@ -9,7 +9,7 @@ from tablesurvey.reports.words.changes import change_text
 from tablesurvey.reports.words.headlines import headlines
 from tablesurvey.reports.words.reading import note_text
 from tablesurvey.reports.words.rules import condition_text, rule_text, trait_text
-from tablesurvey.reports.words.variants import conclusions
+from tablesurvey.reports.words.variants import conclusion_text, difference_text
 from tablesurvey.tasks.changes import Change
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.outcomes import Skipped
@@ -166,7 +166,8 @@ def _variants(findings: Findings) -> Document:
     else:
         results |= {v.name: (len(v.clusters), v.verdict) for v in comparison.variants}
         reasons = {failed.name: failed.reason for failed in comparison.failed}
-        concluded = [str(text) for text in conclusions(findings)]
+        differences = (difference_text(comparison, d) for d in comparison.differences)
+        concluded = [str(text) for text in (conclusion_text(comparison), *differences)]
     entries = [
         {"name": name, "clusters": n_clusters, "leading": name == names[0], "verdict": verdict}
         | ({} if verdict else {"skipped": reasons[name]})
