@@ -1,5 +1,6 @@
 """The answer to a characterisation or a comparison."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -71,7 +72,7 @@ class ClassDescription(Printed):
 
     def show(self, *parts: str) -> str:
         """As text, any of: relation, attributes, relevance, rules, crosstab and tree."""
-        texts = {
+        texts: dict[str, Callable[[], object]] = {
             "relation": self._relation_text,
             "attributes": lambda: grid_text(tables.fates_grid(self.induction.fates), None),
             "relevance": self._relevance_text,

@@ -16,9 +16,8 @@ from tablesurvey.tasks.outcomes import unknown
 from tablesurvey.tasks.sample import draw_sample
 from tablesurvey.tasks.table import Table
 
-SETTINGS = ("weight", "ignore", "where") + tuple(
-    field.name for options in (ConceptOptions, ReadOptions) for field in dataclasses.fields(options)
-)
+_FIELDS = (*dataclasses.fields(ConceptOptions), *dataclasses.fields(ReadOptions))
+SETTINGS = ("weight", "ignore", "where", *(field.name for field in _FIELDS))
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from tablesurvey.concepts.showing import (
     whole,
 )
 from tablesurvey.reports import text
-from tablesurvey.reports.document import Grid, count_cell
+from tablesurvey.reports.document import Cell, Grid, count_cell
 from tablesurvey.reports.sections import concept_figures as figures
 from tablesurvey.reports.sections import concept_tables as tables
 from tablesurvey.reports.words.concepts import concept_name
@@ -110,7 +110,7 @@ class ConceptHierarchies(Printed):
     levels: tuple[LevelSummary, ...]  # each attribute's, from its own values up
 
     def __str__(self) -> str:
-        rows = [
+        rows: list[list[Cell]] = [
             [
                 level.axis.attribute if level.axis.level == level.axis.attribute else "",
                 "" if level.axis.level == level.axis.attribute else f"< {level.axis.level}",

@@ -68,7 +68,7 @@ def tree(depth: int, n_leaves: int, step: int) -> alt.LayerChart:
     verdicts = nodes.mark_text(
         align="left", dx=10, limit=alt.ExprRef("width - scale('x', datum.x) - 10")
     )
-    return alt.layer(
+    layers = [
         nodes.mark_rule(color=GREY).encode(x2="start:Q"),
         nodes.mark_rule(color=GREY).encode(y="top:Q", y2="bottom:Q"),
         nodes.mark_circle(size=90, opacity=1).encode(OWN_COLOUR).transform_filter("datum.verdict"),
@@ -77,4 +77,5 @@ def tree(depth: int, n_leaves: int, step: int) -> alt.LayerChart:
             text="question:N"
         ),
         verdicts.encode(text="verdict:N"),
-    ).properties(width="container", height=step * n_leaves)
+    ]
+    return alt.LayerChart(layer=layers, width="container", height=step * n_leaves)

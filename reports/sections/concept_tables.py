@@ -38,9 +38,9 @@ CLASS_COLOURS = ("#88ccee", "#cc6677", "#ddcc77", "#117733", "#aa4499", "#44aa99
 # Beyond this, a column for each class makes a table wider than the page.
 MOST_SIDE_BY_SIDE = 3
 STRONG_NOTE = (
-    "A star marks a strongly discriminant tuple, with d at least halfway from the {noun}'s "
+    "A star marks a strongly discriminant tuple: its d is at least halfway from the {noun}'s share "
+    "of all rows to 100%."
 )
-STRONG_NOTE += "share of all rows to 100%."
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def _weights_note(legend: Legend) -> text.Text:
 def class_by_class(relation: Relation, legend: Legend, groups: Sequence[int]) -> Grid:
     """Each class's tuples, largest first. A class without a contrast has no d-weights."""
     named, contrasted = len(groups) > 1, len(relation.totals) > 1
-    rows = []
+    rows: list[list[Cell]] = []
     for group in groups:
         for item in relation.of_class(group):
             star = "★" if relation.strong(item, group) else ""
@@ -139,9 +139,9 @@ def _weight_cells(relation: Relation, item: GeneralTuple, group: int) -> list[Ce
 
 def crosstab_grid(crosstab: Crosstab, t_across: bool = True) -> Grid:
     """Count, t and d for each cell, with totals. The classes are the rows, or else the columns."""
-    n_down = len(crosstab.down)
     starts = [_concept_cells(row) for row in crosstab.rows]
-    starts.append([strong("Total"), *[""] * (n_down - 1)][:n_down])
+    total: list[Cell] = [strong("Total"), *[""] * (len(crosstab.down) - 1)]
+    starts.append(total)
     rows = []
     for start, cells in zip(starts, crosstab.with_totals(), strict=True):
         rows.append(start)
@@ -156,7 +156,7 @@ def crosstab_grid(crosstab: Crosstab, t_across: bool = True) -> Grid:
         code(crosstab.across),
         f". t is a count's share of its {first}, and d its share of its {second}.",
     )
-    return Grid(header, rows if n_down else rows[:1], note)
+    return Grid(header, rows, note)
 
 
 def counts_grid(relation: Relation) -> Grid:
