@@ -49,7 +49,9 @@ TITLES: dict[AlertKind, str] = {
 }
 # Further cases named in a sentence, after the worst.
 MAX_OTHERS = 4
-MAX_QUOTED_LENGTH = 40
+MAX_QUOTED_LENGTH = 60
+# Characters past which fewer further cases are named, as when column names are long.
+MAX_LENGTH = 280
 
 
 def alert_title(alert: Alert) -> str:
@@ -61,8 +63,12 @@ def alert_text(alert: Alert) -> Text:
     worst, *others = alert.cases
     if not others:
         return case_text(worst)
-    briefs = listing(map(_brief, others), most=MAX_OTHERS)
-    return say(_clause(worst), "; likewise ", briefs, ".")
+    briefs = [_brief(case) for case in others]
+    for most in range(MAX_OTHERS, 1, -1):
+        text = say(_clause(worst), "; likewise ", listing(briefs, most=most), ".")
+        if len(str(text)) <= MAX_LENGTH:
+            break
+    return text
 
 
 def case_text(case: Case) -> Text:
@@ -101,7 +107,7 @@ def _predicate(case: Case) -> str:
             return f"is zero in {rows}"
         case "skew":
             side = "high" if figure > 0 else "low"
-            return f"has a long tail of {side} values (skewness {number(figure)}), which pulls its mean"
+            return f"has a long tail of {side} values (skewness {number(figure)})"
         case "imbalance":
             return f"is {cell or 'one value'} in {rows}"
         case "many_categories":
@@ -122,14 +128,14 @@ def _predicate(case: Case) -> str:
 def _heap(case: Case) -> str:
     cell, rows = _first_value(case), _rows(case)
     if cell and case.bounds:
-        guess = "a cap or a code" if case.kind == "cap" else "a code"
+        guess = "a cap or a code" if case.kind == "cap" else "a code for missing"
         nearest = _cell(case.bounds[0])
-        return f"is {cell} in {rows}, far from the next value, {nearest}, so it may be {guess} for unknown"
+        return f"is {cell} in {rows}, far from the next value, {nearest}, so it may be {guess}"
     if case.kind == "cap":
         return (
             f"piles up at its maximum{f', {cell},' if cell else ''} in {rows}, so it may be capped"
         )
-    return f"piles up at {cell or 'one value'} in {rows}, which may be a default, a limit or a fill"
+    return f"piles up at {cell or 'one value'} in {rows}, which may be a default or a limit"
 
 
 def _stray_words(case: Case) -> str:
@@ -154,7 +160,8 @@ def _date_gaps(case: Case) -> str:
         return f"has {gaps} in time"
     after, before = case.bounds
     longest = "" if case.figure == 1 else " the longest"
-    return f"has {gaps} in time,{longest} of {_distance(after, before)} from {_cell(after)} to {_cell(before)}"
+    stretch = f"{_distance(after, before)} from {_cell(after)} to {_cell(before)}"
+    return f"has {gaps} in time,{longest} of {stretch}"
 
 
 def _distance(after: Value, before: Value) -> str:
@@ -184,7 +191,9 @@ def _by_value(case: Case) -> Text:
     state = "missing" if case.kind == "missing_when" else "present"
     among = "all" if case.n_rows == case.n_among else f"{count(case.n_rows)} of the"
     such = f": in {among} {count(case.n_among, 'such row')}"
-    return say(code(case.variables[0]), f" is {state} only ", _condition(case), such)
+    only = "almost only" if case.figure else "only"
+    others = f", and in {count(case.figure, 'other')}" if case.figure else ""
+    return say(code(case.variables[0]), f" is {state} {only} ", _condition(case), such, others)
 
 
 def _condition(case: Case) -> Text:

@@ -1,6 +1,7 @@
 """The sample as small integers, so that columns of every kind can be compared at once."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -19,7 +20,11 @@ class Coded:
     columns: tuple[Column, ...]
     frame: pl.DataFrame
     codes: np.ndarray  # 0 up, in the order of the values if they have one; -1 for missing
-    counts: tuple[np.ndarray, ...]  # the rows of each column's codes
+
+    @cached_property
+    def counts(self) -> list[np.ndarray]:
+        """The rows of each column's codes."""
+        return [np.bincount(line + 1)[1:] for line in self.codes]
 
     @property
     def n_rows(self) -> int:
@@ -27,8 +32,11 @@ class Coded:
 
     def without(self, names: set[str]) -> "Coded":
         kept = [i for i, column in enumerate(self.columns) if column.name not in names]
-        columns, counts = tuple(self.columns[i] for i in kept), tuple(self.counts[i] for i in kept)
-        return Coded(columns, self.frame, self.codes[kept], counts)
+        return Coded(tuple(self.columns[i] for i in kept), self.frame, self.codes[kept])
+
+    def without_repeats(self) -> "Coded":
+        rows = np.sort(np.unique(self.frame.hash_rows().to_numpy(), return_index=True)[1])
+        return Coded(self.columns, self.frame[rows], self.codes[:, rows].copy())
 
     def ranks(self, i: int) -> np.ndarray:
         """Mid-ranks scaled to lie between -0.5 and 0.5, with 0 for missing."""
@@ -42,23 +50,11 @@ class Coded:
         return np.where(self.codes[i] < 0, -1, bins)
 
 
-def code_sample(sample: Sample, *, distinct: bool = False) -> Coded:
-    """With `distinct`, a repeated row is kept once, since its copies are no further evidence."""
+def code_sample(sample: Sample) -> Coded:
     columns = [column for column in sample.columns if column.kind != "nested"]
-    frame = sample.frame.head(MAX_ROWS)[[column.key for column in columns]].rechunk()
-    if distinct and columns:
-        frame = frame[np.sort(np.unique(frame.hash_rows().to_numpy(), return_index=True)[1])]
-    codes = np.array([_codes(cells) for cells in frame], dtype=np.int16)
+    frame = sample.frame.head(MAX_ROWS)
+    ranks = frame.select(pl.col(c.key).rank("dense").fill_null(0).cast(pl.Int16) for c in columns)
+    codes = np.array([line.to_numpy() for line in ranks], dtype=np.int16) - 1
     codes = codes.reshape(len(columns), frame.height)
-    varied = [i for i, line in enumerate(codes) if line.min() < line.max()]
-    counts = tuple(np.bincount(codes[i] + 1)[1:] for i in varied)
-    return Coded(tuple(columns[i] for i in varied), frame, codes[varied], counts)
-
-
-def _codes(cells: pl.Series) -> np.ndarray:
-    if cells.dtype == pl.String:
-        return cells.rank("dense").fill_null(0).to_numpy().astype(np.int16) - 1
-    codes = np.full(len(cells), -1, dtype=np.int16)
-    present = cells.is_not_null().to_numpy() if cells.has_nulls() else slice(None)
-    codes[present] = np.unique(cells.drop_nulls().to_numpy(), return_inverse=True)[1]
-    return codes
+    varied = np.flatnonzero(codes.min(axis=1) < codes.max(axis=1))
+    return Coded(tuple(columns[i] for i in varied), frame, codes[varied])

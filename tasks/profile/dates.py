@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import polars as pl
 
+from tablesurvey.tasks.profile.cells import Cells, tidy
 from tablesurvey.tasks.profile.histogram import DAY, date_histogram
 from tablesurvey.tasks.profile.results import (
     N_TOP,
@@ -15,8 +16,8 @@ from tablesurvey.tasks.profile.results import (
     Moment,
     ValueCount,
 )
-from tablesurvey.tasks.profile.tally import Tally, tally_column, tidy
-from tablesurvey.tasks.table import Column, Table
+from tablesurvey.tasks.profile.tally import Tally, tally_cells
+from tablesurvey.tasks.table import Column
 
 N_GAPS = 3
 # Fewer dates show no rhythm for a gap to break.
@@ -29,8 +30,9 @@ N_ROUTINE = 10
 EPOCH = datetime(1970, 1, 1)
 
 
-def profile_dates(table: Table, column: Column) -> ColumnProfile:
-    tally, n_missing = tally_column(table, column, pl.col(column.key).to_physical().cast(pl.Int64))
+def profile_dates(cells: Cells) -> ColumnProfile:
+    column = cells.column
+    tally, n_missing = tally_cells(cells)
     counts = (column.name, column.kind, tally.n_rows, n_missing, len(tally))
     if not len(tally):
         return ColumnProfile(*counts)
@@ -69,7 +71,7 @@ def _summarise(tally: Tally, column: Column) -> DateSummary:
     if len(tally) == 1:
         return DateSummary(median, span, step_seconds=None, regular=False, n_gaps=0)
     pauses = np.diff(tally.values).view(np.uint64)
-    pauses.sort()
+    pauses.sort()  # in place and then made again, to spare a long column a second copy
     step = int(pauses[(len(pauses) - 1) // 2])
     near = np.array([math.ceil(step * (1 - STEP_TOLERANCE)), step * (1 + STEP_TOLERANCE) + 1])
     first, last = np.searchsorted(pauses, near.clip(max=2.0**63).astype(np.uint64))

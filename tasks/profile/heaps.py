@@ -6,8 +6,9 @@ from typing import Literal
 
 import numpy as np
 
+from tablesurvey.tasks.profile.cells import tidy
 from tablesurvey.tasks.profile.results import Heap, Outliers, ValueCount
-from tablesurvey.tasks.profile.tally import Tally, tidy
+from tablesurvey.tasks.profile.tally import Tally
 
 # With fewer distinct values a column is a scale or a count, where any value may dominate.
 MIN_DISTINCT = 12
@@ -99,8 +100,8 @@ def _inside_heap(tally: Tally) -> Heap | None:
     n_rows = tidy(tally.counts[place])
     if n_rows < MIN_INSIDE_SHARE * tally.n_rows or _has_rivals(tally, place):
         return None
-    before = tally.counts[max(1, place - N_NEIGHBOURS) : place]
-    after = tally.counts[place + 1 : min(place + 1 + N_NEIGHBOURS, len(tally) - 1)]
+    before = tally.counts[max(0, place - N_NEIGHBOURS) : place]
+    after = tally.counts[place + 1 : place + 1 + N_NEIGHBOURS]
     if _stands_out(n_rows, float(np.append(before, after).max())):
         return Heap(tally.values[place].item(), n_rows, "inside", nearest=None)
     return None

@@ -5,8 +5,9 @@ import sys
 
 import numpy as np
 
+from tablesurvey.tasks.profile.cells import tidy
 from tablesurvey.tasks.profile.results import Histogram
-from tablesurvey.tasks.profile.tally import Tally, tidy
+from tablesurvey.tasks.profile.tally import Tally
 
 MAX_BARS = 40
 MIN_BARS = 8
@@ -19,7 +20,8 @@ MONTH = 365.25 / 12 * DAY
 
 
 def number_histogram(tally: Tally) -> Histogram:
-    low, high = (float(x) for x in _bulk(tally))
+    largest = math.nextafter(sys.float_info.max, 0)  # the last edge must lie above it
+    low, high = (min(float(x), largest) for x in _bulk(tally))
     n_bars = _n_bars(tally)
     width = high / n_bars - low / n_bars  # divided first, since the range itself may overflow
     # A narrower bar would be lost in the rounding of its edges.

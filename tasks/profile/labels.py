@@ -2,10 +2,13 @@
 
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
+from tablesurvey.tasks.profile.cells import Cells, tidy
 from tablesurvey.tasks.profile.results import (
     N_TOP,
     ColumnProfile,
@@ -14,18 +17,12 @@ from tablesurvey.tasks.profile.results import (
     Value,
     ValueCount,
 )
-from tablesurvey.tasks.profile.tally import (
-    count_values,
-    counted_rows,
-    tally_column,
-    tidy,
-)
-from tablesurvey.tasks.table import Column, Table
+from tablesurvey.tasks.profile.tally import tally_cells
 
 # A hash table of the values themselves is quickest, until it might outgrow memory or cache.
 MAX_GROUPED = 100_000
-# Sampled values from which patterns are drawn, and by whose repeats the distinct are foreseen.
-N_PROBED = 2_000
+# Sampled values from which patterns are drawn.
+N_PROBED = 300
 N_PATTERNS = 3
 MIN_PATTERN_SHARE = 0.05
 MAX_PATTERN_LENGTH = 40
@@ -33,50 +30,58 @@ MAX_PATTERN_LENGTH = 40
 MAX_VALUE_LENGTH = 200
 SHAPES = {"a": r"[\p{Ll}\p{Lo}\p{M}]+", "A": r"\p{Lu}", "9": "[0-9]"}
 
+Blocks = Iterable[tuple[pl.Series, np.ndarray | None]]
 
-def profile_labels(table: Table, column: Column, sampled: pl.Series) -> ColumnProfile:
+
+def profile_labels(cells: Cells, sampled: pl.Series) -> ColumnProfile:
     """`sampled` holds the column's cells in the sample."""
-    probe = sampled.drop_nulls().head(N_PROBED)
-    varied = table.n_rows > MAX_GROUPED and probe.n_unique() > 0.97 * len(probe)
-    profile, values = (_by_hash if varied or column.kind == "nested" else _by_value)(table, column)
-    if not profile.n_distinct:
+    varied = cells.table.n_rows > MAX_GROUPED and _foresee_distinct(sampled) > MAX_GROUPED
+    profile, blocks = (_by_hash if varied or cells.column.kind == "nested" else _by_value)(cells)
+    if not profile.n_distinct or cells.column.dtype not in (pl.String, pl.List):
         return profile
-    if column.dtype == pl.String:
-        return _with_form(profile, values, pl.col("value").str.len_chars(), _shapes(probe))
-    if column.dtype == pl.List:
-        return _with_form(profile, values, pl.col("value").list.len(), [])
-    return profile
+    # Where the top values are all the values, their shapes add nothing.
+    shaped = cells.column.dtype == pl.String and profile.n_distinct > N_TOP
+    return _with_form(profile, blocks, _shapes(sampled) if shaped else [])
 
 
-def _by_value(table: Table, column: Column) -> tuple[ColumnProfile, pl.LazyFrame]:
-    """The counts, and each present `value` with its rows `n`."""
-    counts = count_values(table, column).collect().sort("n", "value", descending=[True, False])
-    present = counts.drop_nulls()
-    n_missing = counts["n"].filter(counts["value"].is_null()).sum()
-    top = tuple(ValueCount(_shown(value), tidy(n)) for value, n in present.head(N_TOP).rows())
-    n_present = tidy(float(present["n"].sum()))
-    counted = (column.name, column.kind, n_present, tidy(float(n_missing)), len(present))
-    return ColumnProfile(*counted, top=top), present.lazy()
+def _foresee_distinct(sampled: pl.Series) -> float:
+    """Chao's estimate for the whole column, from the values sampled once and twice."""
+    counts = sampled.hash().unique_counts().to_numpy()
+    return len(counts) + float(np.sum(counts == 1) ** 2 / (2 * np.sum(counts == 2) + 2))
 
 
-def _by_hash(table: Table, column: Column) -> tuple[ColumnProfile, pl.LazyFrame]:
-    """As `_by_value`, in eight bytes a row; a value may come more than once."""
-    cells = pl.col(column.key)
-    tally, n_missing = tally_column(table, column, cells.hash())
-    top = {int(tally.values[i]): tidy(tally.counts[i]) for i in tally.commonest(N_TOP)}
-    found = (
-        table.scan()
-        .select(hashed=cells.hash(), value=cells)
-        .filter(pl.col("hashed").is_in(pl.lit(pl.Series(list(top), dtype=pl.UInt64)).implode()))
-        .unique("hashed")
-        .collect()
+def _by_value(cells: Cells) -> tuple[ColumnProfile, Blocks]:
+    """The counts, and the values with the rows of each."""
+    counted = cells.count()
+    values, counts = counted["value"], counted["n"].to_numpy()
+    missing = values.is_null().to_numpy()
+    first = zip(values.head(N_TOP + 1), counts, strict=False)
+    top = [ValueCount(_shown(value), tidy(n)) for value, n in first if value is not None]
+    profile = ColumnProfile(
+        cells.column.name,
+        cells.column.kind,
+        n_present=tidy(counts[~missing].sum()),
+        n_missing=tidy(counts[missing].sum()),
+        n_distinct=len(values) - values.null_count(),
+        top=tuple(top[:N_TOP]),
     )
-    shown = [ValueCount(_shown(value), top[hashed]) for hashed, value in found.rows()]
-    shown.sort(key=lambda item: (-item.n_rows, str(item.value)))
-    weight = table.weight.as_float() if table.weight else pl.lit(1, dtype=pl.Int64)
-    values = counted_rows(table).select(value=cells, n=weight).drop_nulls()
-    counted = (column.name, column.kind, tally.n_rows, n_missing, len(tally))
-    return ColumnProfile(*counted, top=tuple(shown)), values
+    return profile, [(values, counts)]
+
+
+def _by_hash(cells: Cells) -> tuple[ColumnProfile, Blocks]:
+    """As `_by_value`, in eight bytes a row; a value may come more than once."""
+    tally, n_missing = tally_cells(cells, pl.Series.hash)
+    wanted = {int(tally.values[i]): tidy(tally.counts[i]) for i in tally.commonest(N_TOP)}
+    top = []
+    for block, _ in cells.blocks():
+        hashes = block.hash().to_numpy()
+        for hashed in list(wanted):
+            if (found := hashes == hashed).any():
+                cell = block.slice(int(found.argmax()), 1).to_list()[0]
+                top.append(ValueCount(_shown(cell), wanted.pop(hashed)))
+    top.sort(key=lambda item: (-item.n_rows, str(item.value)))
+    counts = (cells.column.name, cells.column.kind, tally.n_rows, n_missing, len(tally))
+    return ColumnProfile(*counts, top=tuple(top)), cells.blocks()
 
 
 def _shown(value: Value | list[object] | dict[str, object] | bytes) -> Value:
@@ -87,36 +92,37 @@ def _shown(value: Value | list[object] | dict[str, object] | bytes) -> Value:
     return value
 
 
-def _shapes(probe: pl.Series) -> list[str]:
+def _shapes(sampled: pl.Series) -> list[str]:
     """The commonest shapes among sampled strings."""
-    shape = pl.col("value").filter(pl.col("value").str.len_chars().is_between(1, MAX_VALUE_LENGTH))
+    shape = pl.first().drop_nulls().head(N_PROBED).str.head(MAX_VALUE_LENGTH)
     for symbol, characters in SHAPES.items():
         shape = shape.str.replace_all(characters, symbol)
-    counts = probe.to_frame("value").select(shape).to_series().value_counts().rows()
-    counts.sort(key=lambda item: (-item[1], item[0]))
+    shapes = sampled.to_frame().select(shape.alias("shape")).to_series()
+    counts = sorted(shapes.value_counts().rows(), key=lambda item: (-item[1], item[0]))
     return [
         shape
         for shape, n in counts[:N_PATTERNS]
-        if n >= MIN_PATTERN_SHARE * len(probe) and len(shape) <= MAX_PATTERN_LENGTH
+        if n >= MIN_PATTERN_SHARE * len(shapes) and 0 < len(shape) <= MAX_PATTERN_LENGTH
     ]
 
 
-def _with_form(
-    profile: ColumnProfile, values: pl.LazyFrame, length: pl.Expr, shapes: list[str]
-) -> ColumnProfile:
-    n = pl.col("n").cast(pl.Float64)
-    matches = [pl.col("value").str.contains(_regex(shape)) for shape in shapes]
-    totals = values.select(
-        length.min().alias("shortest"),
-        (length * n).sum().alias("total"),
-        length.max().alias("longest"),
-        *((match * n).sum().alias(str(i)) for i, match in enumerate(matches)),
-    )
-    shortest, total, longest, *n_matched = totals.collect().row(0)
-    patterns = [Pattern(shape, tidy(n)) for shape, n in zip(shapes, n_matched, strict=True)]
+def _with_form(profile: ColumnProfile, blocks: Blocks, shapes: list[str]) -> ColumnProfile:
+    """Measure the lengths, and count the rows of each shape."""
+    extremes: list[int] = []
+    totals = np.zeros(1 + len(shapes))
+    for block, weights in blocks:
+        sizes = block.str.len_chars() if block.dtype == pl.String else block.list.len()
+        lengths = sizes.to_numpy().astype(float)
+        present = ~np.isnan(lengths)
+        if present.any():
+            extremes += [int(np.nanmin(lengths)), int(np.nanmax(lengths))]
+        matches = [block.str.contains(_regex(shape)).fill_null(False) for shape in shapes]
+        for i, line in enumerate([lengths, *(match.to_numpy() for match in matches)]):
+            totals[i] += (line if weights is None else line * weights).sum(where=present)
+    patterns = [Pattern(shape, tidy(n)) for shape, n in zip(shapes, totals[1:], strict=True)]
     return replace(
         profile,
-        lengths=Lengths(shortest, total / profile.n_present, longest),
+        lengths=Lengths(min(extremes), float(totals[0] / profile.n_present), max(extremes)),
         patterns=tuple(sorted(patterns, key=lambda pattern: -pattern.n_rows)),
     )
 

@@ -49,7 +49,7 @@ def measure_pairs(coded: Coded) -> Strengths:
     # About the largest z that this many unrelated pairs would show, and some more.
     z = math.sqrt(2 * math.log(max(10, n * (n - 1) / 2))) + 0.5
     ordered = np.flatnonzero([column.ordered for column in coded.columns])
-    ranks = np.array([coded.ranks(i) for i in ordered], dtype=np.float32)
+    ranks = np.array([coded.ranks(i) for i in ordered.tolist()], dtype=np.float32)
     present = (coded.codes[ordered] >= 0).astype(np.float32)
     levels = _levels(coded)
     if len(ordered):

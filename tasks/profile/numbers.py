@@ -4,8 +4,8 @@ import math
 import sys
 
 import numpy as np
-import polars as pl
 
+from tablesurvey.tasks.profile.cells import Cells, tidy
 from tablesurvey.tasks.profile.heaps import find_heaps, find_outliers
 from tablesurvey.tasks.profile.histogram import number_histogram
 from tablesurvey.tasks.profile.results import (
@@ -15,16 +15,16 @@ from tablesurvey.tasks.profile.results import (
     Quantiles,
     ValueCount,
 )
-from tablesurvey.tasks.profile.tally import Tally, tally_column, tidy
-from tablesurvey.tasks.table import Column, Table
+from tablesurvey.tasks.profile.tally import Tally, tally_cells
 
 QUANTILE_SHARES = (0.05, 0.25, 0.5, 0.75, 0.95)
 # Values summed at a time, so that a long column needs no temporaries of its own length.
 CHUNK = 1 << 18
 
 
-def profile_numbers(table: Table, column: Column) -> ColumnProfile:
-    whole, n_missing = tally_column(table, column, pl.col(column.key))
+def profile_numbers(cells: Cells) -> ColumnProfile:
+    column = cells.column
+    whole, n_missing = tally_cells(cells)
     first = int(len(whole) > 0 and whole.values[0] == -np.inf)
     last = len(whole) - int(len(whole) > 0 and whole.values[-1] == np.inf)
     n_infinite = tidy(whole[:first].n_rows + whole[last:].n_rows)

@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from tablesurvey.tasks.profile.alerts.results import AlertKind, Case
+from tablesurvey.tasks.profile.cells import counted_rows, n_rows, tidy
 from tablesurvey.tasks.profile.coded import Coded
 from tablesurvey.tasks.profile.results import Profile
-from tablesurvey.tasks.profile.tally import counted_rows, n_rows, tidy
 from tablesurvey.tasks.table import Column, Table
 
 # Exceptions allowed, as a share of those that unrelated columns would show.
@@ -22,7 +22,7 @@ MAX_CONFIRMED = 200
 MAX_SCANNED_ROWS = 400_000_000
 MAX_DISTINCT = 2_000_000
 # A first look at a few pairs of rows drops columns with this share of the exceptions due to chance.
-N_PROBED = 48
+N_PROBED = 100
 MAX_PROBED_SHARE = 0.15
 
 
@@ -44,7 +44,7 @@ def dependencies(
             continue
         budget -= 1
         counts = _count_pairs(table, key, other)
-        n_held, n_among = _rows_held(counts), tidy(float(counts["n"].sort().sum()))
+        n_held, n_among = _rows_held(counts), tidy(counts["n"].sort().sum())
         if counts["key"].n_unique() == len(counts):
             mutual = counts["other"].n_unique() == len(counts)
             exact["one_to_one" if mutual else "determines", key.name, n_among].append(other.name)
@@ -68,6 +68,9 @@ def _search(coded: Coded) -> np.ndarray:
         first, second = _agreeing_rows(coded.codes[i])
         possible = unlike * len(first) >= least_expected
         possible[i] = False
+        if len(counts) <= N_PROBED:  # what it determines must vary between its values
+            one_of_each = by_row[np.unique(coded.codes[i], return_index=True)[1][-len(counts) :]]
+            possible &= (one_of_each != one_of_each[0]).any(axis=0) | (one_of_each[0] < 0)
         probed = slice(None, None, max(1, len(first) // N_PROBED))
         a, b = by_row[first[probed]], by_row[second[probed]]
         both = (a | b) >= 0
@@ -114,7 +117,7 @@ def _count_pairs(table: Table, key: Column, other: Column) -> pl.DataFrame:
 
 def _rows_held(counts: pl.DataFrame) -> float:
     """The rows that have their key's commonest partner."""
-    return tidy(float(counts.group_by("key").agg(pl.col("n").max())["n"].sort().sum()))
+    return tidy(counts.group_by("key").agg(pl.col("n").max())["n"].sort().sum())
 
 
 def _exceptions_by_chance(counts: pl.DataFrame) -> float:

@@ -1,5 +1,6 @@
 """Rows that repeat, and columns that do."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -7,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from tablesurvey.tasks.profile.alerts.results import Case
+from tablesurvey.tasks.profile.cells import count_rows
 from tablesurvey.tasks.profile.coded import Coded
 from tablesurvey.tasks.profile.results import Profile
-from tablesurvey.tasks.profile.tally import count_rows
 from tablesurvey.tasks.table import Column, Table
 
 # Columns with few values repeat rows by chance. Repeats must be this many times as common.
@@ -27,22 +28,18 @@ def duplicate_rows(table: Table, profile: Profile, coded: Coded) -> Iterator[Cas
         hashes[place] = block.hash_rows().to_numpy()
     hashes.sort()
     n_repeats = int(np.count_nonzero(hashes[1:] == hashes[:-1]))
-    if n_repeats and n_repeats >= min(
-        CHANCE_RATIO * (by_chance := _repeats_by_chance(coded, table.n_rows)) + by_chance**0.5,
-        table.n_rows,
-    ):
+    by_chance = table.n_rows * repeat_share_by_chance(coded, table.n_rows)
+    if n_repeats > CHANCE_RATIO * by_chance + math.sqrt(by_chance):
         yield Case("duplicate_rows", (), n_repeats, table.n_rows)
 
 
-def _repeats_by_chance(coded: Coded, n_rows: int) -> float:
-    """The repeats expected if the columns were independent."""
-    log_collision = 0.0
+def repeat_share_by_chance(coded: Coded, n_rows: int) -> float:
+    """The share of `n_rows` rows that would repeat an earlier one, were the columns independent."""
+    n, n_twins = coded.n_rows, float(n_rows)
     for counts in coded.counts:
-        n = coded.n_rows
         shares = np.append(counts, n - counts.sum()) / n
-        log_collision += np.log((shares @ shares * n - 1).clip(1e-9) / (n - 1))
-    n_twins = n_rows * np.exp(log_collision)  # of one row
-    return float(n_rows * (n_twins / 2 if n_twins < 1e-6 else 1 + np.expm1(-n_twins) / n_twins))
+        n_twins *= max(0, float(shares @ shares) * n - 1) / (n - 1)
+    return n_twins / 2 if n_twins < 1e-6 else 1 + math.expm1(-n_twins) / n_twins
 
 
 def duplicate_columns(table: Table, profile: Profile, coded: Coded) -> Iterator[Case]:

@@ -1,6 +1,8 @@
 """Turn a fitted relation into a formula with plain coefficients, and test it row by row."""
 
+import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -19,6 +21,8 @@ MAX_DECIMALS = 9
 WHOLE = 0.5  # the rounding error of a column without decimals
 # Enough powers of columns can mimic any smooth formula.
 MAX_FACTORS = 4
+# Rounding may move a fitted coefficient by this share.
+MAX_SHIFT = 0.1
 
 
 def rounding_error(values: np.ndarray) -> float:
@@ -36,6 +40,13 @@ def holds(formula: Formula, values: np.ndarray, errors: np.ndarray) -> np.ndarra
     return miss <= allowed
 
 
+def _result(formula: Formula, values: np.ndarray) -> np.ndarray:
+    coefficients = np.array(formula.coefficients)
+    if formula.operation == "sum":
+        return coefficients @ values[1:] + formula.constant
+    return formula.constant * (values[1:] ** coefficients[:, None]).prod(axis=0)
+
+
 def _miss(formula: Formula, values: np.ndarray, errors: np.ndarray) -> tuple[np.ndarray, ...]:
     """How far each row is off, and how far the rounding of its cells could put it."""
     coefficients, terms = np.array(formula.coefficients), values[1:]
@@ -46,11 +57,10 @@ def _miss(formula: Formula, values: np.ndarray, errors: np.ndarray) -> tuple[np.
     exact = whole and not divides and bool(counted.all())
     blur = np.where(counted, 0, errors)
     with np.errstate(all="ignore"):
+        result = _result(formula, values)
         if formula.operation == "sum":
-            result = coefficients @ terms + formula.constant
             allowed = np.abs(coefficients) @ (blur[1:, None] + FLOAT_ERROR * np.abs(terms))
         else:
-            result = formula.constant * (terms ** coefficients[:, None]).prod(axis=0)
             shares = np.nan_to_num(blur[1:, None] / np.abs(terms), posinf=0) + FLOAT_ERROR
             allowed = np.abs(result) * (np.abs(coefficients) @ shares)
         miss = np.where(np.isfinite(result), np.abs(values[0] - result), np.nan)
@@ -67,37 +77,51 @@ def plain_formula(
     # A total is the one term on its side of the equation; failing that, the last column is.
     n_positive = np.count_nonzero(weights > 0)
     company = np.where(weights > 0, n_positive, len(weights) - n_positive)
+    if operation == "product" and abs(np.nanmedian(weights @ logs(values))) > 1:
+        company[:] = 0  # with a factor such as 100 it is a rate, and no total
     for subject in sorted(range(len(weights)), key=lambda i: (company[i], -i))[:4]:
         others = [i for i in range(len(weights)) if i != subject]
         order = [subject, *sorted(others, key=lambda i: weights[i] / weights[subject] > 0)]
         fitted = -weights[order[1:]] / weights[subject]
-        for formula in _roundings(operation, fitted, values[order]):
-            if _is_exact(formula, values[order], errors[order]):
+        for coefficients in _roundings(operation, fitted):
+            if formula := _complete(operation, coefficients, values[order], errors[order]):
                 return order, formula
     return None
 
 
-def _roundings(operation: Operation, fitted: np.ndarray, values: np.ndarray) -> Iterator[Formula]:
+def logs(values: np.ndarray) -> np.ndarray:
+    """Of the magnitudes; NaN for zero."""
+    return np.log(np.where(values == 0, np.nan, np.abs(values)))
+
+
+def _roundings(operation: Operation, fitted: np.ndarray) -> Iterator[tuple[float, ...]]:
     """From the plainest up. Only a change of unit, with its one term, may need many digits."""
     if operation == "product":
-        options = [fitted.round()] if np.abs(fitted.round()).sum() <= MAX_FACTORS else []
+        options = [fitted.round().tolist()] if np.abs(fitted.round()).sum() <= MAX_FACTORS else []
     else:
-        digits = range(1, 9 if len(fitted) == 1 else 3)
-        options = [np.array([_round(c, n) for c in fitted]) for n in digits]
-        options.insert(1, np.full(len(fitted), 1 / len(fitted)))  # a mean
-    for coefficients in dict.fromkeys(tuple(option.tolist()) for option in options):
-        if not np.allclose(fitted, coefficients, rtol=0.1, atol=0):
-            continue
-        with np.errstate(all="ignore"):
-            if operation == "sum":
-                rest = values[0] - np.array(coefficients) @ values[1:]
-            else:
-                rest = values[0] / (values[1:] ** np.array(coefficients)[:, None]).prod(axis=0)
-            rest = rest[np.isfinite(rest)]
-            constant = float(np.median(rest)) if len(rest) else 0.0
-        constants = [float(operation == "product"), *(_round(constant, n) for n in range(1, 7))]
-        for plain in dict.fromkeys(filter(np.isfinite, constants)):
-            yield Formula(operation, coefficients, plain)
+        options = [[_round(c, n) for c in fitted] for n in range(1, 9 if len(fitted) == 1 else 3)]
+        options.insert(1, [1 / len(fitted)] * len(fitted))  # a mean
+    for option in dict.fromkeys(map(tuple, options)):
+        if all(abs(c - f) <= MAX_SHIFT * abs(c) for c, f in zip(option, fitted, strict=True)):
+            yield option
+
+
+def _complete(
+    operation: Operation, coefficients: tuple[float, ...], values: np.ndarray, errors: np.ndarray
+) -> Formula | None:
+    """The formula with these coefficients and the plainest constant with which it holds."""
+    bare = Formula(operation, coefficients, constant=float(operation == "product"))
+    with np.errstate(all="ignore"):
+        rest = (np.subtract if operation == "sum" else np.divide)(values[0], _result(bare, values))
+    rest = np.sort(rest[np.isfinite(rest)])
+    fitted = float(rest[len(rest) // 2]) if len(rest) else bare.constant
+    if holds(replace(bare, constant=fitted), values, errors).mean() < MIN_HELD_SHARE / 2:
+        return None
+    for constant in dict.fromkeys([bare.constant, *(_round(fitted, n) for n in range(1, 7))]):
+        formula = replace(bare, constant=constant)
+        if math.isfinite(constant) and _is_exact(formula, values, errors):
+            return formula
+    return None
 
 
 def _round(x: float, n_digits: int) -> float:

@@ -13,12 +13,13 @@ from tablesurvey.tasks.profile.alerts.formulas import (
     MIN_HELD_SHARE,
     Operation,
     holds,
+    logs,
     plain_formula,
     rounding_error,
 )
 from tablesurvey.tasks.profile.alerts.results import Case, Formula
+from tablesurvey.tasks.profile.cells import tidy
 from tablesurvey.tasks.profile.coded import Coded
-from tablesurvey.tasks.profile.tally import tidy
 from tablesurvey.tasks.table import Column, Table
 
 MAX_FIT_ROWS = 1_000
@@ -69,8 +70,7 @@ def _overlap(members: frozenset[int], other: frozenset[int]) -> bool:
 
 def _candidates(values: np.ndarray) -> Iterator[tuple[Operation, np.ndarray, np.ndarray]]:
     """Lines of `values`, with weights under which they add up to a constant."""
-    with np.errstate(all="ignore"):
-        spaces: dict[Operation, np.ndarray] = {"sum": values, "product": np.log(np.abs(values))}
+    spaces: dict[Operation, np.ndarray] = {"sum": values, "product": logs(values)}
     width = max(4, min(WINDOW, values.shape[1] - SPARE_ROWS))
     for operation, space in spaces.items():
         for start in range(0, max(1, len(values) - width // 2), width // 2):

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from tablesurvey.tasks.profile.alerts.results import Case
+from tablesurvey.tasks.profile.cells import counted_rows, n_rows, tidy
 from tablesurvey.tasks.profile.coded import Coded
-from tablesurvey.tasks.profile.tally import counted_rows, n_rows, tidy
 from tablesurvey.tasks.table import Column, Table
 
 # The share of the target's variation that one column must account for.
@@ -74,7 +74,7 @@ def _predictor(coded: Coded, i: int, t: int) -> pl.Expr:
     starts = np.unique(classes[order], return_index=True)[1]
     steps = np.arange(0, len(values), max(10, len(values) // N_BINS))
     edges = np.unique(values[order[np.append(starts, steps)]])
-    return column.as_float().cut(edges.tolist(), left_closed=True)
+    return column.as_float().bin_intervals(edges.tolist(), labels=False)
 
 
 def _rows_predicted(table: Table, predictor: pl.Expr, target: Column) -> float:
@@ -82,4 +82,4 @@ def _rows_predicted(table: Table, predictor: pl.Expr, target: Column) -> float:
     rows = counted_rows(table).drop_nulls(target.key)
     counts = rows.group_by(given=predictor, outcome=pl.col(target.key)).agg(n=n_rows(table))
     best = counts.group_by("given").agg(pl.col("n").max()).collect()
-    return tidy(float(best["n"].sort().sum()))
+    return tidy(best["n"].sort().sum())

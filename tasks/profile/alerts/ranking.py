@@ -16,10 +16,10 @@ HARM: dict[AlertKind, tuple[float, float]] = {
     "outliers": (0.6, 0.8),
     "spellings": (0.55, 0.85),
     "cap": (0.45, 0.75),
-    "heap": (0.35, 0.7),
+    "heap": (0.35, 0.55),
     "duplicate_rows": (0.4, 0.9),
     "repeated_keys": (0.45, 0.9),
-    "missing_when": (0.45, 0.6),
+    "missing_when": (0.45, 0.55),
     "present_when": (0.35, 0.5),
     "missing_together": (0.3, 0.75),
     "missing": (0.25, 0.7),
@@ -42,9 +42,18 @@ SUSPECT = 0.2
 # Added where the fault is in the target.
 ON_TARGET = 0.2
 # Kinds whose cases say no more than a name and a number make one alert however few they are.
-LISTED: frozenset[AlertKind] = frozenset(
-    {"missing", "empty", "infinite", "constant", "unique", "zeros", "skew", "imbalance"}
-    | {"many_categories", "correlation", "determines"}
+LISTED: tuple[AlertKind, ...] = (
+    "missing",
+    "empty",
+    "infinite",
+    "constant",
+    "unique",
+    "zeros",
+    "skew",
+    "imbalance",
+    "many_categories",
+    "correlation",
+    "determines",
 )
 MAX_APART = 3
 RELATIONS = ("duplicate_columns", "identity", "one_to_one", "determines", "leak")

@@ -56,7 +56,9 @@ class Case:
     variables: tuple[str, ...]
     n_rows: float
     n_among: float
-    figure: float | None = None  # a skewness, a strength, or a count of distinct values or gaps
+    # By kind: a skewness; a strength; how many categories or gaps; the rows that lack any of the
+    # columns that go missing together; the rows affected outside the values that go with a gap.
+    figure: float | None = None
     values: tuple[ValueCount, ...] = ()  # the cells at fault; the sentence can do without them
     bounds: tuple[Value, ...] = ()  # cells cited without a count, as beside a gap; likewise
     formula: Formula | None = None

@@ -8,10 +8,9 @@ from collections.abc import Iterator
 import polars as pl
 
 from tablesurvey.tasks.profile.alerts.results import AlertKind, Case
-from tablesurvey.tasks.profile.columns import batches
+from tablesurvey.tasks.profile.cells import read_cells, tidy
 from tablesurvey.tasks.profile.heaps import MIN_DISTINCT
 from tablesurvey.tasks.profile.results import N_TOP, ColumnProfile, Profile, ValueCount
-from tablesurvey.tasks.profile.tally import count_values, tidy
 from tablesurvey.tasks.table import Table
 
 MAX_DISTINCT = 20_000
@@ -21,6 +20,10 @@ MIN_TYPO_LENGTH = 5
 TYPO_RARITY = 10
 MIN_NUMBER_SHARE = 0.7
 MAX_WORDS = 10
+NUMBER = re.compile(r"\s*[-+]?[0-9][0-9.,]*\s*")
+CODE = re.compile("0[0-9]")
+# `Stage II` and `Group B` differ from their neighbours by one letter, and by design.
+ENUMERATED = re.compile(r"[\W_]([IVXivx]+|\w{1,2})$")
 # Marks that carry no meaning, unless they sign or divide digits or end a grade such as `A-`.
 SEPARATORS = re.compile(r"(?<!\d)[\s._'’,]+(?!\d)|\s+(?!\d)|(?<!\d)\s+|(?<=[^\W\d])-(?=[^\W\d])")
 
@@ -39,35 +42,25 @@ def string_cases(table: Table, profile: Profile) -> Iterator[Case]:
         for column in table.columns
         if column.dtype == pl.String and 1 < profiles[column.name].n_distinct <= MAX_DISTINCT
     )
-    few = [c for c in columns if profiles[c.name].n_distinct <= N_TOP and c.kind == "category"]
-    for column in few:
-        yield from _spellings(profiles[column.name], list(profiles[column.name].top))
-    for batch in batches(table, tuple(c for c in columns if profiles[c.name].n_distinct > N_TOP)):
-        for column in batch.columns:
-            counts = count_values(batch, column).collect().drop_nulls()
-            counts = counts.sort("n", "value", descending=[True, False])
-            yield from _words_in_numbers(profiles[column.name], counts)
-            if column.kind == "category":
-                yield from _spellings(profiles[column.name], _values(counts))
+    for cells in read_cells(table, columns):
+        counts = cells.count()
+        values = [ValueCount(value, tidy(n)) for value, n in counts.rows() if value is not None]
+        yield from _words_in_numbers(profiles[cells.column.name], values)
+        if cells.column.kind == "category":
+            yield from _spellings(profiles[cells.column.name], values)
 
 
-def _values(counts: pl.DataFrame) -> list[ValueCount]:
-    return [ValueCount(value, tidy(n)) for value, n in counts.rows()]
-
-
-def _words_in_numbers(column: ColumnProfile, counts: pl.DataFrame) -> Iterator[Case]:
-    cells = counts["value"]
-    numeric = cells.str.contains(r"^\s*[-+]?[0-9][0-9.,]*\s*$")
-    words = counts.filter(~numeric)
-    n_words = tidy(float(words["n"].sum()))
-    if (
-        0 < len(words) <= MAX_WORDS
-        and len(counts) - len(words) >= MIN_DISTINCT
-        and n_words <= (1 - MIN_NUMBER_SHARE) * column.n_present
-        and not cells.str.contains("^0[0-9]").any()  # leading zeros mark codes
-    ):
-        values = tuple(_values(words))
-        yield Case("words_in_numbers", (column.name,), n_words, column.n_present, values=values)
+def _words_in_numbers(column: ColumnProfile, values: list[ValueCount]) -> Iterator[Case]:
+    words: list[ValueCount] = []
+    for item in values:
+        if not NUMBER.fullmatch(str(item.value)):
+            words.append(item)
+        if len(words) > MAX_WORDS or CODE.match(str(item.value)):
+            return
+    n_words = sum(item.n_rows for item in words)
+    mostly_numbers = 0 < n_words <= (1 - MIN_NUMBER_SHARE) * column.n_present
+    if mostly_numbers and len(values) - len(words) >= MIN_DISTINCT:
+        yield Case("words_in_numbers", (column.name,), n_words, column.n_present, values=(*words,))
 
 
 def _spellings(column: ColumnProfile, commonest_first: list[ValueCount]) -> Iterator[Case]:
@@ -76,7 +69,6 @@ def _spellings(column: ColumnProfile, commonest_first: list[ValueCount]) -> Iter
         forms[_bare(str(item.value))].append(item)
     if len(forms) <= MAX_DISTINCT_FOR_TYPOS:
         _merge_typos(forms)
-    # Where case is all that many short codes have to tell them apart, it is meant.
     groups = [group for form, group in forms.items() if len(group) > 1 and _is_word(form, group)]
     if groups:
         n_odd = [sum(item.n_rows for item in group[1:]) for group in groups]
@@ -93,13 +85,18 @@ def _bare(value: str) -> str:
 
 
 def _is_word(form: str, group: list[ValueCount]) -> bool:
+    """Short codes that differ only in case, and are about as common, are meant to differ."""
     return len(form) > 2 or (bool(form) and group[0].n_rows >= 2 * group[1].n_rows)
 
 
 def _merge_typos(forms: dict[str, list[ValueCount]]) -> None:
     """Move each rare form to a far commoner one that it misses by one letter."""
     sizes = {form: sum(item.n_rows for item in group) for form, group in forms.items()}
-    words = [form for form in forms if len(form) >= MIN_TYPO_LENGTH - 1]
+    words = [
+        form
+        for form, group in forms.items()
+        if len(form) >= MIN_TYPO_LENGTH - 1 and not ENUMERATED.search(str(group[0].value))
+    ]
     for rare in reversed(words):
         for common in words:
             if sizes[common] < TYPO_RARITY * sizes[rare]:
