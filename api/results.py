@@ -26,6 +26,7 @@ from tablesurvey.reports.text import value
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.ingest import conform
 from tablesurvey.tasks.outcomes import InputError, Skipped, unknown
+from tablesurvey.tasks.privacy import redact_group
 from tablesurvey.tasks.rules import Measure, contrast, find_classes
 from tablesurvey.tasks.sample import draw_sample
 from tablesurvey.tasks.table import Table
@@ -138,7 +139,9 @@ class Survey:
         if not classes:
             labels = self.labels.fill_null(-1).to_numpy()
             known = {str(cluster["id"]): cluster["id"] for cluster in self.to_dict()["clusters"]}
-        elif isinstance(found := find_classes(table, sample, settings.target), Skipped):
+        elif isinstance(
+            found := find_classes(table, sample, settings.target, settings.private), Skipped
+        ):
             raise InputError(f"There are no classes to contrast. {found.reason}")
         else:
             labels, known = found.labels, {value(v): i for i, v in enumerate(found.values)}
@@ -150,6 +153,8 @@ class Survey:
         inside, outside = (labels == known[value(given)] for given in (group, against))
         target = settings.target if classes else None
         described = contrast(table, sample, inside, outside, measure, target, settings.private)
+        if settings.private:
+            described = redact_group(described, table, sample)
         return plain(group_entry(described))
 
     def __str__(self) -> str:

@@ -8,6 +8,7 @@ from tablesurvey.tasks.findings import Extent, Findings, Heading
 from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import InputError, Skipped
 from tablesurvey.tasks.prepare import Prepared
+from tablesurvey.tasks.privacy import redact
 from tablesurvey.tasks.rules import Bins
 from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.table import Table
@@ -66,8 +67,4 @@ def gather_findings(
     notes = tuple(note for note in reading.notes if not note.columns or kept & {*note.columns})
     choices = () if isinstance(prepared, Skipped) else prepared.choices
     findings = Findings(heading, extent, notes, choices, *results)
-    if not private:
-        return findings
-    from tablesurvey.tasks.privacy import redact
-
-    return redact(findings, bins)
+    return redact(findings, table, sample, bins) if private else findings

@@ -18,6 +18,7 @@ from tablesurvey.tasks.options.concepts import ConceptOptions
 from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.prepare import Prepared, prepare
+from tablesurvey.tasks.privacy import shield
 from tablesurvey.tasks.sample import Sample, draw_sample
 from tablesurvey.tasks.table import Table
 
@@ -118,7 +119,8 @@ def analyse(
     )
 
     given = submit(Step("describe", concepts.read_hierarchies, identify=repr), settings.hierarchies)
-    hierarchies = step("describe", concepts.build_hierarchies, table, sample, given)
+    shielded = step("describe", shield, sample, bins)
+    hierarchies = step("describe", concepts.build_hierarchies, table, shielded, given)
     groups = step(
         "describe", rules.groups_to_describe, classes, lead.clustering, labels, identities
     )

@@ -37,6 +37,10 @@ def find_classes(
         raise InputError(f"{target!r} cannot be both the target and the weight.")
     if column.kind == "nested":
         raise InputError(f"The target {target!r} holds lists or records. Choose a plain column.")
+    if private and not (column.ordered or column.discrete):
+        return Skipped(
+            "A private survey shows no text or identifier, so the target has no classes."
+        )
     if column.ordered and not _is_label(sample.frame[column.key].drop_nulls().unique()):
         classes = _by_range(table, sample, bin_column(sample, column, private))
     else:

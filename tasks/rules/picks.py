@@ -40,7 +40,7 @@ class Choices:
 
 
 def best_runs(a: np.ndarray, b: np.ndarray, score: Score) -> Choices:
-    """The best run of adjacent bins or all but one, with or without missing values, or those alone."""
+    """The best run of bins or all outside one, with or without missing values, or those alone."""
     sums = np.zeros((2, len(a), WIDTH), dtype=np.float32)  # of the bins before each bin
     sums[0, :, 1:], sums[1, :, 1:] = a[:, :MISSING].cumsum(1), b[:, :MISSING].cumsum(1)
     missing = np.stack([a[:, MISSING], b[:, MISSING]])

@@ -45,6 +45,17 @@ def as_point(column: Column, x: float) -> Point:
     return moment.replace(tzinfo=UTC) if getattr(column.dtype, "time_zone", None) else moment
 
 
+def as_position(point: Point) -> float:
+    """The inverse of `as_point`."""
+    if isinstance(point, time):
+        point = datetime.combine(EPOCH, point)
+    elif not isinstance(point, date):
+        return float(point)
+    elif not isinstance(point, datetime):
+        point = datetime.combine(point, time())
+    return (point.replace(tzinfo=None) - EPOCH).total_seconds()
+
+
 def roundest(column: Column, low: float, high: float, near: float) -> float:
     """The roundest value from `low` to `high`, both included; of several, the nearest to `near`.
 

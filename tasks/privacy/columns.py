@@ -1,0 +1,87 @@
+"""What is left of the reading notes, the profile and the alerts."""
+
+import re
+from dataclasses import astuple, replace
+
+from tablesurvey.tasks.ingest import ReadNote
+from tablesurvey.tasks.privacy.policy import WITHHELD, Policy
+from tablesurvey.tasks.profile.alerts.results import Alert, Case
+from tablesurvey.tasks.profile.results import (
+    ColumnProfile,
+    DateSummary,
+    Histogram,
+    NumberSummary,
+    Profile,
+)
+from tablesurvey.tasks.rules import MIN_GROUP
+
+# A shape with any other character has copied it from a value.
+_BARE_SHAPE = re.compile(r"[Aa9 !-/:-@\[-`{-~]*")
+
+
+def screen_note(note: ReadNote) -> ReadNote:
+    """What was taken for a missing code or a unit in a few cells may be their real content."""
+    is_rare = note.kind in ("missing_code", "symbol") and note.count < MIN_GROUP
+    return replace(note, detail=WITHHELD) if is_rare else note
+
+
+def screen_profile(profile: Profile, policy: Policy) -> Profile:
+    return replace(profile, columns=tuple(_column(column, policy) for column in profile.columns))
+
+
+def _column(column: ColumnProfile, policy: Policy) -> ColumnProfile:
+    name = column.name
+    top = column.top if policy.may_quote(name) else ()
+    shapes = (p for p in column.patterns if _BARE_SHAPE.fullmatch(p.shape))
+    return replace(
+        column,
+        top=tuple(entry for entry in top if policy.is_many(entry.n_rows)),
+        histogram=column.histogram and _histogram(name, column.histogram, policy),
+        numbers=column.numbers and _numbers(name, column.numbers, policy),
+        dates=column.dates and _dates(name, column.dates, policy),
+        patterns=tuple(shape for shape in shapes if policy.is_many(shape.n_rows)),
+    )
+
+
+def _histogram(name: str, histogram: Histogram, policy: Policy) -> Histogram | None:
+    """The bars between inner edges. The rows beyond them are counted beside the bars."""
+    inner = [i for i, edge in enumerate(histogram.edges) if policy.is_inner(name, edge)]
+    if len(inner) < 2:
+        return None
+    first, last, counts = inner[0], inner[-1], histogram.counts
+    bars = tuple(map(policy.count, counts[first:last]))
+    below, above = histogram.n_below + sum(counts[:first]), histogram.n_above + sum(counts[last:])
+    edges = histogram.edges[first : last + 1]
+    return Histogram(edges, bars, policy.count(below), policy.count(above)) if any(bars) else None
+
+
+def _numbers(name: str, numbers: NumberSummary, policy: Policy) -> NumberSummary:
+    quantiles = numbers.quantiles
+    if quantiles and not all(policy.is_inner(name, point) for point in astuple(quantiles)):
+        quantiles = None
+    n_zero, n_negative = policy.count(numbers.n_zero), policy.count(numbers.n_negative)
+    return replace(numbers, quantiles=quantiles, n_zero=n_zero, n_negative=n_negative)
+
+
+def _dates(name: str, dates: DateSummary, policy: Policy) -> DateSummary:
+    median = dates.median if policy.is_inner(name, dates.median) else None
+    step = dates.step_seconds if median else None
+    return replace(dates, median=median, step_seconds=step)
+
+
+def screen_alert(alert: Alert, policy: Policy) -> Alert:
+    return replace(alert, cases=tuple(_case(case, policy) for case in alert.cases))
+
+
+def _case(case: Case, policy: Policy) -> Case:
+    """A list of values is shown whole or not at all, since a part would say something else."""
+    owner = case.variables[1:2] if case.kind in ("missing_when", "present_when") else case.variables
+    may_quote = all(map(policy.may_quote, owner))
+    has_values = may_quote and all(policy.is_many(entry.n_rows) for entry in case.values)
+    has_bounds = all(policy.is_inner(name, bound) for name in owner for bound in case.bounds)
+    return replace(
+        case,
+        values=case.values if has_values else (),
+        bounds=case.bounds if has_bounds and has_values and owner else (),
+        formula=case.formula if policy.is_many(case.n_rows) else None,
+    )

@@ -1,0 +1,138 @@
+"""What is left of clusters, classes and their rules."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from tablesurvey.tasks.changes import Identities
+from tablesurvey.tasks.clusters.results import Clustering
+from tablesurvey.tasks.privacy.policy import Policy
+from tablesurvey.tasks.rules import (
+    MIN_GROUP,
+    Condition,
+    CrossTable,
+    Description,
+    Distribution,
+    GroupDescription,
+    OneOf,
+    Range,
+    Rule,
+    Trait,
+)
+
+
+def screen_clustering(clustering: Clustering) -> Clustering:
+    """Finer levels go, since their differences from the recommended one would be small groups."""
+    hierarchy = clustering.hierarchy
+    levels = hierarchy.levels[: hierarchy.recommended + 1]
+    return replace(clustering, hierarchy=replace(hierarchy, levels=levels))
+
+
+def screen_clusters(clusters: Description, clustering: Clustering, policy: Policy) -> Description:
+    """For a screened clustering. Each cluster's counts are pooled in its first leaf."""
+    offered = {node.index for level in clustering.hierarchy.levels for node in level}
+    groups = tuple(group for group in clusters.groups if group.group in offered)
+    pools = [node.leaves for node in clustering.hierarchy.clusters]
+    return screen_description(replace(clusters, groups=groups), policy, pools)
+
+
+def screen_description(
+    description: Description, policy: Policy, pools: Sequence[tuple[int, ...]] = ()
+) -> Description:
+    large = [group for group in description.groups if is_large(group)]
+    known = {group.group for group in large}
+    groups = [
+        group if known.issuperset(group.siblings) else replace(group, parent_rule=None, siblings=())
+        for group in large
+    ]
+    return replace(
+        description,
+        groups=tuple(screen_group(group, policy) for group in groups),
+        distributions=tuple(
+            _distribution(bars, pools, policy) for bars in description.distributions
+        ),
+    )
+
+
+def is_large(group: GroupDescription) -> bool:
+    return min(group.n_rows, group.n_records) >= MIN_GROUP
+
+
+def screen_group(group: GroupDescription, policy: Policy) -> GroupDescription:
+    rule, n_others = group.rule, group.rule.n_intruding + group.rule.n_excluded
+    every_row = Rule((), group.n_rows, n_others, 0, 0)
+    singles = (screen_rule(single, policy) for single in group.single_rules)
+    traits = (_trait(trait, group.n_rows, n_others, policy) for trait in group.traits)
+    return replace(
+        group,
+        traits=tuple(filter(None, traits)),
+        rule=screen_rule(rule, policy) or every_row,
+        single_rules=tuple(filter(None, singles)),
+        characterising=screen_rule(group.characterising, policy),
+        differentiating=screen_rule(group.differentiating, policy),
+        parent_rule=screen_rule(group.parent_rule, policy),
+    )
+
+
+def screen_rule(rule: Rule | None, policy: Policy) -> Rule | None:
+    """A rule is kept whole or not at all, so that its SQL still gives its counts."""
+    if rule is None or rule.n_covered < MIN_GROUP:
+        return None
+    return rule if all(_may_state(condition, policy) for condition in rule.conditions) else None
+
+
+def _may_state(condition: Condition, policy: Policy) -> bool:
+    name = condition.column.name
+    if isinstance(condition, Range):
+        return all(x is None or policy.is_inner(name, x) for x in (condition.low, condition.high))
+    return not isinstance(condition, OneOf) or all(
+        policy.is_common(name, v) for v in condition.values
+    )
+
+
+def _trait(trait: Trait, n_rows: float, n_others: float, policy: Policy) -> Trait | None:
+    name = trait.column.name
+    if trait.share is None:
+        mine, theirs = (
+            x if policy.is_inner(name, x) else None for x in (trait.median, trait.contrast_median)
+        )
+        return replace(trait, median=mine, contrast_median=theirs)
+    if trait.kind == "value" and not policy.is_common(name, trait.value):
+        return None
+    if _singles_out(trait.share, n_rows, policy):
+        return None
+    if trait.contrast_share is None or _singles_out(trait.contrast_share, n_others, policy):
+        return replace(trait, contrast_share=None)
+    return trait
+
+
+def _singles_out(share: float, n_rows: float, policy: Policy) -> bool:
+    return share > 0 and not policy.is_many(share * n_rows + 1e-9)
+
+
+def _distribution(
+    bars: Distribution, pools: Sequence[tuple[int, ...]], policy: Policy
+) -> Distribution:
+    counts = bars.counts.copy()
+    for first, *others in pools:
+        counts[:, first] += counts[:, others].sum(axis=1)
+        counts[:, others] = 0
+    shown = policy.counts(counts)
+    # Small counts still add to a bar's total, as rows of no group, if together they are enough.
+    shown[:, -1] = policy.counts(counts[:, -1] + (counts - shown)[:, :-1].sum(axis=1))
+    return replace(bars, counts=shown)
+
+
+def screen_identities(identities: Identities, clusters: Description) -> Identities:
+    """A name may come from an earlier survey that was not private, so all are given afresh."""
+    names = {group.group: group.name for group in clusters.groups}
+    renamed = (replace(c, name=names.get(c.node, "")) for c in identities.clusters)
+    return replace(identities, clusters=tuple(renamed))
+
+
+def screen_cross(cross: CrossTable, clusters: Description, policy: Policy) -> CrossTable:
+    known = {group.group for group in clusters.groups}
+    kept = np.array([node in known for node in cross.nodes])
+    nodes = tuple(node for node in cross.nodes if node in known)
+    return replace(cross, nodes=nodes, counts=policy.counts(cross.counts[kept]))

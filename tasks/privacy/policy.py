@@ -1,0 +1,88 @@
+"""Which counts and values of one table a private survey may show."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date, time
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+
+from tablesurvey.tasks.rules import MIN_GROUP, Bins
+from tablesurvey.tasks.rules.rounding import as_position
+from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.table import Table
+
+Count = TypeVar("Count", int, float)
+
+WITHHELD = "(withheld)"
+
+
+@dataclass(frozen=True)
+class Policy:
+    bins: dict[str, Bins]  # private ones, by column name
+    # A count this large is of at least MIN_GROUP different rows, however heavy they are.
+    min_weight: float
+    min_sampled: float  # likewise for counts of the sample, which repeats heavy rows
+
+    def is_many(self, n_rows: float) -> bool:
+        return n_rows >= self.min_weight
+
+    def count(self, n_rows: Count) -> Count:
+        """The count of some value or range, or 0 if it is small."""
+        return n_rows if self.is_many(n_rows) else 0
+
+    def counts(self, n_rows: np.ndarray) -> np.ndarray:
+        return n_rows * (n_rows >= self.min_weight)
+
+    def may_quote(self, name: str) -> bool:
+        """Whether a column's common values may be shown: never those of a text or identifier."""
+        bins = self.bins.get(name)
+        return bins is not None and (bins.column.ordered or bins.column.discrete)
+
+    def is_common(self, name: str, value: object) -> bool:
+        """Whether enough rows share this value of a category."""
+        return name in self.bins and value in self.bins[name].values
+
+    def is_inner(self, name: str, point: object) -> bool:
+        """Whether a number or date has enough of the column's rows on either side, or on it."""
+        bins = self.bins.get(name)
+        if bins is None or not bins.column.ordered:
+            return False
+        if not isinstance(point, int | float | date | time):
+            return False
+        return bins.limits[0] <= as_position(point) <= bins.limits[1]
+
+
+def make_policy(table: Table, sample: Sample, bins: Sequence[Bins]) -> Policy:
+    if any(b.min_rows < MIN_GROUP for b in bins):
+        raise ValueError("Redacting needs the bins of bin_columns(sample, private=True).")
+    weights = table.weights()
+    repeats = np.unique(sample.index, return_counts=True)[1]
+    return Policy(
+        {b.column.name: b for b in bins},
+        MIN_GROUP if weights is None else _more_than_a_few(weights),
+        _more_than_a_few(repeats),
+    )
+
+
+def _more_than_a_few(weights: np.ndarray) -> float:
+    """The least count that the heaviest rows of too small a group cannot reach."""
+    n_few = min(MIN_GROUP - 1, len(weights))
+    heaviest = float(np.partition(weights, -n_few)[-n_few:].sum())
+    return max(MIN_GROUP, heaviest * (1 + 1e-9))
+
+
+def shield(sample: Sample, bins: Sequence[Bins]) -> Sample:
+    """The sample from which ranges may be named. With private bins it has no extreme value, text
+    or identifier, so neither has a name; with others it is the sample itself.
+    """
+    if all(b.min_rows < MIN_GROUP for b in bins):
+        return sample
+    inner = [
+        pl.when(b.column.as_float().is_between(*b.limits)).then(b.column.key)
+        for b in bins
+        if b.column.ordered
+    ]
+    columns = tuple(column for column in sample.columns if column.ordered or column.discrete)
+    return replace(sample, columns=columns, frame=sample.frame.with_columns(inner))
