@@ -12,6 +12,7 @@ import polars as pl
 from playwright.sync_api import Browser, sync_playwright
 
 import tablesurvey
+from benchmarks.measuring import print_header, print_row
 from tablesurvey.reports.quarto import Standby, locate
 from tablesurvey.reports.render import render
 from tablesurvey.tasks.findings import Findings
@@ -37,8 +38,9 @@ def run(data: Path) -> None:
         "flights.parquet": data / "tables" / "flights.parquet",
         "2,000 x 300": pl.DataFrame(centres[np.arange(2000) % 4] + random.normal(size=(2000, 300))),
     }
-    print("| Table | Report, MB | Render, s | With Quarto started early, s | First screen, s |")
-    print("|---|--:|--:|--:|--:|")
+    print_header(
+        "Table", "Report, MB", "Render, s", "With Quarto started early, s", "First screen, s"
+    )
     with sync_playwright() as playwright, tempfile.TemporaryDirectory() as scratch:
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=QUIET_FLAGS
@@ -52,7 +54,7 @@ def run(data: Path) -> None:
             )
             drawn = statistics.median(_first_screen(browser, page) for _ in range(N_REPEATS))
             size = page.stat().st_size / 1e6
-            print(f"| {name} | {size:.2f} | {cold:.2f} | {early:.2f} | {drawn:.2f} |")
+            print_row([name, *(f"{figure:.2f}" for figure in (size, cold, early, drawn))])
 
 
 def _render(findings: Findings, folder: Path, head_start: float) -> float:

@@ -41,7 +41,7 @@ def scree(height: int) -> alt.LayerChart:
 def coloured_units(across: float, down: float, height: int) -> alt.LayerChart:
     """Data "units" in their own colours, faint where no row falls, and "labels" on top."""
     x, y = _lattice_axes(across, down)
-    units = _hexagons(across, down, height, "(datum.hits ? 1 : 0.35)").encode(OWN_COLOUR, LIT)
+    units = _hexagons(across, down, height, "(datum.empty ? 0.35 : 1)").encode(OWN_COLOUR, LIT)
     return alt.layer(units, *_badges(x, y)).properties(width="container", height=height)
 
 

@@ -51,7 +51,7 @@ def section(findings: Findings, named: Named | Skipped) -> Section | None:
         grid = groups.relevance_grid(classes, findings.extent.columns, "class-relevance")
         blocks.append(Section("What tells the classes apart", "class-relevance", [grid]))
     if not isinstance(findings.cross, Skipped) and not isinstance(named, Skipped):
-        blocks.append(_cross(findings.cross, named))
+        blocks.append(_cross(findings.cross, named, findings.private))
     return Section("Classes", "classes", blocks)
 
 
@@ -81,12 +81,14 @@ def _card(group: GroupDescription, classes: Description) -> Section:
     return Section(group.name, anchor, blocks)
 
 
-def _cross(cross: CrossTable, named: Named) -> Section:
+def _cross(cross: CrossTable, named: Named, private: bool) -> Section:
+    none = "under 10" if private else count_cell(0)
     rows: list[list[Cell]] = []
     for node, counts in zip(cross.nodes, cross.counts.tolist(), strict=True):
         total = sum(counts) or 1
         cells = [
-            Number(n, f"{text.count(n)} ({text.percent(n / total)})", n / total) for n in counts
+            Number(n, f"{text.count(n)} ({text.percent(n / total)})", n / total) if n else none
+            for n in counts
         ]
         rows.append([named.mention(node), *cells])
     note = say(

@@ -71,11 +71,10 @@ class Named:
         return [self._link(node) for node in self.hierarchy.nodes]
 
     def _link(self, node: Node) -> dict[str, Any]:
-        holders = (c.index for c in self.hierarchy.clusters if node.leaves[0] in c.leaves)
-        cluster = next(holders)
-        if not set(node.leaves) <= set(self.hierarchy.nodes[cluster].leaves):
-            return UNGROUPED
-        return {"cluster": cluster, "colour": self.colour(cluster), "lit": True}
+        for cluster in self.hierarchy.clusters:
+            if set(node.leaves) <= set(cluster.leaves):
+                return {"cluster": cluster.index, "colour": self.colour(cluster.index), "lit": True}
+        return UNGROUPED
 
     def for_page(self) -> dict[str, Any]:
         return {

@@ -18,6 +18,10 @@ from tablesurvey.tasks.outcomes import Skipped
 
 PICTURE_HEIGHT = 290
 MOST_LISTED = 6
+PRIVATE = (
+    "private: no rows or extreme values are shown. Counts under 10 are left out, "
+    "and shares are of the rows shown"
+)
 
 
 def blocks(findings: Findings, named: Named | Skipped) -> list[Block]:
@@ -25,7 +29,7 @@ def blocks(findings: Findings, named: Named | Skipped) -> list[Block]:
     about = [
         "A survey of this table",
         f"version {version}" if version else "",
-        "private: rows, rare values and extremes are withheld" if findings.private else "",
+        PRIVATE if findings.private else "",
     ]
     screen: list[Block] = [Box("findings", [Bullets(headlines(findings))])]
     view = findings.view

@@ -45,22 +45,26 @@ def cluster_knots(view: MapView, named: Named | Skipped) -> list[Knot]:
     if isinstance(named, Skipped):
         n_leaves = int(max(view.unit_leaves.max(), view.projection.by_leaf.labels.max(initial=0)))
         return [Knot((), 0, (0, 0), (), "", "", {"colour": ACCENT, "lit": True})] * (n_leaves + 1)
-    knots = []
+    knots: list[Knot] = []
     for node in named.hierarchy.nodes:
+        # A branch with no described group on it is one that a private survey withholds.
+        below = [child.index for child in named.hierarchy.children(node)]
+        children = [i for i in below if knots[i].badged or knots[i].children]
         lines = [named.title(node.index)]
         if group := named.groups.get(node.index):
             lines.append(f"{text.count(group.n_rows, 'row')} ({text.percent(group.share)})")
             lines += [str(trait_text(trait)) for trait in group.traits[:3]]
         knots.append(
             Knot(
-                children=[child.index for child in named.hierarchy.children(node)],
-                height=node.height,
+                children=children,
+                height=node.height if children else 0,
                 point=view.projection.node_points[node.index],
                 leaves=node.leaves,
                 label=named.label(node.index),
                 tip="\n".join(lines),
                 paint=named.linked[node.index],
                 linked=True,
+                badged=group is not None,
             )
         )
     return knots

@@ -29,15 +29,15 @@ class Knot:
     label: str
     tip: str
     paint: Mapping[str, Any]  # `colour` and `lit`, and `cluster` if the page links it
-    linked: bool = False
-    badged: bool = False  # where it is not linked, whether its label is on show
+    linked: bool = False  # the page colours it, and shows its label at its level only
+    badged: bool = False  # it has a label to show
 
     def fields(self, index: int, key: str = "node") -> dict[str, Any]:
         return {**self.paint, key: index} if self.linked else dict(self.paint)
 
     def badge(self, index: int, x: float, y: float) -> Rows:
         place = {"x": _short(x), "y": _short(y), "label": self.label, "tip": self.tip}
-        return [self.fields(index) | place] if self.linked or self.badged else []
+        return [self.fields(index) | place] if self.badged else []
 
 
 def projection_chart(view: MapView, knots: Sequence[Knot], height: int) -> Chart:
@@ -69,6 +69,8 @@ def scree_chart(view: MapView, height: int) -> Chart:
 
 
 def units_chart(view: MapView, unit_leaves: np.ndarray, knots: Sequence[Knot], width: int) -> Chart:
+    # A private survey gives 0 for any small count, so its hits no longer add up.
+    empty_shown = bool(view.hits.sum() == view.n_rows)
     places = _places(view)
     values = [plane_labels(plane) for plane in view.planes[:N_TIP_PLANES]]
     units = [
@@ -76,9 +78,9 @@ def units_chart(view: MapView, unit_leaves: np.ndarray, knots: Sequence[Knot], w
         | {
             "x": x,
             "y": y,
-            "hits": hits,
+            "empty": empty_shown and not hits,
             "tip": "\n".join(
-                [text.count(hits, "row")]
+                [text.count(hits, "row") if hits or empty_shown else "Under 10 rows"]
                 + [
                     f"{plane_title(p)}: {v[unit]}"
                     for p, v in zip(view.planes, values, strict=False)
@@ -129,7 +131,7 @@ def dendrogram_chart(knots: Sequence[Knot], label_width: int) -> Chart:
     across = {leaf: float(place) for place, leaf in enumerate(order)}
     branches: list[Mapping[str, Any]] = []
     labels: list[Mapping[str, Any]] = []
-    for index, knot in enumerate(knots):
+    for index, knot in _reachable(knots):
         if knot.children:
             across[index] = float(np.mean([across[child] for child in knot.children]))
         for child in knot.children:
@@ -164,7 +166,7 @@ def standing_chart(cells: Cells, knots: Sequence[Knot], height: int) -> Chart:
     corners = [(0, 0), (1, 0), (1 + FLOOR_SKEW, FLOOR_DEPTH), (FLOOR_SKEW, FLOOR_DEPTH)]
     branches: list[Mapping[str, Any]] = []
     labels: list[Mapping[str, Any]] = []
-    for index, knot in enumerate(knots):
+    for index, knot in _reachable(knots):
         for child in knot.children:
             below = knots[child]
             corner = seen(*below.point, knot.height)
@@ -189,6 +191,14 @@ def _cell_rows(cells: Cells, x: np.ndarray, y: np.ndarray, knots: Sequence[Knot]
         paints[leaf] | {"x": x, "y": y, "n": n}
         for x, y, n, leaf in zip(*(column.tolist() for column in columns), strict=True)
     ]
+
+
+def _reachable(knots: Sequence[Knot]) -> list[tuple[int, Knot]]:
+    """The root and what hangs from it, children first."""
+    found = [len(knots) - 1]
+    for index in found:
+        found.extend(knots[index].children)
+    return [(index, knots[index]) for index in sorted(found)]
 
 
 def _leaf_order(knots: Sequence[Knot], root: int) -> list[int]:

@@ -15,7 +15,7 @@ from tablesurvey.reports.document import (
 )
 from tablesurvey.reports.text import code, link, say
 from tablesurvey.reports.words import variables as words
-from tablesurvey.reports.words.reading import note_text, overrule_text
+from tablesurvey.reports.words.reading import narrowing_texts, note_text, overrule_text
 from tablesurvey.tasks.findings import Findings
 
 MOST_ROW_COLUMNS = 40
@@ -69,20 +69,8 @@ def reading(findings: Findings) -> Section:
         blocks.append(Grid(["Decision", "To overrule it"], rows, name="reading", most_rows=60))
     else:
         blocks.append(Paragraph(say("Every row and cell was read as it stands.")))
-    choices = []
-    if extent.ignored:
-        choices.append(
-            say(
-                "The setting ",
-                code("ignore"),
-                " leaves out ",
-                text.names(extent.ignored, most=30),
-                ".",
-            )
-        )
-    if heading.where:
-        left_out = text.count(extent.n_filtered_out, "row")
-        choices.append(say("The filter ", code(heading.where), f" leaves out {left_out}."))
+    n_read = extent.n_rows + extent.n_filtered_out
+    choices = list(narrowing_texts(extent.ignored, heading.where, n_read, extent.n_rows))
     if heading.weight:
         choices.append(say("Each row counts as often as ", code(heading.weight), " says."))
     blocks += [Bullets(choices)] if choices else []

@@ -65,7 +65,8 @@ class _Cards:
         self.explained = "the classes" if classes else f"the {self.noun}s"
         self.relevance = {r.variable: r for r in explained.relevance} if explained else {}
         self.alerts: dict[str, list[tuple[float, Item]]] = defaultdict(list)
-        for alert in findings.alerts:
+        # A card says what its variable goes with anyway.
+        for alert in (alert for alert in findings.alerts if alert.kind != "correlation"):
             for name, item in words.alert_items(alert):
                 self.alerts[name].append((alert.harm, item))
         self.partners: dict[str, list[tuple[str, Association]]] = defaultdict(list)

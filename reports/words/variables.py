@@ -1,16 +1,14 @@
 """Labelled figures and short remarks on one variable."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from tablesurvey.reports import text
 from tablesurvey.reports.document import Item, Tone, plain, value_cell
 from tablesurvey.reports.text import Text, code, count, listing, number, percent, say
-from tablesurvey.reports.words.alerts import alert_text
+from tablesurvey.reports.words.alerts import alert_text, case_text, duration
 from tablesurvey.tasks.profile import Alert
 from tablesurvey.tasks.profile.results import Association, ColumnProfile, DateSummary
 
-DURATIONS = (("year", 31_557_600), ("day", 86_400), ("hour", 3_600), ("minute", 60), ("second", 1))
 MOST_EXAMPLES = 3
 SEVERITIES: dict[str, tuple[str, Tone]] = {
     "high": ("Serious", "warning"),
@@ -96,10 +94,11 @@ def alert_item(alert: Alert) -> Item:
 
 def alert_items(alert: Alert) -> Iterator[tuple[str, Item]]:
     """For each variable of an alert, the worst case that concerns it."""
+    tag, tone = SEVERITIES[alert.severity]
     seen: set[str] = set()
     for case in alert.cases:
         if names := [name for name in case.variables if name not in seen]:
-            item = alert_item(replace(alert, cases=(case,)))
+            item = Item(tag, case_text(case), tone)
             yield from ((name, item) for name in names)
             seen.update(names)
 
@@ -134,15 +133,10 @@ def _number_remarks(profile: ColumnProfile) -> Iterator[str]:
 
 def _date_remarks(dates: DateSummary) -> Iterator[str]:
     if dates.span_seconds:
-        yield f"Spans {_duration(dates.span_seconds)}."
+        yield f"Spans {duration(dates.span_seconds)}."
     if dates.regular and dates.step_seconds:
-        yield f"The usual step is {_duration(dates.step_seconds)}."
+        yield f"The usual step is {duration(dates.step_seconds)}."
     if dates.n_gaps:
         yield f"Has {count(dates.n_gaps, 'gap')}."
     for gap in dates.gaps[:1]:
-        yield f"The longest is {_duration(gap.seconds)}, after {text.value(gap.after)}."
-
-
-def _duration(seconds: float) -> str:
-    unit, length = next((pair for pair in DURATIONS if seconds >= pair[1]), DURATIONS[-1])
-    return count(float(f"{seconds / length:.3g}"), unit)
+        yield f"The longest is {duration(gap.seconds)}, after {text.value(gap.after)}."
