@@ -21,10 +21,10 @@ CHART_SUFFIXES = (".svg", ".png", ".pdf", ".html", ".json")
 ALL_CONCEPT_SETTINGS = tuple(field.name for field in dataclasses.fields(ConceptOptions))
 
 
-def _settings(*concept_settings: str) -> Callable[[Command], Command]:
+def _settings(*concept_settings: str, less: Sequence[str] = ()) -> Callable[[Command], Command]:
     """Options for those settings, and for all that concern reading."""
     reading = (field.name for field in dataclasses.fields(ReadOptions))
-    wanted = {"weight", "ignore", "where", *concept_settings, *reading}
+    wanted = {"weight", "ignore", "where", *concept_settings, *reading} - set(less)
     names = (field.name for field in dataclasses.fields(Settings))
     return options_for(Settings, skip=tuple(name for name in names if name not in wanted))
 
@@ -116,7 +116,7 @@ def describe(
 
 
 @click.command()
-@click.argument("query")
+@click.argument("dmql", metavar="QUERY")
 @click.option(
     "--source",
     help="The folder that holds what `use` names, or a database or file to use in its place.",
@@ -125,9 +125,9 @@ def describe(
 @bar_option
 @pie_option
 @json_option
-@_settings(*ALL_CONCEPT_SETTINGS)
+@_settings(*ALL_CONCEPT_SETTINGS, less=["query", "table"])
 def mine(
-    query: str,
+    dmql: str,
     source: str | None,
     show: tuple[str, ...],
     bar_chart: Path | None,
@@ -143,7 +143,7 @@ def mine(
       tablesurvey mine --source data 'mine characteristics in relevance to island, body_mass_g
           from penguins where species in "Gentoo"'
     """
-    answer = tablesurvey.mine(sys.stdin.read() if query == "-" else query, source, **settings)
+    answer = tablesurvey.mine(sys.stdin.read() if dmql == "-" else dmql, source, **settings)
     _answer(answer, show, as_json, bar_chart, pie_chart)
 
 
@@ -155,7 +155,7 @@ def mine(
 @click.option("--depth", type=click.IntRange(1), help="The most splits on a path.  [default: 3]")
 @_chart_option("--chart", "the drawn tree")
 @json_option
-@_settings(*(set(ALL_CONCEPT_SETTINGS) - {"aggregates", "relation_threshold"}))
+@_settings(*ALL_CONCEPT_SETTINGS, less=["aggregates", "relation_threshold"])
 def tree(
     source: str,
     target: tuple[str, ...],

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from tablesurvey.concepts.loading import Loaded
 from tablesurvey.concepts.showing import (
     Printed,
     chart_of,
@@ -37,7 +36,6 @@ MOST_COLUMNS = 12
 class Cube(Printed):
     """Counts and aggregates by some dimensions, each an attribute at a level of its hierarchy."""
 
-    loaded: Loaded
     view: View
 
     def roll_up(self, attribute: str) -> "Cube":
@@ -83,13 +81,15 @@ class Cube(Printed):
         return CrosstabView(by_axes(self._relation, range(last), last, None))
 
     def _crossed(self) -> bool:
-        return self.view.across is not None and bool(self.view.down)
+        if self.view.across is None or not self.view.down:
+            return False
+        return 0 < len(self._relation.concepts(-1)) <= MOST_COLUMNS
 
     def __str__(self) -> str:
         relation, parts = self._relation, []
         if self.view.conditions:
             parts.append("Where " + " and ".join(map(str, self.view.conditions)))
-        laid_out = self._crossed() and len(relation.concepts(-1)) <= MOST_COLUMNS
+        laid_out = self._crossed()
         if laid_out:
             parts.append(str(self.crosstab()))
         if relation.aggregates or not laid_out:
@@ -114,13 +114,12 @@ class Cube(Printed):
         )
 
     def to_dict(self) -> dict[str, Any]:
-        n_columns = len(self._relation.concepts(-1)) if self._crossed() else 0
         return {
             "dimensions": [{"attribute": name, "level": level} for name, level in self.levels],
             "where": [str(condition) for condition in self.view.conditions],
             "total": self.total,
             "cells": self.to_polars().to_dicts(),
-            "crosstab": self.crosstab().to_dict() if 0 < n_columns <= MOST_COLUMNS else None,
+            "crosstab": self.crosstab().to_dict() if self._crossed() else None,
         }
 
     def bar_chart(self) -> "alt.TopLevelMixin":

@@ -2,12 +2,14 @@
 
 import dataclasses
 import tempfile
+import weakref
 from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tablesurvey.flows.settings import make_settings
+from tablesurvey.flows.settings import Settings, make_settings
 from tablesurvey.tasks import ingest
 from tablesurvey.tasks.concepts import Hierarchies, build_hierarchies, read_hierarchies
 from tablesurvey.tasks.options.concepts import ConceptOptions
@@ -25,7 +27,6 @@ class Loaded:
     table: Table
     hierarchies: Hierarchies
     options: ConceptOptions
-    scratch: tempfile.TemporaryDirectory[str]  # a large table is scanned from here
 
 
 def load(source: Any, given: Mapping[str, Any], *, shared_file: bool = False) -> Loaded:
@@ -35,11 +36,20 @@ def load(source: Any, given: Mapping[str, Any], *, shared_file: bool = False) ->
             raise unknown("setting", name, SETTINGS)
     settings = make_settings(given)
     from_file = read_hierarchies(settings.hierarchies)
-    scratch = tempfile.TemporaryDirectory(prefix="tablesurvey-")
-    folder, options = Path(scratch.name), settings.part(ReadOptions)
-    reading = ingest.read(ingest.fetch(source, options, folder), options, folder, False)
-    table = ingest.narrow(reading.table, settings.ignore, settings.where, settings.weight, folder)
+    table = _read(source, settings)
     hierarchies = build_hierarchies(table, draw_sample(table), from_file)
     if hierarchies.absent and not shared_file:
         raise unknown("column in the hierarchy file:", hierarchies.absent[0], hierarchies.by_name)
-    return Loaded(table, hierarchies, settings.part(ConceptOptions), scratch)
+    return Loaded(table, hierarchies, settings.part(ConceptOptions))
+
+
+def _read(source: Any, settings: Settings) -> Table:
+    options = settings.part(ReadOptions)
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tablesurvey-")))
+        table = ingest.read(ingest.fetch(source, options, folder), options, folder, False).table
+        table = ingest.narrow(table, settings.ignore, settings.where, settings.weight, folder)
+        if isinstance(table.rows, Path):
+            # A table too large for memory is scanned from the folder for as long as it lives.
+            weakref.finalize(table, stack.pop_all().close)
+    return table

@@ -104,7 +104,7 @@ def cube(source: Any, rows: Names = (), columns: str | None = None, **settings: 
     loaded = load(source, settings)
     aggregates = read_aggregates(loaded.table, loaded.options.aggregates)
     view = View(loaded.table, loaded.hierarchies, aggregates)
-    return Cube(loaded, view.arrange(_names(rows), columns))
+    return Cube(view.arrange(_names(rows), columns))
 
 
 def concept_hierarchies(source: Any, attributes: Names = (), **settings: Any) -> ConceptHierarchies:

@@ -11,8 +11,8 @@ PIE_SIZE = 110  # pixels
 
 def bars(heading: str, titles: list[str], colours: list[str]) -> alt.Chart:
     """Data "bars": for each tuple and `group`, its `count`, `order` and the tuple's `label`."""
-    axis = alt.Axis(ticks=False, labelLimit=260, titleAngle=0, titleAlign="left", titleY=-6)
-    axis.titleX = alt.ExprRef("0")
+    above = {"titleAngle": 0, "titleAlign": "left", "titleX": 0, "titleY": -6}
+    axis = alt.Axis.from_dict({"ticks": False, "labelLimit": 260, **above})
     legend = alt.Legend(title=None, orient="bottom", columns=3, symbolLimit=12)
     return (
         alt.Chart(alt.NamedData("bars"))

@@ -49,7 +49,8 @@ def _legend(findings: Findings, concepts: Concepts) -> Legend:
     if not isinstance(findings.classes, Skipped) or isinstance(named, Skipped):
         titles = words.class_titles(findings.heading.target, concepts.names)
         return replace(tables.class_legend(titles, totals), labels=concepts.names)
-    nodes = [node.index for node in named.hierarchy.clusters]
+    # A private survey has no identity for a small cluster, and no concepts either.
+    nodes = [cluster.node for cluster in named.identities.clusters]
     return Legend(
         named.noun,
         [named.title(node) for node in nodes],

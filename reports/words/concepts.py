@@ -1,6 +1,7 @@
 """Generalised tuples as rules, in the textbook's notation and as sentences."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
@@ -47,11 +48,15 @@ def weight(share: float) -> str:
 
 
 def tuple_text(axes: Sequence[Axis], item: GeneralTuple) -> Text:
-    parts = (
-        say(code(axis.heading), " ", concept_name(concept))
-        for axis, concept in zip(axes, item.concepts, strict=True)
-    )
+    parts = map(_test_text, axes, item.concepts)
     return listing(parts, most=len(axes) + 1) or say("any values")
+
+
+def _test_text(axis: Axis, concept: Concept) -> Text:
+    if concept is None:
+        return say(code(axis.heading), " missing")
+    a_range = concept.startswith(tuple("<>≤≥")) or re.match(r"-?\d\S* to ", concept)
+    return say(code(axis.heading), " " if a_range else " = ", concept_name(concept))
 
 
 def rules(relation: Relation, group: int, title: str) -> Iterator[tuple[RuleKind, str, Text]]:
@@ -176,12 +181,15 @@ def _why_kept(fate: Fate) -> Text:
     values, limit = text.count(fate.n_values, "value"), f"{fate.limit or 0:g}"
     if fate.reason == "asked":
         return say(f"This level was asked for. It has {text.count(fate.n_concepts, 'value')}.")
+    within = f"within the threshold of {limit}"
+    if fate.n_concepts > (fate.limit or 0):
+        within = f"of which the target class has at most {limit}"
     if fate.reason == "few_values":
-        return say(f"It has {values}, within the threshold of {limit}.")
+        return say(f"It has {values}, {within}.")
     became = f"Its {values} became {fate.n_concepts:,}"
     if fate.reason == "relation_threshold":
         return say(f"{became}, to keep the relation short (at most {limit} tuples).")
-    return say(f"{became}, within the threshold of {limit}.")
+    return say(f"{became}, {within}.")
 
 
 def _why_removed(fate: Fate) -> Text:

@@ -60,7 +60,8 @@ def induce(
         while not _fits(cells, planner.plan, question, options) and planner.generalise_widest():
             cells = merge(cells, _levels_from(planner.plan))
     relation = relation_of(cells, places_of(planner.plan), rows.n_classes, aggregates)
-    fates = planner.fates(_n_concepts(relation, planner.plan, question.target), cells)
+    shown = None if planner.analysing else question.target
+    fates = planner.fates(_n_concepts(relation, planner.plan, shown), cells)
     return Induction(relation, fates, planner.relevance())
 
 

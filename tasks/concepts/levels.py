@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, time
 from typing import Literal
 
 import numpy as np
@@ -170,13 +170,19 @@ def as_text(values: pl.Series) -> pl.Series:
 
 def spell(values: Iterable[object], column: Column) -> list[str]:
     """Values that a user wrote, as the column's own level shows them."""
-    texts = [v if isinstance(v, str) else as_text(pl.Series([v])).item() for v in values]
+    texts = [_written(value) for value in values]
     if column.kind != "boolean":
         return texts
     # The reader types Yes and No as a boolean, but the user still knows them by those words.
     words = dict.fromkeys(("yes", "y", "t", "1", "true"), "true")
     words |= dict.fromkeys(("no", "n", "f", "0", "false"), "false")
     return [words.get(text.lower(), text) for text in texts]
+
+
+def _written(value: object) -> str:
+    if isinstance(value, bool | float | date | time):
+        return as_text(pl.Series([value])).item() or "NaN"
+    return str(value)
 
 
 def number_codes(codes: pl.Series) -> np.ndarray:

@@ -22,25 +22,25 @@ class Planner:
             raise InputError(
                 "A relevance threshold needs a contrasting class, but the target holds every row."
             )
-        self.attributes, self.options = attributes, options
+        self.attributes, self.options, self.analysing = attributes, options, analysing
         self.plan: Plan = {}
         self.reasons: dict[Attribute, tuple[Reason, float | None]] = {}
         self.candidates = {
             a: a.lowest(options.loose_limit(a.name), planned=False) for a in attributes
         }
         for attribute in attributes:
-            height, self.reasons[attribute] = self._place(attribute, named, analysing)
+            height, self.reasons[attribute] = self._place(attribute, named)
             if height is not None:
                 self.plan[attribute] = height
 
     def _place(
-        self, attribute: Attribute, named: bool, analysing: bool
+        self, attribute: Attribute, named: bool
     ) -> tuple[int | None, tuple[Reason, float | None]]:
         options = self.options
         loose, tight = options.loose_limit(attribute.name), options.tight_limit(attribute.name)
         if attribute.levels[0].constant and not named:
             return None, ("constant", None)
-        start = self.candidates[attribute] if analysing else 0
+        start = self.candidates[attribute] if self.analysing else 0
         if start is None:
             return None, self._too_many(attribute, loose)
         if options.relevance_threshold and self.score(attribute) < options.relevance_threshold:
@@ -110,7 +110,7 @@ class Planner:
             attribute.name,
             "generalised" if height else "kept",
             reason,
-            attribute.levels[0].n_values if height else n_concepts,
+            self._n_values(attribute) if height else n_concepts,
             attribute.hierarchy.axis(height),
             n_concepts,
             limit,
@@ -120,8 +120,12 @@ class Planner:
     def _fate_of_removed(self, attribute: Attribute) -> Fate:
         reason, limit = self.reasons[attribute]
         other = attribute.asked.expressed_by if reason == "expressed" else None
-        n_values = attribute.levels[0].n_values
+        n_values = self._n_values(attribute)
         return Fate(attribute.name, "removed", reason, n_values, limit=limit, other=other)
+
+    def _n_values(self, attribute: Attribute) -> int:
+        own = attribute.levels[0]
+        return own.n_values if self.analysing else own.n_planned
 
     def relevance(self) -> tuple[LevelRelevance, ...]:
         return tuple(

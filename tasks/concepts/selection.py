@@ -121,13 +121,13 @@ def _thin(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
     """Rows of every class, however rare, and weights that restore the classes' proportions."""
     weights = rows.weights()
     most = max(100, N_ROWS // rows.n_classes)
-    picks, scaled = [], []
+    picks, shares = [], []
     for group in range(rows.n_classes):
         members = np.flatnonzero((rows.labels == group) & (weights > 0))
         size = min(most, len(members))
         picks.append(np.random.default_rng(group).choice(members, size, replace=False))
-        scaled.append(weights[picks[-1]] * (len(members) / max(1, size)))
-    index, restored = np.concatenate(picks), np.concatenate(scaled)
-    # Chance is judged by the rows at hand, not by those that they stand for.
-    n_at_hand = len(index) * max(1.0, restored.sum() / np.count_nonzero(weights))
-    return index, restored * (n_at_hand / restored.sum())
+        shares.append(size / max(1, len(members)))
+    index = np.concatenate(picks)
+    # Chance is judged by the rows at hand of the rarest class, each as one row at least.
+    scale = max(shares) * max(1.0, np.count_nonzero(weights) / weights.sum())
+    return index, weights[index] / np.array(shares)[rows.labels[index]] * scale

@@ -117,7 +117,7 @@ def test_a_faulty_query_is_refused_with_its_cause(monkeypatch, query, message):
 
 
 VALID = [
-    "use d mine characteristics as x in relevance to legs , kind from t where kind in { dog , cat }",
+    "use d mine characteristics as x in relevance to legs , kind from t where kind in { dog }",
     "mine comparison in relevance to legs for a where kind in dog and legs in 4 "
     "versus b where kind in hen analyze count% from t",
 ]

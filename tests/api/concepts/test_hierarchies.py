@@ -65,7 +65,11 @@ def test_ages_count_whole_years_to_the_files_date(tmp_path):
 
 
 def test_a_chain_in_the_file_rolls_up_by_each_rows_own_parent(tmp_path):
-    assert counts(tmp_path, 'chains = [["town", "land"]]', "town:land") == dict(FR=2, PT=2, XX=2)
+    assert counts(tmp_path, 'chains = [["town", "land"]]', "town:land") == {
+        "FR": 2,
+        "PT": 2,
+        "XX": 2,
+    }
 
 
 @pytest.mark.parametrize(

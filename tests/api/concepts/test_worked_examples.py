@@ -153,7 +153,7 @@ def test_t_weights_of_male_graduates_by_birth_country():
         '    (born(X) = "Canada") [t: 53.33%]',
         '  ∨ (born(X) = "foreign") [t: 46.67%]',
     ]
-    assert "53% have born Canada; 47% have born foreign" in rule.sentence
+    assert "53% have born = Canada; 47% have born = foreign" in rule.sentence
 
 
 def test_the_students_own_male_graduates_are_37_and_18_of_55():
@@ -273,7 +273,7 @@ def test_analytical_characterisation_of_the_generated_students_gives_w0():
 def test_the_3_4_5_rule_cuts_the_textbooks_profits():
     middle = [-159 + 1997 * i / 900 for i in range(901)]
     tails = [-351, -250, *[-159] * 48, *[1838] * 47, 2500, 3500, 4700]
-    profits = pl.DataFrame({"profit": sorted(middle + tails)})
+    profits = pl.DataFrame({"profit": middle + tails})
     levels = {
         lv["level"]: lv for lv in tablesurvey.concept_hierarchies(profits).to_dict()["profit"]
     }
