@@ -238,7 +238,8 @@ def _(change: facts.Placeholder) -> Text:
 @change_text.register
 def _(change: facts.OutOfRange) -> Text:
     drift = change.drift
-    rows = f" is far outside its old range in about {percent(change.share)} of the rows"
+    share = "all" if change.share == 1 else f"about {percent(change.share)} of the"
+    rows = f" is far outside its old range in {share} rows"
     if change.typical is None or not drift.before.quantiles:
         return say(code(drift.name), rows, ".")
     low, *_, high = (point(x, drift.storage) for x in drift.before.quantiles)

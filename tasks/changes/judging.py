@@ -5,7 +5,7 @@ from dataclasses import replace
 from tablesurvey.tasks.changes.conversions import Conversion
 from tablesurvey.tasks.changes.digest import Digest
 from tablesurvey.tasks.changes.groups import Groups, line_up
-from tablesurvey.tasks.changes.missing import find_gaps, merge_gaps
+from tablesurvey.tasks.changes.missing import find_gaps, merge_gaps, reads_gaps_otherwise
 from tablesurvey.tasks.changes.names import plain
 from tablesurvey.tasks.changes.outliers import (
     find_out_of_range,
@@ -20,6 +20,7 @@ from tablesurvey.tasks.changes.results import (
     OutOfRange,
     Placeholder,
     Renamed,
+    Swapped,
     UnitChange,
 )
 from tablesurvey.tasks.changes.schema import find_retyping, find_swaps
@@ -45,7 +46,8 @@ def judge_columns(old: Digest, new: Digest, names: dict[str, str]) -> list[Chang
     # Groups whose own column is broken explain nothing.
     groupings = [groups for groups in groupings if groups.by is None or groups.by in sound]
     filled = {f.variables[-1] for f in faults if isinstance(f, Placeholder) and f.was_missing}
-    filled.update(name for swap in find_swaps(pairs) for name in swap.variables)
+    filled.update(name for f in faults if isinstance(f, Swapped) for name in f.variables)
+    filled.update(pair.name for pair in pairs if reads_gaps_otherwise(pair))
     gaps = [find_gaps(pair, groupings) for pair in pairs if pair.name not in filled]
     merged = merge_gaps([entry for entry in gaps if entry])
 
@@ -69,7 +71,7 @@ def find_faults(pairs: list[Pair], groupings: list[Groups]) -> tuple[list[Change
     """At most one fault in each column's values, and the columns that have none."""
     faults: list[Change] = [*find_swaps(pairs)]
     swapped = {name for swap in faults for name in swap.variables}
-    pairs = [pair for pair in pairs if pair.name not in swapped]
+    pairs = [pair for pair in pairs if pair.name not in swapped and not reads_gaps_otherwise(pair)]
     conversions = _believable_conversions(pairs, groupings)
     sound = []
     for pair in pairs:
@@ -116,19 +118,22 @@ def _is_new_group(fault: OutOfRange | UnitChange, pair: Pair, pairs: list[Pair])
 
 
 def _believable_conversions(pairs: list[Pair], groupings: list[Groups]) -> dict[str, Conversion]:
-    """A mild factor may be real growth, if the mix of rows or many other columns moved as well."""
+    """A mild factor may be real, if the mix of rows, many other columns or its gaps moved too."""
     found = {pair.name: conversion for pair in pairs if (conversion := find_conversion(pair))}
     if not found:
         return found
     others = [pair for pair in pairs if pair.measured and pair.name not in found]
     restless = sum(pair.shifted for pair in others) >= max(1, len(others) / 2)
     remixed = [groups for groups in groupings if groups.by and has_moved(groups.by)]
+
+    def believable(pair: Pair) -> bool:
+        if any(groups.by is not pair and explains(groups, pair) for groups in remixed):
+            return False
+        thinned = 1 - pair.new.missing_share < 0.9 * (1 - pair.old.missing_share)
+        return found[pair.name].stark or changes_precision(pair) or not (restless or thinned)
+
     return {
-        pair.name: found[pair.name]
-        for pair in pairs
-        if pair.name in found
-        and (found[pair.name].stark or changes_precision(pair) or not restless)
-        and not any(groups.by is not pair and explains(groups, pair) for groups in remixed)
+        pair.name: found[pair.name] for pair in pairs if pair.name in found and believable(pair)
     }
 
 

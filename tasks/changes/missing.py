@@ -1,14 +1,16 @@
 """Columns that are missing more often or less, and the rows to which that is confined."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 
 from tablesurvey.tasks.changes.evidence import LIKELY, SURE, share_effect, share_z
 from tablesurvey.tasks.changes.groups import Groups
-from tablesurvey.tasks.changes.pairs import Pair
+from tablesurvey.tasks.changes.pairs import Pair, Side
 from tablesurvey.tasks.changes.results import Gaps, Move
 
+GAP_WORD = re.compile(r"(?i)n/?a|none|999+")
 MIN_EFFECT = 0.15
 # A rise of ten points is an alarm; so is one of two points in a column that had next to no gaps.
 ALARM_RISE, ALARM_RISE_FROM_NONE, NONE_SHARE = 0.1, 0.02, 0.001
@@ -16,6 +18,29 @@ ALARM_RISE, ALARM_RISE_FROM_NONE, NONE_SHARE = 0.1, 0.02, 0.001
 GROUP_RISE, EMPTIED_SHARE = 0.25, 0.9
 # The groups that are hit must hold this much of the whole rise.
 CONFINED_SHARE = 0.75
+
+
+def reads_gaps_otherwise(pair: Pair) -> bool:
+    """Whether a word such as NA is a value in one version and a gap in the other, and no more.
+
+    The reader decides that from each file, so it can differ between two alike.
+    """
+    sides = (pair.old, pair.new)
+    words = [_gap_word_share(side) for side in sides]
+    old, new = (share + side.missing_share for share, side in zip(words, sides, strict=True))
+    z = share_z(min(old, 1), pair.old.digest.n_effective, min(new, 1), pair.new.digest.n_effective)
+    traded = (words[1] - words[0]) * (pair.new.missing_share - pair.old.missing_share) < 0
+    return traded and bool(words[0]) != bool(words[1]) and z < SURE
+
+
+def _gap_word_share(side: Side) -> float:
+    """The share of all rows that hold a word or number which may or may not mean missing."""
+    shares = side.shares
+    if side.whole:
+        points = zip(side.points.values[-1:], side.points.shares[-1:], strict=True)
+        shares = {f"{value:.0f}": float(share) for value, share in points}
+    found = sum(share for value, share in shares.items() if GAP_WORD.fullmatch(value))
+    return found * (1 - side.missing_share)
 
 
 def find_gaps(pair: Pair, groupings: list[Groups]) -> Gaps | None:
@@ -46,7 +71,7 @@ def _confine(entry: Gaps, pair: Pair, groups: Groups, sure: bool) -> tuple[float
     before = np.where(old_rows > 0, old_gaps / np.maximum(old_rows, 1), overall)
     after = new_gaps / np.maximum(new_rows, 1)
     n_before = np.where(before <= overall, np.maximum(old_rows, 20), old_rows) * groups.old.worth
-    hit = after - np.maximum(before, 0) >= GROUP_RISE
+    hit = after - before >= GROUP_RISE
     hit[-1] = False
     for place in np.flatnonzero(hit):
         n_after = new_rows[place] * groups.new.worth
@@ -61,7 +86,8 @@ def _confine(entry: Gaps, pair: Pair, groups: Groups, sure: bool) -> tuple[float
     inside, outside = (_gaps_within(pair, groups, chosen) for chosen in (hit, ~hit))
     n_inside = (old_rows[hit].sum() * groups.old.worth, new_rows[hit].sum() * groups.new.worth)
     z = share_z(inside.share_before, n_inside[0], inside.share_after, n_inside[1])
-    if not sure and z < SURE + 1:
+    rises = [move.share_after - move.share_before for move in (inside, outside)]
+    if rises[1] > rises[0] / 3 or (not sure and z < SURE + 1):
         return None
     # A storm can cancel half of one day's flights; only a fault takes half of one airport's.
     singled_out = (

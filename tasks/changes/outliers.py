@@ -1,6 +1,7 @@
 """Faults in some of a column's values: a placeholder, another unit, or values out of all range."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,11 +10,19 @@ from tablesurvey.tasks.changes.evidence import LIKELY, SURE, share_z
 from tablesurvey.tasks.changes.groups import Groups
 from tablesurvey.tasks.changes.pairs import Pair
 from tablesurvey.tasks.changes.points import Points, gap
-from tablesurvey.tasks.changes.results import Move, OutOfRange, Placeholder, UnitChange, Where
+from tablesurvey.tasks.changes.results import (
+    Move,
+    OutOfRange,
+    Placeholder,
+    Severity,
+    UnitChange,
+    Where,
+)
 from tablesurvey.tasks.changes.units import best_conversion
 
 # Less than this cannot be told from one of the slices in which a distribution is kept.
 MIN_HEAP_SHARE = 0.025
+MIN_FILLED_SHARE = 0.01
 MIN_VARIED = 10  # distinct values, below which a heap on one of them is ordinary
 STUCK_SHARE = 0.95
 STAND_IN = re.compile(r"0|-1|-?99+(\.9+)?")
@@ -35,7 +44,8 @@ def find_placeholder(pair: Pair, as_many_rows: bool) -> Placeholder | None:
     novel = move.share_before <= move.share_after / 10 and move.share_after >= MIN_HEAP_SHARE
     stuck = move.share_after >= STUCK_SHARE and not pair.calendar
     if _fills_gaps(pair, move):
-        return Placeholder("alarm", pair.names, move, was_missing=True)
+        severity: Severity = "alarm" if move.share_after >= MIN_FILLED_SHARE else "note"
+        return Placeholder(severity, pair.names, move, was_missing=True)
     if pair.discrete:
         # With fewer rows than before, a lone value is more likely an extract than a fault.
         taken_over = stuck and as_many_rows and 0 < move.share_before < 0.7 and pair.new.n > 50
@@ -79,7 +89,7 @@ def _fills_gaps(pair: Pair, move: Move) -> bool:
 
 
 def _apart(pair: Pair, move: Move) -> bool:
-    """Whether the heap stands out from its neighbours, as one that a shift pushed there does not."""
+    """Whether the other values are as they were, which they are not if a shift made the heap."""
     old, new = pair.old.points, pair.new.points
     others = new.values != float(move.value)
     return not others.any() or gap(old, new.keep(others)) <= max(0.15, pair.gap / 2)
@@ -90,7 +100,7 @@ def find_partial_unit(pair: Pair, groupings: list[Groups]) -> UnitChange | None:
     if not pair.measured or pair.old.column.n_distinct < MIN_VARIED or not pair.gap:
         return None
     apart = _converted_apart(pair)
-    among = [apart[0]] if apart else [c for c in KNOWN if not c.rare]
+    among = [apart[0]] if apart else _conceivable(pair)
     found = [hit for groups in groupings if (hit := _converted_group(pair, groups, among))]
     where: Where | None = None
     if found:
@@ -113,6 +123,15 @@ def find_partial_unit(pair: Pair, groupings: list[Groups]) -> UnitChange | None:
     )
 
 
+def _conceivable(pair: Pair) -> list[Conversion]:
+    """The conversions that one group's mean can prove. Any mean meets some mild one by chance."""
+    old, new = pair.old.points, pair.new.points
+    common = [conversion for conversion in KNOWN if not conversion.rare]
+    if new.shares[new.decimals > old.decimals.max()].sum() >= MIN_HEAP_SHARE:
+        return common
+    return [c for c in common if c.stark and not c.offset and old.values[0] >= 0]
+
+
 def _converted_apart(pair: Pair) -> tuple[Conversion, float] | None:
     old, new = pair.old.points, pair.new.points
     low, high = old.values[0], old.values[-1]
@@ -122,7 +141,7 @@ def _converted_apart(pair: Pair) -> tuple[Conversion, float] | None:
             continue
         part = new.keep(far)
         # A slice is a median of rows, but a few slices cannot show a shape.
-        part = Points(part.values, part.shares, min(part.n, 8 * len(part.values)))
+        part = replace(part, n=min(part.n, 8 * len(part.values)))
         conversion = best_conversion(old, part, [c for c in KNOWN if c.stark and not c.rare])
         if conversion and _same_shape(old, part.undo(conversion.factor, conversion.offset)):
             return conversion, float(new.shares[far].sum())
@@ -138,7 +157,7 @@ def _converted_group(
     pair: Pair, groups: Groups, among: list[Conversion]
 ) -> tuple[float, Conversion, Where] | None:
     """The one group whose mean was converted while the others' stayed, and how badly it fits."""
-    if groups.by is None or groups.by is pair:
+    if groups.by is None or groups.by is pair or not among:
         return None
     before, after = groups.means(pair)
     errors = groups.errors(pair) * pair.old.points.deviation
@@ -177,7 +196,7 @@ def find_out_of_range(pair: Pair) -> OutOfRange | None:
             far |= new.values < -old.median
     else:
         return None
-    share = float(new.shares[far].sum())
+    share = round(float(new.shares[far].sum()), 9)
     if share_z(old.resolution / 10, old.n, share, new.n) < SURE or not share:
         return None
     n_rows = round(share * pair.new.n_present)

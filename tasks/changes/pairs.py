@@ -40,7 +40,8 @@ class Side:
     def points(self) -> Points:
         distribution = self.column.distribution
         assert distribution is not None
-        return Points.of(distribution, min(self.n, sum(distribution.counts)))
+        sliced = len(distribution.values) < self.column.n_distinct
+        return Points.of(distribution, min(self.n, sum(distribution.counts)), sliced)
 
     @cached_property
     def shares(self) -> dict[str, float]:
@@ -52,6 +53,10 @@ class Side:
     def unlisted_share(self) -> float:
         """The most that a level can have without being kept: 0 if all are."""
         return min(self.shares.values(), default=1) if sum(self.shares.values()) < 1 - 1e-9 else 0
+
+    @property
+    def whole(self) -> bool:
+        return self.column.distribution is not None and self.column.distribution.whole
 
     @property
     def spread(self) -> Spread:
@@ -80,7 +85,7 @@ class Pair:
     def key(self) -> bool:
         """Whether it holds identifiers, which are expected to be fresh."""
         return "identifier" in (self.old.column.kind, self.new.column.kind) or (
-            self.ordered and names_key(self.name) and not self.discrete
+            self.ordered and names_key(self.name) and not self.discrete and self.old.whole
         )
 
     @property

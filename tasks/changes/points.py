@@ -1,13 +1,13 @@
 """Arithmetic on the distributions that digests keep."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from tablesurvey.tasks.changes.digest import Distribution
 
-# Values this close, in widths, count as the same, so that rounding is no shift.
-TOLERANCE = 0.02
+TOLERANCE = 0.02  # of a distribution's width
 # Beyond this, differences and squares of values would overflow.
 LARGEST = 1e150
 _INNER = np.linspace(0.05, 0.95, 37)
@@ -18,20 +18,24 @@ class Points:
     values: np.ndarray  # ascending, at least one
     shares: np.ndarray  # they sum to 1
     n: float  # the independent rows behind them
+    resolution: float  # how far off a cumulative share can be, where points stand for slices
 
     @classmethod
-    def of(cls, distribution: Distribution, n: float) -> "Points":
-        counts = np.array(distribution.counts)
-        return cls(np.clip(distribution.values, -LARGEST, LARGEST), counts / counts.sum(), n)
+    def of(cls, distribution: Distribution, n: float, sliced: bool) -> "Points":
+        shares = np.array(distribution.counts) / sum(distribution.counts)
+        resolution = min(float(np.median(shares)), 1 / len(shares)) / 2 if sliced else 0.0
+        return cls(np.clip(distribution.values, -LARGEST, LARGEST), shares, n, resolution)
 
     def keep(self, kept: np.ndarray) -> "Points":
         share = float(self.shares[kept].sum())
-        return Points(self.values[kept], self.shares[kept] / share, self.n * share)
+        shares = self.shares[kept] / share
+        return Points(self.values[kept], shares, self.n * share, self.resolution / share)
 
     def undo(self, factor: float, offset: float) -> "Points":
         """What the values were, if they are now `factor × value + offset`."""
         step = 1 if factor > 0 else -1
-        return Points(((self.values - offset) / factor)[::step], self.shares[::step], self.n)
+        values = (self.values - offset) / factor
+        return replace(self, values=values[::step], shares=self.shares[::step])
 
     def quantiles(self, levels: np.ndarray = _INNER) -> np.ndarray:
         return self.values[np.searchsorted(np.cumsum(self.shares)[:-1], levels + 1e-9)]
@@ -47,7 +51,7 @@ class Points:
     def range(self) -> float:
         return float(self.values[-1] - self.values[0])
 
-    @property
+    @cached_property
     def width(self) -> float:
         """The standard deviation of the inner nine tenths or, if those are all alike, of all."""
         return float(np.ptp(self.quantiles()) and self.quantiles().std()) or self.deviation
@@ -56,20 +60,26 @@ class Points:
     def deviation(self) -> float:
         return float(np.sqrt(self.shares @ np.square(self.values - self.shares @ self.values)))
 
-    @property
+    @cached_property
     def magnitude(self) -> float:
         """A typical distance from zero, which a few far values do not sway."""
         return float(np.abs(self.quantiles()).mean())
 
-    @property
-    def resolution(self) -> float:
-        """How much of a gap between cumulative shares can come from keeping so few points."""
-        return min(0.5 / len(self.values), float(self.shares.min()))
+    @cached_property
+    def slack(self) -> float:
+        """Values this close count as the same, so that rounding is no shift."""
+        low, high = self.quantiles(np.array([0.25, 0.75]))
+        return TOLERANCE * min(self.width, high - low or self.width) + 1e-12 * self.magnitude
+
+    @cached_property
+    def decimals(self) -> np.ndarray:
+        """How many digits each value has after the point, up to eight."""
+        return np.array([len(f"{x:.8f}".rstrip("0").partition(".")[2]) for x in self.values])
 
 
 def gap(old: Points, new: Points) -> float:
     """Kolmogorov's distance, from 0 to 1: the widest gap between the cumulative shares."""
-    slack = TOLERANCE * old.width + 1e-12 * old.magnitude
+    slack = old.slack
     lower = new.share_up_to(new.values) - old.share_up_to(new.values + slack)
     higher = old.share_up_to(old.values) - new.share_up_to(old.values + slack)
     return max(0.0, float(max(lower.max(), higher.max())) - old.resolution - new.resolution)

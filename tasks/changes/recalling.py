@@ -13,7 +13,7 @@ from tablesurvey.tasks.changes.schema import match_columns
 from tablesurvey.tasks.changes.shifts import has_moved
 from tablesurvey.tasks.prepare.encoder import NumberCode
 from tablesurvey.tasks.sample import Sample
-from tablesurvey.tasks.table import Column, Table
+from tablesurvey.tasks.table import Column, Kind, Table
 
 # Enough rows to notice a fault that would move a cluster.
 DIAGNOSED_ROWS = 10_000
@@ -56,9 +56,8 @@ def assign_old(
         pair = by_old_name.get(code.name)
         mended = _mend(table, pair, faults, number) if pair else None
         blank = pl.repeat(None, pl.len(), dtype=dtype)
-        columns.append(
-            Column(f"m{place}", code.name, code.name, "number" if number else "category", dtype)
-        )
+        kind: Kind = "number" if number else "category"
+        columns.append(Column(f"m{place}", code.name, code.name, kind, dtype))
         cells.append((blank if mended is None else mended).alias(columns[-1].key))
     mended_table = Table(tuple(columns), table.n_rows, "", table.scan().with_columns(cells))
     leaves, fits = baseline.model.assign(mended_table)
@@ -75,9 +74,10 @@ def _mend(table: Table, pair: Pair, faults: list[Change], number: bool) -> pl.Ex
     """The column as the old model knew it, or None if it cannot be had."""
     fault = next((f for f in faults if pair.name in _subjects(f)), None)
     column = table.column(pair.name)
+    retyped = pair.old.column.storage != pair.new.column.storage
     if isinstance(fault, Swapped):
         column = table.column(next(name for name in fault.variables if name != pair.name))
-    elif (fault and not can_undo(fault)) or pair.old.column.storage != pair.new.column.storage or _moves_on(pair):
+    elif retyped or _moves_on(pair) or (fault and not can_undo(fault)):
         return None
     if isinstance(fault, UnitChange):
         return (column.as_float() - fault.offset) / fault.factor
@@ -90,7 +90,7 @@ def _mend(table: Table, pair: Pair, faults: list[Change], number: bool) -> pl.Ex
 
 
 def _subjects(fault: Change) -> tuple[str, ...]:
-    """The columns that a fault is in, as against the one that only marks its rows."""
+    """The columns that a fault is in, without one that only marks its rows."""
     if isinstance(fault, UnitChange):
         return tuple(drift.name for drift in fault.drifts)
     return fault.variables

@@ -2,8 +2,10 @@
 
 from itertools import combinations
 
+import numpy as np
+
 from tablesurvey.tasks.changes.digest import ColumnDigest, Digest
-from tablesurvey.tasks.changes.evidence import CHANCE_GAP, noise
+from tablesurvey.tasks.changes.evidence import CHANCE_GAP, SURE, noise
 from tablesurvey.tasks.changes.names import alike, plain, words
 from tablesurvey.tasks.changes.pairs import Pair, Side
 from tablesurvey.tasks.changes.results import (
@@ -22,6 +24,8 @@ SAME_VALUES, SIMILAR_VALUES = 0.12, 0.3
 # With more candidates than this, only columns in the same place are compared.
 MAX_COMPARISONS = 2_500
 MAX_SWAP_CANDIDATES = 30
+# A type that is guessed from fewer values than this means little.
+FEW_VALUES = 5
 TRUTH_WORDS = frozenset({"true", "false", "yes", "no", "y", "n", "t", "f", "1", "0"})
 
 
@@ -114,22 +118,27 @@ def find_retyping(pair: Pair) -> Retyped | None:
     before, after = pair.old.column.storage, pair.new.column.storage
     if before == after or "empty" in (before, after):
         return None
-    # One rare value decides whether flags are read as booleans, or codes as numbers.
-    flags = "boolean" in (before, after) and min(map(_flag_share, (pair.old, pair.new))) >= 0.9
-    style = pair.old.column.style or pair.new.column.style
-    codes = "number" not in (pair.old.column.kind, pair.new.column.kind) and (
-        {before, after} == {"number", "string"} and bool(style and style.numeric_share >= 0.9)
-    )
-    few = min(pair.old.n, pair.new.n) < 5 < min(s.digest.n_effective for s in (pair.old, pair.new))
-    return Retyped("note" if flags or codes or few else "alarm", pair.names, before, after)
+    if "boolean" in (before, after):
+        # One rare value decides whether flags are read as booleans.
+        flags = _flags(pair.new if before == "boolean" else pair.old)
+        other = max(0, 1 - sum(flags))
+        if (pair.z(0, other) if before == "boolean" else pair.z(other, 0)) < SURE:
+            return None
+        harmless = len(flags) >= 2
+    else:
+        # So does one leading zero, for whether codes are read as numbers.
+        style = pair.old.column.style or pair.new.column.style
+        codes = "number" not in (pair.old.column.kind, pair.new.column.kind)
+        harmless = codes and bool(style and style.numeric_share >= 0.9)
+        harmless |= any(s.missing_share > 0.5 and s.n < FEW_VALUES for s in (pair.old, pair.new))
+    return Retyped("note" if harmless else "alarm", pair.names, before, after)
 
 
-def _flag_share(side: Side) -> float:
+def _flags(side: Side) -> list[float]:
+    """The share of each value that could be read as true or false."""
     if side.column.distribution:
-        return float(
-            side.points.shares[(side.points.values == 0) | (side.points.values == 1)].sum()
-        )
-    return sum(share for value, share in side.shares.items() if value.lower() in TRUTH_WORDS)
+        return side.points.shares[np.isin(side.points.values, (0, 1))].tolist()
+    return [share for value, share in side.shares.items() if value.lower() in TRUTH_WORDS]
 
 
 def find_swaps(pairs: list[Pair]) -> list[Swapped]:

@@ -33,9 +33,9 @@ def notable_moves(pair: Pair) -> tuple[Move, ...]:
 
     def came_or_went(move: Move) -> bool:
         low, high = sorted((move.share_before, move.share_after))
-        return low == 0 and (
-            sure[move] >= LIKELY if few else sure[move] >= SURE and high >= MIN_NOVEL_SHARE
-        )
+        if few:
+            return low == 0 and sure[move] >= (LIKELY + SURE) / 2
+        return low == 0 and sure[move] >= SURE and high >= MIN_NOVEL_SHARE
 
     notable = [m for m in sure if (shifted and sure[m] >= LIKELY) or came_or_went(m)]
     return tuple(notable[:MAX_MOVES])

@@ -8,18 +8,24 @@ import numpy as np
 
 from tablesurvey.tasks.changes.conversions import KNOWN, Conversion
 from tablesurvey.tasks.changes.evidence import CHANCE_GAP, LIKELY, SURE_GAP, noise
-from tablesurvey.tasks.changes.pairs import MIN_SHIFT, Pair
+from tablesurvey.tasks.changes.pairs import Pair
 from tablesurvey.tasks.changes.points import Points, gap
 
+# A factor moves the shares of a long-tailed column little, so a small gap is looked into.
+MIN_GAP = 0.05
 # What may be left of the gap once a conversion is undone. A stark one is believed even if the
 # world moved too, as when June's Celsius is followed by July's Fahrenheit.
-MILD_GAP, STARK_GAP = 0.08, 0.6
+MILD_GAP, STARK_GAP, APART = 0.08, 0.6, 0.7
 # Likewise for the logarithm of the ratio of sizes, or of widths.
 MILD_RATIO, STARK_RATIO = 0.06, 0.4
 # A factor that matches no known conversion is taken for one only from here on: a currency, say.
 MIN_UNKNOWN_FACTOR = 1.9
 # What a rare conversion and a fitted factor must gain in fit over a common conversion.
 RARE_COST, FITTED_COST = 0.06, 0.3
+# What one gains if it puts the values back on the round numbers that the old ones were.
+GRID_GAIN = 0.4
+# Only temperatures convert with an offset.
+MAX_TEMPERATURE = 3_000
 # The very same rows, converted, are recognised from so many distinct values.
 MIN_SAME_VALUES = 8
 
@@ -46,7 +52,7 @@ def best_conversion(old: Points, new: Points, among: Iterable[Conversion]) -> Co
     costs = [
         (cost, conversion)
         for (before, after), offset in groups
-        if gap(before, after) >= max(MIN_SHIFT, SURE_GAP * noise(before.n, after.n))
+        if gap(before, after) >= max(MIN_GAP, SURE_GAP * noise(before.n, after.n))
         for conversion in among
         if bool(conversion.offset) == offset
         and (cost := _cost(before, after, conversion)) is not None
@@ -58,20 +64,39 @@ def _cost(old: Points, new: Points, conversion: Conversion) -> float | None:
     """How badly the undone values fit the old ones, or None if too badly to believe."""
     undone = new.undo(conversion.factor, conversion.offset)
     error = noise(old.n, new.n)
-    lenient = conversion.stark and conversion.exact
+    before = gap(old, new)
+    # An offset is stark only beside values that are not spread much wider than it.
+    lenient = conversion.stark and conversion.exact and (before >= APART or not conversion.offset)
+    allowed = STARK_RATIO if lenient else MILD_RATIO
     widths = _log_ratio(undone.width, old.width)
     if conversion.offset:
-        ratio, allowed = widths, STARK_RATIO + LIKELY * error
+        if max(old.magnitude, new.magnitude) > MAX_TEMPERATURE:
+            return None
+        ratio, allowed = widths, allowed + LIKELY * error
     else:
-        ratio = _log_ratio(undone.magnitude, old.magnitude)
-        unsure = LIKELY * error * min(1, old.width / old.magnitude)
-        allowed = (STARK_RATIO if lenient else MILD_RATIO) + min(unsure, STARK_RATIO)
+        ratio = _log_ratio(_scale(old, undone), 1)
+        allowed += min(STARK_RATIO, LIKELY * error * min(1.5, old.width / old.magnitude))
     if ratio > allowed:
         return None
-    left, before = gap(old, undone), gap(old, new)
+    left = gap(old, undone)
     if left > max(STARK_GAP if lenient else MILD_GAP, CHANCE_GAP * error) or left > 0.65 * before:
         return None
-    return left + ratio + min(widths, 1) / 2 + _prior_cost(conversion)
+    on_grid = _on_grid(old, undone) and not _on_grid(old, new)
+    return left + ratio + min(widths, 1) / 2 + _prior_cost(conversion) - GRID_GAIN * on_grid
+
+
+def _scale(old: Points, new: Points) -> float:
+    """The typical ratio of new quantiles to old ones, the larger ones counting more."""
+    before, after = old.quantiles(), new.quantiles()
+    large = np.abs(before) >= np.quantile(np.abs(before), 0.3)
+    with np.errstate(all="ignore"):
+        return float(np.median(after[large] / before[large]))
+
+
+def _on_grid(old: Points, values: Points) -> bool:
+    """Whether the values have no more decimals than the old ones."""
+    steps = values.values * 10.0 ** old.decimals.max()
+    return bool(np.mean(np.abs(steps - np.round(steps)) < 0.02) >= 0.9)
 
 
 def _prior_cost(conversion: Conversion) -> float:
@@ -79,7 +104,9 @@ def _prior_cost(conversion: Conversion) -> float:
 
 
 def _log_ratio(first: float, second: float) -> float:
-    return abs(math.log(first) - math.log(second)) if first > 0 and second > 0 else math.inf
+    return (
+        abs(math.log(first) - math.log(second)) if 0 < first < math.inf and second > 0 else math.inf
+    )
 
 
 def _far_from_one(factor: float) -> bool:
@@ -97,7 +124,7 @@ def fitted_factor(old: Points, new: Points) -> float | None:
     scaled = _without_zeros(old, new)
     if scaled is None or min(len(points.values) for points in scaled) < 2:
         return None
-    factor = scaled[1].magnitude / scaled[0].magnitude
+    factor = _scale(*scaled)
     if not 1e-30 < factor < 1e30:
         return None
     return factor if _cost(*scaled, Conversion(factor, exact=False)) is not None else None
@@ -137,8 +164,4 @@ def _counts_on(pair: Pair) -> bool:
 
 def changes_precision(pair: Pair) -> bool:
     """Whether values have other numbers of decimals: a conversion does that, the world does not."""
-    old, new = (
-        np.median([len(f"{x:.8f}".rstrip("0").partition(".")[2]) for x in side.points.values])
-        for side in (pair.old, pair.new)
-    )
-    return bool(old != new)
+    return bool(np.median(pair.old.points.decimals) != np.median(pair.new.points.decimals))
