@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
+from benchmarks.measuring import print_header, print_row
 from tablesurvey.tasks.ingest import read_table
 from tablesurvey.tasks.rules import Description, bin_columns, describe_classes, find_classes
 from tablesurvey.tasks.sample import draw_sample
@@ -38,16 +39,16 @@ def tree_scores(table: Table) -> list[float]:
 
 
 def run(data: Path) -> None:
-    print("| Set | Classes | Mean s2 | Conditions | Depth-3 tree |\n|---|--:|--:|--:|--:|")
+    print_header("Set", "Classes", "Mean s2", "Conditions", "Depth-3 tree")
     figures = []
     for name in REAL_SETS:
         table = read_table(data / "clustering" / f"{name}.csv")
         rules = [group.rule for group in describe(table).groups]
         s2, length = np.mean([(rule.s2, len(rule.conditions)) for rule in rules], axis=0)
         figures.append((s2, length, np.mean(tree_scores(table))))
-        print(f"| {name} | {len(rules)} | {s2:.3f} | {length:.1f} | {figures[-1][2]:.3f} |")
+        print_row([name, len(rules), f"{s2:.3f}", f"{length:.1f}", f"{figures[-1][2]:.3f}"])
     s2, length, tree = np.mean(figures, axis=0)
-    print(f"| **mean** | | **{s2:.3f}** | {length:.1f} | {tree:.3f} |")
+    print_row(["mean", "", f"{s2:.3f}", f"{length:.1f}", f"{tree:.3f}"])
 
 
 if __name__ == "__main__":

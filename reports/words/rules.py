@@ -73,7 +73,7 @@ def _value(value: object) -> str:
 def fit_text(rule: Rule) -> Text:
     """How well a rule fits, beside what a guess would reach."""
     if not rule.conditions:
-        return say("No rule of up to three conditions sets these rows apart from the others.")
+        return say("No rule was found that sets these rows apart from the others.")
     fit = (
         f"It covers {percent(rule.t)} of these rows and is right {percent(rule.d)} of the time, "
         f"where a guess would be right {percent(rule.base_share)} of the time."

@@ -38,7 +38,7 @@ def settle(drafts: Sequence[Draft], score: Score) -> tuple[float, tuple[Conditio
             condition, masks[i] = _range(draft, draft.values, others, score)
             conditions.append(condition)
     total = score.of(np.logical_and.reduce(masks))
-    if total <= score.of(everything):
+    if not total:
         return 0.0, ()
     ranked = sorted(zip(conditions, masks, strict=True), key=lambda pair: -score.of(pair[1]))
     return total, tuple(condition for condition, _ in ranked if condition)

@@ -16,9 +16,10 @@ from tablesurvey.tasks.rules.weighing import Conditions, Matches, match
 from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.table import Table
 
-# The main groups share the starts, so that thirty do not take ten times as long as three. Few
-# rows get more of them: there a scan is cheap, and a climb is soon trapped.
-N_STARTS, N_STARTS_ON_FEW_ROWS = 18, 80
+# The main groups share the starts, so that thirty do not take ten times as long as three. A
+# small table gets more of them: there a scan is cheap, and a climb is soon trapped.
+N_STARTS, N_STARTS_IF_SMALL = 18, 80
+SMALL_CELLS = 25_000
 MIN_STARTS, MAX_STARTS = 2, 12
 N_ROWS = 2_000
 QUICK = Effort(n_starts=1, n_rows=800)
@@ -72,7 +73,7 @@ def describe(
     n_parts = 1 + max(part for request in requests for part in (*request.parts, *request.against))
     space = lay_out(sample, [b for b in bins if b.column.name != not_in_rules])
     sampled = labels[sample.index].astype(np.intp)
-    n_starts = N_STARTS if sample.n_rows > N_ROWS else N_STARTS_ON_FEW_ROWS
+    n_starts = N_STARTS if space.codes.size > SMALL_CELLS else N_STARTS_IF_SMALL
     n_starts //= sum(request.is_main for request in requests)
     effort = Effort(min(max(n_starts, MIN_STARTS), MAX_STARTS), N_ROWS)
     found = [_find(space, sampled, n_parts, request, measure, effort) for request in requests]

@@ -23,16 +23,20 @@ def check_measure(measure: str) -> None:
 
 @dataclass(frozen=True)
 class Score:
-    """Scores rules from 0 to 1 by the searched rows of the group and the contrast they match."""
+    """Scores rules from 0 to 1 by the searched rows of the group and the contrast they match.
+
+    One that leaves out none of the contrast tells nothing, and scores 0.
+    """
 
     aim: Aim
     n_inside: int
+    n_against: int
     contrast_weight: float  # the contrast may be sampled more thinly than the group
     min_rows: float  # a rule that covers fewer scores 0
 
     def __call__(self, covered: np.ndarray, intruding: np.ndarray) -> np.ndarray:
         a, b = np.maximum(covered, 0), np.maximum(intruding, 0) * self.contrast_weight
-        return self._score(a, b) * (a >= self.min_rows)
+        return self._score(a, b) * ((a >= self.min_rows) & (intruding < self.n_against))
 
     def _score(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         if self.aim == "s1":

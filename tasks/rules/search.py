@@ -10,13 +10,14 @@ from tablesurvey.tasks.rules.bounds import Draft, settle
 from tablesurvey.tasks.rules.conditions import Condition
 from tablesurvey.tasks.rules.measures import Aim, Score
 from tablesurvey.tasks.rules.picks import WIDTH, Choices, best_runs, best_sets
+from tablesurvey.tasks.rules.shortlist import by_promise
 from tablesurvey.tasks.rules.space import Space
 
 MAX_CONDITIONS = 3
 # The share of its score that a rule must gain to earn one more condition.
 CONDITION_COST = 0.004
 # A wider table is searched on the variables that do best alone or beside the best one.
-MAX_VARIABLES = 40
+MAX_VARIABLES = 36
 # Refitting bounds on the values themselves can lift a rule past the best if it is this close.
 CLOSE = 0.96
 # A climb ends when no move gains this share, and no other starts once a short rule scores this.
@@ -58,12 +59,13 @@ class Search:
         self._rows = np.concatenate([members[:n_inside], others[:n_against]])
         self._n_inside, self._n_starts = n_inside, effort.n_starts
         self._climbed: dict[Aim, list[Candidate]] = {}
-        self._use(space.take(self._rows))
+        space = space.take(self._rows)
         if len(space.bins) > MAX_VARIABLES:
-            self._use(self._space.narrow(self._shortlist()))
+            space = space.narrow(self._shortlist(space, effort.n_rows // 4))
+        self._use(space)
 
     def best(self, aim: Aim) -> tuple[Condition, ...]:
-        """The best conditions found, the most selective first; none if none beats all rows."""
+        """The best conditions found, the most selective first; none if no row can be told apart."""
         peaks = self._peaks(aim)
         close = [peak for peak in peaks[: self._n_starts] if peak.score >= CLOSE * peaks[0].score]
         settled = [self._settle(candidate, aim) for candidate in close]
@@ -90,11 +92,16 @@ class Search:
         self._masks: dict[Pick, np.ndarray] = {}
         self._scans: dict[tuple[frozenset[Pick], Aim], Choices] = {}
 
-    def _shortlist(self) -> list[int]:
-        alone = self._ranked((), "s2", MAX_VARIABLES)
-        beside = self._ranked(alone[0].picks, "s2", MAX_VARIABLES // 2) if alone else []
-        ranked = alone[: MAX_VARIABLES // 2] + beside + alone
-        return list(dict.fromkeys(found.picks[-1].variable for found in ranked))[:MAX_VARIABLES]
+    def _shortlist(self, space: Space, n_rows: int) -> list[int]:
+        def ranking(rows: np.ndarray) -> list[int]:
+            inside = rows < self._n_inside
+            return by_promise(space, rows[inside][:n_rows], rows[~inside][: 2 * n_rows])
+
+        alone = ranking(np.arange(len(self._rows)))
+        self._use(space.narrow(alone[: MAX_VARIABLES // 2]))
+        best = self._ranked((), "s2", 1)
+        beside = ranking(np.flatnonzero(self._matched(best[0].picks))) if best else alone
+        return list(dict.fromkeys(alone[: MAX_VARIABLES // 2] + beside))[:MAX_VARIABLES]
 
     def _peaks(self, aim: Aim) -> list[Candidate]:
         """Where the climbs from the best single conditions end, the highest first."""
@@ -166,7 +173,13 @@ class Search:
         return choices
 
     def _score(self, aim: Aim) -> Score:
-        return Score(aim, self._n_inside, self._weight, self._space.min_rows)
+        return Score(
+            aim,
+            self._n_inside,
+            len(self._rows) - self._n_inside,
+            self._weight,
+            self._space.min_rows,
+        )
 
     def _rate(self, picks: tuple[Pick, ...], aim: Aim) -> float:
         return self._score(aim).of(self._matched(picks)) * _brevity(picks)
