@@ -51,7 +51,7 @@ def compare(matrix: np.ndarray) -> tuple[str, ...]:
         paths = Path(folder, "matrix.npy"), Path(folder, "weights.npy")
         np.save(paths[0], matrix)
         fastersom, minisom = (
-            float(subprocess.check_output([python, som_peer.__file__, peer, *paths]))
+            float(subprocess.check_output([python, "-P", som_peer.__file__, peer, *paths]))
             for python, peer in ((peers_python(), "fastersom"), (sys.executable, "minisom"))
         )
         weights = np.load(paths[1])

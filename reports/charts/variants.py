@@ -14,16 +14,23 @@ def flows(height: int) -> alt.LayerChart:
     ribbons = (
         alt.Chart(alt.NamedData("ribbons"))
         .mark_area(interpolate="basis", opacity=0.45)
-        .encode(x, top, y2="bottom:Q", color=OWN_COLOUR, detail="ribbon:N", tooltip=TIP)
+        .encode(
+            x,
+            top,
+            y2=alt.Y2("bottom:Q"),
+            color=OWN_COLOUR,
+            detail=alt.Detail("ribbon:N"),
+            tooltip=TIP,
+        )
     )
     bars = (
         alt.Chart(alt.NamedData("bars"))
         .mark_rect()
-        .encode(x, top, x2="x2:Q", y2="bottom:Q", color=OWN_COLOUR, tooltip=TIP)
+        .encode(x, top, x2=alt.X2("x2:Q"), y2=alt.Y2("bottom:Q"), color=OWN_COLOUR, tooltip=TIP)
     )
     labels = (
         alt.Chart(alt.NamedData("labels"))
         .mark_text(color=INK)
-        .encode(x, alt.Y("middle:Q", scale=down, axis=None), text="label:N")
+        .encode(x, alt.Y("middle:Q", scale=down, axis=None), text=alt.Text("label:N"))
     )
     return alt.LayerChart(layer=[ribbons, bars, labels], width="container", height=height)

@@ -1,32 +1,27 @@
 """Each variant's projection, map and flow of rows, with matched clusters in one colour."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
 
 from tablesurvey.reports import text
-from tablesurvey.reports.document import Chart, Swatch
+from tablesurvey.reports.document import Chart
 from tablesurvey.reports.sections.naming import Named
 from tablesurvey.reports.sections.pictures import Knot, projection_chart, units_chart
 from tablesurvey.reports.text import Text
+from tablesurvey.tasks.changes.colours import pick_colours
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.variants.results import Difference, Variant, VariantComparison
 
+# A list of more names than this is harder to read than their numbers.
+MAX_NAMED = 3
 WIDTH, HEIGHT = 300, 220
 # Of the chart of flows: the share of its height left between bars, and of its width for a bar.
 GAP_SHARE, BAR_WIDTH = 0.12, 0.05
 # Thinner ribbons cannot be seen, and a lower bar has no room for its label.
 MIN_RIBBON_SHARE, MIN_LABELLED_SHARE = 0.002, 0.035
-
-# For groups that the leader lacks. They carry letters too, so colour is never the only cue.
-SPARE_COLOURS = (
-    *("#882255", "#117733", "#ddcc77", "#332288", "#88ccee", "#999933"),
-    *("#cc6677", "#44aa99", "#aa4499", "#8c510a", "#ee8866", "#667788"),
-)
 
 
 @dataclass(frozen=True)
@@ -36,10 +31,7 @@ class Look:
     label: str
     colour: str
     title: Text
-
-    @property
-    def swatch(self) -> Swatch:
-        return Swatch(self.colour, self.title)
+    mention: Text  # for lists in a sentence
 
 
 def choose_looks(comparison: VariantComparison, named: Named | Skipped) -> list[Look]:
@@ -48,11 +40,17 @@ def choose_looks(comparison: VariantComparison, named: Named | Skipped) -> list[
     if not isinstance(named, Skipped):
         for cluster in comparison.variants[0].clusters:
             label, title = named.label(cluster.node), named.mention(cluster.node).label
-            looks.append(Look(label, named.colour(cluster.node), text.say(title)))
-    n_others = len(comparison.groups) - len(looks)
-    for place, colour in enumerate(_spare_colours([look.colour for look in looks], n_others)):
+            brief = text.link(f"Cluster {label}", named.anchor(cluster.node))
+            mention = title if len(comparison.variants[0].clusters) <= MAX_NAMED else brief
+            looks.append(
+                Look(label, named.colour(cluster.node), text.say(title), text.say(mention))
+            )
+    views = {variant.name: variant.view for variant in comparison.variants}
+    hues = [views[g.variant].node_hues[g.cluster.node] for g in comparison.groups[len(looks) :]]
+    for place, colour in enumerate(pick_colours(hues, [look.colour for look in looks])):
         letter = chr(ord("A") + place % 26) + "′" * (place // 26)
-        looks.append(Look(letter, colour, text.say(f"Group {letter}")))
+        name = text.say(f"Group {letter}")
+        looks.append(Look(letter, colour, name, name))
     return looks
 
 
@@ -105,16 +103,6 @@ def flows_chart(
     return Chart("variants.flows", data, {"height": HEIGHT}, HEIGHT)
 
 
-def _spare_colours(taken: Sequence[str], n: int) -> list[str]:
-    """Those least like the leader's colours first."""
-
-    def distance(colour: str) -> float:
-        channels = bytes.fromhex(colour[1:])
-        return min((math.dist(channels, bytes.fromhex(other[1:])) for other in taken), default=0)
-
-    return list(islice(cycle(sorted(SPARE_COLOURS, key=distance, reverse=True)), n))
-
-
 def _knots(variant: Variant, looks: Sequence[Look]) -> list[Knot]:
     """One for each leaf, in its cluster's colour, and then one with a label for each cluster."""
     points = variant.view.projection.node_points
@@ -128,7 +116,9 @@ def _knots(variant: Variant, looks: Sequence[Look]) -> list[Knot]:
         tip = f"{look.title}\n{text.percent(cluster.share)} of the rows"
         paint = {"colour": look.colour, "lit": True}
         place = points[cluster.node]
-        knots.append(Knot((), 0, place, cluster.leaves, look.label, tip, paint, badged=True))
+        knots.append(
+            Knot((), 0, place, cluster.leaves, look.label, tip, paint, badged=cluster.share > 0)
+        )
     return knots
 
 

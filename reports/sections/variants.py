@@ -13,6 +13,7 @@ from tablesurvey.reports.document import (
     Number,
     Paragraph,
     Section,
+    Swatch,
     number_cell,
     share_cell,
 )
@@ -53,7 +54,7 @@ def section(findings: Findings) -> Section | None:
 def _evidence(
     comparison: VariantComparison, named: Named | Skipped, looks: Sequence[Look]
 ) -> list[Block]:
-    sentences = words.group_texts(comparison, [look.title for look in looks])
+    sentences = words.group_texts(comparison, [look.mention for look in looks])
     sentences += [words.difference_text(comparison, found) for found in comparison.differences]
     pictures = [
         Columns(_projections(comparison, looks)),
@@ -155,16 +156,18 @@ def _fates(comparison: VariantComparison, looks: Sequence[Look]) -> Grid:
     names = [variant.name for variant in comparison.variants]
     rows = []
     for group, look in zip(comparison.groups, looks, strict=True):
+        if not group.cluster.share:
+            continue
         fates = {found.variant: words.fate_text(found) for found in group.counterparts}
         own = "a slice here" if group.is_slice else "found here"
-        row: list[Cell] = [look.swatch, share_cell(group.cluster.share)]
+        row: list[Cell] = [Swatch(look.colour, look.title), share_cell(group.cluster.share)]
         row += [fates.get(name, own) for name in names]
         rows.append([*row, code(group.cause.variable) if group.cause else ""])
     note = say(
         "A group holds where it is kept or only split further. Overlap is the share of rows in ",
         "either group that are in both. Lettered groups match none of the leading variant's.",
     )
-    header: list[Cell] = ["Group", "Rows", *map(code, names), "Turns on"]
+    header: list[Cell] = ["Group", "Rows", *map(code, names), "Divided by"]
     return Grid(header, rows, note, "variant-groups")
 
 
@@ -173,14 +176,17 @@ def _rules(comparison: VariantComparison, named: Named | Skipped, looks: Sequenc
     leading = {} if isinstance(named, Skipped) else named.groups
     rows: list[list[Cell]] = []
     clusters = [
-        (variant, cluster) for variant in comparison.variants for cluster in variant.clusters
+        (variant, cluster)
+        for variant in comparison.variants
+        for cluster in variant.clusters
+        if cluster.share
     ]
     for variant, cluster in sorted(clusters, key=lambda pair: pair[1].group):
-        rule = cluster.rule
+        look, rule = looks[cluster.group], cluster.rule
         if variant.name == comparison.names[0] and cluster.node in leading:
             rule = leading[cluster.node].rule
         row: list[Cell] = [
-            looks[cluster.group].swatch,
+            Swatch(look.colour, look.label),
             code(variant.name),
             share_cell(cluster.share),
         ]
@@ -195,7 +201,7 @@ def _rules(comparison: VariantComparison, named: Named | Skipped, looks: Sequenc
         "Stability is a group's overlap with its repeats in resampled rows. Rules of the leading ",
         f"variant are checked on all rows, and the others on a sample of up to {MAX_ROWS:,}.",
     )
-    header = ["Group", "Variant", "Rows", "Rule", "Covers", "Is right", "Stability"]
+    header = ["Group", "Variant", "Rows", "Rule", "Covers", "Right", "Stability"]
     return Grid(header, rows, note, "variant-rules")
 
 

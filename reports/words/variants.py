@@ -86,7 +86,9 @@ def conclusion_text(comparison: VariantComparison) -> Text:
         case "decides":
             decides = link("The preprocessing decides the clusters", ANCHOR)
             how = f"none holds under {every}"
-            if all(difference.nested for difference in comparison.differences):
+            if share := sum(group.cluster.share for group in groups if group.holds_everywhere):
+                how = f"those that hold under {every} have only {percent(share)} of the rows"
+            elif all(difference.nested for difference in comparison.differences):
                 how = "rows that one keeps apart, another joins"
             return say(decides, f": {how}.", _turning_point(groups))
 
@@ -116,7 +118,7 @@ def advice_text(comparison: VariantComparison) -> Text:
 
 def group_texts(comparison: VariantComparison, labels: Sequence[Text]) -> list[Text]:
     """Which groups hold everywhere, and which do not and why. `labels` names each group."""
-    real = [group for group in comparison.groups if group.counterparts and not group.is_slice]
+    real = [g for g in comparison.groups if g.counterparts and g.cluster.share and not g.is_slice]
     leading = [group for group in real if group.variant == comparison.variants[0].name]
     found = []
     if holding := [labels[group.cluster.group] for group in leading if group.holds_everywhere]:
@@ -153,7 +155,11 @@ def cause_text(cause: Cause, variant: str) -> Text:
     if cause.kind == "left_out":
         return say(opening, there, " leaves out.")
     if cause.kind == "alike":
-        return say(opening, there, " treats alike; it is the others that it treats differently.")
+        if cause.rival is None:
+            return say(opening, there, " treats alike, so the difference lies in other variables.")
+        return say(
+            opening, there, " treats alike while giving more weight to ", code(cause.rival), "."
+        )
     if cause.kind == "lighter":
         mine, theirs = percent(cause.variance_share), percent(cause.other_variance_share)
         mine = f"makes up {mine} of all distances"
@@ -211,7 +217,7 @@ def _lacking_text(groups: Sequence[Group], labels: Sequence[Text]) -> Text:
     if first.is_exclusive:
         claim = say("appears" if one else "appear", " only under ", code(first.variant), ".")
     else:
-        lacking = names(c.variant for c in first.counterparts if not c.holds)
+        lacking = listing((code(c.variant) for c in first.counterparts if not c.holds), last="or")
         claim = say("does" if one else "do", " not hold under ", lacking, ".")
     stabilities = [group.cluster.stability for group in groups]
     doubt = ""

@@ -81,7 +81,7 @@ ALLOWED = {
     "variants.Group": "variant cluster is_slice counterparts cause",
     "variants.Counterpart": "variant fate overlap",
     "variants.Cause": "variable other kind transform other_transform variance_share "
-    "other_variance_share",
+    "other_variance_share rival",
     "variants.Difference": "variant flows moved_share agreement noise_agreement nested",
     "changes.Identities": "clusters nodes leaf_ids next_id lineage",
     "changes.Identity": "id name colour node sources",

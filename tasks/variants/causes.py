@@ -1,6 +1,7 @@
 """Why one variant has a group that another lacks."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -32,6 +33,7 @@ class Geometry:
         totals = sum_by_variable(by_column, encoder).tolist()
         return {code.name: total for code, total in zip(encoder.codes, totals, strict=True)}
 
+    @cached_property
     def variance_shares(self) -> dict[str, float]:
         squares = np.einsum("ij,ij->j", self.centred, self.centred)
         return self.by_variable(squares / len(self.centred))
@@ -77,7 +79,8 @@ def find_cause(here: Geometry, cluster: int, there: Geometry) -> Cause | None:
     least = STRONG_SHARE * max(gaps.values())
     strong = [name for name, gap in gaps.items() if gap >= least]
     name = max(strong, key=lambda name: gaps[name] - other_gaps.get(name, 0))
-    share, other_share = here.variance_shares()[name], there.variance_shares().get(name, 0.0)
+    shares, other_shares = here.variance_shares, there.variance_shares
+    share, other_share = shares[name], other_shares.get(name, 0.0)
     kind: CauseKind
     if name not in other_gaps:
         kind = "left_out"
@@ -86,4 +89,10 @@ def find_cause(here: Geometry, cluster: int, there: Geometry) -> Cause | None:
     else:
         kind = "alike" if here.curve(name) == there.curve(name) else "reshaped"
     transforms = here.transform(name), there.transform(name)
-    return Cause(name, there.variant.name, kind, *transforms, share, other_share)
+    rival = _find_rival(shares, other_shares) if kind == "alike" else None
+    return Cause(name, there.variant.name, kind, *transforms, share, other_share, rival)
+
+
+def _find_rival(shares: dict[str, float], other_shares: dict[str, float]) -> str | None:
+    name = max(other_shares, key=lambda name: other_shares[name] - shares.get(name, 0))
+    return name if other_shares[name] >= LIGHTER_RATIO * shares.get(name, 0) else None

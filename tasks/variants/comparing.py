@@ -22,6 +22,9 @@ from tablesurvey.tasks.variants.results import (
     VariantComparison,
 )
 
+# A few outlying rows stay apart under any scaling, which says nothing of how the rest divide.
+MIN_HOLDING_SHARE = 0.1
+
 
 def compare_variants(
     sample: Sample, bins: Sequence[Bins], *outcomes: VariantOutcome
@@ -58,12 +61,13 @@ def conclude(
         return "alone"
     if leader.verdict == "none":
         return "no_clusters" if all(other.verdict == "none" for other in others) else "elsewhere"
-    holding = [group.holds_everywhere for group in groups[: len(leader.clusters)]]
-    if all(holding):
+    holding = [group for group in groups[: len(leader.clusters)] if group.holds_everywhere]
+    if len(holding) == len(leader.clusters):
         return "holds"
     if all(difference.exceeds_noise is False for difference in differences):
         return "noise"
-    return "partly" if any(holding) else "decides"
+    holding_share = sum(group.cluster.share for group in holding)
+    return "partly" if holding_share >= MIN_HOLDING_SHARE else "decides"
 
 
 def _follow_groups(

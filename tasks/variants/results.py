@@ -25,7 +25,7 @@ Conclusion = Literal[
     "holds",  # every cluster of the leader holds under every variant
     "noise",  # some do not, but no variant differs from the leader by more than resampling does
     "partly",  # some hold
-    "decides",  # none holds: the preprocessing decides the clusters
+    "decides",  # next to none holds: the preprocessing decides the clusters
 ]
 
 # Self-agreement is a mean of a few repeats, so a smaller shortfall than this proves nothing.
@@ -39,7 +39,7 @@ class VariantCluster:
     node: int
     leaves: tuple[int, ...]
     group: int  # its place in `VariantComparison.groups`
-    share: float
+    share: float  # 0 where a private survey withholds it
     stability: float | None  # the Jaccard index with its repeats in resampled rows
     rule: Rule | None  # the leader's are in its own description, and many small ones get none
 
@@ -84,6 +84,7 @@ class Cause:
     other_transform: str | None
     variance_share: float  # the variable's part in all distances, where the group is found
     other_variance_share: float
+    rival: str | None = None  # where it is treated alike, a variable that gains much weight there
 
 
 @dataclass(frozen=True)

@@ -76,19 +76,16 @@ def test_well_separated_groups_hold_under_every_scaling():
     assert "The clusters hold under all 4 preprocessings." in sentences(comparison)
 
 
-def test_scaling_decides_where_groups_show_only_on_a_log_scale():
-    random = np.random.default_rng(0)
-    amounts = 10 ** random.normal(3 * random.integers(2, size=N_ROWS), 0.2)
-    amounts[:4] = 1e8  # flattens all other amounts, unless they are on a log scale
-    ages = random.normal(40 + 12 * random.integers(2, size=N_ROWS))
-    comparison = compare(pl.DataFrame({"amount": amounts, "age": ages}), "auto", "standard")
-    assert comparison.n_clusters("auto") >= 4 > comparison.n_clusters("standard")
+def test_scaling_decides_where_a_few_huge_values_flatten_a_column():
+    corners = four_corners()
+    frame = corners.with_columns(corners["x"].clone().scatter([0, 1, 2], [1e4, 2e4, 3e4]))
+    comparison = compare(frame, "robust", "standard")
     assert comparison.conclusion == "decides"
     assert comparison.differences[0].exceeds_noise
-    large = [g for g in comparison.groups if g.variant == "auto" and g.cluster.share > 0.1]
-    assert all(group.is_exclusive and group.cause.variable == "amount" for group in large)
-    assert "only under auto. The dividing variable is amount" in sentences(comparison)
-    assert "The difference turns on amount." in sentences(comparison)
+    large = [g for g in comparison.groups if g.variant == "robust" and g.cluster.share > 0.1]
+    assert [(g.is_exclusive, g.cause.variable) for g in large] == [(True, "x")] * 4
+    assert "only under robust. The dividing variable is x" in sentences(comparison)
+    assert "The difference turns on x." in sentences(comparison)
 
 
 def test_variants_that_see_different_columns_disagree_and_say_why():
