@@ -79,6 +79,8 @@ def _by_hash(cells: Cells) -> tuple[ColumnProfile, Blocks]:
             if (found := hashes == hashed).any():
                 cell = block.slice(int(found.argmax()), 1).to_list()[0]
                 top.append(ValueCount(_shown(cell), wanted.pop(hashed)))
+        if not wanted:
+            break
     top.sort(key=lambda item: (-item.n_rows, str(item.value)))
     counts = (cells.column.name, cells.column.kind, tally.n_rows, n_missing, len(tally))
     return ColumnProfile(*counts, top=tuple(top)), cells.blocks()

@@ -27,7 +27,7 @@ MAX_PROBED_SHARE = 0.15
 
 
 def dependencies(
-    table: Table, profile: Profile, coded: Coded, known: Collection[frozenset[str]]
+    table: Table, profile: Profile, coded: Coded, known: Collection[set[str]]
 ) -> Iterator[Case]:
     """Pairs that lie within one of the `known` sets of names are explained already."""
     profiles = {column.name: column for column in profile.columns}

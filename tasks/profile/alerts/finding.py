@@ -32,28 +32,37 @@ def find_alerts(
     target: str | None = None,
 ) -> tuple[Alert, ...]:
     """The table's faults, the most harmful first."""
-    coded = code_sample(sample)
+    coded = evidence = code_sample(sample)
+    # A copied row is no new evidence for a pattern, unless rows are so plain that they just recur.
+    if repeat_share_by_chance(coded, coded.n_rows) < MAX_CHANCE_REPEATS:
+        evidence = coded.without_repeats()
+
     weight = table.weight.name if table.weight else None
     cases = [case for c in profile.columns if c.name != weight for case in column_cases(c)]
     cases += string_cases(table, profile)
-    cases += duplicate_rows(table, profile, coded)
-    cases += missing_together(table, sample, profile)
-    # A copied row is no new evidence for a pattern, unless rows are so plain that they just recur.
-    if repeat_share_by_chance(coded, coded.n_rows) < MAX_CHANCE_REPEATS:
-        coded = coded.without_repeats()
     if target is not None:
-        cases += leaks(table, coded, table.column(target).name, profile.column(target).n_present)
+        cases += leaks(table, evidence, table.column(target).name, profile.column(target).n_present)
 
-    # One of each set of copies is enough to search on, and saves saying everything twice.
-    copies = list(duplicate_columns(table, profile, coded))
-    coded = coded.without({name for case in copies for name in case.variables[1:]})
-    followers = {n for c in cases if c.kind == "missing_together" for n in c.variables[1:]}
-    cases += missing_by_value(table, coded, followers)
-    formulas = list(identities(table, coded))
+    # One of each set of like columns is enough to search on, and saves saying everything twice.
+    copies = list(duplicate_columns(table, profile, evidence))
+    evidence = evidence.without(_followers(copies))
+    together = list(missing_together(table, sample, profile))
+    cases += [*copies, *together, *missing_by_value(table, evidence, _followers(together))]
+
+    formulas = list(identities(table, evidence))
+    fixed = list(dependencies(table, profile, evidence, [set(c.variables) for c in formulas]))
     cases += [replace(case, kind="leak") if target in case.variables else case for case in formulas]
-    cases += dependencies(table, profile, coded, [frozenset(case.variables) for case in formulas])
+    cases += fixed
     cases += [
         Case("correlation", group.variables, profile.n_rows, profile.n_rows, figure=group.strength)
         for group in associations.redundant
     ]
-    return rank(cases + copies, target)
+
+    # A column that follows from others does nothing to keep rows from recurring by chance.
+    derived = _followers(copies + fixed) | {case.variables[0] for case in formulas}
+    cases += duplicate_rows(table, profile, coded.without(derived))
+    return rank(cases, target)
+
+
+def _followers(cases: list[Case]) -> set[str]:
+    return {name for case in cases for name in case.variables[1:]}

@@ -23,6 +23,8 @@ WHOLE = 0.5  # the rounding error of a column without decimals
 MAX_FACTORS = 4
 # Rounding may move a fitted coefficient by this share.
 MAX_SHIFT = 0.1
+MAX_SUBJECTS = 4
+MIN_TELLING_ROWS = 5
 
 
 def rounding_error(values: np.ndarray) -> float:
@@ -79,14 +81,25 @@ def plain_formula(
     company = np.where(weights > 0, n_positive, len(weights) - n_positive)
     if operation == "product" and abs(np.nanmedian(weights @ logs(values))) > 1:
         company[:] = 0  # with a factor such as 100 it is a rate, and no total
-    for subject in sorted(range(len(weights)), key=lambda i: (company[i], -i))[:4]:
+    stated = []
+    for subject in sorted(range(len(weights)), key=lambda i: (company[i], -i))[:MAX_SUBJECTS]:
         others = [i for i in range(len(weights)) if i != subject]
         order = [subject, *sorted(others, key=lambda i: weights[i] / weights[subject] > 0)]
         fitted = -weights[order[1:]] / weights[subject]
         for coefficients in _roundings(operation, fitted):
             if formula := _complete(operation, coefficients, values[order], errors[order]):
-                return order, formula
-    return None
+                stated.append((order, formula))
+    return min(stated, key=lambda option: _intricacy(option[1]), default=None)
+
+
+def _intricacy(formula: Formula) -> tuple[bool, int]:
+    """Formulas are plainer without a constant, and then with fewer digits."""
+    digits = [len(f"{abs(c):.7e}".split("e")[0].rstrip("0")) for c in formula.coefficients]
+    is_mean = set(formula.coefficients) == {1 / len(digits)}
+    return (
+        formula.constant != (formula.operation == "product"),
+        len("1.") if is_mean else max(digits),
+    )
 
 
 def logs(values: np.ndarray) -> np.ndarray:
@@ -133,12 +146,16 @@ def _is_exact(formula: Formula, values: np.ndarray, errors: np.ndarray) -> bool:
     held = miss <= allowed
     if held.mean() < MIN_HELD_SHARE:
         return False
-    # Each term must matter, and be seen to: it holds where that term is off its usual value.
-    middles = np.quantile(values, 0.5, axis=1, method="lower", keepdims=True)
-    telling = values != middles
-    if np.any(
-        (telling & held).sum(axis=1) < np.maximum(5, MIN_HELD_SHARE**2 * telling.sum(axis=1))
-    ):
-        return False
+    middles = np.quantile(values, 0.5, axis=1, method="lower")
+    telling = values != middles[:, None]
+    for i, rows in enumerate(telling):
+        # Each column must be seen to matter: where it is off its usual value the formula holds,
+        # and would mostly fail if that usual value were put in.
+        if held[rows].sum() < max(MIN_TELLING_ROWS, MIN_HELD_SHARE**2 * rows.sum()):
+            return False
+        dulled = values[:, rows]
+        dulled[i] = middles[i]
+        if holds(formula, dulled, errors).mean() > 0.5:
+            return False
     distances = np.abs(values[0] / 2 - middles[0] / 2)[telling[0]]
     return bool(np.quantile(miss[held], MIN_HELD_SHARE) / 2 <= MAX_BLUR * np.median(distances))

@@ -5,7 +5,9 @@ candidate. Products are sums of logs. A candidate counts only if it holds cell b
 coefficients, to within the rounding of the cells.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -23,6 +25,7 @@ from tablesurvey.tasks.profile.coded import Coded
 from tablesurvey.tasks.table import Column, Table
 
 MAX_FIT_ROWS = 1_000
+MAX_TEST_ROWS = 4_000
 # Rows beyond one a column, without which any column is a combination of the others.
 SPARE_ROWS = 20
 # A few wrong rows spoil a large fit, but one of several small fits is likely to miss them.
@@ -34,51 +37,66 @@ WINDOW = 320
 MAX_RESIDUE = 3e-3
 SINGULAR = 1e-10
 MAX_TERMS = 40
+NEGLIGIBLE = 1e-7
 # A term is kept if its slope is this many standard errors from zero.
 MIN_T = 5
 # Trying a candidate is the slow part, and smooth series offer one for every column.
-MAX_TRIED = 150
+MAX_FAILED = 100
 
 
 def identities(table: Table, coded: Coded) -> Iterator[Case]:
     columns = [column for column in coded.columns if column.kind == "number"]
     if len(columns) < 2:
         return
-    frame = coded.frame.head(4 * MAX_FIT_ROWS)
-    values = np.array([frame[column.key].to_numpy() for column in columns], dtype=float)
-    found: dict[frozenset[int], tuple[list[int], Formula, np.ndarray]] = {}
-    tried: set[tuple[Operation, frozenset[int]]] = set()
-    for operation, lines, weights in _candidates(values):
-        members = frozenset(lines.tolist())
-        if (operation, members) in tried or any(_overlap(members, other) for other in found):
-            continue
-        if len(tried) - len(found) >= MAX_TRIED:
-            break
-        cells = values[lines][:, np.isfinite(values[lines]).all(axis=0)]
-        errors = np.array([rounding_error(line) for line in cells])
-        tried.add((operation, members))
-        if stated := plain_formula(operation, weights, cells, errors):
-            order, formula = stated
-            found[members] = (lines[order].tolist(), formula, errors[order])
-    for order, formula, errors in found.values():
+    frame = coded.frame.head(MAX_TEST_ROWS)
+    search = _Search(np.array([frame[column.key].to_numpy() for column in columns], dtype=float))
+    search.run()
+    for order, formula, errors in search.found:
         yield from _confirm(table, [columns[i] for i in order], formula, errors)
 
 
-def _overlap(members: frozenset[int], other: frozenset[int]) -> bool:
-    return members <= other or other <= members
+@dataclass
+class _Search:
+    values: np.ndarray  # a line a column
+    found: list[tuple[list[int], Formula, np.ndarray]] = field(default_factory=list)
+    failed: set[tuple[Operation, frozenset[int]]] = field(default_factory=set)
 
+    def run(self) -> None:
+        spaces: dict[Operation, np.ndarray] = {"sum": self.values, "product": logs(self.values)}
+        rng = np.random.default_rng(0)
+        n_lines, n_rows = self.values.shape
+        width = max(4, min(WINDOW, n_rows - SPARE_ROWS))
+        for operation, space in spaces.items():
+            for start in range(0, max(1, n_lines - width // 2), width // 2):
+                lines, rows = _complete(np.isfinite(space[start : start + width]))
+                lines += start
+                for part in _fits(rows, len(lines)):
+                    attempt = partial(self._attempt, operation, lines)
+                    _offer_relations(space[np.ix_(lines, part)], attempt)
+                    # Of identities that share columns, the order decides which one shows.
+                    lines = rng.permutation(lines)
 
-def _candidates(values: np.ndarray) -> Iterator[tuple[Operation, np.ndarray, np.ndarray]]:
-    """Lines of `values`, with weights under which they add up to a constant."""
-    spaces: dict[Operation, np.ndarray] = {"sum": values, "product": logs(values)}
-    width = max(4, min(WINDOW, values.shape[1] - SPARE_ROWS))
-    for operation, space in spaces.items():
-        for start in range(0, max(1, len(values) - width // 2), width // 2):
-            lines, rows = _complete(np.isfinite(space[start : start + width]))
-            lines += start
-            for part in _fits(rows, len(lines)):
-                for terms, weights in _relations(space[np.ix_(lines, part)]):
-                    yield operation, lines[terms], weights
+    def _attempt(
+        self, operation: Operation, lines: np.ndarray, terms: np.ndarray, weights: np.ndarray
+    ) -> bool:
+        """Whether the relation is an identity, new or known."""
+        by_place = np.argsort(lines[terms])
+        lines, weights = lines[terms][by_place], weights[by_place]
+        members = frozenset(lines.tolist())
+        if members <= {line for known, _, _ in self.found for line in known}:
+            return True  # most likely a known identity in another form
+        n_failed = sum(tried == operation for tried, _ in self.failed)
+        if (operation, members) in self.failed or n_failed >= MAX_FAILED:
+            return False
+        cells = self.values[lines][:, np.isfinite(self.values[lines]).all(axis=0)]
+        errors = np.array([rounding_error(line) for line in cells])
+        stated = plain_formula(operation, weights, cells, errors)
+        if stated:
+            order, formula = stated
+            self.found.append((lines[order].tolist(), formula, errors[order]))
+        else:
+            self.failed.add((operation, members))
+        return stated is not None
 
 
 def _complete(present: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -100,8 +118,12 @@ def _fits(rows: np.ndarray, n_lines: int) -> list[np.ndarray]:
     return [rows[:MAX_FIT_ROWS], *(rows[k * size : (k + 1) * size] for k in range(n_small))]
 
 
-def _relations(values: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Orthogonalise the lines in turn, as a Cholesky factorisation does, and note the dependent."""
+def _offer_relations(values: np.ndarray, attempt: Callable[[np.ndarray, np.ndarray], bool]) -> None:
+    """Offer lines, with weights under which they add up to a constant.
+
+    The lines are orthogonalised in turn, as in a Cholesky factorisation. One that completes an
+    identity is left out, so that later identities have a single form.
+    """
     sizes = np.abs(values).max(axis=1, keepdims=True).clip(1e-308)
     centred = values / sizes
     centred -= centred.mean(axis=1, keepdims=True)
@@ -121,16 +143,22 @@ def _relations(values: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         if residue <= MAX_RESIDUE:
             variances = (inverse[:j, :j] ** 2).sum(axis=0) * max(residue, 1e-13)
             terms = np.flatnonzero(slopes**2 * (values.shape[1] - j) > MIN_T**2 * variances)
-            if 0 < len(terms) <= MAX_TERMS:
-                refitted = np.linalg.solve(
-                    correlations[np.ix_(terms, terms)], correlations[j, terms]
-                )
-                if 1 - refitted @ correlations[j, terms] <= MAX_RESIDUE and refitted.all():
-                    scales = np.exp((log_scales[j] - log_scales[terms]).clip(-300, 300))
-                    yield varied[[*terms, j]], np.append(refitted * scales, -1)
-                    continue
+            terms, slopes_of_terms = _refit(correlations, terms, j)
+            scales = np.exp((log_scales[j] - log_scales[terms]).clip(-300, 300))
+            if len(terms) and attempt(varied[[*terms, j]], np.append(slopes_of_terms * scales, -1)):
+                continue
         if residue > SINGULAR:
             inverse[j, : j + 1] = np.append(-slopes, 1) / np.sqrt(residue)
+
+
+def _refit(correlations: np.ndarray, terms: np.ndarray, j: int) -> tuple[np.ndarray, np.ndarray]:
+    """The terms that matter and their slopes; none, if they no longer predict line j."""
+    if not 0 < len(terms) <= MAX_TERMS:
+        return terms[:0], np.empty(0)
+    slopes = np.linalg.lstsq(correlations[np.ix_(terms, terms)], correlations[j, terms], 1e-14)[0]
+    kept = np.abs(slopes) > NEGLIGIBLE * np.abs(slopes).max()
+    kept &= 1 - slopes @ correlations[j, terms] <= MAX_RESIDUE
+    return terms[kept], slopes[kept]
 
 
 def _confirm(

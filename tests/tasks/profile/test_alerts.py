@@ -241,6 +241,12 @@ def test_thirty_like_columns_make_one_short_alert(alerts_of, rng, kind, make):
     assert len(str(alert_text(alert))) < 250
 
 
+def test_an_identity_is_found_when_one_term_is_nearly_all_of_it(alerts_of, rng):
+    hour, minute = rng.integers(24, size=N), rng.integers(60, size=N)
+    alerts = alerts_of({"clock": 100 * hour + minute, "hour": hour, "minute": minute})
+    assert sentences(alerts) == ["clock = 100 × hour + minute holds in all 1,000 rows."]
+
+
 def test_a_total_of_many_parts(alerts_of, rng):
     parts = {f"part{i}": rng.integers(100, size=N) for i in range(25)}
     (alert,) = alerts_of({"total": sum(parts.values())} | CLEAN | parts)
