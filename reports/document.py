@@ -75,7 +75,7 @@ class Grid:
         """The note, after a word on any rows that are cut."""
         if len(self.rows) <= self.most_rows:
             return self.note
-        cut = text.say(f"The first {self.most_rows:,} of {len(self.rows):,} rows.")
+        cut = text.say(f"The first {self.most_rows:,} of {len(self.rows):,}.")
         rest = text.say("All are in ", text.code(f"tables/{self.name}.csv"), ".")
         return text.join([cut, rest if self.name else "", self.note])
 

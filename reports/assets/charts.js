@@ -19,7 +19,7 @@ function rowsOf(fields) {
 function sourceOf(kind, width) {
   const spec = structuredClone(SURVEY.kinds[kind]);
   const { config, params } = SURVEY.themes[themeName()];
-  const size = spec.width === "container" ? { width, autosize: { type: "fit-x", contains: "padding" } } : {};
+  const size = spec.width === "container" ? { width } : {};
   return { ...spec, ...size, config: { ...config, ...spec.config }, params: [...(spec.params ?? []), ...params] };
 }
 
@@ -34,7 +34,8 @@ async function draw(element) {
   const fill = (source) => (Object.hasOwn(data, source.name) ? { ...source, values: rowsOf(data[source.name]).map(linkRow) } : source);
   const patch = (spec) => {
     compiled.set(key, spec);
-    return { ...spec, data: spec.data.map(fill) };
+    const fitted = SURVEY.kinds[kind].width === "container" ? { autosize: { type: "fit-x", contains: "padding" } } : {};
+    return { ...spec, ...fitted, data: spec.data.map(fill) };
   };
   if (state.view) element.style.minHeight = `${element.clientHeight}px`;
   state.view?.finalize();

@@ -74,9 +74,13 @@ def _fields(rows: Rows) -> list[str]:
 
 
 def _build_kind(kind: str, options: Any) -> Spec:
+    from altair.utils.schemapi import debug_mode
+
     module, function = kind.split(".")
-    chart = getattr(import_module(f"tablesurvey.reports.charts.{module}"), function)(**options)
-    spec: Spec = chart.to_dict()
+    # Checking a kind against the schema takes longer than building it, and is the tests' job.
+    with debug_mode(False):
+        chart = getattr(import_module(f"tablesurvey.reports.charts.{module}"), function)(**options)
+        spec: Spec = chart.to_dict(validate=False)
     # This is the size of view that Altair's own theme adds; ours has the say.
     spec.get("config", {}).pop("view", None)
     return spec

@@ -4,7 +4,16 @@ import math
 
 import altair as alt
 
-from tablesurvey.reports.charts.style import ACCENT, GREY, INK, LIT, OWN_COLOUR, PAPER, TIP
+from tablesurvey.reports.charts.style import (
+    ACCENT,
+    GREY,
+    INK,
+    LIT,
+    OWN_COLOUR,
+    PAPER,
+    TIP,
+    with_parts,
+)
 
 X = alt.X("x:Q", axis=None, scale=alt.Scale(zero=False, nice=False, padding=12))
 Y = alt.Y("y:Q", axis=None, scale=alt.Scale(zero=False, nice=False, padding=12))
@@ -18,14 +27,14 @@ def projection(x_title: str, y_title: str, height: int) -> alt.LayerChart:
     frame = {"labels": False, "ticks": False, "grid": False, "titlePadding": 6}
     x = X.axis(title=x_title, titleLimit=alt.ExprRef("width"), **frame)
     y = Y.axis(title=y_title, titleLimit=height, **frame)
-    return alt.layer(_dots(largest=110).encode(x, y), *_badges(x, y)).properties(
-        width="container", height=height
+    return alt.layer(
+        _dots(largest=64).encode(x, y), *_badges(x, y), width="container", height=height
     )
 
 
 def scree(height: int) -> alt.LayerChart:
     axes = alt.Chart(alt.NamedData("axes")).encode(
-        alt.X("axis:O", title="Axis", axis=alt.Axis(labelAngle=0, labelOverlap=True)), tooltip=TIP
+        alt.X("axis:O", title="Axis", axis=alt.Axis(labelAngle=0, labelOverlap=True)), TIP
     )
     scale = alt.Scale(domain=[0, 1])
     share = alt.Y("share:Q", title="Share of the variation", scale=scale).axis(
@@ -33,16 +42,18 @@ def scree(height: int) -> alt.LayerChart:
     )
     return alt.layer(
         axes.mark_bar(color=GREY).encode(share),
-        axes.mark_line(color=ACCENT).encode(y="running:Q", tooltip=alt.value(None)),
-        axes.mark_circle(color=ACCENT, opacity=1, size=40).encode(y="running:Q"),
-    ).properties(width="container", height=height)
+        axes.mark_line(color=ACCENT).encode(alt.Y("running:Q")),
+        axes.mark_circle(color=ACCENT, opacity=1, size=40).encode(alt.Y("running:Q")),
+        width="container",
+        height=height,
+    )
 
 
 def coloured_units(across: float, down: float, height: int) -> alt.LayerChart:
     """Data "units" in their own colours, faint where no row falls, and "labels" on top."""
     x, y = _lattice_axes(across, down)
     units = _hexagons(across, down, height, "(datum.empty ? 0.35 : 1)").encode(OWN_COLOUR, LIT)
-    return alt.layer(units, *_badges(x, y)).properties(width="container", height=height)
+    return alt.layer(units, *_badges(x, y), width="container", height=height)
 
 
 def shaded_units(across: float, down: float, height: int) -> alt.Chart:
@@ -58,10 +69,10 @@ def dendrogram(n_leaves: int, height: int, label_width: int) -> alt.LayerChart:
     names = (
         alt.Chart(alt.NamedData("leaves"))
         .mark_text(align="left", dx=16, limit=label_width)
-        .encode(x, y, LIT, text="label:N", tooltip=TIP)
+        .encode(x, y, LIT, alt.Text("label:N"), TIP)
     )
-    return alt.layer(_branches().encode(x, y), names, *_badges(x, y)).properties(
-        width="container", height=height
+    return alt.layer(
+        _branches().encode(x, y), names, *_badges(x, y), width="container", height=height
     )
 
 
@@ -70,20 +81,25 @@ def standing_tree(height: int) -> alt.LayerChart:
     floor = (
         alt.Chart(alt.NamedData("floor"))
         .mark_line(interpolate="linear-closed", fill=GREY, fillOpacity=0.1, strokeWidth=0)
-        .encode(X, Y, order="place:Q")
+        .encode(X, Y, alt.Order("place:Q"))
     )
     return alt.layer(
-        floor, _dots(largest=45).encode(X, Y), _branches().encode(X, Y), *_badges(X, Y)
-    ).properties(width="container", height=height)
+        floor,
+        _dots(largest=30).encode(X, Y),
+        _branches().encode(X, Y),
+        *_badges(X, Y),
+        width="container",
+        height=height,
+    )
 
 
 def _dots(largest: int) -> alt.Chart:
-    area = alt.Size("n:Q", scale=alt.Scale(type="sqrt", range=[4, largest]), legend=None)
+    area = alt.Size("n:Q", scale=alt.Scale(type="sqrt", range=[0, largest]), legend=None)
     return (
-        alt.Chart(alt.NamedData("cells"))
+        with_parts(alt.Chart(alt.NamedData("cells")))
         .transform_calculate(tip="format(datum.n, ',') + (datum.n == 1 ? ' row' : ' rows')")
         .mark_circle()
-        .encode(OWN_COLOUR, LIT, area, tooltip=TIP)
+        .encode(OWN_COLOUR, LIT, area, TIP)
     )
 
 
@@ -91,7 +107,7 @@ def _branches() -> alt.Chart:
     return (
         alt.Chart(alt.NamedData("branches"))
         .mark_rule(strokeWidth=2, strokeCap="round")
-        .encode(OWN_COLOUR, LIT, x2="x2:Q", y2="y2:Q")
+        .encode(OWN_COLOUR, LIT, alt.X2("x2:Q"), alt.Y2("y2:Q"))
     )
 
 
@@ -102,7 +118,7 @@ def _badges(x: alt.X, y: alt.Y) -> list[alt.Chart]:
     return [
         labels.mark_point(fill=PAPER, size=area, strokeWidth=2, opacity=0.95).encode(ring),
         labels.mark_text(color=INK, fontWeight="bold", fontSize=10.5, dy=0.5, limit=34).encode(
-            text="label:N"
+            alt.Text("label:N")
         ),
     ]
 

@@ -7,6 +7,7 @@ A chart kind is a function of a few options that returns an Altair chart without
 - A group's colour is a field of the rows, drawn with `OWN_COLOUR`. `GREY` means all rows.
 - The tooltip is one ready-made string a row, in original units, drawn with `TIP`.
 - A single or layered view has `width="container"`. Bands take `height=alt.Step(BAND)`.
+- Channels are objects, as in `alt.X2("end:Q")`. A plain string is far slower in Altair.
 - Fonts, axes and the colour of text and rules come from the theme, light or dark. A mark that
   must contrast with the page, or match it, takes `INK` or `PAPER`.
 """
@@ -26,4 +27,10 @@ PAPER = alt.ExprRef("paper")
 OWN_COLOUR = alt.Color("colour:N", scale=None)
 TIP = alt.Tooltip("tip:N")
 # For rows with the field `lit`, which the page turns off for all but the chosen cluster.
-LIT = alt.Opacity("lit:N", scale=alt.Scale(domain=[False, True], range=[0.12, 0.9]), legend=None)
+LIT = alt.OpacityValue(0.12, condition={"test": "datum.lit", "value": 0.85})
+
+
+def with_parts(chart: alt.Chart, *more: str) -> alt.Chart:
+    """Give each row the paint of the row in data "parts" whose `place` is its `part`."""
+    fields = ["colour", "cluster", "lit", *more]
+    return chart.transform_lookup("part", alt.LookupData(alt.NamedData("parts"), "place", fields))

@@ -20,7 +20,7 @@ from tablesurvey.reports.document import (
 from tablesurvey.reports.sections import groups
 from tablesurvey.reports.sections.naming import Named
 from tablesurvey.reports.text import code, say
-from tablesurvey.reports.words.clusters import steadiness, verdict_text
+from tablesurvey.reports.words.clusters import gap, steadiness, verdict_text
 from tablesurvey.tasks.clusters.results import OddValue
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.outcomes import Skipped
@@ -110,8 +110,7 @@ def _card(findings: Findings, named: Named, group: GroupDescription, level: int)
         facts.append(("Stability", steadiness(findings.stability.by_node[node])))
     if level == named.hierarchy.recommended and named.clustering.verdict != "none":
         place = [cluster.index for cluster in named.hierarchy.clusters].index(node)
-        depth = text.percent(named.clustering.separation[place])
-        facts.append(("Gap to the nearest cluster", f"rows thin out by {depth}"))
+        facts.append(("Gap to the nearest cluster", gap(named.clustering.separation[place])))
     siblings = text.listing(map(named.label, group.siblings))
     blocks: list[Block] = [
         Facts(facts),
@@ -165,7 +164,7 @@ def _unusual(findings: Findings, named: Named) -> list[Block]:
             "The farthest come first; ordinary rows lie within a distance of 1. "
             "Rows are numbered from 1, below the header."
         )
-        blocks.append(Grid(header, rows, note, "unusual-rows", most_rows=8))
+        blocks.append(Grid(header, rows, note, "unusual-rows", most_rows=10))
     return [Section("Unusual rows", "unusual", blocks)]
 
 

@@ -1,8 +1,10 @@
 """Histograms and counts of values, as data for the charts in `charts.bars`."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -10,50 +12,55 @@ import numpy as np
 
 from tablesurvey.reports import text
 from tablesurvey.reports.document import ACCENT, Chart, Rows
+from tablesurvey.reports.words.variables import FEW_VALUES
 from tablesurvey.tasks.profile.results import ColumnProfile
-from tablesurvey.tasks.rules import Distribution
+from tablesurvey.tasks.rules import Distribution, Trait
 from tablesurvey.tasks.rules.rounding import as_point
 from tablesurvey.tasks.table import Column
 
-MOST_VALUES = 7
 UPRIGHT_HEIGHT, LEVEL_BAND = 108, 19
-# How many characters of tick labels, with the gaps between them, fit under a chart.
-NARROW, WIDE = 26, 46
-MISSING, OTHERS = "(missing)", "(all others)"
+MISSING, PRESENT, OTHERS = "(missing)", "(has a value)", "(all others)"
+
+Ticks = tuple[tuple[float, str], ...]
+
+
+@dataclass(frozen=True)
+class Room:
+    n_characters: int  # of tick labels, with the gaps between them
+    n_values: int
+
+
+NARROW, WIDE = Room(26, 5), Room(46, 8)
 
 
 @dataclass(frozen=True)
 class Bars:
-    labels: list[str]
+    labels: Sequence[str]
     totals: Sequence[float]  # of all rows
     counts: np.ndarray  # [bar, part]
-    ticks: list[tuple[float, str]] | None = None  # None for bars that lie level
+    ticks: Ticks | None = None  # None for bars that lie level
+    hidden: int | None = None  # a bar that counts towards the shares, but would dwarf the others
 
 
-def bar_chart(bars: Bars, parts: Rows, room: int = WIDE) -> Chart:
+def bar_chart(bars: Bars, parts: Rows, room: Room = WIDE) -> Chart:
     """Each of `parts` colours its column of the counts."""
-    total = sum(bars.totals) or 1
-    whole = bars.counts.round().astype(np.int64)
-    counts = (whole if np.array_equal(whole, bars.counts) else bars.counts.round(3)).tolist()
     rows: list[dict[str, Any]] = [
-        {
-            "place": place,
-            "label": label,
-            "share": round(n / total, 5),
-            "counts": counts[place],
-            "tip": f"{label}: {text.count(n, 'row')} in all ({text.percent(n / total)})",
-        }
-        for place, (label, n) in enumerate(zip(bars.labels, bars.totals, strict=True))
+        {"place": place, "label": label, "shown": place != bars.hidden, "total": n, "counts": each}
+        for place, (label, n, each) in enumerate(
+            zip(bars.labels, _brief(np.array(bars.totals)), _brief(bars.counts), strict=True)
+        )
     ]
     if bars.ticks is not None:
-        data = {"bars": rows, "parts": parts, "ticks": _fitting(bars.ticks, len(rows), room)}
+        ticks = _fitting(bars.ticks, len(rows), room.n_characters)
+        data = {"bars": rows, "parts": parts, "ticks": [{"x": x, "label": a} for x, a in ticks]}
         return Chart("bars.upright", data, height=UPRIGHT_HEIGHT)
-    # Beside a bar stands the share of the rows that are coloured.
+    # Beside a bar stands its share of the rows that are coloured.
     coloured = bars.counts.sum(axis=1).tolist() if parts[0]["alone"] else bars.totals
     for row, n in zip(rows, coloured, strict=True):
         share = text.percent(n / (sum(coloured) or 1))
         row["figure"] = share if room == NARROW else f"{text.count(n)} ({share})"
-    return Chart("bars.level", {"bars": rows, "parts": parts}, height=LEVEL_BAND * len(rows) + 4)
+    height = LEVEL_BAND * sum(row["shown"] for row in rows) + 4
+    return Chart("bars.level", {"bars": rows, "parts": parts}, height=height)
 
 
 def one_part(colour: str = ACCENT, alone: bool = False) -> Rows:
@@ -61,39 +68,50 @@ def one_part(colour: str = ACCENT, alone: bool = False) -> Rows:
 
 
 def from_distribution(
-    distribution: Distribution, parts: Sequence[int] | None = None, missing_only: bool = False
+    distribution: Distribution, parts: Sequence[int] | None = None, room: Room = WIDE
 ) -> Bars | None:
     """The bars of every part or, if `parts` are given, of their sum."""
-    totals = distribution.counts.sum(axis=1)
-    counts = distribution.counts
+    counts, values = distribution.counts, distribution.values
+    totals = counts.sum(axis=1)
     if parts is not None:
         counts = counts[:, list(parts)].sum(axis=1, keepdims=True)
-    if missing_only:
-        both = np.stack([counts[:-1].sum(axis=0), counts[-1]])
-        return Bars(["has a value", MISSING], [totals[:-1].sum(), totals[-1]], both)
-    if distribution.edges:
-        labels, ticks = _ranges(distribution.edges, distribution.values)
-        return Bars(labels, totals[:-1].tolist(), counts[:-1], ticks)
-    if not distribution.values:
+    if not totals[:-1].any() or not counts.any():
         return None
+    if distribution.edges:
+        labels, ticks = _ranges(distribution.edges)
+        return Bars(labels, totals[:-1].tolist(), counts[:-1], ticks)
+    if not values:
+        return None
+    names = point_labels(values) if distribution.column.ordered else list(map(text.value, values))
+    if distribution.column.ordered and len(values) > min(FEW_VALUES, room.n_values):
+        ticks = tuple((place + 0.5, name) for place, name in enumerate(names))
+        return Bars(names, totals[: len(values)].tolist(), counts[: len(values)], ticks)
     # One group's chart shows the values that are common in it, or in the table.
-    shares = counts.sum(axis=1) / (counts.sum() or 1)
-    interest = np.maximum(shares, totals / totals.sum() / 2)[: len(distribution.values)]
-    kept = np.sort(np.argsort(-interest, kind="stable")[: _n_shown(len(interest))]).tolist()
+    interest = np.maximum(counts.sum(axis=1) / counts.sum(), totals / totals.sum() / 2)
+    kept = sorted(np.argsort(-interest[: len(values)], kind="stable")[: room.n_values].tolist())
     others = [i for i in range(len(totals) - 1) if i not in kept]
-    labelled = [(text.value(distribution.values[i]), [i]) for i in kept]
-    labelled += [(OTHERS, others), (MISSING, [len(totals) - 1])]
-    shown = [(label, places) for label, places in labelled if totals[places].sum() > 0]
-    return Bars(
-        [label for label, _ in shown],
-        [float(totals[places].sum()) for _, places in shown],
+    labelled = [*((names[i], [i]) for i in kept), (OTHERS, others), (MISSING, [len(totals) - 1])]
+    shown = [(label, places) for label, places in labelled if totals[places].any()]
+    return _level(
+        [(label, float(totals[places].sum())) for label, places in shown],
         np.array([counts[places].sum(axis=0) for _, places in shown]),
     )
 
 
+def from_trait(trait: Trait, n_rows: float, n_others: float) -> Bars | None:
+    """Two bars, for a group that stands out by its gaps, or by a value rare in the table."""
+    if trait.share is None or trait.contrast_share is None:
+        return None
+    labels = {"missing": [MISSING, PRESENT], "present": [PRESENT, MISSING]}
+    inside = n_rows * np.array([trait.share, 1 - trait.share])
+    outside = n_others * np.array([trait.contrast_share, 1 - trait.contrast_share])
+    names = labels.get(trait.kind, [text.value(trait.value), OTHERS])
+    return Bars(names, (inside + outside).tolist(), inside[:, None])
+
+
 def from_profile(column: Column, profile: ColumnProfile) -> Bars | None:
     histogram = profile.histogram
-    if histogram and profile.n_distinct > MOST_VALUES:
+    if histogram and any(histogram.counts) and profile.n_distinct > FEW_VALUES:
         edges = point_labels([as_point(column, edge) for edge in histogram.edges])
         labels = [f"{low} to under {high}" for low, high in pairwise(edges)]
         totals = list(histogram.counts)
@@ -101,17 +119,16 @@ def from_profile(column: Column, profile: ColumnProfile) -> Bars | None:
             labels, totals = [f"under {edges[0]}", *labels], [histogram.n_below, *totals]
         if histogram.n_above:
             labels, totals = [*labels, f"{edges[-1]} or more"], [*totals, histogram.n_above]
-        ticks = [(float(x), edge) for x, edge in enumerate(edges, int(histogram.n_below > 0))]
+        ticks = tuple(enumerate(edges, int(histogram.n_below > 0)))
         return Bars(labels, totals, np.array(totals)[:, None], ticks)
-    top = profile.top[: _n_shown(profile.n_distinct)]
+    top = profile.top[: WIDE.n_values]
     if not top:
         return None
     pairs = [(text.value(entry.value), entry.n_rows) for entry in top]
-    if profile.n_distinct > len(top) and column.kind not in ("text", "identifier", "nested"):
+    if profile.n_distinct > len(top):
         pairs.append((OTHERS, profile.n_present - sum(entry.n_rows for entry in top)))
     pairs += [(MISSING, profile.n_missing)] if profile.n_missing else []
-    totals = [n for _, n in pairs]
-    return Bars([label for label, _ in pairs], totals, np.array(totals)[:, None])
+    return _level(pairs, np.array([[n] for _, n in pairs]))
 
 
 def point_labels(points: Sequence[Any]) -> list[str]:
@@ -132,31 +149,46 @@ def _point_label(point: object) -> str:
     return text.value(point)
 
 
-def _n_shown(n_values: int) -> int:
-    return n_values if n_values <= MOST_VALUES else MOST_VALUES - 1
+def _level(pairs: Sequence[tuple[str, float]], counts: np.ndarray) -> Bars:
+    labels, totals = [label for label, _ in pairs], [n for _, n in pairs]
+    largest = int(counts.sum(axis=1).argmax())
+    dwarfs = labels[largest] == OTHERS and len(labels) > 2
+    return Bars(labels, totals, counts, hidden=largest if dwarfs else None)
 
 
-def _ranges(
-    edges: Sequence[Any], steps: Sequence[Any]
-) -> tuple[list[str], list[tuple[float, str]]]:
-    if steps:
-        labels = point_labels(steps)
-        return labels, [(place + 0.5, label) for place, label in enumerate(labels)]
+def _brief(counts: np.ndarray) -> list[Any]:
+    """Whole counts as integers, which take less room in the page."""
+    rounded = counts.round(3)
+    return (rounded.astype(np.int64) if (rounded % 1 == 0).all() else rounded).tolist()
+
+
+# Every group's chart of a variable has the same labels.
+@lru_cache(maxsize=256)
+def _ranges(edges: tuple[Any, ...]) -> tuple[tuple[str, ...], Ticks]:
     marks = point_labels(edges)
     inner = [f"{low} to under {high}" for low, high in pairwise(marks)]
-    labels = [f"under {marks[0]}", *inner, f"{marks[-1]} or more"]
-    return labels, [(float(x), mark) for x, mark in enumerate(marks, 1)]
+    return (f"under {marks[0]}", *inner, f"{marks[-1]} or more"), tuple(enumerate(marks, 1))
 
 
-def _fitting(ticks: list[tuple[float, str]], n_bars: int, room: int) -> Rows:
+def _digits(label: str) -> float:
+    """How far from round a label is: the place of its last digit that counts, where 5 is half."""
+    whole, _, decimals = label.replace(",", "").partition(".")
+    if label == "0":
+        return -math.inf
+    place = len(decimals) or len(whole.rstrip("0")) - len(whole)
+    return place - label.rstrip("0,").endswith("5") / 2
+
+
+@lru_cache(maxsize=256)
+def _fitting(ticks: Ticks, n_bars: int, n_characters: int) -> Ticks:
     """Evenly spaced ticks that do not collide, the roundest where there is a choice."""
-    longest = max(len(label) for _, label in ticks)
-    step = -(-(longest + 2) * n_bars // room)
-    step = min((s for s in (1, 2, 4, 5, 10) if s >= step), default=step)
-    options = [ticks[start::step] for start in range(min(step, len(ticks)))]
-    best = min(options, key=lambda kept: np.mean([len(label.rstrip("0,")) for _, label in kept]))
-    margin = longest / 2 / room * n_bars
-    return [
-        {"x": x, "label": label, "align": "right" if x > n_bars - margin / 2 else "center"}
-        for x, label in best
-    ]
+    least = math.ceil((max(len(label) for _, label in ticks) + 2) * n_bars / n_characters)
+    steps = range(least, max(least, min(2 * least, len(ticks) // 3)) + 1)
+    options = [ticks[start::step] for step in steps for start in range(min(step, len(ticks)))]
+    digits = {label: _digits(label) for _, label in ticks}
+
+    def roughness(kept: Ticks) -> tuple[bool, float, float]:
+        places = [digits[label] for _, label in kept]
+        return len(kept) < 2, max(places), min(places)
+
+    return min(options, key=roughness)

@@ -22,6 +22,7 @@ from tablesurvey.reports.sections.distributions import (
     NARROW,
     bar_chart,
     from_distribution,
+    from_trait,
     one_part,
 )
 from tablesurvey.reports.text import Text, code, link, say
@@ -54,12 +55,15 @@ def trait_blocks(
 ) -> list[Block]:
     """The variables that set a group apart, each drawn against all rows."""
     distributions = {each.column.key: each for each in description.distributions}
-    figures = []
-    for trait in group.traits:
+    n_others = group.rule.n_intruding + group.rule.n_excluded
+    figures: list[Block] = []
+    for trait in group.traits[:MOST_TRAITS]:
         distribution = distributions.get(trait.column.key)
-        missing_only = trait.kind in ("missing", "present")
-        bars = distribution and from_distribution(distribution, group.parts, missing_only)
-        if bars and len(figures) < MOST_TRAITS:
+        if distribution and (trait.share is None or trait.value in distribution.values):
+            bars = from_distribution(distribution, group.parts, NARROW)
+        else:
+            bars = from_trait(trait, group.n_rows, n_others)
+        if bars:
             chart = bar_chart(bars, one_part(colour, alone=True), NARROW)
             name = f"{key}-{trait.column.key}"
             figures.append(Figure(name, trait.column.name, chart, trait_text(trait)))

@@ -27,7 +27,7 @@ PRIVATE = (
 def blocks(findings: Findings, named: Named | Skipped) -> list[Block]:
     version = findings.heading.version
     about = [
-        "A survey of this table",
+        "Table survey",
         f"version {version}" if version else "",
         PRIVATE if findings.private else "",
     ]

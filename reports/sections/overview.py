@@ -105,7 +105,7 @@ def _map(view: MapView, knots: list[Knot]) -> Section:
         pictures.units_chart(view, view.unit_leaves, knots, HALF_WIDTH),
         say("Each cell is a unit, in the colour of its group. Shrunken cells hold no rows."),
     )
-    tips = [f"Distance to neighbours: {text.number(u)}" for u in view.u_matrix.tolist()]
+    tips = [f"Distance: {text.number(u)}" for u in view.u_matrix.tolist()]
     ridges = Figure(
         "u-matrix",
         "Distances between neighbours (U-matrix)",

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from tablesurvey.reports import text
 from tablesurvey.reports.document import Chart, Rows
 from tablesurvey.tasks.rules.rounding import as_point
+from tablesurvey.tasks.som.projection import GRID_SIZE
 from tablesurvey.tasks.som.results import Cells, MapView, Plane, Point
 
 # How the floor of a standing tree is seen: its far edge is this far up, and this far to the right.
@@ -16,6 +18,8 @@ FLOOR_DEPTH, FLOOR_SKEW = 0.5, 0.25
 TREE_HEIGHT = 0.62
 LEAF_BAND = 26
 N_TIP_PLANES = 4
+# More dots than this only hide one another, and slow the page.
+MOST_DOTS, FEWEST_DOTS = 1_600, 25
 
 
 @dataclass(frozen=True)
@@ -42,10 +46,9 @@ class Knot:
 
 def projection_chart(view: MapView, knots: Sequence[Knot], height: int) -> Chart:
     cells = view.projection.by_leaf
-    data = {
-        "cells": _cell_rows(cells, cells.x, cells.y, knots),
-        "labels": [row for i, knot in enumerate(knots) for row in knot.badge(i, *knot.point)],
-    }
+    dots = _dots(cells)
+    labels = (knot.badge(i, *_scaled(cells, *knot.point)) for i, knot in enumerate(knots))
+    data = _dot_data(dots, dots.x, dots.y, knots) | {"labels": list(chain(*labels))}
     titles = [
         "Mostly " + ", ".join(loading.column.name for loading in loadings[:2]) if loadings else ""
         for loadings in (*view.projection.loadings, (), ())[:2]
@@ -96,7 +99,7 @@ def units_chart(view: MapView, unit_leaves: np.ndarray, knots: Sequence[Knot], w
     for index, knot in enumerate(knots):
         inside = places[np.isin(unit_leaves, knot.leaves)]
         if len(inside):
-            middle = inside[np.argmin(((inside - np.median(inside, axis=0)) ** 2).sum(axis=1))]
+            middle = inside[np.argmin(((inside - inside.mean(axis=0)) ** 2).sum(axis=1))]
             labels += knot.badge(index, *middle)
     return _lattice_chart("maps.coloured_units", {"units": units, "labels": labels}, view, width)
 
@@ -149,7 +152,7 @@ def dendrogram_chart(knots: Sequence[Knot], label_width: int) -> Chart:
         }
         for leaf in order
     ]
-    height = max(90, min(LEAF_BAND * len(order), max(320, 15 * len(order))))
+    height = max(90, min(LEAF_BAND * len(order), max(320, 18 * len(order))))
     options = {"n_leaves": len(order), "height": height, "label_width": label_width}
     data = {"branches": branches, "leaves": leaves, "labels": labels}
     return Chart("maps.dendrogram", data, options, height)
@@ -158,39 +161,66 @@ def dendrogram_chart(knots: Sequence[Knot], label_width: int) -> Chart:
 def standing_chart(cells: Cells, knots: Sequence[Knot], height: int) -> Chart:
     """The tree rising from the projection, which lies flat and is seen from the side."""
 
-    def seen(x: Any, y: Any, rise: float = 0) -> tuple[Any, Any]:
-        right = np.clip((x - cells.x.min()) / (np.ptp(cells.x) or 1), 0, 1)
-        back = np.clip((y - cells.y.min()) / (np.ptp(cells.y) or 1), 0, 1)
+    def seen(right: Any, back: Any, rise: float = 0) -> tuple[Any, Any]:
         return right + FLOOR_SKEW * back, FLOOR_DEPTH * back + TREE_HEIGHT * rise
 
+    dots = _dots(cells)
+    points = [_scaled(cells, *knot.point) for knot in knots]
     corners = [(0, 0), (1, 0), (1 + FLOOR_SKEW, FLOOR_DEPTH), (FLOOR_SKEW, FLOOR_DEPTH)]
     branches: list[Mapping[str, Any]] = []
     labels: list[Mapping[str, Any]] = []
     for index, knot in _reachable(knots):
         for child in knot.children:
             below = knots[child]
-            corner = seen(*below.point, knot.height)
-            for end in (seen(*below.point, below.height), seen(*knot.point, knot.height)):
+            corner = seen(*points[child], knot.height)
+            for end in (seen(*points[child], below.height), seen(*points[index], knot.height)):
                 branches.append(below.fields(child) | _line(corner, end))
-        labels += knot.badge(index, *seen(*knot.point, knot.height))
+        labels += knot.badge(index, *seen(*points[index], knot.height))
     data = {
         "floor": [{"place": i, "x": x, "y": y} for i, (x, y) in enumerate(corners)],
-        "cells": _cell_rows(cells, *seen(cells.x, cells.y), knots),
+        **_dot_data(dots, *seen(dots.x, dots.y), knots),
         "branches": branches,
         "labels": labels,
     }
     return Chart("maps.standing_tree", data, {"height": height}, height)
 
 
-def _cell_rows(cells: Cells, x: np.ndarray, y: np.ndarray, knots: Sequence[Knot]) -> Rows:
-    """The fullest cells first, so that they hide none of the others."""
-    order = np.argsort(-cells.n_rows, kind="stable")
-    paints = [knot.fields(index, "leaf") for index, knot in enumerate(knots)]
-    columns = (x[order].round(3), y[order].round(3), cells.n_rows[order], cells.labels[order])
-    return [
-        paints[leaf] | {"x": x, "y": y, "n": n}
-        for x, y, n, leaf in zip(*(column.tolist() for column in columns), strict=True)
+def _dots(cells: Cells) -> Cells:
+    """The cells to draw, from 0 to 1 each way, each moved about its place so that all show.
+
+    Where there are too many, the fullest in each place and of each label come first.
+    """
+    by_size = np.argsort(-cells.n_rows, kind="stable")
+    x, y = (axis[by_size] for axis in _scaled(cells, cells.x, cells.y))
+    n_rows, labels = cells.n_rows[by_size], cells.labels[by_size]
+    first = np.zeros(len(x), dtype=bool)
+    first[np.unique(x + 1j * y, return_index=True)[1]] = True
+    for label in np.unique(labels):
+        first[np.flatnonzero(labels == label)[:FEWEST_DOTS]] = True
+    kept = np.argsort(~first, kind="stable")[: max(MOST_DOTS, first.sum())]
+    random = np.random.default_rng(0)
+    kept = random.permutation(kept)
+    right, up = random.uniform(-0.5, 0.5, (2, len(kept))) / GRID_SIZE
+    return Cells(x[kept] + right, y[kept] + up, labels[kept], n_rows[kept])
+
+
+def _scaled(cells: Cells, x: Any, y: Any) -> tuple[Any, Any]:
+    """Points of the projection, where the cells span 0 to 1."""
+    right, up = (
+        np.clip((values - axis.min()) / np.ptp(axis), 0, 1) if np.ptp(axis) else values * 0 + 0.5
+        for values, axis in ((x, cells.x), (y, cells.y))
+    )
+    return right, up
+
+
+def _dot_data(dots: Cells, x: np.ndarray, y: np.ndarray, knots: Sequence[Knot]) -> dict[str, Rows]:
+    columns = (x.round(3), y.round(3), dots.n_rows, dots.labels)
+    cells = [
+        {"x": x, "y": y, "n": n, "part": part}
+        for x, y, n, part in zip(*(column.tolist() for column in columns), strict=True)
     ]
+    leaves = np.unique(dots.labels).tolist()
+    return {"cells": cells, "parts": [knots[i].fields(i, "leaf") | {"place": i} for i in leaves]}
 
 
 def _reachable(knots: Sequence[Knot]) -> list[tuple[int, Knot]]:

@@ -78,7 +78,7 @@ class _Cards:
         alerts = self.alerts[column.name]
         relevance = self.relevance.get(column.name)
         facts = words.counts(profile)
-        if relevance:
+        if relevance and (column.ordered or column.discrete):
             facts.append((f"Explains {self.explained}", text.percent(relevance.uncertainty)))
         blocks: list[Block] = [Facts(facts), *self._figure(column, profile)]
         if figures := words.statistics(profile):
@@ -97,6 +97,8 @@ class _Cards:
 
     def _figure(self, column: Column, profile: ColumnProfile) -> list[Block]:
         distribution = self.distributions.get(column.key)
+        if profile.n_distinct < 2 and not profile.n_missing:
+            return []
         if bars := distribution and from_distribution(distribution):
             chart, colouring = bar_chart(bars, self.parts), f", by {self.noun}"
         elif column.kind in ("text", "identifier", "nested"):
@@ -105,9 +107,17 @@ class _Cards:
             chart, colouring = bar_chart(bars, one_part()), ""
         else:
             return []
-        what = "Share of the values in each range" if bars.ticks else "Rows with each value"
+        what = "Rows with each value" if bars.hidden is None else "Rows with the commonest values"
+        ends = " The end bars take all beyond." if bars.labels[-1].endswith(" or more") else ""
         title = f"Distribution of {column.name}"
-        return [Figure(variable_anchor(column), title, chart, say(f"{what}{colouring}."))]
+        return [
+            Figure(
+                variable_anchor(column),
+                title,
+                chart,
+                say(f"{'Share of the values' if bars.ticks else what}{colouring}.{ends}"),
+            )
+        ]
 
     def _related(self, partners: Sequence[tuple[str, Association]]) -> Text:
         mentions = [

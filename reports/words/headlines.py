@@ -101,16 +101,18 @@ def _clusters(named: Named | Skipped) -> Ranked:
     ranks = (PRESSING, PRESSING, USEFUL, SPARE) if real else (USEFUL, SPARE, SPARE)
     for rank, group in zip(ranks, named.clusters, strict=False):
         title = f"{named.noun.title()} {named.title(group.group)}"
-        size = f" ({count(group.n_rows, 'row')}, {percent(group.share)}). "
+        size = f" ({count(group.n_rows, 'row')}, {percent(group.share)}): "
         yield rank, say(_lead(title, named.anchor(group.group)), size, _how_to_tell(group))
 
 
 def _how_to_tell(group: GroupDescription) -> Text:
     rule = group.rule
     if rule.fits_poorly or not rule.conditions:
-        return join(["No short rule fits it well.", *map(trait_text, group.traits[:1])])
-    fit = f" covers {percent(rule.t)} of it, and is right {percent(rule.d)} of the time."
-    return say("The rule “", rule_text(rule), "”", fit)
+        return join([*map(trait_text, group.traits[:1]), "No short rule fits it well."])
+    if rule.s2 == 1:
+        return say("exactly the rows where ", rule_text(rule), ".")
+    fit = f". That covers {percent(rule.t)} of it, and is right {percent(rule.d)} of the time."
+    return say(rule_text(rule), fit)
 
 
 def _target(findings: Findings) -> Ranked:
@@ -150,7 +152,7 @@ def _alerts(findings: Findings) -> Ranked:
     for alert in alerts[1:3]:
         if alert.severity != "low":
             rank = PRESSING if alert.severity == "high" else USEFUL
-            yield rank, say(_lead("Check too", "alerts"), ": ", alert_text(alert))
+            yield rank, say(_lead("Also check", "alerts"), ": ", alert_text(alert))
 
 
 def _relations(findings: Findings) -> Ranked:

@@ -1,5 +1,6 @@
 """Labelled figures and short remarks on one variable."""
 
+import math
 from collections.abc import Iterator
 
 from tablesurvey.reports import text
@@ -7,9 +8,10 @@ from tablesurvey.reports.document import Item, Tone, plain, value_cell
 from tablesurvey.reports.text import Text, code, count, listing, number, percent, say
 from tablesurvey.reports.words.alerts import alert_text, case_text, duration
 from tablesurvey.tasks.profile import Alert
-from tablesurvey.tasks.profile.results import Association, ColumnProfile, DateSummary
+from tablesurvey.tasks.profile.results import Association, ColumnProfile, DateSummary, NumberSummary
 
 MOST_EXAMPLES = 3
+FEW_VALUES = 7  # a number with no more has them listed, as a category does
 SEVERITIES: dict[str, tuple[str, Tone]] = {
     "high": ("Serious", "warning"),
     "medium": ("Check", "plain"),
@@ -29,13 +31,15 @@ def counts(profile: ColumnProfile) -> list[tuple[str, str]]:
 def statistics(profile: ColumnProfile) -> list[tuple[str, str]]:
     """Those that apply, and that a private survey has not withheld."""
     pairs: list[tuple[str, object]] = []
-    if numbers := profile.numbers:
+    if profile.n_distinct == 1 and profile.top:
+        pairs = [("Value", profile.top[0].value)]
+    elif numbers := profile.numbers:
         quantiles = numbers.quantiles
         pairs = [
             ("Min", profile.minimum),
-            ("Median", quantiles and quantiles.median),
+            ("Median", quantiles and _rounded(quantiles.median, numbers)),
             ("Max", profile.maximum),
-            ("Mean", None if profile.mean is None else number(profile.mean)),
+            ("Mean", None if profile.mean is None else _rounded(profile.mean, numbers)),
             ("Std. dev.", None if numbers.std is None else number(numbers.std)),
         ]
     elif profile.dates:
@@ -81,8 +85,9 @@ def gist(profile: ColumnProfile) -> str:
     """What a column holds, in a few words."""
     if profile.n_distinct > 2 and profile.minimum is not None:
         return f"{short(profile.minimum)} to {short(profile.maximum)}"
-    if profile.numbers and (quantiles := profile.numbers.quantiles) and profile.n_distinct > 2:
-        return f"mostly {short(quantiles.p05)} to {short(quantiles.p95)}"
+    if (numbers := profile.numbers) and numbers.quantiles and profile.n_distinct > 2:
+        low, high = (_rounded(x, numbers) for x in (numbers.quantiles.p05, numbers.quantiles.p95))
+        return f"mostly {low} to {high}"
     shown = [_clipped(short(each.value)) for each in profile.top[:MOST_EXAMPLES]]
     return ", ".join(shown + (["…"] if shown and profile.n_distinct > len(shown) else []))
 
@@ -110,7 +115,15 @@ def strength(pair: Association) -> str:
 def short(value: object) -> str:
     if isinstance(value, int | float) and not isinstance(value, bool) and 1e4 <= abs(value) < 1e15:
         return f"{value:,.2f}".rstrip("0").rstrip(".")
-    return f"{value:.6g}" if isinstance(value, float) else plain(value_cell(value))
+    return f"{value:.7g}" if isinstance(value, float) else plain(value_cell(value))
+
+
+def _rounded(x: float, numbers: NumberSummary) -> str:
+    """To three digits of its own or of the spread, so that 2008.03 does not read as 2008."""
+    scale = min(abs(x), numbers.std or 0)
+    if not 1e-4 < scale < 1e12:
+        return short(x)
+    return short(float(round(x, max(0, 2 - math.floor(math.log10(scale))))))
 
 
 def _clipped(words: str, most: int = 28) -> str:
@@ -120,11 +133,12 @@ def _clipped(words: str, most: int = 28) -> str:
 def _number_remarks(profile: ColumnProfile) -> Iterator[str]:
     numbers = profile.numbers
     assert numbers is not None
-    if (quantiles := numbers.quantiles) and quantiles.p05 < quantiles.p95:
-        yield (
-            f"Half lie from {short(quantiles.p25)} to {short(quantiles.p75)}, and nine in ten "
-            f"from {short(quantiles.p05)} to {short(quantiles.p95)}."
+    if (quantiles := numbers.quantiles) and profile.n_distinct > FEW_VALUES:
+        p05, p25, p75, p95 = (
+            _rounded(x, numbers)
+            for x in (quantiles.p05, quantiles.p25, quantiles.p75, quantiles.p95)
         )
+        yield f"Half lie from {p25} to {p75}, and nine in ten from {p05} to {p95}."
     signs = {"Zero": numbers.n_zero, "Negative": numbers.n_negative, "Infinite": profile.n_infinite}
     for label, n in signs.items():
         if n:
