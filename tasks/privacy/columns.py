@@ -31,11 +31,12 @@ def screen_profile(profile: Profile, policy: Policy) -> Profile:
 
 def _column(column: ColumnProfile, policy: Policy) -> ColumnProfile:
     name = column.name
-    top = column.top if policy.may_quote(name) else ()
     shapes = (p for p in column.patterns if _BARE_SHAPE.fullmatch(p.shape))
     return replace(
         column,
-        top=tuple(entry for entry in top if policy.is_many(entry.n_rows)),
+        top=tuple(
+            entry for entry in column.top if policy.may_show(name, entry.value, entry.n_rows)
+        ),
         histogram=column.histogram and _histogram(name, column.histogram, policy),
         numbers=column.numbers and _numbers(name, column.numbers, policy),
         dates=column.dates and _dates(name, column.dates, policy),
@@ -76,12 +77,13 @@ def screen_alert(alert: Alert, policy: Policy) -> Alert:
 def _case(case: Case, policy: Policy) -> Case:
     """A list of values is shown whole or not at all, since a part would say something else."""
     owner = case.variables[1:2] if case.kind in ("missing_when", "present_when") else case.variables
-    may_quote = all(map(policy.may_quote, owner))
-    has_values = may_quote and all(policy.is_many(entry.n_rows) for entry in case.values)
+    has_values = all(
+        policy.may_show(name, v.value, v.n_rows) for name in owner for v in case.values
+    )
     has_bounds = all(policy.is_inner(name, bound) for name in owner for bound in case.bounds)
     return replace(
         case,
-        values=case.values if has_values else (),
+        values=case.values if has_values and owner else (),
         bounds=case.bounds if has_bounds and has_values and owner else (),
         formula=case.formula if policy.is_many(case.n_rows) else None,
     )

@@ -40,6 +40,16 @@ class Policy:
         bins = self.bins.get(name)
         return bins is not None and (bins.column.ordered or bins.column.discrete)
 
+    def may_show(self, name: str, value: object, n_rows: float) -> bool:
+        """Whether a value that so many rows have may be shown."""
+        if not self.may_quote(name) or not self.is_many(n_rows):
+            return False
+        return (
+            not self.bins[name].column.ordered
+            or isinstance(value, str)
+            or self.is_inner(name, value)
+        )
+
     def is_common(self, name: str, value: object) -> bool:
         """Whether enough rows share this value of a category."""
         return name in self.bins and value in self.bins[name].values

@@ -1,0 +1,158 @@
+"""Secrets planted in a table are absent from everything that a private run offers for sharing."""
+
+import html
+import json
+import re
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from pypdf import PdfReader
+
+N_ROWS = 900
+# Every secret word starts like this, and every secret number is far from all ordinary ones.
+WORD = "zq"
+EXTREMES = [
+    r"9[,.]?87[,.]?6\d\d",
+    r"9\.88e",
+    r"-4[,.]?321",
+    r"\b1887-0",
+    r"\b2187-0",
+    r"7[,.]?654\.",
+    r"8,?888,?88[23]",
+]
+SHAREABLE = (
+    "report.html",
+    "report.qmd",
+    "report.pdf",
+    "survey.json",
+    "index.html",
+    "assets/*",
+    "tables/*",
+)
+
+
+def patients(seed):
+    """Three wards, with secrets in the first rows, where a preview or an example would look."""
+    rng = np.random.default_rng(seed)
+    ward = np.arange(N_ROWS) % 3
+    age = (np.array([30, 55, 80])[ward] + rng.normal(0, 4, N_ROWS)).round(1)
+    dose = (np.array([50, 200, 120])[ward] + rng.normal(0, 9, N_ROWS)).round(2)
+    bill = (rng.lognormal(6, 0.3, N_ROWS) + 300 * ward).round(2)
+    town = rng.choice(["Leeds", "York", "Hull"], N_ROWS).astype(object)
+    outcome = np.array(["home", "clinic", "hospice"], dtype=object)[ward]
+    visit = [date(2020, 1, 1) + timedelta(int(k)) for k in rng.integers(700, size=N_ROWS)]
+    pulse = rng.integers(50, 100, N_ROWS).astype(str).astype(object)
+    # A small, tight group far from all others, with a town and an outcome of its own.
+    dose[:8], bill[:8] = 7654 + rng.random(8).round(2), 987_600 + rng.integers(99, size=8)
+    town[:8], outcome[:8] = f"{WORD}town{seed}", f"{WORD}outcome"
+    age[8], bill[9], town[10], town[11] = -4321.5, 8_888_881 + seed, f"{WORD}lone", f"{WORD}LONE"
+    visit[12], visit[13], pulse[14] = date(1887, 3, 4), date(2187, 5, 6), f"{WORD}stray"
+    return pl.DataFrame(
+        {
+            "patient": [f"{WORD}{seed}-{k:05}" for k in rng.permutation(N_ROWS)],
+            "remark": [
+                f"The {WORD}remark of that day was about matter number {k if k % 4 else 0}."
+                for k in range(N_ROWS)
+            ],
+            "age": age,
+            "dose": dose,
+            "bill": bill,
+            "town": town.tolist(),
+            "visit": visit,
+            "pulse": pulse.tolist(),
+            "outcome": outcome.tolist(),
+        }
+    )
+
+
+def write(frame, path):
+    path.write_text(f"Export for {WORD}owner\n\n" + frame.write_csv())
+    return path
+
+
+def changed(frame):
+    """A unit changes, values are recoded and lost, and new extremes come."""
+    row = pl.int_range(pl.len())
+    return frame.with_columns(
+        pl.col("age") * pl.when(pl.col("age") > 0).then(12).otherwise(1),
+        pl.col("town").replace({"York": "YORK"}),
+        dose=pl.when(row.is_between(20, 25)).then(987_650.5).when(row % 3 != 1).then("dose"),
+    )
+
+
+def text_of(path):
+    if path.suffix == ".pdf":
+        return "\n".join(page.extract_text() for page in PdfReader(path).pages)
+    # Any letters occur in the encoding of a font or a picture.
+    text = path.read_text(errors="ignore")
+    return html.unescape(re.sub(r"base64,[\w+/=]+", "", text))
+
+
+def outputs(command, runs):
+    found = {"terminal": "\n".join(run.stdout + run.stderr for run in runs)}
+    for pattern in SHAREABLE:
+        for path in command.workspace.rglob(pattern):
+            if path.is_file():
+                found[str(path.relative_to(command.workspace))] = text_of(path)
+    return found
+
+
+def secrets_in(text):
+    words = rf"{WORD}(?:town|outcome|lone|stray|remark|owner|filter|\d-\d)"
+    numbers = (rf"(?<![\d.]){pattern}" for pattern in EXTREMES)
+    found = re.finditer("|".join([words, *numbers]), text, flags=re.IGNORECASE)
+    return [text[max(0, match.start() - 80) : match.end() + 40] for match in found]
+
+
+def two_versions(command, *options):
+    source = command.folder / "patients.csv"
+    options = ("--direct", "--where", f"town <> '{WORD}filter'", *options)
+    first = command("run", write(patients(1), source), *options)
+    return outputs(command, [first, command("run", write(changed(patients(2)), source), *options)])
+
+
+@pytest.fixture(scope="module")
+def private(tmp_path_factory, command_in):
+    command = command_in(tmp_path_factory.mktemp("private"))
+    return two_versions(command, "--private", "--pdf", "--target", "outcome")
+
+
+def test_the_secrets_do_show_in_an_ordinary_survey(command):
+    source = write(patients(1), command.folder / "patients.csv")
+    shown = "\n".join(outputs(command, [command("run", source, "--direct")]).values())
+    for secret in (f"{WORD}town", f"{WORD}remark", f"{WORD}1-0", f"{WORD}stray", *EXTREMES[2:]):
+        assert re.search(secret, shown), secret
+
+
+def test_no_secret_is_in_any_private_output(private):
+    assert {name.rsplit(".")[-1] for name in private} >= {"html", "qmd", "pdf", "json", "csv"}
+    assert {name: found[:3] for name, text in private.items() if (found := secrets_in(text))} == {}
+
+
+def test_a_private_survey_still_tells_the_main_things(private):
+    first, second = (
+        json.loads(private[name]) for name in sorted(private) if name.endswith("survey.json")
+    )
+    assert {group["value"] for group in first["classes"]} == {"home", "clinic", "hospice"}
+    assert all(group["rule"]["s2"] > 0.9 for group in first["classes"])
+    assert min(group["rows"] for group in first["clusters"]) >= 10
+    assert not any({"min", "max", "mean"} & set(variable) for variable in first["variables"])
+    assert {"unit_change", "recoded_category", "missing_values"} <= {
+        c["kind"] for c in second["changes"]
+    }
+
+
+def test_a_private_version_repeats_nothing_from_an_ordinary_one(command):
+    source = command.folder / "patients.csv"
+    command("run", write(patients(1), source), "--direct")
+    earlier = set(outputs(command, []))
+    run = command("run", write(changed(patients(2)), source), "--direct", "--private")
+    later = {
+        n: t
+        for n, t in outputs(command, [run]).items()
+        if n not in earlier or "index" in n or n == "terminal"
+    }
+    assert any(name.endswith("report.html") for name in later)
+    assert {name: found[:3] for name, text in later.items() if (found := secrets_in(text))} == {}
