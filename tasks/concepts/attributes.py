@@ -8,7 +8,7 @@ import polars as pl
 
 from tablesurvey.tasks.concepts.cells import Rows
 from tablesurvey.tasks.concepts.hierarchies import Hierarchies, Hierarchy
-from tablesurvey.tasks.concepts.levels import number_codes
+from tablesurvey.tasks.concepts.levels import SHORT
 from tablesurvey.tasks.rules import Relevance, measure_relevance
 from tablesurvey.tasks.table import BLOCK_CELLS, Column
 
@@ -17,6 +17,8 @@ MAX_SCORED_VALUES = 1_000
 # A level with a value of its own for most rows names rows, whatever the column's kind.
 NAMING_SHARE = 0.75
 MIN_NAMED_ROWS = 5
+# Scores are compared to this many decimals, so that the order of summation breaks no tie.
+DIGITS = 10
 
 
 @dataclass(frozen=True)
@@ -94,15 +96,12 @@ def count_levels(
         for height, level in enumerate(item.hierarchy.levels):
             by_key[level.column.key].append((i, height))
     counted = {}
-    for column, cells in _value_counts(rows, weights, list(columns.values())):
-        values, groups, counts = cells[column.key], cells["group"], cells["count"]
+    for column, (values, groups, counts) in _value_counts(rows, weights, [*columns.values()]):
         for i, height in by_key[column.key]:
             level = asked[i].hierarchy.levels[height]
             identifier = column.kind == "identifier" and level.name == column.name
-            codes = number_codes(level.codes(values))
-            counted[i, height] = scorer.count(
-                codes, groups.to_numpy(), counts.to_numpy(), identifier
-            )
+            codes = level.numbered(values)
+            counted[i, height] = scorer.count(codes, groups, counts, identifier)
     return [
         Attribute(item, tuple(counted[i, height] for height in range(len(item.hierarchy.levels))))
         for i, item in enumerate(asked)
@@ -111,20 +110,22 @@ def count_levels(
 
 def _value_counts(
     rows: Rows, weights: np.ndarray, columns: list[Column]
-) -> Iterator[tuple[Column, pl.DataFrame]]:
-    """Each column's count by value and class, reading as many columns at a time as fit."""
+) -> Iterator[tuple[Column, tuple[pl.Series, np.ndarray, np.ndarray]]]:
+    """Each column's values with their classes and counts, reading as many at a time as fit."""
     size = max(1, BLOCK_CELLS // rows.table.n_rows)
     for start in range(0, len(columns), size):
         batch = columns[start : start + size]
         frame = rows.table.scan().select(column.key for column in batch).collect()
         frame = frame.with_columns(group=rows.labels, count=weights).filter(pl.col("count") > 0)
         for column in batch:
-            cells = pl.DataFrame([frame[column.key], frame["group"], frame["count"]])
-            # Merging a few thousand rows costs more than it saves.
-            if cells.height > 5_000:
-                merged = cells.group_by(column.key, "group", maintain_order=True)
-                cells = merged.agg(pl.col("count").sum())
-            yield column, cells
+            cells = frame
+            if frame.height > SHORT:
+                narrow = pl.DataFrame([frame[column.key], frame["group"], frame["count"]])
+                cells = narrow.group_by(column.key, "group", maintain_order=True).agg(
+                    pl.col("count").sum()
+                )
+            groups = cells["group"].to_numpy().astype(np.intp)
+            yield column, (cells[column.key], groups, cells["count"].to_numpy())
 
 
 @dataclass(frozen=True)

@@ -71,8 +71,8 @@ def gather(rows: Rows, levels: Sequence[Level], aggregates: Sequence[Aggregate])
     parts = []
     for place, block in rows.table.blocks(columns):
         block = block.with_columns(group=rows.labels[place], count=weights[place]).filter(count > 0)
-        parts.append(merge(block.with_columns(**sums), levels))
-    return merge(pl.concat(parts), levels) if len(parts) > 1 else parts[0]
+        parts.append(merge(block.with_columns(**sums), [level.quickest for level in levels]))
+    return merge(pl.concat(parts), levels)
 
 
 def merge(cells: pl.DataFrame, levels: Sequence[Level]) -> pl.DataFrame:

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from tablesurvey.tasks.concepts.levels import number_codes
+from tablesurvey.tasks.concepts.levels import number_values
 from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.table import Column
 
 MAX_CELLS = 200_000
 MIN_ROWS, MAX_ROWS = 1_000, 10_000
-# Pairs of rows that share a value, on which every possible parent is screened at once.
+# Pairs of rows that share a value, on which every possible parent is screened at once. Their
+# count fits in a byte.
 N_PAIRS = 200
 # Among many values a few names may recur, as Springfield does; among few, none may.
 MANY_VALUES = 20
@@ -52,7 +53,7 @@ def _distinct_rows(sample: Sample, columns: Sequence[Column]) -> np.ndarray:
     n_rows = max(MIN_ROWS, min(MAX_ROWS, MAX_CELLS // len(columns)))
     firsts = pl.Series(sample.index).arg_unique().head(n_rows)
     frame = sample.frame.select(column.key for column in columns)[firsts]
-    return np.array([number_codes(values) for values in frame], dtype=np.uint16)
+    return np.array([number_values(values) for values in frame], dtype=np.uint16)
 
 
 def _disagreement(child: np.ndarray, by_row: np.ndarray) -> np.ndarray:
@@ -63,7 +64,8 @@ def _disagreement(child: np.ndarray, by_row: np.ndarray) -> np.ndarray:
     if not len(pairs):
         return np.ones(by_row.shape[1])
     pairs = pairs[:: math.ceil(len(pairs) / N_PAIRS)]
-    return (by_row[order[pairs]] != by_row[order[pairs + 1]]).mean(axis=0)
+    differs = by_row[order[pairs]] != by_row[order[pairs + 1]]
+    return differs.view(np.uint8).sum(axis=0, dtype=np.uint8) / len(pairs)
 
 
 def _determines(child: np.ndarray, parent: np.ndarray, chance: float, n_tries: int) -> bool:

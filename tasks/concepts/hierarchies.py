@@ -1,11 +1,10 @@
 """A concept hierarchy for every column: the user's where there is one, else an automatic one."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
-from itertools import pairwise
 
+import numpy as np
 import polars as pl
 
 from tablesurvey.tasks.concepts.chains import find_parents
@@ -21,7 +20,7 @@ from tablesurvey.tasks.concepts.levels import (
     own_values,
     spell,
 )
-from tablesurvey.tasks.concepts.ranges import range_levels, range_names
+from tablesurvey.tasks.concepts.ranges import range_levels
 from tablesurvey.tasks.concepts.results import Axis, Concept
 from tablesurvey.tasks.outcomes import InputError, unknown
 from tablesurvey.tasks.sample import Sample
@@ -169,11 +168,11 @@ def _parents(
 
 def _automatic_levels(column: Column, values: pl.Series) -> list[Level]:
     if column.kind == "number":
-        return [*range_levels(own_values(column), values.cast(pl.Float64).to_numpy())]
+        return [*range_levels(own_values(column), values.to_numpy().astype(float))]
     if column.kind == "datetime":
         return _periods(column, values.drop_nulls())
     if column.kind == "category":
-        return _gathered(column, values.drop_nulls())
+        return _gathered(column, values)
     return []
 
 
@@ -191,14 +190,18 @@ def _periods(column: Column, values: pl.Series) -> list[Level]:
 
 def _gathered(column: Column, values: pl.Series) -> list[Level]:
     """The commonest values beside one concept for the rest, while the rest is the minority."""
-    if values.n_unique() <= min(N_COMMONEST) + 1:
+    counts = values.alias("value").value_counts()
+    counts = counts.drop_nulls() if values.null_count() else counts
+    sizes, n_known = counts["count"].to_numpy(), len(values) - values.null_count()
+    if not min(N_COMMONEST) + 1 < len(sizes) < n_known:
         return []
-    counts = values.alias("value").value_counts().sort(["count", "value"], descending=[True, False])
+    common = np.flatnonzero(sizes >= np.sort(sizes)[-max(N_COMMONEST) :][0])
+    names = as_text(counts["value"].gather(common))
+    ranked = sorted(zip(names, sizes[common].tolist(), strict=True), key=lambda p: (-p[1], p[0]))
     levels: list[Level] = []
     for n_kept in N_COMMONEST:
-        kept = counts.head(n_kept)
-        if counts.height > n_kept + 1 and 2 * kept["count"].sum() >= len(values) > counts.height:
-            parents = {name: name for name in as_text(kept["value"])}
+        if len(sizes) > n_kept + 1 and 2 * sum(n for _, n in ranked[:n_kept]) >= n_known:
+            parents = {name: name for name, _ in ranked[:n_kept]}
             name = f"commonest {n_kept}"
             levels.append(Grouping(name, column, False, own_values(column), parents, RARE))
     return levels
@@ -234,15 +237,8 @@ def _given_grouping(level: GivenLevel, below: Level) -> Grouping:
 def _given_ranges(level: GivenLevel, numbers: Level) -> Ranges:
     if not (isinstance(numbers, Age) or numbers.column.dtype.is_numeric()):
         raise _wrong_kind(level, numbers.column, "numbers")
-    cuts = cuts_of(level)
     given = {bounds: name for name, bounds in level.ranges.items()}
-    names, gaps = [], []
-    spans = pairwise([-math.inf, *cuts, math.inf])
-    for bounds, plain in zip(spans, range_names(cuts, whole=False), strict=True):
-        if bounds not in given:
-            gaps.append(f"({plain})")
-        names.append(given[bounds] if bounds in given else gaps[-1])
-    return Ranges(level.name, numbers.column, True, numbers, tuple(cuts), (*names,), (*gaps,))
+    return Ranges(level.name, numbers.column, True, numbers, tuple(cuts_of(level)), given=given)
 
 
 def _wrong_kind(level: GivenLevel, column: Column, needed: str) -> InputError:

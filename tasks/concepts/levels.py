@@ -1,18 +1,24 @@
 """The levels of concept hierarchies: each turns the values of one column into concepts."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date, time
-from typing import Literal
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 
+from tablesurvey.tasks.concepts.range_names import range_names
 from tablesurvey.tasks.concepts.results import Concept
 from tablesurvey.tasks.table import Column
 
 Unit = Literal["hour", "part of day", "day", "month", "quarter", "year", "decade"]
 
+# Up to this many values, a call to Polars costs more than doing its work in Python.
+SHORT = 3_000
 _SPANS = {"day": "1d", "month": "1mo", "quarter": "1q"}
 _FORMATS = {"day": "%Y-%m-%d", "month": "%Y-%m", "quarter": "%Y-Q%q"}
 _PARTS_OF_DAY = {0: "00:00–05:59", 1: "06:00–11:59", 2: "12:00–17:59", 3: "18:00–23:59"}
@@ -39,8 +45,17 @@ class Level:
         """The concepts that exist whether or not a row has them, in their order."""
         return ()
 
+    @property
+    def quickest(self) -> "Level":
+        """This level, or a lower one whose codes cost much less."""
+        return self
+
     def codes(self, values: pl.Series) -> pl.Series:
         return values
+
+    def numbered(self, values: pl.Series) -> np.ndarray:
+        """A small whole number for each value's concept, in no order, with 0 for missing."""
+        return number_values(self.codes(values))
 
     def labels(self, codes: pl.Series) -> pl.Series:
         return as_text(codes)
@@ -105,26 +120,34 @@ class Ranges(Level):
 
     of: Level  # whose codes are the numbers
     cuts: tuple[float, ...]
-    names: tuple[str, ...]  # one more than the cuts
-    gaps: tuple[str, ...] = ()  # names of the ranges that the user's file leaves out
+    whole: bool = False  # every number is, so that a range can be named by its last
+    given: Mapping[tuple[float, float], str] | None = None  # the user's names, by their bounds
 
-    @property
+    @cached_property
     def declared(self) -> tuple[str, ...]:
-        return self.names
+        """A range that the user's file leaves out is named by its bounds, in brackets."""
+        names = range_names(self.cuts, self.whole)
+        if self.given is None:
+            return names
+        spans = pairwise([-math.inf, *self.cuts, math.inf])
+        return tuple(self.given.get(s, f"({name})") for s, name in zip(spans, names, strict=True))
 
     def codes(self, values: pl.Series) -> pl.Series:
-        numbers = self.of.codes(values).cast(pl.Float64).to_numpy()
-        codes = pl.Series(np.searchsorted(self.cuts, numbers, side="right").astype(np.uint32))
-        if values.null_count():
-            codes.scatter(np.flatnonzero(np.isnan(numbers)), None)
-        return codes
+        numbers = self.numbered(values)
+        codes = pl.Series(numbers - 1)
+        return codes.scatter(np.flatnonzero(numbers == 0), None) if values.null_count() else codes
+
+    def numbered(self, values: pl.Series) -> np.ndarray:
+        numbers = self.of.codes(values).to_numpy().astype(float, copy=False)
+        return (np.searchsorted(self.cuts, numbers, side="right") + 1) * ~np.isnan(numbers)
 
     def labels(self, codes: pl.Series) -> pl.Series:
-        return pl.Series(self.names, dtype=pl.String).gather(codes)
+        return pl.Series(self.declared, dtype=pl.String).gather(codes)
 
     def missed(self, values: pl.Series) -> list[str]:
-        found = self.in_order(values) if self.gaps else []
-        return [gap for gap in self.gaps if gap in found]
+        if self.given is None:
+            return []
+        return [c for c in self.in_order(values) if c is not None and c not in self.given.values()]
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,6 +162,17 @@ class Grouping(Level):
     def declared(self) -> tuple[str, ...]:
         names = [*self.parents.values(), *([] if self.others is None else [self.others])]
         return tuple(dict.fromkeys(names))
+
+    @property
+    def quickest(self) -> Level:
+        return self.of.quickest
+
+    def numbered(self, values: pl.Series) -> np.ndarray:
+        if len(values) > SHORT:
+            return super().numbered(values)
+        lower = self.of.concepts(values).to_list()
+        rest = {c: c if c is None or self.others is None else self.others for c in lower}
+        return _number_list(list(map({**rest, **self.parents}.get, lower)))
 
     def codes(self, values: pl.Series) -> pl.Series:
         lower = self.of.concepts(values)
@@ -165,7 +199,7 @@ def as_text(values: pl.Series) -> pl.Series:
         return values.dt.strftime("%Y-%m-%d %H:%M:%S%.f").str.strip_suffix(" 00:00:00")
     if values.dtype == pl.Time:
         return values.dt.strftime("%H:%M:%S%.f")
-    return values.cast(pl.String)
+    return values if values.dtype == pl.String else values.cast(pl.String)
 
 
 def spell(values: Iterable[object], column: Column) -> list[str]:
@@ -185,7 +219,16 @@ def _written(value: object) -> str:
     return str(value)
 
 
-def number_codes(codes: pl.Series) -> np.ndarray:
-    """A small whole number for each code, with 0 for missing."""
-    numbers = codes + 1 if codes.dtype == pl.UInt32 else codes.rank("dense")
-    return numbers.fill_null(0).to_numpy().astype(np.intp)
+def number_values(values: pl.Series) -> np.ndarray:
+    """A small whole number for each distinct value, with 0 for missing."""
+    if values.dtype.is_float():
+        numbers = values.to_numpy()
+        return (np.unique(numbers, return_inverse=True)[1] + 1) * ~np.isnan(numbers)
+    if len(values) <= SHORT:
+        return _number_list(values.to_list())
+    return values.rank("dense").fill_null(0).to_numpy().astype(np.intp)
+
+
+def _number_list(items: list[Any]) -> np.ndarray:
+    numbers = {item: i for i, item in enumerate(dict.fromkeys([None, *items]))}
+    return np.fromiter(map(numbers.__getitem__, items), np.intp, len(items))

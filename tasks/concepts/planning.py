@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from tablesurvey.tasks.concepts.attributes import Attribute
+from tablesurvey.tasks.concepts.attributes import DIGITS, Attribute
 from tablesurvey.tasks.concepts.hierarchies import MOST_LISTED
 from tablesurvey.tasks.concepts.results import Fate, LevelRelevance, Reason
 from tablesurvey.tasks.concepts.selection import Plan
@@ -64,7 +64,9 @@ class Planner:
         """The chosen measure at the level within U; below zero where there is no such level."""
         height = self.candidates[attribute]
         found = None if height is None else attribute.levels[height].relevance
-        return -1.0 if found is None else getattr(found, self.options.relevance_measure)
+        return (
+            -1.0 if found is None else round(getattr(found, self.options.relevance_measure), DIGITS)
+        )
 
     def adopt(self, chosen: Plan) -> None:
         for attribute, height in self.plan.items():

@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from tablesurvey.tasks.concepts.levels import Level, Ranges
+from tablesurvey.tasks.concepts.range_names import successor
 
 # A value that a third of the rows share, such as no discount, is a concept of its own.
 SPIKE_SHARE = 1 / 3
@@ -24,7 +25,7 @@ def range_levels(values: Level, numbers: np.ndarray) -> list[Ranges]:
     n_values = int(np.count_nonzero(ordered[1:] != ordered[:-1])) + 1
     if n_values < 3:
         return []
-    whole = bool(np.all(ordered == np.floor(ordered))) and np.abs(ordered).max() < 2**53
+    whole = bool(np.all(ordered == np.floor(ordered)) and np.abs(ordered).max() < 2**53)
     fine, top = _all_cuts(ordered, whole)
     broad = _nearest(top, ordered, (1 / 3, 2 / 3))
     halves = _nearest(broad, ordered, (1 / 2,))
@@ -34,21 +35,16 @@ def range_levels(values: Level, numbers: np.ndarray) -> list[Ranges]:
         n_filled = len({0, *np.searchsorted(ordered, cuts).tolist(), len(ordered)}) - 1
         if 1 < n_filled < n_values:
             closed = _close_ends(cuts, float(ordered[0]), float(ordered[-1]), whole)
-            names = range_names(closed, whole)
-            levels.append(Ranges(name, values.column, False, values, closed, names))
+            levels.append(Ranges(name, values.column, False, values, closed, whole))
             n_values = n_filled
     return levels
 
 
 def _close_ends(cuts: list[float], least: float, most: float, whole: bool) -> tuple[float, ...]:
     """Bound an outer range that holds a single value, so that it reads `0` and not `<1`."""
-    before = [least] if cuts[0] == _after(least, whole) else []
-    after = [_after(most, whole)] if whole and cuts[-1] == most else []
+    before = [least] if cuts[0] == successor(least, whole) else []
+    after = [successor(most, whole)] if whole and cuts[-1] == most else []
     return (*before, *cuts, *after)
-
-
-def _after(x: float, whole: bool) -> float:
-    return x + 1 if whole else math.nextafter(x, math.inf)
 
 
 def _all_cuts(ordered: np.ndarray, whole: bool) -> tuple[list[float], list[float]]:
@@ -61,7 +57,7 @@ def _all_cuts(ordered: np.ndarray, whole: bool) -> tuple[list[float], list[float
     bounds = partition(*(Decimal(str(x)) for x in (ordered[0], low, high, ordered[-1])))
     inner = [cut for a, b in pairwise(bounds) for cut in _split(a, b) if a < cut < b]
     spike = float(ordered[first])
-    around = [spike, _after(spike, whole)] if stop else []
+    around = [spike, successor(spike, whole)] if stop else []
     least, most = float(ordered[0]), float(ordered[-1])
 
     def inside(cuts: list[Decimal]) -> list[float]:
@@ -124,36 +120,3 @@ def _nearest(cuts: list[float], ordered: np.ndarray, shares: Sequence[float]) ->
         chosen.append(min(below, key=lambda cut: abs(below[cut] - share)))
         del below[chosen[-1]]
     return sorted(chosen)
-
-
-def range_names(cuts: Sequence[float], whole: bool) -> tuple[str, ...]:
-    """Such as `<20`, `20 to <40` and `≥40`; for whole numbers `20 to 39`."""
-    return tuple(_name(a, b, whole) for a, b in pairwise([-math.inf, *cuts, math.inf]))
-
-
-def _name(low: float, high: float, whole: bool) -> str:
-    if high == _after(low, whole) and math.isfinite(low):
-        return _figure(low)
-    if low == -math.inf:
-        return f"≤{_figure(_before(high))}" if _just_above(high) else f"<{_figure(high)}"
-    start = f">{_figure(_before(low))}" if _just_above(low) else _figure(low)
-    if high == math.inf:
-        return start if _just_above(low) else f"≥{start}"
-    if whole or _just_above(high):
-        return f"{start} to {_figure(high - 1 if whole else _before(high))}"
-    return f"{start} to <{_figure(high)}"
-
-
-def _before(cut: float) -> float:
-    return math.nextafter(cut, -math.inf)
-
-
-def _just_above(cut: float) -> bool:
-    """Whether the cut is the first float after a rounder number, as that after a spike is."""
-    return cut == math.ulp(0) or len(repr(_before(cut))) < len(repr(cut)) - 2
-
-
-def _figure(x: float) -> str:
-    if x == math.floor(x) and abs(x) < 1e15:
-        return f"{x:,.0f}" if abs(x) >= 10_000 else str(int(x))
-    return repr(x)

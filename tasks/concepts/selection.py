@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tablesurvey.tasks.concepts.attributes import Attribute, cross_count
+from tablesurvey.tasks.concepts.attributes import DIGITS, Attribute, cross_count
 from tablesurvey.tasks.concepts.cells import Rows
-from tablesurvey.tasks.concepts.levels import number_codes
 from tablesurvey.tasks.rules import measure_relevance
 from tablesurvey.tasks.sample import take_rows
 
@@ -52,7 +51,9 @@ def choose_plans(rows: Rows, finest: Plan, target: int | None, most_tuples: int)
 
 def _best_known(attribute: Attribute, start: int) -> float:
     found = [level.relevance for level in attribute.levels[start:]]
-    return max((relevance.beyond_chance for relevance in found if relevance), default=0.0)
+    return max(
+        (round(relevance.beyond_chance, DIGITS) for relevance in found if relevance), default=0.0
+    )
 
 
 class _Search:
@@ -71,7 +72,7 @@ class _Search:
         columns = tuple({level.column.key: level.column for level in levels.values()}.values())
         frame = take_rows(rows.table, columns, index)
         self.codes = {
-            place: _compact(number_codes(level.codes(frame[level.column.key])))
+            place: _compact(level.numbered(frame[level.column.key]))
             for place, level in levels.items()
         }
 
@@ -96,7 +97,7 @@ class _Search:
                 counts = cross_count(joint, self.groups, self.weights, self.n_classes)
                 n_tuples = self._n_filled(counts)
                 if n_tuples <= self.most_tuples:
-                    known = measure_relevance("", counts).beyond_chance
+                    known = round(measure_relevance("", counts).beyond_chance, DIGITS)
                     yield _Candidate(plan | {attribute: height}, joint, n_tuples, known)
 
     def fits(self, plan: Plan) -> bool:

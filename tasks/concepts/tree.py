@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tablesurvey.tasks.concepts.attributes import cross_count
+from tablesurvey.tasks.concepts.attributes import DIGITS, cross_count
 from tablesurvey.tasks.concepts.cells import Place, Rows, axes_of, gather, levels_at
 from tablesurvey.tasks.concepts.results import Axis, Concept, Relation, TreeNode
 from tablesurvey.tasks.rules import measure_relevance
@@ -54,8 +54,7 @@ class _Cells:
             return TreeNode(counts)
         tables = (cross_count(ranks[axis], groups, weights, self.n_classes) for axis in varying)
         gains = [measure_relevance("", table).information_gain for table in tables]
-        # Rounding lets the first of equal gains win, whatever the order of summation.
-        best = int(np.argmax(np.round(gains, 12)))
+        best = int(np.argmax(np.round(gains, DIGITS)))
         axis = varying[best]
         branches = tuple(
             (self.concepts[axis][rank], self.grow(here[ranks[axis] == rank], depth - 1))
