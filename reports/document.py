@@ -207,7 +207,7 @@ def value_cell(cell: object) -> str | Number:
     """A cell of the user's table, cut short if it is long."""
     if isinstance(cell, float):
         return Number(cell, f"{cell:.7g}" if abs(cell) < 1e6 else text.value(cell))
-    shown = text.value(cell)
+    shown = "(missing)" if cell is None else text.value(cell)
     if isinstance(cell, int) and not isinstance(cell, bool):
         return Number(cell, shown)
     return shown if len(shown) <= LONGEST_VALUE else shown[: LONGEST_VALUE - 1] + "…"

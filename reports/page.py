@@ -83,11 +83,15 @@ def _small_tables(folder: Path) -> dict[str, str]:
 
 def _vega_bundle() -> str:
     """Vega and Vega-Lite as one script. Bundling takes over a second, so it is kept."""
-    path = cache_folder() / f"vega-{version('vl-convert-python')}.js"
+    path = cache_folder() / f"vega-embed-{version('vl-convert-python')}.js"
     if not path.exists():
         import vl_convert
 
-        bundle = re.sub(r"<(?=/script|!--)", r"\\x3c", vl_convert.javascript_bundle())
+        bundle = re.sub(
+            r"<(?=/script|!--)",
+            r"\\x3c",
+            vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;"),
+        )
         with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
             _write(Path(scratch, path.name), bundle)
             Path(scratch, path.name).replace(path)

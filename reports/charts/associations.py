@@ -1,5 +1,7 @@
 """The strength of association between variables."""
 
+from typing import Any
+
 import altair as alt
 
 from tablesurvey.reports.charts.style import LABEL_WIDTH, TIP
@@ -7,7 +9,12 @@ from tablesurvey.reports.charts.style import LABEL_WIDTH, TIP
 
 def matrix(step: int) -> alt.Chart:
     """Data "pairs" has a `row`, a `column` and a `strength`, in the order to draw them."""
-    bare = {"title": None, "ticks": False, "domain": False, "labelLimit": LABEL_WIDTH}
+    bare: dict[str, Any] = {
+        "title": None,
+        "ticks": False,
+        "domain": False,
+        "labelLimit": LABEL_WIDTH,
+    }
     return (
         alt.Chart(alt.NamedData("pairs"))
         .mark_rect(cornerRadius=2)

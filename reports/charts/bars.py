@@ -32,7 +32,7 @@ def upright() -> alt.LayerChart:
     ticks = alt.Chart(alt.NamedData("ticks")).encode(x, alt.YValue(HEIGHT))
     marks = ticks.mark_rule(opacity=0.6).encode(alt.Y2Value(HEIGHT + 4))
     labels = ticks.mark_text(baseline="top", dy=6, opacity=0.8).encode(alt.Text("label:N"))
-    return alt.layer(whole, parts, marks, labels, width="container", height=HEIGHT)
+    return alt.LayerChart(layer=[whole, parts, marks, labels], width="container", height=HEIGHT)
 
 
 def level() -> alt.LayerChart:
@@ -51,7 +51,9 @@ def level() -> alt.LayerChart:
     figures = bars.mark_text(align="left", x="width", dx=6, opacity=0.8).encode(
         alt.Text("figure:N")
     )
-    return alt.layer(whole, parts, labels, figures, width="container", height=alt.Step(BAND - 1))
+    return alt.LayerChart(
+        layer=[whole, parts, labels, figures], width="container", height=alt.Step(BAND - 1)
+    )
 
 
 def _across(chart: alt.Chart, inset: str) -> alt.Chart:
@@ -81,11 +83,12 @@ def _lit_parts() -> alt.Chart:
         .transform_calculate(part="sequence(length(datum.counts))")
         .transform_flatten(["counts", "part"])
     )
-    kept = ["place", "label", "shown", "colour", "cluster", "alone"]
     summed = (
         with_parts(split, "alone")
         .transform_filter("datum.lit && datum.counts > 0")
-        .transform_aggregate(n="sum(counts)", groupby=kept)
+        .transform_aggregate(
+            n="sum(counts)", groupby=["place", "label", "shown", "colour", "cluster", "alone"]
+        )
         .transform_joinaggregate(size="sum(n)", groupby=["cluster"])
     )
     largest_first = [alt.SortField("size", "descending"), alt.SortField("cluster", "ascending")]

@@ -1,6 +1,7 @@
 """The projection, the map's lattice and the trees."""
 
 import math
+from typing import Any
 
 import altair as alt
 
@@ -24,11 +25,11 @@ SHADE = alt.Color("shade:Q", scale=alt.Scale(range="ramp", domain=[0, 99]), lege
 
 def projection(x_title: str, y_title: str, height: int) -> alt.LayerChart:
     """Data "cells" are dots, with an area for `n` rows, and "labels" are at the centroids."""
-    frame = {"labels": False, "ticks": False, "grid": False, "titlePadding": 6}
+    frame: dict[str, Any] = {"labels": False, "ticks": False, "grid": False, "titlePadding": 6}
     x = X.axis(title=x_title, titleLimit=alt.ExprRef("width"), **frame)
     y = Y.axis(title=y_title, titleLimit=height, **frame)
-    return alt.layer(
-        _dots(largest=64).encode(x, y), *_badges(x, y), width="container", height=height
+    return alt.LayerChart(
+        layer=[_dots(largest=68).encode(x, y), *_badges(x, y)], width="container", height=height
     )
 
 
@@ -40,10 +41,12 @@ def scree(height: int) -> alt.LayerChart:
     share = alt.Y("share:Q", title="Share of the variation", scale=scale).axis(
         format="%", tickCount=5
     )
-    return alt.layer(
-        axes.mark_bar(color=GREY).encode(share),
-        axes.mark_line(color=ACCENT).encode(alt.Y("running:Q")),
-        axes.mark_circle(color=ACCENT, opacity=1, size=40).encode(alt.Y("running:Q")),
+    return alt.LayerChart(
+        layer=[
+            axes.mark_bar(color=GREY).encode(share),
+            axes.mark_line(color=ACCENT).encode(alt.Y("running:Q")),
+            axes.mark_circle(color=ACCENT, opacity=1, size=40).encode(alt.Y("running:Q")),
+        ],
         width="container",
         height=height,
     )
@@ -53,7 +56,7 @@ def coloured_units(across: float, down: float, height: int) -> alt.LayerChart:
     """Data "units" in their own colours, faint where no row falls, and "labels" on top."""
     x, y = _lattice_axes(across, down)
     units = _hexagons(across, down, height, "(datum.empty ? 0.35 : 1)").encode(OWN_COLOUR, LIT)
-    return alt.layer(units, *_badges(x, y), width="container", height=height)
+    return alt.LayerChart(layer=[units, *_badges(x, y)], width="container", height=height)
 
 
 def shaded_units(across: float, down: float, height: int) -> alt.Chart:
@@ -71,8 +74,8 @@ def dendrogram(n_leaves: int, height: int, label_width: int) -> alt.LayerChart:
         .mark_text(align="left", dx=16, limit=label_width)
         .encode(x, y, LIT, alt.Text("label:N"), TIP)
     )
-    return alt.layer(
-        _branches().encode(x, y), names, *_badges(x, y), width="container", height=height
+    return alt.LayerChart(
+        layer=[_branches().encode(x, y), names, *_badges(x, y)], width="container", height=height
     )
 
 
@@ -83,18 +86,19 @@ def standing_tree(height: int) -> alt.LayerChart:
         .mark_line(interpolate="linear-closed", fill=GREY, fillOpacity=0.1, strokeWidth=0)
         .encode(X, Y, alt.Order("place:Q"))
     )
-    return alt.layer(
-        floor,
-        _dots(largest=30).encode(X, Y),
-        _branches().encode(X, Y),
-        *_badges(X, Y),
+    return alt.LayerChart(
+        layer=[floor, _dots(largest=30).encode(X, Y), _branches().encode(X, Y), *_badges(X, Y)],
         width="container",
         height=height,
     )
 
 
 def _dots(largest: int) -> alt.Chart:
-    area = alt.Size("n:Q", scale=alt.Scale(type="sqrt", range=[0, largest]), legend=None)
+    area = alt.Size(
+        "n:Q",
+        scale=alt.Scale(domainMin=1, type="sqrt", zero=False, range=[largest / 4, largest]),
+        legend=None,
+    )
     return (
         with_parts(alt.Chart(alt.NamedData("cells")))
         .transform_calculate(tip="format(datum.n, ',') + (datum.n == 1 ? ' row' : ' rows')")

@@ -18,6 +18,7 @@ from tablesurvey.reports.document import (
 from tablesurvey.reports.sections import groups
 from tablesurvey.reports.sections.naming import Named
 from tablesurvey.reports.text import code, link, say
+from tablesurvey.reports.words.headlines import class_title
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.rules import CrossTable, Description, GroupDescription
@@ -78,7 +79,7 @@ def _card(group: GroupDescription, classes: Description) -> Section:
     ]
     if evidence := groups.evidence(group):
         blocks.append(Details("More rules, and the evidence", evidence))
-    return Section(group.name, anchor, blocks)
+    return Section(class_title(classes, group), anchor, blocks)
 
 
 def _cross(cross: CrossTable, named: Named, private: bool) -> Section:

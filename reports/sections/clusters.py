@@ -73,7 +73,7 @@ def _level(findings: Findings, named: Named, level: int) -> Box | None:
         f"In the small charts, coloured bars are the {named.noun}'s rows and grey bars all rows, "
         "each as shares of their own total."
     )
-    blocks = [_summary(findings, named, level), Paragraph(say(key), "note"), *cards]
+    blocks: list[Block] = [_summary(findings, named, level), Paragraph(say(key), "note"), *cards]
     role = "level" if recommended else "other-level"
     return Box(role, blocks, {"level": level}, bulk=not recommended)
 
@@ -170,4 +170,7 @@ def _unusual(findings: Findings, named: Named) -> list[Block]:
 
 def _odd_value(odd: OddValue) -> text.Text:
     usual = text.number(odd.usual) if isinstance(odd.usual, float) else text.value(odd.usual)
-    return say(code(odd.name), f" is {plain(value_cell(odd.value))} (usually {usual})")
+    return say(
+        code(odd.name),
+        f" is {'missing' if odd.value is None else plain(value_cell(odd.value))} (usually {usual})",
+    )

@@ -25,13 +25,13 @@ from tablesurvey.reports.sections.distributions import (
     from_trait,
     one_part,
 )
-from tablesurvey.reports.text import Text, code, link, say
+from tablesurvey.reports.text import code, link, say
 from tablesurvey.reports.words.rules import fit_text, rule_text, trait_text
 from tablesurvey.tasks.rules import Description, GroupDescription, Rule
 from tablesurvey.tasks.table import Column
 
 MOST_TRAITS = 4
-MOST_RELEVANT = 10
+MOST_RELEVANT = 12
 RULE_HEADER = ["Rule", "Covers (t)", "Is right (d)"]
 RULE_NOTE = (
     "A rule covers a share of the group's rows (its t-weight), and is right for a share of the "
@@ -84,7 +84,7 @@ def evidence(group: GroupDescription, against_parent: str = "") -> list[Block]:
 def relevance_grid(description: Description, columns: Sequence[Column], name: str) -> Grid:
     anchors = {column.name: variable_anchor(column) for column in columns}
     header = ["Variable", "Explains", "Information gain", "Gain ratio", "Gini", "Chi-square"]
-    rows = [
+    rows: list[list[Cell]] = [
         [
             link(code(each.variable), anchors[each.variable]),
             share_cell(each.uncertainty, bar=True),
@@ -135,7 +135,7 @@ def _confusion(rule: Rule) -> Grid:
 
 
 def _ranked_traits(group: GroupDescription) -> Grid:
-    rows: list[list[Text | Number]] = [
+    rows: list[list[Cell]] = [
         [trait_text(trait), share_cell(trait.separation, bar=True)] for trait in group.traits
     ]
     note = say("Separation: by how much a range or value is commoner here than in the other rows.")

@@ -6,6 +6,7 @@ from tablesurvey.reports import text
 from tablesurvey.reports.document import (
     Block,
     Bullets,
+    Cell,
     Grid,
     Number,
     Paragraph,
@@ -54,11 +55,11 @@ def _sampling(findings: Findings) -> Text:
     if not isinstance(view, Skipped):
         uses["the map and the projection"] = view.n_rows
     fewer = [f"{what} use {n:,}" for what, n in uses.items() if 0 < n < extent.n_sampled]
-    return say(sentence, *([" Of its rows, ", text.listing(fewer), "."] if fewer else []))
+    return say(sentence, f" Of its rows, {text.listing(fewer)}." if fewer else "")
 
 
 def _preprocessing(findings: Findings) -> Section:
-    rows = [
+    rows: list[list[Cell]] = [
         [
             code(choice.name),
             Number(choice.weight, f"{choice.weight:.2f}", choice.weight),

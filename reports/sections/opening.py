@@ -4,6 +4,7 @@ from tablesurvey.reports.document import (
     Block,
     Box,
     Bullets,
+    Cell,
     Grid,
     Paragraph,
     count_cell,
@@ -44,7 +45,7 @@ def blocks(findings: Findings, named: Named | Skipped) -> list[Block]:
 
 
 def _legend(named: Named, level: int) -> Box:
-    rows = [
+    rows: list[list[Cell]] = [
         [named.mention(group.group, level), count_cell(group.n_rows), share_cell(group.share)]
         for group in named.described(level)
     ]

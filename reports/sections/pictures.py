@@ -1,5 +1,6 @@
 """The leading variant's projection, lattice and trees, as data for the charts in `charts.maps`."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -126,6 +127,11 @@ def plane_labels(plane: Plane) -> list[str]:
         return [f"{share:.0%}" for share in values]
     if plane.column.kind == "datetime":
         return [text.value(as_point(plane.column, x)) for x in values]
+    # Three digits of the span, so that a value next to 0 reads as 0.
+    span = max(values) - min(values)
+    if 1e-6 < span < 100:
+        decimals = 2 - math.floor(math.log10(span))
+        return [f"{round(x, decimals) + 0:.12g}" for x in values]
     return list(map(text.number, values))
 
 
@@ -154,7 +160,7 @@ def dendrogram_chart(knots: Sequence[Knot], label_width: int) -> Chart:
     ]
     height = max(90, min(LEAF_BAND * len(order), max(320, 18 * len(order))))
     options = {"n_leaves": len(order), "height": height, "label_width": label_width}
-    data = {"branches": branches, "leaves": leaves, "labels": labels}
+    data: dict[str, Rows] = {"branches": branches, "leaves": leaves, "labels": labels}
     return Chart("maps.dendrogram", data, options, height)
 
 
@@ -176,7 +182,7 @@ def standing_chart(cells: Cells, knots: Sequence[Knot], height: int) -> Chart:
             for end in (seen(*points[child], below.height), seen(*points[index], knot.height)):
                 branches.append(below.fields(child) | _line(corner, end))
         labels += knot.badge(index, *seen(*points[index], knot.height))
-    data = {
+    data: dict[str, Rows] = {
         "floor": [{"place": i, "x": x, "y": y} for i, (x, y) in enumerate(corners)],
         **_dot_data(dots, *seen(dots.x, dots.y), knots),
         "branches": branches,

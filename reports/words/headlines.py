@@ -24,7 +24,7 @@ from tablesurvey.reports.words.rules import rule_text, trait_text
 from tablesurvey.reports.words.variables import strength
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.outcomes import Skipped
-from tablesurvey.tasks.rules import GroupDescription
+from tablesurvey.tasks.rules import Description, GroupDescription, Rule
 
 MOST_HEADLINES = 8
 # When there are too many, the least pressing go.
@@ -69,7 +69,7 @@ def _size(findings: Findings) -> Text:
     extent, profile = findings.extent, findings.profile
     size = f"{count(extent.n_rows, 'row')} and {count(len(extent.columns), 'column')}"
     kinds = Counter(column.kind for column in extent.columns).most_common()
-    parts = [
+    parts: list[str | Text] = [
         _lead(size, "table"),
         ": ",
         listing((count(n, *KINDS[k]) for k, n in kinds), most=7),
@@ -91,6 +91,9 @@ def _verdict(findings: Findings, named: Named | Skipped) -> Text:
     sentence = say(_lead(short_verdict(clustering), "clusters"), f": {verdict_meaning(clustering)}")
     if isinstance(findings.variants, Skipped):
         return sentence
+    if findings.variants.conclusion == "no_clusters":
+        n_variants = len(findings.variants.variants)
+        return say(sentence, " ", link(f"All {n_variants} preprocessings agree", "variants"), ".")
     return join([sentence, *variants.headlines(findings.variants)[:1]])
 
 
@@ -101,14 +104,19 @@ def _clusters(named: Named | Skipped) -> Ranked:
     ranks = (PRESSING, PRESSING, USEFUL, SPARE) if real else (USEFUL, SPARE, SPARE)
     for rank, group in zip(ranks, named.clusters, strict=False):
         title = f"{named.noun.title()} {named.title(group.group)}"
-        size = f" ({count(group.n_rows, 'row')}, {percent(group.share)}): "
-        yield rank, say(_lead(title, named.anchor(group.group)), size, _how_to_tell(group))
+        lead = _lead(title, named.anchor(group.group))
+        if group.rule.fits_poorly or not group.rule.conditions:
+            told = join([*map(trait_text, group.traits[:1]), "No short rule fits it well."])
+        else:
+            told = _rule_and_fit(group.rule)
+        yield rank, say(lead, _extent(group), told)
 
 
-def _how_to_tell(group: GroupDescription) -> Text:
-    rule = group.rule
-    if rule.fits_poorly or not rule.conditions:
-        return join([*map(trait_text, group.traits[:1]), "No short rule fits it well."])
+def _extent(group: GroupDescription) -> str:
+    return f" ({count(group.n_rows, 'row')}, {percent(group.share)}): "
+
+
+def _rule_and_fit(rule: Rule) -> Text:
     if rule.s2 == 1:
         return say("exactly the rows where ", rule_text(rule), ".")
     fit = f". That covers {percent(rule.t)} of it, and is right {percent(rule.d)} of the time."
@@ -120,15 +128,19 @@ def _target(findings: Findings) -> Ranked:
     if target is None or isinstance(classes, Skipped):
         return
     lead = _lead(f"The target {target}", "classes")
-    telling = [each for each in classes.relevance[:3] if each.beyond_chance >= TELLING_SHARE]
+    telling = [r.variable for r in classes.relevance[:3] if r.beyond_chance >= TELLING_SHARE]
     if not telling:
-        yield ALWAYS, say(lead, " is told by no single variable.")
+        yield ALWAYS, say(lead, " goes with no single variable.")
         return
-    shares = (say(code(each.variable), f" ({percent(each.uncertainty)})") for each in telling)
-    yield (
-        ALWAYS,
-        say(lead, " is best told by ", listing(shares), ", by the share of doubt removed."),
-    )
+    yield ALWAYS, say(lead, " goes most with ", names(telling), ".")
+    if ruled := [group for group in classes.groups if group.rule.conditions]:
+        best = max(ruled, key=lambda group: group.rule.s2 - group.rule.base_share)
+        lead = _lead(class_title(classes, best), f"class-{best.group}")
+        yield PRESSING, say(lead, _extent(best), _rule_and_fit(best.rule))
+
+
+def class_title(classes: Description, group: GroupDescription) -> str:
+    return f"{classes.target.name}: {group.name}" if classes.target else group.name
 
 
 def _changes(findings: Findings) -> Ranked:

@@ -89,7 +89,8 @@ def gist(profile: ColumnProfile) -> str:
         low, high = (_rounded(x, numbers) for x in (numbers.quantiles.p05, numbers.quantiles.p95))
         return f"mostly {low} to {high}"
     shown = [_clipped(short(each.value)) for each in profile.top[:MOST_EXAMPLES]]
-    return ", ".join(shown + (["…"] if shown and profile.n_distinct > len(shown) else []))
+    separator = "; " if any("," in each for each in shown) else ", "
+    return separator.join(shown + (["…"] if shown and profile.n_distinct > len(shown) else []))
 
 
 def alert_item(alert: Alert) -> Item:
