@@ -18,44 +18,11 @@ from tablesurvey.reports.text import (
 from tablesurvey.tasks.profile.alerts.results import Alert, AlertKind, Case, Formula
 from tablesurvey.tasks.profile.results import Value
 
-TITLES: dict[AlertKind, str] = {
-    "leak": "Target leak",
-    "words_in_numbers": "Stray words",
-    "words_in_dates": "Stray words",
-    "infinite": "Infinite values",
-    "cap": "Cap",
-    "heap": "Heap",
-    "outliers": "Wild values",
-    "spellings": "Spellings",
-    "duplicate_rows": "Duplicate rows",
-    "repeated_keys": "Repeated keys",
-    "empty": "Empty",
-    "missing": "Missing",
-    "missing_together": "Missing together",
-    "missing_when": "Missing by value",
-    "present_when": "Present by value",
-    "date_gaps": "Gaps in time",
-    "duplicate_columns": "Duplicate columns",
-    "identity": "Identity",
-    "one_to_one": "One to one",
-    "determines": "Determined",
-    "correlation": "High correlation",
-    "constant": "Constant",
-    "unique": "Unique",
-    "zeros": "Zeros",
-    "skew": "Skew",
-    "imbalance": "Imbalance",
-    "many_categories": "Many categories",
-}
 # Further cases named in a sentence, after the worst.
 MAX_OTHERS = 4
 MAX_QUOTED_LENGTH = 60
 # Characters past which fewer further cases are named, as when column names are long.
 MAX_LENGTH = 280
-
-
-def alert_title(alert: Alert) -> str:
-    return TITLES[alert.kind]
 
 
 def alert_text(alert: Alert) -> Text:
@@ -198,6 +165,8 @@ def _by_value(case: Case) -> Text:
 
 def _condition(case: Case) -> Text:
     cause = code(case.variables[1])
+    if len(case.bounds) == 2:
+        return say("where ", cause, f" is from {_cell(case.bounds[0])} to {_cell(case.bounds[1])}")
     if not case.values:
         return say("for some values of ", cause)
     return say("where ", cause, " is ", listing((_cell(v.value) for v in case.values), last="or"))

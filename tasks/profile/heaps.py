@@ -17,9 +17,11 @@ MIN_HEAP_ROWS = 5
 # standard deviations.
 HEAP_RATIO = 3
 N_NEIGHBOURS = 5
-# The least share of the rows that a heap holds, at an end of the range and inside it.
-MIN_END_SHARE = 0.01
+# The least share of the rows that a heap holds: at an end of the range, inside it, and inside it
+# if it stands out twice over, as a filled-in mean does among measurements.
+MIN_END_SHARE = 0.002
 MIN_INSIDE_SHARE = 0.05
+MIN_SHARP_SHARE = 0.02
 # Wild values are at most this share of the rows; more are a population of their own.
 MAX_OUTLIER_SHARE = 0.02
 MAX_OUTLIER_VALUES = 200
@@ -33,7 +35,7 @@ ENDS: tuple[End, End] = ("bottom", "top")
 
 
 def find_heaps(tally: Tally) -> tuple[Heap, ...]:
-    if len(tally) < 4 or tally.counts.max() < 2:
+    if len(tally) < 3 or tally.counts.max() < 2:
         return ()
     found = [_end_heap(_from_end(tally, end), end) for end in ENDS] + [_inside_heap(tally)]
     return tuple(heap for heap in found if heap)
@@ -68,6 +70,8 @@ def _end_heap(inwards: Tally, end: End) -> Heap | None:
         return Heap(value, n_rows, end, nearest=inwards.values[1].item())
     if len(inwards) < MIN_DISTINCT or n_rows < MIN_END_SHARE * inwards.n_rows:
         return None
+    if (end, value) == ("bottom", 1) and inwards.values[1] == 2:
+        return None  # a count of things, of which one is the usual number
     counts = inwards.counts[1 : 1 + N_NEIGHBOURS].astype(float)
     # Counts that fall away steadily, as of visits or orders, peak at their end by nature.
     expected = max(counts.max(), counts[0] * min(counts[0] / counts[1], HEAP_RATIO))
@@ -98,11 +102,14 @@ def _inside_heap(tally: Tally) -> Heap | None:
         return None
     place = 1 + int(tally.counts[1:-1].argmax())
     n_rows = tidy(tally.counts[place])
-    if n_rows < MIN_INSIDE_SHARE * tally.n_rows or _has_rivals(tally, place):
+    if n_rows < MIN_SHARP_SHARE * tally.n_rows or _has_rivals(tally, place):
         return None
     before = tally.counts[max(0, place - N_NEIGHBOURS) : place]
     after = tally.counts[place + 1 : place + 1 + N_NEIGHBOURS]
-    if _stands_out(n_rows, float(np.append(before, after).max())):
+    busiest = float(np.append(before, after).max())
+    if _stands_out(
+        n_rows, busiest * (HEAP_RATIO if n_rows < MIN_INSIDE_SHARE * tally.n_rows else 1)
+    ):
         return Heap(tally.values[place].item(), n_rows, "inside", nearest=None)
     return None
 

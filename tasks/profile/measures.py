@@ -15,6 +15,8 @@ from tablesurvey.tasks.profile.coded import Coded
 MAX_INDICATORS = 2_400
 MAX_LEVELS = 60
 MIN_LEVEL_ROWS = 3
+# Those levels must hold this share of a column's rows, or it is a key, which tells everything.
+MIN_COVERED_SHARE = 1 / 3
 MIN_PAIR_ROWS = 8
 N_BINS = 10
 # A curve is reported in place of a rank correlation only where it tells this much more.
@@ -75,10 +77,11 @@ def _levels(coded: Coded) -> _Indicators | None:
     most = max(3, min(MAX_LEVELS, MAX_INDICATORS // max(1, len(unordered))))
     lines = {}
     for i in unordered:
-        levels = np.argsort(-coded.counts[i], kind="stable")[:most]
+        levels = np.argsort(-coded.counts[i], kind="stable")[:MAX_LEVELS]
         levels = levels[coded.counts[i][levels] >= MIN_LEVEL_ROWS]
-        if len(levels) > 1:
-            lines[i] = coded.codes[i] == levels[:, None]
+        covered = coded.counts[i][levels].sum() >= MIN_COVERED_SHARE * coded.counts[i].sum()
+        if len(levels) > 1 and covered:
+            lines[i] = coded.codes[i] == levels[:most, None]
     return _stack(lines) if lines else None
 
 

@@ -170,6 +170,3 @@ class Associations:
     pairs: tuple[Association, ...]  # each variable's closest few partners, strongest first
     groups: tuple[RelatedGroup, ...]  # largest first
     redundant: tuple[RelatedGroup, ...]  # so close that one member can stand for the others
-
-    def partners(self, name: str) -> tuple[Association, ...]:
-        return tuple(pair for pair in self.pairs if name in pair.variables)

@@ -52,7 +52,9 @@ def identities(table: Table, coded: Coded) -> Iterator[Case]:
     search = _Search(np.array([frame[column.key].to_numpy() for column in columns], dtype=float))
     search.run()
     for order, formula, errors in search.found:
-        yield from _confirm(table, [columns[i] for i in order], formula, errors)
+        # Part of an identity can pass for one, where the term that it lacks is small or rare.
+        if not any(set(order) < set(other) for other, _, _ in search.found):
+            yield from _confirm(table, [columns[i] for i in order], formula, errors)
 
 
 @dataclass

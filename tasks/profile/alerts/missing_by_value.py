@@ -1,4 +1,4 @@
-"""Columns that are missing only, or else present only, for a few values of another."""
+"""Columns that are missing only, or else present only, for a few values or a range of another."""
 
 import math
 from collections.abc import Iterator
@@ -9,18 +9,20 @@ import polars as pl
 
 from tablesurvey.tasks.profile.alerts.missing_together import ODDS
 from tablesurvey.tasks.profile.alerts.results import AlertKind, Case
-from tablesurvey.tasks.profile.cells import count_rows, count_values, tidy
+from tablesurvey.tasks.profile.cells import count_rows, count_values, counted_rows, tidy
 from tablesurvey.tasks.profile.coded import Coded
-from tablesurvey.tasks.profile.results import ValueCount
+from tablesurvey.tasks.profile.results import Value, ValueCount
 from tablesurvey.tasks.table import Table
 
 MAX_VALUES = 4
-MIN_VALUE_ROWS = 5
+MIN_AFFECTED_ROWS = 5
 # The values account for this share of the affected rows, cover at most this share of all rows,
 # and have this share of their own rows affected.
 MIN_EXPLAINED_SHARE = 0.9
 MAX_COVERED_SHARE = 0.8
 MIN_AFFECTED_SHARE = 0.1
+# A range is drawn around the affected rows, so it says little unless it is mostly affected.
+MIN_RANGE_AFFECTED_SHARE = 0.6
 # A value is among them if it is affected at least this often, against the most affected value.
 MIN_RELATIVE_RATE = 0.25
 # Other rows are affected at most this often, against the rows with those values.
@@ -31,38 +33,61 @@ MAX_CONFIRMED = 60
 
 
 @dataclass(frozen=True)
-class _Tie:
+class _Gap:
+    """The sampled rows in which a column is missing, or else those in which it is present."""
+
     column: int
-    missing: bool  # whether the affected rows are the column's missing ones, or its present ones
+    missing: bool
+    rows: np.ndarray
+
+
+@dataclass(frozen=True)
+class _Tie:
+    gap: _Gap
     cause: int
-    codes: np.ndarray  # of the cause
+    codes: np.ndarray | None  # the cause's values; None for the range of them that the gap spans
     surprise: float  # the log odds against chance
 
 
 def missing_by_value(table: Table, coded: Coded, followers: set[str]) -> Iterator[Case]:
     """`followers` go missing with an earlier column, which speaks for them."""
-    causes = np.flatnonzero([counts.max() >= MIN_VALUE_ROWS for counts in coded.counts])
     leading = np.array([column.name not in followers for column in coded.columns], dtype=bool)
     gappy = np.flatnonzero((coded.codes < 0).any(axis=1) & leading).tolist()
-    if not len(causes) or not gappy:
+    if not gappy:
         return
     # Each cell's code above the number of rows that share it, so that one sort carries both.
     # A missing cell explains nothing, so it counts as shared by all rows.
-    sizes = [np.append(coded.counts[i], coded.n_rows)[coded.codes[i]] for i in causes]
-    cells = (coded.codes[causes].astype(np.int32) << 16 | np.array(sizes, np.int32)).T.copy()
+    sizes = [
+        np.append(n, coded.n_rows)[line] for n, line in zip(coded.counts, coded.codes, strict=True)
+    ]
+    cells = (coded.codes.astype(np.int32) << 16 | np.array(sizes, np.int32)).T.copy()
+    ordered = np.flatnonzero([column.ordered for column in coded.columns])
+    ranks = np.array(
+        [np.where(coded.codes[i] < 0, np.nan, coded.ranks(i)) for i in ordered.tolist()]
+    )
+    ranks = ranks.reshape(len(ordered), coded.n_rows).T.copy()
     found = []
     for column in gappy:
         ties: list[_Tie] = []
-        for missing in (True, False):
-            rows = np.flatnonzero((coded.codes[column] < 0) == missing)
-            if MIN_VALUE_ROWS <= len(rows) <= MAX_COVERED_SHARE * coded.n_rows:
-                for cause in causes[_concentrated(cells[rows[:N_PROBED]], coded.n_rows)].tolist():
-                    ties += _tie(coded, column, missing, rows, cause) if cause != column else []
+        for gap in _gaps(coded, column):
+            probed = gap.rows[:N_PROBED]
+            for cause in np.flatnonzero(_concentrated(cells[probed], coded.n_rows)).tolist():
+                ties += _value_tie(coded, gap, cause)
+            for cause in ordered[np.ptp(ranks[probed], axis=0) <= MAX_COVERED_SHARE].tolist():
+                ties += _range_tie(coded, gap, cause)
+        ties = [tie for tie in ties if tie.cause != column]
         best = max(ties, key=lambda tie: round(tie.surprise, 6), default=None)
-        if best and best.surprise >= math.log(ODDS * len(causes) * len(gappy)):
+        if best and best.surprise >= math.log(ODDS * len(coded.columns) * len(gappy)):
             found.append(best)
     for tie in sorted(found, key=lambda tie: -tie.surprise)[:MAX_CONFIRMED]:
         yield from _confirm(table, coded, tie)
+
+
+def _gaps(coded: Coded, column: int) -> Iterator[_Gap]:
+    for missing in (True, False):
+        rows = np.flatnonzero((coded.codes[column] < 0) == missing)
+        if MIN_AFFECTED_ROWS <= len(rows) <= MAX_COVERED_SHARE * coded.n_rows:
+            yield _Gap(column, missing, rows)
 
 
 def _concentrated(cells: np.ndarray, n_rows: int) -> np.ndarray:
@@ -79,17 +104,32 @@ def _concentrated(cells: np.ndarray, n_rows: int) -> np.ndarray:
     return few & (n_covered <= MAX_COVERED_SHARE * n_rows)
 
 
-def _tie(coded: Coded, column: int, missing: bool, rows: np.ndarray, cause: int) -> Iterator[_Tie]:
-    sizes, n = coded.counts[cause], coded.n_rows
-    affected = np.bincount(coded.codes[cause][rows] + 1, minlength=len(sizes) + 1)[1:]
+def _value_tie(coded: Coded, gap: _Gap, cause: int) -> Iterator[_Tie]:
+    sizes = coded.counts[cause]
+    affected = np.bincount(coded.codes[cause][gap.rows] + 1, minlength=len(sizes) + 1)[1:]
     rates = affected / (sizes + 1)
     codes = np.flatnonzero(rates > MIN_RELATIVE_RATE * rates.max())
     n_inside, n_covered = int(affected[codes].sum()), int(sizes[codes].sum())
-    if len(codes) <= MAX_VALUES and _explains(n_inside, len(rows), n_covered, int(sizes.sum())):
-        ways = _log_choose(n_covered, n_inside) + _log_choose(n - n_covered, len(rows) - n_inside)
+    if len(codes) <= MAX_VALUES and _explains(n_inside, len(gap.rows), n_covered, sizes.sum()):
+        surprise = _surprise(n_inside, len(gap.rows), n_covered, coded.n_rows)
         # Any few values would have done, so the freedom to pick them is taken off.
-        picks = _log_choose(len(sizes), len(codes))
-        yield _Tie(column, missing, cause, codes, _log_choose(n, len(rows)) - ways - picks)
+        yield _Tie(gap, cause, codes, surprise - _log_choose(len(sizes), len(codes)))
+
+
+def _range_tie(coded: Coded, gap: _Gap, cause: int) -> Iterator[_Tie]:
+    sizes, codes, n = coded.counts[cause], coded.codes[cause][gap.rows], len(gap.rows)
+    if codes.min() < 0 or codes.max() - codes.min() < MAX_VALUES:
+        return
+    n_covered = int(sizes[codes.min() : codes.max() + 1].sum())
+    if n >= MIN_RANGE_AFFECTED_SHARE * n_covered and _explains(n, n, n_covered, sizes.sum()):
+        surprise = _surprise(n, n, n_covered, int(sizes.sum()))
+        yield _Tie(gap, cause, None, surprise - _log_choose(len(sizes), 2))
+
+
+def _surprise(n_inside: int, n_affected: int, n_covered: int, n_rows: int) -> float:
+    """Minus the log of the hypergeometric chance of this overlap."""
+    ways = _log_choose(n_covered, n_inside) + _log_choose(n_rows - n_covered, n_affected - n_inside)
+    return _log_choose(n_rows, n_affected) - ways
 
 
 def _explains(n_inside: float, n_affected: float, n_covered: float, n_rows: float) -> bool:
@@ -104,20 +144,25 @@ def _log_choose(n: int, k: int) -> float:
 
 
 def _confirm(table: Table, coded: Coded, tie: _Tie) -> Iterator[Case]:
-    column, cause = coded.columns[tie.column], coded.columns[tie.cause]
-    chosen = coded.frame[cause.key].filter(np.isin(coded.codes[tie.cause], tie.codes)).unique()
-    affected = pl.col(column.key).is_null() == tie.missing
-    covered = pl.col(cause.key).is_in(pl.lit(chosen).implode())
-    counts = count_values(table, cause, where=affected & covered).collect()
-    counts = counts.sort("n", "value", descending=[True, False])
-    values = tuple(ValueCount(value, tidy(n)) for value, n in counts.rows())
+    column, cause = coded.columns[tie.gap.column], coded.columns[tie.cause]
+    affected, cells = pl.col(column.key).is_null() == tie.gap.missing, pl.col(cause.key)
+    values: tuple[ValueCount, ...] = ()
+    bounds: tuple[Value, ...] = ()
+    if tie.codes is None:
+        ends = counted_rows(table).filter(affected).select(low=cells.min(), high=cells.max())
+        bounds = ends.collect().row(0)
+        covered = cells.is_between(pl.lit(bounds[0]), pl.lit(bounds[1]))
+    else:
+        chosen = coded.frame[cause.key].filter(np.isin(coded.codes[tie.cause], tie.codes))
+        covered = cells.is_in(pl.lit(chosen.unique()).implode())
+        counts = count_values(table, cause, where=affected & covered).collect()
+        counts = counts.sort("n", "value", descending=[True, False])
+        values = tuple(ValueCount(value, tidy(n)) for value, n in counts.rows())
+    outside = affected & ~covered.fill_null(False)
     n_inside, n_outside, n_covered, n_rows = count_rows(
-        table,
-        affected & covered,
-        affected & ~covered.fill_null(False),
-        covered,
-        pl.col(cause.key).is_not_null(),
+        table, affected & covered, outside, covered, cells.is_not_null()
     )
     if _explains(n_inside, n_inside + n_outside, n_covered, n_rows):
-        kind: AlertKind = "missing_when" if tie.missing else "present_when"
-        yield Case(kind, (column.name, cause.name), n_inside, n_covered, n_outside, values)
+        kind: AlertKind = "missing_when" if tie.gap.missing else "present_when"
+        names = (column.name, cause.name)
+        yield Case(kind, names, n_inside, n_covered, n_outside, values, bounds)

@@ -93,9 +93,7 @@ def _extent(case: Case) -> float:
 
 def _unexplained(cases: Sequence[Case]) -> list[Case]:
     """Say each thing once, in its most telling form."""
-    patterned = {
-        case.variables[0] for case in cases if case.kind in ("missing_when", "present_when")
-    }
+    patterned = {case.variables[0] for case in cases if case.kind == "missing_when"}
     patterned.update(n for case in cases if case.kind == "missing_together" for n in case.variables)
     related = [set(case.variables) for case in cases if case.kind in RELATIONS]
     leaked = [set(case.variables) for case in cases if case.kind == "leak"]

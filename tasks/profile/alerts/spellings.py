@@ -46,7 +46,7 @@ def string_cases(table: Table, profile: Profile) -> Iterator[Case]:
         counts = cells.count()
         values = [ValueCount(value, tidy(n)) for value, n in counts.rows() if value is not None]
         yield from _words_in_numbers(profiles[cells.column.name], values)
-        if cells.column.kind == "category":
+        if cells.column.kind != "identifier":
             yield from _spellings(profiles[cells.column.name], values)
 
 
@@ -70,6 +70,8 @@ def _spellings(column: ColumnProfile, commonest_first: list[ValueCount]) -> Iter
     if len(forms) <= MAX_DISTINCT_FOR_TYPOS:
         _merge_typos(forms)
     groups = [group for form, group in forms.items() if len(group) > 1 and _is_word(form, group)]
+    # Two remarks of free text may well match; it takes a repeated one to make a category.
+    groups = [group for group in groups if column.kind == "category" or group[0].n_rows > 2]
     if groups:
         n_odd = [sum(item.n_rows for item in group[1:]) for group in groups]
         worst = tuple(groups[n_odd.index(max(n_odd))][:N_TOP])
@@ -85,8 +87,8 @@ def _bare(value: str) -> str:
 
 
 def _is_word(form: str, group: list[ValueCount]) -> bool:
-    """Short codes that differ only in case, and are about as common, are meant to differ."""
-    return len(form) > 2 or (bool(form) and group[0].n_rows >= 2 * group[1].n_rows)
+    """Single letters that differ only in case, and are about as common, are meant to differ."""
+    return len(form) > 1 or (bool(form) and group[0].n_rows >= 2 * group[1].n_rows)
 
 
 def _merge_typos(forms: dict[str, list[ValueCount]]) -> None:

@@ -1,6 +1,7 @@
 """Each fault is planted in an otherwise clean table, and must be the only alert."""
 
-from dataclasses import replace
+import json
+from dataclasses import asdict, replace
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -93,9 +94,9 @@ FAULTS = {
         {"x": np.where(NORTH | (ROW < 12), np.nan, X)},
         f"“North”: in all {NORTH.sum()} such rows, and in {(~NORTH[:12]).sum()} others.",
     ),
-    "present_when": (
-        {"x": np.where(NORTH & (ROW < 800), X, np.nan)},
-        f"x is present only where region is “North”: in {NORTH[:800].sum()} of the {NORTH.sum()}",
+    "missing_when in a range": (
+        {"x": np.where(AGE < 30, np.nan, X)},
+        f"x is missing only where age is from 18 to 29: in all {(AGE < 30).sum()} such rows.",
     ),
     "date_gaps": (
         {"x": [date(2020, 1, 1) + timedelta(i + 30 * (i > 9)) for i in range(N)]},
@@ -142,6 +143,7 @@ def test_a_sentence_does_without_the_cells(alerts_of, fault):
     (alert,) = alerts_of(CLEAN | FAULTS[fault][0])
     bare = replace(alert, cases=tuple(replace(c, values=(), bounds=()) for c in alert.cases))
     text = str(alert_text(bare))
+    assert "np." not in repr(alert)
     assert all(name in text for name in alert.variables)
     assert not any(mark in text for mark in ("“", "None", "  ", " ,", "99999", "5000", "2020"))
 
@@ -187,6 +189,15 @@ def test_rows_that_repeat_by_chance_are_no_duplicates(alerts_of):
 def test_a_dependency_shows_even_where_all_rows_recur(alerts_of):
     alerts = alerts_of({"region": REGION, "coast": np.isin(REGION, ["East", "West"])})
     assert sentences(alerts) == ["region determines coast in all 1,000 rows."]
+
+
+def test_a_column_that_is_present_only_for_one_value(alerts_of):
+    missing, present = alerts_of(CLEAN | {"x": np.where(NORTH & (ROW < 800), X, np.nan)})
+    assert missing.kind == "missing"
+    assert str(alert_text(present)) == (
+        f"x is present only where region is “North”: in {NORTH[:800].sum()} of the "
+        f"{NORTH.sum()} such rows."
+    )
 
 
 def test_a_key_that_repeats(alerts_of):
@@ -297,10 +308,14 @@ def frames(draw):
 
 @settings(derandomize=True, deadline=None, max_examples=150)
 @given(frames(), st.sampled_from([None, 2, 0.01]))
-def test_any_table_gives_ranked_sentences(alerts_of, frame, weight):
+def test_any_table_gives_plain_facts_and_ranked_sentences(alerts_of, profile_of, frame, weight):
     if weight:
         frame = frame.with_columns(w=(pl.int_range(1, pl.len() + 1) % 3) * weight)
     alerts = alerts_of(frame, target="x0", weight="w" if weight else None)
+    profile = profile_of(frame, weight="w" if weight else None)
+    facts = [asdict(result) for result in (profile, *alerts)]
+    assert "np." not in repr(facts)
+    json.dumps(facts, allow_nan=False, default=date.isoformat)
     assert [alert.harm for alert in alerts] == sorted((a.harm for a in alerts), reverse=True)
     assert all(0 < case.share <= 1 + 1e-9 for alert in alerts for case in alert.cases)
     assert all(text.endswith(".") for text in sentences(alerts))

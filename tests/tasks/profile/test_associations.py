@@ -61,6 +61,12 @@ def test_unrelated_columns_have_no_pairs(associations_of, rng):
     assert associations_of(cells).pairs == ()
 
 
+def test_a_key_with_a_few_repeats_takes_no_part(associations_of, rng):
+    ticket = np.append(np.arange(900), np.arange(100) % 20)
+    fare = rng.normal(size=900)[ticket]
+    assert associations_of({"ticket": ticket.astype(str), "fare": fare}).pairs == ()
+
+
 def test_related_variables_are_grouped_and_adjacent(associations_of, rng):
     factors = rng.normal(size=(2, 800))
     cells = {f"x{i}": factors[i % 2] + 0.5 * rng.normal(size=800) for i in range(5)}
