@@ -82,7 +82,8 @@ def narrowing_texts(
 
 def _setting(name: str, value: str) -> Text:
     shown = f"'{value}'" if any(not (c.isalnum() or c in "=_-./") for c in value) else value
-    option = f"--{name.replace('_', '-')} {shown}".rstrip()
+    # After a space, -999 would be taken for another option.
+    option = f"--{name.replace('_', '-')}{'=' if value.startswith('-') else ' '}{shown}".rstrip()
     return say(code(option), ", or ", code(name), " in survey.toml")
 
 
@@ -141,9 +142,7 @@ def _layout_text(note: ReadNote) -> Text | None:
         case "footer_rows":
             return say(f"Left out {rows} of totals or notes at the end", _examples(note), ".")
         case "short_rows":
-            return say(
-                f"Filled up {rows} near the top, and any later ones, that end early with missing values."
-            )
+            return say(f"Some rows end early ({note.count:,} near the top); the rest is missing.")
         case "long_rows" if note.detail == "drop":
             return say(f"Left out {rows} with more fields than the header.")
         case "long_rows":

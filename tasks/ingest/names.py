@@ -14,6 +14,7 @@ _CODES = {"code", "zip", "zipcode", "postcode", "postal", "plz", "fips", "phone"
 _SERIALS = {"no", "nr", "num", "number", "#", "index", "idx", "row", "rownames", "serial", "ref"}
 _MEASURES = {"count", "n", "total", "mean", "avg", "of", "per", "length", "rate", "lines"}
 _DATES = {"date", "datetime", "timestamp", "epoch", "datum", "fecha", "dob", "dt", "ts"}
+_EVENTS = {"day", "created", "updated", "modified"}
 _RUN_TOGETHER = re.compile(
     r"(user|customer|client|order|product|item|session|account|employee|patient|store|row|object"
     r"|record|person|member|case|subject|geo|movie|transaction|invoice)id"
@@ -77,4 +78,7 @@ def names_serial(name: str) -> bool:
 
 def names_date(name: str) -> bool:
     parts = words(name)
-    return bool(_DATES.intersection(parts)) or (len(parts) > 1 and parts[-1] in ("at", "on"))
+    if "to" in parts or "per" in parts:  # sales to date
+        return False
+    event = (len(parts) > 1 and parts[-1] in ("at", "on")) or " ".join(parts) in _EVENTS
+    return event or bool(_DATES.intersection(parts))

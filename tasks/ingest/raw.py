@@ -14,6 +14,7 @@ from tablesurvey.tasks.outcomes import InputError
 MAX_HELD_CELLS = 70_000_000
 MAX_HELD_BYTES = 150_000_000  # of a text file, which takes about five times that as cells
 BLOCK_ROWS = 1_000_000
+SPOOL_SUFFIX = ".source"  # of the file that keeps what a database or a pipe gave
 
 Rows = pl.DataFrame | pl.LazyFrame  # lazy where they are too many to hold
 
@@ -74,9 +75,14 @@ def spill(rows: Rows, folder: Path) -> pl.LazyFrame:
     return scan_rows(path)
 
 
+def fits_memory(n_cells: int) -> bool:
+    return n_cells <= MAX_HELD_CELLS
+
+
 def hold(rows: Rows) -> Rows:
     """In memory if they fit."""
-    if isinstance(rows, pl.DataFrame):
-        return rows
-    fits = count_rows(rows) * rows.collect_schema().len() <= MAX_HELD_CELLS
-    return rows.collect() if fits else rows
+    if isinstance(rows, pl.LazyFrame) and fits_memory(
+        count_rows(rows) * len(rows.collect_schema())
+    ):
+        return rows.collect()
+    return rows

@@ -12,10 +12,11 @@ from tablesurvey.tasks.ingest.formats.files import join_files, read_file
 from tablesurvey.tasks.ingest.names import sql_names
 from tablesurvey.tasks.ingest.notes import ReadNote, merge_notes
 from tablesurvey.tasks.ingest.raw import (
-    MAX_HELD_CELLS,
+    SPOOL_SUFFIX,
     NoRows,
     Raw,
     count_rows,
+    fits_memory,
     key,
     new_file,
     scan_rows,
@@ -58,7 +59,8 @@ def load(fetched: Fetched, options: ReadOptions, folder: Path) -> Raw:
         if not fetched.frame.names or not count_rows(fetched.frame.rows):
             raise InputError("The table is empty: it has no rows.")
         return fetched.frame
-    parts, n_held = [], 0
+    parts: list[tuple[str, Raw]] = []
+    n_held = 0
     for file in fetched.files:
         try:
             raw = _load_file(file, options, folder)
@@ -67,7 +69,7 @@ def load(fetched: Fetched, options: ReadOptions, folder: Path) -> Raw:
                 continue  # as a day without sales leaves
             raise InputError(f"Cannot read {_shown(file, fetched)}. {error}") from error
         n_held += count_rows(raw.rows) * len(raw.names)
-        if parts and 2 * n_held > MAX_HELD_CELLS and isinstance(raw.rows, pl.DataFrame):
+        if parts and not fits_memory(2 * n_held) and isinstance(raw.rows, pl.DataFrame):
             raw = replace(raw, rows=spill(raw.rows, folder))
         parts.append((file.path.name, raw))
     if not parts:
@@ -86,7 +88,7 @@ def type_table(raw: Raw, options: ReadOptions, folder: Path, snapshot: bool) -> 
         )
     )
     n_rows = count_rows(raw.rows)
-    too_many = isinstance(rows, pl.LazyFrame) and n_rows * len(columns) > MAX_HELD_CELLS
+    too_many = isinstance(rows, pl.LazyFrame) and not fits_memory(n_rows * len(columns))
     if not too_many:
         rows = rows.lazy().collect()
     path = new_file(folder) if snapshot or too_many else None
@@ -114,7 +116,7 @@ def _load_file(file: SourceFile, options: ReadOptions, folder: Path) -> Raw:
 
 
 def _shown(file: SourceFile, fetched: Fetched) -> str:
-    return str(fetched.origin) if file.path.suffix == ".source" else file.path.name
+    return str(fetched.origin) if file.path.suffix == SPOOL_SUFFIX else file.path.name
 
 
 def _settled(options: ReadOptions, notes: Sequence[ReadNote]) -> ReadOptions:

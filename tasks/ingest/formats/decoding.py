@@ -7,9 +7,9 @@ import lzma
 import shutil
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path, PurePath
-from typing import IO
+from typing import IO, Any
 
 import zstandard
 
@@ -39,14 +39,14 @@ def decompress(path: Path, name: str, folder: Path) -> tuple[Path, str]:
             if start.startswith(b"\x28\xb5\x2f\xfd"):
                 _copy_zstd(path, target)
             elif start.startswith(b"\x1f\x8b"):
-                _copy(gzip.open(path), target)
+                _copy(gzip.open, path, target)
             elif start.startswith(b"BZh") and start[4:10] == b"1AY&SY":
-                _copy(bz2.open(path), target)
+                _copy(bz2.open, path, target)
             elif start.startswith(b"\xfd7zXZ"):
-                _copy(lzma.open(path), target)
+                _copy(lzma.open, path, target)
             elif start.startswith(b"PK\x03\x04") and (member := _only_member(path)):
                 with zipfile.ZipFile(path) as archive:
-                    _copy(archive.open(member), target)
+                    _copy(archive.open, member, target)
                 name = member
             else:
                 return path, name
@@ -113,8 +113,8 @@ def _beyond_ascii(path: Path) -> bytes:
     return sample
 
 
-def _copy(source: IO[bytes] | gzip.GzipFile, target: IO[bytes]) -> None:
-    with source:
+def _copy(opener: Callable[..., Any], what: Path | str, target: IO[bytes]) -> None:
+    with opener(what) as source:
         shutil.copyfileobj(source, target, CHUNK_BYTES)
 
 

@@ -113,7 +113,7 @@ def _score(lines: Sequence[str], separator: str) -> float:
             0.85 * n_even / len(rows) if even and headed and not (worded or clock or dated) else 0
         )
     # Under a one-word header, commas within the values do not make columns.
-    if len(rows[0]) == 1 and _one_column(rows, separator):
+    if len(rows[0]) == 1 and lines[1].strip() and _one_column(rows, separator):
         return 0
     foreign = sum(any(mark in cell for mark in '\t;|"') for cell in cells) / len(cells)
     evenness = (len(split) + n_even) / (2 * len(rows)) - splitter.n_loose / len(rows) / 4

@@ -1,5 +1,6 @@
 """Tell a file's format by its content, and join the tables of several files."""
 
+import codecs
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,8 +14,8 @@ from tablesurvey.tasks.ingest.formats.frames import from_named
 from tablesurvey.tasks.ingest.formats.jsons import read_json
 from tablesurvey.tasks.ingest.formats.records import concatenate
 from tablesurvey.tasks.ingest.notes import ReadNote
-from tablesurvey.tasks.ingest.raw import NoRows, Raw, hold, key, scan_rows, spill
-from tablesurvey.tasks.options.reading import ReadOptions
+from tablesurvey.tasks.ingest.raw import SPOOL_SUFFIX, NoRows, Raw, hold, key, scan_rows, spill
+from tablesurvey.tasks.options.reading import ReadOptions, setting
 from tablesurvey.tasks.outcomes import InputError
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".geojson")
@@ -46,7 +47,13 @@ def read_file(path: Path, name: str, options: ReadOptions, folder: Path) -> Raw:
     start, suffix = first_bytes(path), PurePath(name).suffix.lower()
     if not start:
         raise NoRows
-    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    workbook = start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+    is_json = suffix in JSON_SUFFIXES or _JSON_START.match(start.removeprefix(codecs.BOM_UTF8))
+    if options.sheet and not workbook:
+        raise InputError(f"It is not a workbook, so it has no sheets. Unset {setting('sheet')}.")
+    if options.table and not is_json and suffix != SPOOL_SUFFIX:
+        raise InputError(f"It is not a database, so it has no tables. Unset {setting('table')}.")
+    if workbook:
         from tablesurvey.tasks.ingest.formats.workbooks import read_workbook
 
         return read_workbook(path, options)
@@ -58,8 +65,7 @@ def read_file(path: Path, name: str, options: ReadOptions, folder: Path) -> Raw:
     if suffix in BINARY_SUFFIXES:
         raise InputError(f"It is damaged, or not the {suffix} file that its name says it is.")
     path, notes = to_utf8(path, options.encoding, folder)
-    start = first_bytes(path)
-    if start.strip() and (suffix in JSON_SUFFIXES or _JSON_START.match(start)):
+    if is_json:
         raw = read_json(path, options, folder)
     else:
         raw = read_delimited(path, options, folder)

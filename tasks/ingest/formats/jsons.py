@@ -35,9 +35,10 @@ def read_json(path: Path, options: ReadOptions, folder: Path) -> Raw:
 def _documents(path: Path) -> Iterator[Any]:
     """Line by line while each line is a whole document, which keeps memory flat."""
     with path.open(encoding="utf-8") as file:
-        number = 0
+        n_lines = 0
         try:
-            for number, line in enumerate(file):
+            for line in file:
+                n_lines += 1
                 if not line.strip():
                     continue
                 try:
@@ -49,7 +50,7 @@ def _documents(path: Path) -> Iterator[Any]:
         except RecursionError:
             raise too_deep("It") from None
         except ValueError as error:
-            line_number = number + getattr(error, "lineno", 1)
+            line_number = n_lines - 1 + getattr(error, "lineno", 1)
             cause = getattr(error, "msg", "a number has too many digits")
             raise InputError(f"Line {line_number:,} is not valid JSON: {cause}.") from error
 

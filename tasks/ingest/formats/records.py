@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from tablesurvey.tasks.ingest.limits import check_width
+from tablesurvey.tasks.ingest.limits import MAX_DEPTH, check_width, too_deep
 from tablesurvey.tasks.ingest.raw import Rows, hold, spill
 from tablesurvey.tasks.ingest.values.storage import JSON
 
@@ -37,16 +37,22 @@ def to_column(name: str, values: Sequence[Any]) -> pl.Series:
         if numbers.null_count() == values.count(None):
             return numbers
     if any(issubclass(kind, _NESTED) or kind.__name__ == "ndarray" for kind in types):
+        if _depth(values) > MAX_DEPTH:
+            raise too_deep(f"Column {name!r}")
         texts = [None if value is None else json.dumps(value, default=_plain) for value in values]
-        return wrap_json(pl.Series(name, texts, pl.String))
+        wrapped = pl.when(pl.first().is_not_null()).then(pl.struct(json=pl.first()))
+        return pl.DataFrame({"json": texts}).select(wrapped).to_series().alias(name)
     return pl.Series(
         name, [None if value is None else _as_text(value) for value in values], pl.String
     )
 
 
-def wrap_json(texts: pl.Series) -> pl.Series:
-    wrapped = pl.when(pl.first().is_not_null()).then(pl.struct(json=pl.first()))
-    return texts.to_frame().select(wrapped.alias(texts.name)).to_series()
+def _depth(values: Sequence[Any]) -> int:
+    depth = 0
+    while depth <= MAX_DEPTH and (nested := [v for v in values if isinstance(v, _NESTED)]):
+        values = [item for v in nested for item in (v.values() if isinstance(v, dict) else v)]
+        depth += 1
+    return depth
 
 
 def stack(batches: Iterable[pl.DataFrame], folder: Path) -> Rows:

@@ -14,7 +14,7 @@ Row = Sequence[str]  # without padding, and "" where blank
 Look = Literal["blank", "missing", "number", "date", "flag", "word"]
 
 _NUMBER = re.compile(
-    r"[-+−(]?(?:[A-Z]{0,2}[$€£¥₹] ?)?-?(?:\d[\d.,'’\s]*|[.,]\d+|inf)(?:e[-+]?\d+)?\s?[%$€£)-]?",
+    r"[-+−(]?(?:[A-Z]{0,2}[$€£¥₹] ?)?-?(?:\d[\d.,'’．\s]*|[.,]\d+|inf)(?:e[-+]?\d+)?\s?[%$€£)-]?",
     re.I,
 )
 _DATE = re.compile(
@@ -42,7 +42,7 @@ def look(cell: str) -> Look:
 
 def typed_columns(body: Sequence[Row]) -> dict[int, Look]:
     """The places of the columns that hold something other than words, with what they hold."""
-    typed = {}
+    typed: dict[int, Look] = {}
     for place, cells in enumerate(zip(*body, strict=True)):
         looks = Counter(map(look, cells))
         n_values = len(cells) - looks.pop("blank", 0) - looks.pop("missing", 0)

@@ -18,7 +18,7 @@ _TOTAL = re.compile(rf"\W*(?:{_TOTALS})\W*", re.I)
 _SUMMARY = re.compile(r"\W*(?:average|avg|mean|median|min|max|minimum|maximum|count|std)\W*", re.I)
 _MAYBE_TOTAL = re.compile(rf"\b(?:{_TOTALS}|all|overall)\b", re.I)
 _NOTE = re.compile(
-    r"page \d|(?:data )?sources?\b|(?:foot)?notes?\b|generated|exported|printed|created (?:by|on|at)"
+    r"page \d|(?:data )?sources?\b|(?:foot)?notes?\b|generated|exported|printed|created (?:by|on)"
     r"|downloaded|last updated|copyright|confidential|end of|quelle|©|\*|```|#\s|[-=_]{3,}"
     r"|\(?\d[\d,]* (?:rows?|records?)\b|total (?:rows|records)",
     re.I,
@@ -48,9 +48,11 @@ def count_footer(tail: Sequence[Row], sample: Sequence[Row], body: pl.LazyFrame)
         wordy = look(label) == "word" and not familiar
         sentence = " " in label and not any(" " in other[place] for other in data)
         lone = n_filled(row) == 1 and not sparse_data and (place in typed or apart or sentence)
-        if label.startswith("```") or (
-            wordy and sparse and (_NOTE.match(label) or lone or label.endswith(":"))
-        ) or _is_total(row, data, body, len(tail) - index):
+        if (
+            label.startswith("```")
+            or (wordy and sparse and (_NOTE.match(label) or lone or label.endswith(":")))
+            or _is_total(row, data, body, len(tail) - index)
+        ):
             n_footer = len(tail) - index
         elif not (wordy and sparse):  # which is a note only if a note or a total stands above it
             break

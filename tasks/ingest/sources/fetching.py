@@ -15,7 +15,7 @@ import xxhash
 
 from tablesurvey.tasks.ingest.formats.frames import read_frame
 from tablesurvey.tasks.ingest.notes import ReadNote, shorten
-from tablesurvey.tasks.ingest.raw import Raw, Rows, count_rows, new_file, write_rows
+from tablesurvey.tasks.ingest.raw import SPOOL_SUFFIX, Raw, Rows, count_rows, new_file, write_rows
 from tablesurvey.tasks.ingest.sources.embedded import is_database, read_database
 from tablesurvey.tasks.ingest.sources.paths import SourceFile, hash_files, list_files, stem_of
 from tablesurvey.tasks.ingest.urls import split_password, url_scheme
@@ -129,7 +129,7 @@ def _keep_rows(rows: Rows, database: str, stem: str, options: ReadOptions, folde
 
 def _keep(path: Path, origin: str, stem: str, scratch: Path) -> Fetched:
     (file,) = hash_files([path], settle=False)
-    kept = path.replace(scratch / f"{file.content_hash}.source")
+    kept = path.replace(scratch / (file.content_hash + SPOOL_SUFFIX))
     return Fetched(file.content_hash, origin, stem, (replace(file, path=kept),))
 
 

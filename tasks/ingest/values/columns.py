@@ -26,7 +26,7 @@ from tablesurvey.tasks.table import Kind
 def type_columns(
     raw: Raw, options: ReadOptions
 ) -> tuple[list[tuple[Kind, pl.DataType]], Rows, list[ReadNote]]:
-    """Each column's kind and type, the typed rows (held if the raw ones were), and the decisions."""
+    """Each column's kind and type, the typed rows (held if the raw are), and the decisions."""
     rows, notes = simplify_storage(raw)
     requests = _requests(raw, options)
     # A date format applies to the digits of a number such as 31012024 as well.
@@ -34,7 +34,8 @@ def type_columns(
     rows = rows.with_columns(pl.col(formatted).cast(pl.String)) if formatted else rows
     held = isinstance(rows, pl.DataFrame)
     empty = pl.DataFrame(schema=rows.collect_schema())
-    types, results = [], []
+    types = []
+    results: list[pl.Series | pl.Expr] = []
     for field, typed in _type_each(rows, requests, options, raw.separator):
         notes.extend(typed.notes)
         if (name := requests[field].name) in options.types:
@@ -86,7 +87,8 @@ def _type_each(
     if any(column.has_point for column in plain.values()):
         proven.add("point")
     customs = Customs(options, frozenset(proven), separator)
-    numbers_use_na = any(column.missing["NA"] for column in (*plain.values(), *parsed.values()))
+    gaps = [c.missing for c in plain.values()] + [c.missing for c in parsed.values()]
+    numbers_use_na = any(missing["NA"] for missing in gaps)
     worded = [spellings for field, spellings in spelt.items() if field not in parsed]
     na_is_level = separator is not None and not numbers_use_na and _blanks_beside_na(worded)
 

@@ -9,76 +9,16 @@ import polars as pl
 from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import unknown
 
+_MARKERS = r"NA N/A n/a N/a n.a. N.A. <NA> NaN nan NaT null NULL (null) <null> \N ?"
+_SPREADSHEET_ERRORS = "#N/A #NA #NV #DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL! #ERROR! #WERT!"
+_WORDS = "none nil missing unknown undefined blank (blank) empty n.d. nd n/d k.a. -nan"
+_SIGNS = "- -- --- – — . .. ... … * ** ?? : _ 0000-00-00 00/00/0000"
+_PHRASES = ("not available", "not applicable", "no data", "0000-00-00 00:00:00")
+
 # Missing wherever they stand. Case matters: Na is sodium, and Nan and Null are names.
-ALWAYS = frozenset(
-    [
-        r"NA",
-        r"N/A",
-        r"n/a",
-        r"N/a",
-        r"n.a.",
-        r"N.A.",
-        r"<NA>",
-        r"NaN",
-        r"nan",
-        r"NaT",
-        r"null",
-        r"NULL",
-        r"(null)",
-        r"<null>",
-        r"\N",
-        r"?",
-        r"#N/A",
-        r"#NA",
-        r"#NV",
-        r"#DIV/0!",
-        r"#VALUE!",
-        r"#REF!",
-        r"#NAME?",
-        r"#NUM!",
-        r"#NULL!",
-    ]
-) | {""}
+ALWAYS = frozenset(["", *_MARKERS.split(), *_SPREADSHEET_ERRORS.split()])
 # Missing among numbers and dates, in any case. Among words, None or unknown is an answer.
-AMONG_NUMBERS = frozenset(word.lower() for word in ALWAYS) | {
-    *[
-        "none",
-        "nil",
-        "missing",
-        "unknown",
-        "undefined",
-        "blank",
-        "(blank)",
-        "empty",
-        "n.d.",
-        "nd",
-        "n/d",
-        "k.a.",
-        "-nan",
-        "#error!",
-    ],
-    *[
-        "-",
-        "--",
-        "---",
-        "–",
-        "—",
-        ".",
-        "..",
-        "...",
-        "…",
-        "*",
-        "**",
-        "??",
-        ":",
-        "_",
-        "#wert!",
-        "#valeur!",
-        "0000-00-00",
-        "00/00/0000",
-    ],
-    *("not available", "not applicable", "no data", "0000-00-00 00:00:00"),
-}
+AMONG_NUMBERS = frozenset([*map(str.lower, ALWAYS), *_WORDS.split(), *_SIGNS.split(), *_PHRASES])
 
 NO_CODES = "codes"  # as a `not_missing` value, it keeps every conventional code
 _NINES = [10.0**digits - 1 for digits in range(2, 11)]
@@ -93,6 +33,7 @@ CODES = np.array(
 FAR = 3
 # A negative code among values that are never negative needs no distance, only a few repeats.
 MIN_LONE_NEGATIVES = 5
+MAX_CODE_SHARE = 0.8  # for a positive code
 
 
 @dataclass(frozen=True)
@@ -162,7 +103,8 @@ def find_codes(values: pl.Series) -> list[float]:
         else:
             # 99 is so common as a real value that it needs twice the distance.
             reach = FAR * (2 if code < 100 else 1) * max(high, high - middle)
-            far = code >= reach > 0 and not prices
+            # Where most rows hold it, it is an answer such as "never", and worth keeping.
+            far = code >= reach > 0 and not prices and n < MAX_CODE_SHARE * len(numbers)
         if far and n > 1:
             codes.append(float(code))
     return codes

@@ -48,8 +48,10 @@ def find_plain(rows: Rows, requests: Mapping[str, Request]) -> dict[str, Plain]:
         return {}
     size = max(HEAD_ROWS, BLOCK_CELLS // len(found))
     chosen = rows.select(list(found))
-    held = isinstance(chosen, pl.DataFrame)
-    for block in [chosen] if held else chosen.lazy().collect_batches(chunk_size=size):
+    parts = (
+        [chosen] if isinstance(chosen, pl.DataFrame) else chosen.collect_batches(chunk_size=size)
+    )
+    for block in parts:
         for field in list(found):
             if not _add_block(found[field], block.get_column(field)):
                 del found[field]

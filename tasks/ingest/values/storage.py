@@ -1,10 +1,13 @@
 """Bring the many types that files and frames store down to the few that a table has."""
 
 import polars as pl
+from polars.datatypes import DataTypeClass
 
 from tablesurvey.tasks.ingest.limits import check_depth
 from tablesurvey.tasks.ingest.notes import ReadNote
 from tablesurvey.tasks.ingest.raw import Raw, Rows
+
+AnyType = pl.DataType | DataTypeClass
 
 # Stands for nested values of unknown shape, as JSON text.
 JSON = pl.Struct({"json": pl.String})
@@ -70,7 +73,7 @@ def _decoded(wrapped: pl.Series) -> pl.Series:
     return values if values.dtype.is_nested() and "Struct({})" not in str(values.dtype) else wrapped
 
 
-def _portable(dtype: pl.DataType) -> pl.DataType:
+def _portable(dtype: AnyType) -> AnyType:
     """The type with bytes as text, since every later step must be able to write it as JSON."""
     if isinstance(dtype, pl.Struct):
         return pl.Struct({field.name: _portable(field.dtype) for field in dtype.fields})
@@ -79,7 +82,7 @@ def _portable(dtype: pl.DataType) -> pl.DataType:
     return pl.String() if dtype == pl.Binary else dtype
 
 
-def _portable_values(values: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+def _portable_values(values: pl.Expr, dtype: AnyType) -> pl.Expr:
     if isinstance(dtype, pl.Struct):
         fields = [
             _portable_values(values.struct[place], field.dtype).alias(field.name)

@@ -1,0 +1,170 @@
+"""SQLite, DuckDB and a real PostgreSQL server."""
+
+import os
+import pickle
+import socket
+import sqlite3
+import traceback
+import uuid
+from contextlib import closing
+from datetime import UTC, date, datetime
+
+import duckdb
+import psycopg
+import pytest
+
+from tablesurvey.tasks.ingest import ReadOptions, fetch, read, read_table, split_password
+from tablesurvey.tasks.outcomes import InputError, SourceUnavailable
+
+SCRIPT = """
+CREATE TABLE sales (zip TEXT, amount DOUBLE PRECISION, day DATE);
+INSERT INTO sales VALUES ('00501', 1.234, '2024-01-02'), ('10001', NULL, NULL);
+CREATE TABLE shops (name TEXT);
+"""
+SALES = {"zip": ["00501", "10001"], "amount": [1.234, None], "day": [date(2024, 1, 2), None]}
+
+
+def rows(source, **settings):
+    return read_table(source, ReadOptions(**settings)).to_polars().to_dict(as_series=False)
+
+
+@pytest.fixture
+def postgres():
+    """The URL of a fresh database that holds SCRIPT's tables."""
+    url = os.environ.get("TABLESURVEY_TEST_POSTGRES")
+    if not url:
+        stop = pytest.fail if os.environ.get("TABLESURVEY_TEST_EVERYTHING") else pytest.skip
+        stop("No PostgreSQL server: TABLESURVEY_TEST_POSTGRES is not set.")
+    name = f"test_{uuid.uuid4().hex}"
+    fresh = f"{url.rpartition('/')[0]}/{name}"
+    with psycopg.connect(url, autocommit=True) as server:
+        server.execute(f"CREATE DATABASE {name}")
+        with psycopg.connect(fresh) as connection:
+            connection.execute(SCRIPT)
+        yield fresh
+        server.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def sqlite(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "shop #1.db")) as connection:
+        connection.executescript(SCRIPT)
+    return tmp_path / "shop #1.db"
+
+
+@pytest.fixture
+def duck(tmp_path):
+    with duckdb.connect(tmp_path / "shop's.db") as connection:
+        connection.execute(SCRIPT)
+    return tmp_path / "shop's.db"
+
+
+@pytest.fixture(params=["sqlite", "duck", "postgres"])
+def database(request):
+    return request.getfixturevalue(request.param)
+
+
+def test_a_table_or_a_query_is_read(database):
+    assert rows(database, table="Sales") == SALES
+    query = "SELECT zip, zip FROM sales WHERE amount > 0 AND zip LIKE '0%' -- paid"
+    assert rows(database, query=query) == {"zip": ["00501"], "zip_1": ["00501"]}
+
+
+def test_bad_choices_name_the_cause(database):
+    for settings, message in [
+        ({}, "2 tables: sales, shops.*--table"),
+        ({"table": "sails"}, "Did you mean 'sales'"),
+        ({"table": "shops"}, "no rows"),
+        ({"query": "SELECT amont FROM sales"}, "amont"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            rows(database, **settings)
+
+
+def test_a_query_cannot_write(database):
+    for query in ["DELETE FROM sales RETURNING zip", "SELECT 1; DROP TABLE sales"]:
+        with pytest.raises(InputError):
+            rows(database, query=query)
+    assert rows(database, table="sales") == SALES
+
+
+def test_unchanged_rows_keep_their_fingerprint_and_tables_their_own_origin(database, tmp_path):
+    first, again, other = (
+        fetch(database, options, tmp_path / "scratch")
+        for options in [ReadOptions(table="sales")] * 2 + [ReadOptions(query="SELECT 1 AS n")]
+    )
+    assert first.fingerprint == again.fingerprint != other.fingerprint
+    assert first.origin != other.origin
+    assert first.stem == "sales"
+
+
+def test_a_query_reaches_no_other_file(sqlite, duck, tmp_path):
+    (tmp_path / "other.csv").write_text("n\n5\n")
+    with pytest.raises(InputError, match="disabled"):
+        rows(duck, query=f"FROM read_csv('{tmp_path}/other.csv')")
+    with pytest.raises(InputError, match="only a SELECT"):
+        rows(sqlite, query=f"VACUUM INTO '{tmp_path}/copy.db'")
+    assert not (tmp_path / "copy.db").exists()
+
+
+def test_sqlite_columns_may_mix_types(sqlite):
+    query = "SELECT 2 AS n UNION ALL SELECT '3.5' UNION ALL SELECT ''"
+    assert rows(sqlite, query=query) == {"n": [2, 3.5, None]}
+
+
+@pytest.mark.parametrize("engine", ["duck", "postgres"])
+def test_rich_types_keep_their_meaning(request, engine):
+    query = """SELECT 1.250::numeric(6, 3) AS price, 73000000000000000000001::numeric(30, 0) AS big,
+        true AS flag, interval '90 seconds' AS wait, ARRAY[1, 2] AS list, '{"a": 1}'::json AS doc,
+        '2024-01-01 01:00+01'::timestamptz AS moment, 'infinity'::date AS never,
+        '00000000-0000-0000-0000-00000000000a'::uuid AS token"""
+    found = rows(request.getfixturevalue(engine), query=query)
+    assert [values[0] for values in found.values()] == [
+        *(1.25, "73000000000000000000001", True, 90, [1, 2], {"a": 1}),
+        *(datetime(2024, 1, 1, tzinfo=UTC), None, "00000000-0000-0000-0000-00000000000a"),
+    ]
+
+
+@pytest.mark.parametrize("way", ["url", "argument", "environment"])
+def test_a_password_opens_the_database_and_goes_nowhere(postgres, tmp_path, monkeypatch, way):
+    bare, password = split_password(postgres)
+    if way == "environment":
+        monkeypatch.setenv("PGPASSWORD", password)
+    options = ReadOptions(table="sales")
+    source = postgres if way == "url" else bare
+    fetched = fetch(source, options, tmp_path, password if way == "argument" else None)
+    reading = read(fetched, options, tmp_path, snapshot=True)
+    stored = b"".join(file.read_bytes() for file in tmp_path.iterdir())
+    assert reading.table.n_rows == 2
+    assert password.encode() not in pickle.dumps((fetched, reading)) + stored
+
+
+def test_a_wrong_password_is_bad_input(postgres):
+    with pytest.raises(InputError, match="authentication failed"):
+        rows(postgres.replace(split_password(postgres)[1], "wrong"), table="sales")
+
+
+def test_a_server_that_is_down_is_a_passing_fault_without_the_password():
+    secret = "p@ss/w#rd"
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        with pytest.raises(SourceUnavailable) as caught:
+            rows(f"postgresql://ann:{secret}@127.0.0.1:{silent.getsockname()[1]}/shop")
+    assert "w#rd" not in "".join(traceback.format_exception(caught.value))
+
+
+@pytest.mark.parametrize(
+    ("source", "bare", "password"),
+    [
+        ("postgresql://ann:s%40t@db:5432/shop", "postgresql://ann@db:5432/shop", "s@t"),
+        (
+            "postgres://db/shop?password=s&sslmode=require",
+            "postgres://db/shop?sslmode=require",
+            "s",
+        ),
+        ("postgresql://db:5432/shop?user=a@b", "postgresql://db:5432/shop?user=a@b", None),
+        ("data/a:b@c.csv", "data/a:b@c.csv", None),
+    ],
+)
+def test_split_password(source, bare, password):
+    assert split_password(source) == (bare, password)

@@ -1,0 +1,208 @@
+"""Workbooks, JSON, columnar files, frames and compressed files."""
+
+import bz2
+import gzip
+import io
+import json
+import lzma
+import zipfile
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+
+import duckdb
+import openpyxl
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import zstandard
+
+from tablesurvey.tasks.ingest.limits import MAX_CELL_BYTES, MAX_COLUMNS, MAX_DEPTH
+from tablesurvey.tasks.outcomes import InputError
+
+TABLE = {"site": ["North", "South", None], "depth": [1.5, None, 4.0], "count": [3, 40, 7]}
+FRAME = pl.DataFrame(TABLE)
+CSV = FRAME.write_csv().encode()
+
+
+def written(write, *arguments):
+    buffer = io.BytesIO()
+    write(*arguments, buffer)
+    return buffer.getvalue()
+
+
+def zipped(content):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        archive.writestr("table.csv", content)
+    return buffer.getvalue()
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    return written(book.save)
+
+
+FILES = {
+    "t.csv.gz": gzip.compress(CSV),
+    "t.csv.zst": zstandard.compress(CSV[:20]) + zstandard.compress(CSV[20:]),
+    "t.csv.bz2": bz2.compress(CSV),
+    "t.csv.xz": lzma.compress(CSV),
+    "t.zip": zipped(CSV),
+    "t.parquet": written(FRAME.write_parquet),
+    "parquet-without-suffix": written(FRAME.write_parquet),
+    "t.arrow": written(FRAME.write_ipc),
+    "t.arrows": written(FRAME.write_ipc_stream),
+    "t.xlsx": workbook(Data=[FRAME.columns, *FRAME.rows()]),
+    "tabs-called.xls": CSV.replace(b",", b"\t"),
+    "[odd] *name.csv": CSV,
+    "records.json": json.dumps(FRAME.to_dicts(), indent=2),
+    "columns.json": json.dumps(TABLE),
+    "arrays.json": json.dumps([FRAME.columns, *FRAME.rows()]),
+    "wrapped.json": json.dumps({"ok": True, "result": {"items": FRAME.to_dicts()}}),
+    "pandas.json": pd.DataFrame(TABLE).to_json(),
+    "split.json": pd.DataFrame(TABLE).to_json(orient="split"),
+    "t.jsonl": FRAME.write_ndjson(),
+    "t.jsonl.gz": gzip.compress(FRAME.write_ndjson().encode()),
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_every_format_gives_the_same_table_and_digest(reading, name):
+    table = reading(FILES[name], name).table
+    assert table.to_polars().to_dict(as_series=False) == TABLE
+    assert table.digest == reading(FRAME).table.digest
+
+
+@pytest.mark.parametrize("source", [FRAME.lazy(), pd.DataFrame(TABLE), pa.table(TABLE)], ids=type)
+def test_frames(columns, source):
+    assert columns(source) == TABLE
+
+
+def test_the_digest_follows_content_and_never_changes(reading):
+    others = [FRAME.reverse(), FRAME.rename({"site": "Site"}), FRAME.fill_null(0)]
+    assert len({reading(frame).table.digest for frame in [FRAME, *others]}) == 4
+    # Stored surveys know their version by this value.
+    assert reading(FRAME).table.digest == "beb439a763311ba15507ddb3a41f59c8"
+
+
+@pytest.mark.parametrize("name", [name for name in FILES if name.startswith(("t.", "records"))])
+def test_a_file_cut_short_is_refused(reading, name):
+    with pytest.raises(InputError, match=r"damaged|not valid JSON"):
+        reading(FILES[name][:-20], name)
+
+
+@pytest.mark.parametrize(
+    "content", [b"%PDF-1.7\n", b"<!DOCTYPE html><p>Sign in", bytes(range(256)) * 9]
+)
+def test_what_is_no_table_is_refused(reading, content):
+    with pytest.raises(InputError, match=r"not a table|neither text"):
+        reading(content)
+
+
+def test_the_first_sheet_with_data_is_read_unless_one_is_named(columns):
+    book = workbook(
+        Cover=[["Field survey"], ["Made in", 2024]],
+        Data=[["Depths"], [], [None, *FRAME.columns], *([None, *row] for row in FRAME.rows())],
+        Other=[["a", "b"], [2, 3]],
+    )
+    assert columns(book, "t.xlsx") == TABLE
+    assert columns(book, "t.xlsx", sheet="Other") == {"a": [2], "b": [3]}
+    with pytest.raises(InputError, match="Did you mean 'Other'"):
+        columns(book, "t.xlsx", sheet="othr")
+
+
+def test_workbook_cells_keep_their_values(columns):
+    row = {
+        "tiny": 1.25e-12,
+        "third": 1 / 3,
+        "grouped": 1.234,
+        "text_number": "1,5",
+        "zip": "00501",
+        "flag": True,
+        "day": date(2024, 1, 2),
+        "clock": time(3, 4),
+        "moment": datetime(2024, 1, 2, 3, 4, 5),
+    }
+    found = columns(workbook(Data=[list(row), list(row.values())]), "t.xlsx")
+    assert {name: values[0] for name, values in found.items()} == row | {"text_number": 1.5}
+
+
+def test_json_keeps_long_keys_late_fields_and_nested_values(reading):
+    rows = [{"key": 10**22 + 1, "tags": ["a"], "any": [1], "n": "5"}] * 3
+    table = reading(json.dumps([*rows, {"late": 2.5, "any": {"a": 1}, "n": 6}]), "t.json").table
+    frame = table.to_polars()
+    assert frame["key"][0] == "10000000000000000000001"
+    assert frame["n"].to_list() == [5, 5, 5, 6]
+    assert frame["late"].to_list() == [None, None, None, 2.5]
+    assert frame["tags"].to_list() == [["a"]] * 3 + [None]
+    assert [table.column(name).kind for name in ("tags", "any")] == ["nested", "nested"]
+
+
+def test_stored_types_come_down_to_a_few(reading):
+    frame = pl.DataFrame(
+        [
+            pl.Series("small", [3, 4], pl.UInt8),
+            pl.Series("vast", [2**64 - 1, 2**64 - 2], pl.UInt64),
+            pl.Series("float", [0.5, float("nan")], pl.Float32),
+            pl.Series("money", [Decimal("1.25"), None]),
+            pl.Series("level", ["1", "2"], pl.Categorical),
+            pl.Series("wait", [timedelta(minutes=1), None]),
+            pl.Series("bytes", [b"\xff", None]),
+            pl.Series("blobs", [[b"\xff"], None]),
+            pl.Series("nothing", [None, None]),
+            pl.Series([datetime(2024, 1, 1, 12), None], dtype=pl.Datetime("ns", "CET")).alias(
+                "^at$"
+            ),
+        ]
+    )
+    noon = frame.row(0)[-1].astimezone(UTC)
+    assert reading(frame).table.to_polars().rows() == [
+        (3, str(2**64 - 1), 0.5, 1.25, "1", 60.0, "ff", ["ff"], None, noon),
+        (4, str(2**64 - 2), None, None, "2", *[None] * 5),
+    ]
+
+
+def test_pandas_index_mixed_objects_and_extension_types(columns):
+    frame = pd.DataFrame(
+        {
+            0: [2, "3.5"],
+            "n": pd.array([7, None], dtype="Int64"),
+            "at": pd.to_datetime(["2024-01-01 01:00", None]).tz_localize("Europe/Oslo"),
+            "c": pd.Categorical([1, 2]),
+        },
+        index=pd.Index(["a", "b"], name="who"),
+    )
+    assert columns(frame) == {
+        "who": ["a", "b"],
+        "0": [2, 3.5],
+        "n": [7, None],
+        "at": [datetime(2024, 1, 1, tzinfo=UTC), None],
+        "c": ["1", "2"],
+    }
+
+
+def test_sql_names_are_those_that_duckdb_gives(reading):
+    names = ["rate", "Rate", "RATE", "rate_1", "Rate_2", "É", "é"]
+    table = reading(pl.DataFrame({name: [2] for name in names})).table
+    found = duckdb.connect().register("t", table.to_polars()).sql("FROM t").columns
+    assert [column.sql_name for column in table.columns] == found
+
+
+@pytest.mark.parametrize(
+    ("name", "make"),
+    [
+        ("wide.csv", lambda: ("1," * MAX_COLUMNS + "1\n") * 2),
+        ("long.csv", lambda: "a,b\n1," + "x" * (MAX_CELL_BYTES + 1)),
+        ("deep.json", lambda: '[{"a":' + "[" * (MAX_DEPTH + 1) + "]" * (MAX_DEPTH + 1) + "}]"),
+        ("deeper.json", lambda: '[{"a":' + "[" * 800 + "]" * 800 + "}]"),
+        ("bottomless.json", lambda: "[" * 100_000),
+    ],
+)
+def test_limits(reading, name, make):
+    with pytest.raises(InputError, match="limit"):
+        reading(make(), name)

@@ -1,0 +1,84 @@
+"""Ignored columns, the row filter, weights, and new rows for an earlier survey."""
+
+from datetime import date
+
+import polars as pl
+import pytest
+
+from tablesurvey.tasks.ingest import ReadOptions, conform, fetch, narrow, read, read_table
+from tablesurvey.tasks.outcomes import InputError
+
+FRAME = pl.DataFrame(
+    {
+        "site name": ["North", "South", "North", None],
+        "rate": [0.5, 1.5, None, 3.5],
+        "Rate": [10, 20, 30, 40],
+        "day": [date(2024, 1, day) for day in (1, 2, 3, 4)],
+    }
+)
+
+
+@pytest.mark.parametrize("snapshot", [False, True])
+@pytest.mark.parametrize(
+    ("where", "kept"),
+    [
+        ("\"site name\" = 'North'", [10, 30]),
+        ("rate > 1 -- a comment", [20, 40]),
+        ("Rate_1 >= 30 or day = '2024-01-01'", [10, 30, 40]),
+        ("true", [10, 20, 30, 40]),
+    ],
+)
+def test_a_row_filter_may_use_ignored_columns(tmp_path, where, kept, snapshot):
+    options = ReadOptions()
+    table = read(fetch(FRAME, options, tmp_path), options, tmp_path, snapshot).table
+    narrowed = narrow(table, ["site name", "rate", "day"], where, None, tmp_path)
+    assert narrowed.to_polars().to_dict(as_series=False) == {"Rate": kept}
+    assert (narrowed.n_rows, narrowed.digest) == (len(kept), table.digest)
+    assert narrowed.ignored == ("site name", "rate", "day")
+
+
+@pytest.mark.parametrize(
+    ("ignore", "where", "weight", "message"),
+    [
+        (["dy"], None, None, "Did you mean 'day'"),
+        (FRAME.columns, None, None, "No column is left"),
+        ([], "dy > 1", None, '"day"'),
+        ([], "rate > 99", None, "no rows"),
+        ([], "true); SELECT (1", None, "single SELECT"),
+        ([], "rate IN (FROM read_csv('rates.csv'))", None, "disabled"),
+        ([], None, "rate", "missing in 1 of 4 rows"),
+        ([], None, "site name", "not numbers"),
+        (["Rate"], None, "Rate", "both the weight and ignored"),
+    ],
+)
+def test_bad_choices_name_the_cause(tmp_path, ignore, where, weight, message):
+    with pytest.raises(InputError, match=message):
+        narrow(read_table(FRAME), ignore, where, weight, tmp_path)
+
+
+def test_weights_are_checked_after_the_filter(tmp_path):
+    table = narrow(read_table(FRAME), [], "rate >= 0", "rate", tmp_path)
+    assert table.weights().tolist() == [0.5, 1.5, 3.5]
+
+
+def test_one_new_row_reads_as_the_survey_s_rows_did(reading, tmp_path):
+    header = "zip;day;size;level;land;n;store_id;flag\n"
+    first = reading(
+        header
+        + "00501;25/01/2024;0,5;-999;NA;5;7;1\n10001;26/01/2024;2;3;ZA;6;8;0\n" * 2
+        + "10001;26/01/2024;2;4;ZA;6;8;0\n"
+    )
+    (tmp_path / "new.csv").write_text(header + "10001;01/02/2024;1,234;-999;NA;2,5;8;1\n")
+    new = conform(tmp_path / "new.csv", first.table.columns, first.options)
+    assert new.to_polars().row(0) == ("10001", date(2024, 2, 1), 1.234, None, "NA", 2.5, 8, True)
+    assert [c.kind for c in new.columns] == [c.kind for c in first.table.columns]
+
+
+def test_new_rows_are_matched_by_name_and_may_be_wholly_missing():
+    like = read_table(FRAME).columns
+    new = conform(
+        pl.DataFrame({"extra": [1], "day": [None], "rate": [2], "site name": [None]}), like
+    )
+    assert new.to_polars().schema == FRAME.drop("Rate").schema
+    with pytest.raises(InputError, match="none of the survey's columns"):
+        conform(pl.DataFrame({"extra": [1]}), like)

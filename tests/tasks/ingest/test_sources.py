@@ -1,0 +1,133 @@
+"""Paths, folders, globs, files that change, and snapshots."""
+
+import os
+import pickle
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+from tablesurvey.tasks.ingest import ReadOptions, fetch, raw, read, read_table
+from tablesurvey.tasks.ingest.formats import delimited
+from tablesurvey.tasks.ingest.values import spellings
+from tablesurvey.tasks.outcomes import InputError, SourceUnavailable
+
+DEFAULTS = ReadOptions()
+
+
+def save(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return folder
+
+
+def test_a_folder_s_files_are_joined_by_name_and_typed_together(tmp_path, columns):
+    files = {
+        "part-10.csv": "Zip,n,extra\n00501,2.5,x\n",
+        "part-2.csv": "n,zip\n7,10001\n",
+        "part-3.csv": "n,zip\n",
+        "README.md": "Sales by day",
+        "_SUCCESS": "",
+        ".part-4.csv": "n,zip\n9,9\n",
+    }
+    expected = {"n": [7, 2.5], "zip": ["10001", "00501"], "extra": [None, "x"]}
+    assert columns(save(tmp_path / "sales", files)) == expected
+
+
+def test_partition_folders_become_columns(tmp_path, columns):
+    folder = save(tmp_path / "sales", {"year=2023/a.csv": "n\n5\n", "year=2024/a.csv": "n\n6\n"})
+    assert columns(folder) == {"n": [5, 6], "year": [2023, 2024]}
+
+
+def test_unlike_files_are_refused(tmp_path):
+    with pytest.raises(InputError, match="different columns"):
+        read_table(save(tmp_path, {"a.csv": "x,y\n1,2\n", "b.csv": "p,q\n1,2\n"}))
+
+
+def test_the_newest_match_of_a_glob_keeps_the_glob_s_identity(tmp_path, columns):
+    save(tmp_path, {"sales-a.csv": "n\n5\n", "sales-b.csv": "n\n6\n"})
+    os.utime(tmp_path / "sales-b.csv", (0, 0))
+    pattern = tmp_path / "sales-*.csv"
+    assert columns(pattern) == {"n": [5, 6]}
+    assert columns(pattern, newest=True) == {"n": [5]}
+    fetched = fetch(pattern, ReadOptions(newest=True), tmp_path, settle=False)
+    assert (fetched.stem, fetched.origin) == ("sales", str(pattern))
+
+
+def test_the_fingerprint_follows_bytes_and_not_paths_or_times(tmp_path):
+    save(tmp_path, {"a.csv": "n\n5\n", "b.csv": "n\n5\n", "c.csv": "n\n6\n"})
+    os.utime(tmp_path / "b.csv", (0, 0))
+    a, b, c = (fetch(tmp_path / f"{n}.csv", DEFAULTS, tmp_path, settle=False) for n in "abc")
+    assert a.fingerprint == b.fingerprint != c.fingerprint
+
+
+def test_a_file_that_changes_after_fetching_is_a_passing_fault(tmp_path):
+    path = save(tmp_path, {"a.csv": "n\n5\n"}) / "a.csv"
+    fetched = fetch(path, DEFAULTS, tmp_path, settle=False)
+    path.write_text("n\n6\n")
+    with pytest.raises(SourceUnavailable, match="changed while"):
+        read(fetched, DEFAULTS, tmp_path)
+
+
+def test_a_file_still_being_written_is_a_passing_fault(tmp_path):
+    path, done = save(tmp_path, {"a.csv": "n\n5"}) / "a.csv", threading.Event()
+
+    def keep_writing():
+        while not done.is_set():
+            with path.open("a") as file:
+                file.write("\n5")
+            time.sleep(0.02)
+
+    writer = threading.Thread(target=keep_writing)
+    writer.start()
+    try:
+        with pytest.raises(SourceUnavailable):
+            fetch(path, DEFAULTS, tmp_path)
+    finally:
+        done.set()
+        writer.join()
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("sails.csv", r"not found.*Did you mean sales\.csv"),
+        ("*.parquet", "No file matches"),
+        ("hollow", "empty"),
+        ("x" * 300, "too long"),
+        ("", "must be a path"),
+        (42, "Cannot read a int"),
+    ],
+)
+def test_bad_sources_name_the_cause(tmp_path, monkeypatch, source, message):
+    monkeypatch.chdir(save(tmp_path, {"sales.csv": "n\n5\n", "hollow/.keep": ""}))
+    with pytest.raises(InputError, match=message):
+        read_table(source)
+
+
+def test_a_snapshot_is_named_by_digest_and_leaves_nothing_else(tmp_path):
+    path = save(tmp_path, {"a.csv": "n,site\n" + "5,North\n6,South\n" * 5000}) / "a.csv"
+    scratch = tmp_path / "scratch"
+    reading = read(fetch(path, DEFAULTS, scratch, settle=False), DEFAULTS, scratch, snapshot=True)
+    assert list(scratch.iterdir()) == [reading.table.rows]
+    assert reading.table.rows.stem == read_table(path).digest
+    assert len(pickle.dumps(reading)) < 2000
+
+
+def test_a_table_too_large_to_hold_reads_as_a_small_one_does(tmp_path, monkeypatch, reading):
+    lines = [
+        f'{n},{n % 28 + 1}/2/2024,"{n},5",{"-999" if n % 9 == 0 else n % 5}, key{n} ,{"NA" if n % 7 else "yes"}'
+        for n in range(300)
+    ]
+    text = "Title\n\nrow,day,size,score,key,flag\n" + "\n".join(lines) + "\n\nTotal,,1,2,,\n"
+    small = reading(text)
+    monkeypatch.setattr(delimited, "MAX_HELD_BYTES", 0)
+    monkeypatch.setattr(raw, "MAX_HELD_CELLS", 0)
+    monkeypatch.setattr(raw, "BLOCK_ROWS", 64)
+    monkeypatch.setattr(spellings, "MAX_HELD_SPELLINGS", 100)
+    large = reading(text)
+    assert isinstance(large.table.rows, Path)
+    assert large.table.to_polars().equals(small.table.to_polars())
+    assert (large.table.digest, large.notes) == (small.table.digest, small.notes)
