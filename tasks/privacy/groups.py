@@ -127,7 +127,7 @@ def _distribution(
 def screen_identities(identities: Identities, clusters: Description) -> Identities:
     """A name may come from an earlier survey that was not private, so all are given afresh."""
     names = {group.group: group.name for group in clusters.groups}
-    renamed = (replace(c, name=names.get(c.node, "")) for c in identities.clusters)
+    renamed = (replace(c, name=names[c.node]) for c in identities.clusters if c.node in names)
     return replace(identities, clusters=tuple(renamed))
 
 

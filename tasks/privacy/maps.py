@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.privacy.groups import screen_rule
-from tablesurvey.tasks.privacy.policy import Policy
+from tablesurvey.tasks.privacy.policy import TOO_SMALL, Policy
 from tablesurvey.tasks.som.results import BaseTree, Cells, MapView, Plane
 from tablesurvey.tasks.variants.results import Variant, VariantCluster, VariantComparison
 
@@ -99,7 +100,7 @@ def _planes(view: MapView, policy: Policy) -> tuple[Plane, ...]:
 
 def screen_variants(
     comparison: VariantComparison, policy: Policy, n_sampled: int
-) -> VariantComparison:
+) -> VariantComparison | Skipped:
     """A small cluster keeps its place, on which others' indices rest, with no size and no rule."""
     min_share = policy.min_sampled / n_sampled - 1e-12
 
@@ -114,9 +115,12 @@ def screen_variants(
         view = screen_view(found.view, [c.leaves for c in clusters], large, policy)
         return replace(found, clusters=clusters, view=view)
 
+    variants = tuple(map(variant, comparison.variants))
+    if not all(len(found.view.projection.by_leaf.x) for found in variants):
+        return TOO_SMALL
     return replace(
         comparison,
-        variants=tuple(map(variant, comparison.variants)),
+        variants=variants,
         groups=tuple(
             replace(
                 group,

@@ -8,6 +8,7 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
+from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.rules import MIN_GROUP, Bins
 from tablesurvey.tasks.rules.rounding import as_position
 from tablesurvey.tasks.sample import Sample
@@ -16,6 +17,7 @@ from tablesurvey.tasks.table import Table
 Count = TypeVar("Count", int, float)
 
 WITHHELD = "(withheld)"
+TOO_SMALL = Skipped(f"The comparison is withheld: its groups have fewer than {MIN_GROUP} rows.")
 
 
 @dataclass(frozen=True)

@@ -27,9 +27,8 @@ def redact(findings: Findings, table: Table, sample: Sample, bins: Sequence[Bins
     policy = make_policy(table, sample, bins)
     found = _screen_clusters(findings, policy)
     identities = () if isinstance(found.identities, Skipped) else found.identities.clusters
-    names = [cluster.name for cluster in identities]
-    if not isinstance(found.classes, Skipped):
-        names = [group.name if groups.is_large(group) else "" for group in found.classes.groups]
+    cluster_names = {cluster.id: cluster.name for cluster in identities}
+    names = _group_names(findings, cluster_names)
     screened = replace(
         found,
         heading=_heading(found.heading),
@@ -39,7 +38,7 @@ def redact(findings: Findings, table: Table, sample: Sample, bins: Sequence[Bins
         classes=_if_run(groups.screen_description, found.classes, policy),
         concepts=_if_run(screen_concepts, found.concepts, names, policy),
         variants=_if_run(screen_variants, found.variants, policy, sample.n_rows),
-        changes=_if_run(screen_changes, found.changes, {c.id: c.name for c in identities}, policy),
+        changes=_if_run(screen_changes, found.changes, cluster_names, policy),
         private=True,
     )
     return rebuild(screened)
@@ -77,6 +76,14 @@ def _screen_clusters(findings: Findings, policy: Policy) -> Findings:
         cross=_if_run(groups.screen_cross, findings.cross, clusters, policy),
         view=_if_run(screen_view, findings.view, pools, large, policy),
     )
+
+
+def _group_names(findings: Findings, cluster_names: dict[int, str]) -> list[str | None]:
+    """For each class or else each cluster of the concepts, its name; None if it is too small."""
+    if not isinstance(findings.classes, Skipped):
+        return [group.name if groups.is_large(group) else None for group in findings.classes.groups]
+    clusters = () if isinstance(findings.identities, Skipped) else findings.identities.clusters
+    return [cluster_names.get(cluster.id) for cluster in clusters]
 
 
 def _heading(heading: Heading) -> Heading:

@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 import tablesurvey
+from tablesurvey.reports.outline import outline
 from tablesurvey.tasks.outcomes import InputError, Skipped
 from tablesurvey.tasks.rules import Distribution
 from tablesurvey.tasks.som.results import Cells
@@ -103,3 +104,14 @@ def test_a_contrast_is_private_too(table):
     assert "secret" not in str(survey.contrast("even", "odd", classes=True))
     with pytest.raises(InputError, match="Unknown class"):
         survey.contrast("secret grade", "odd", classes=True)
+
+
+@pytest.mark.parametrize(("n_rows", "n_clusters"), [(24, 4), (150, 16)])
+def test_small_clusters_are_left_out_of_a_report_that_still_stands(n_rows, n_clusters, parcels):
+    frame = parcels(n_rows=n_rows)
+    survey = tablesurvey.survey(frame, private=True, clusters=n_clusters)
+    sizes = survey.labels.value_counts()["count"]
+    assert sizes.min() < 10
+    shown = [cluster["rows"] for cluster in survey.to_dict()["clusters"]]
+    assert sorted(shown) == sorted(sizes.filter(sizes >= 10))
+    assert outline(survey.findings).sections
