@@ -44,10 +44,11 @@ async function draw(element) {
   state.view.addEventListener("click", (_, item) => {
     if (tree?.nodes[item?.datum?.cluster]) choose(item.datum.cluster);
   });
-  // Vega names its container after itself; the figure's own name says more.
+  // A screen reader gets the title and the caption, not thousands of marks.
   element.setAttribute("role", "img");
   element.setAttribute("aria-label", `Chart: ${element.previousElementSibling.textContent}`);
   element.removeAttribute("aria-roledescription");
+  element.querySelector("svg").setAttribute("aria-hidden", "true");
   element.style.minHeight = "";
   if (!state.stale) element.dataset.drawn = "";
 }

@@ -29,34 +29,36 @@
 ))).join(h(1.5em, weak: true))))
 #let listing(value) = block(fill: wash, inset: 6pt, radius: 3pt, width: 100%, name(value))
 #let unfolded(summary) = block(sticky: true, above: 1.3em, strong(summary))
-#let beside(n, cells) = grid(columns: (1fr,) * n, gutter: 12pt, ..cells)
-#let card(breakable: true, body) = block(
-  width: 100%, breakable: breakable, stroke: (top: 0.6pt + faint), inset: (top: 8pt, bottom: 4pt), body,
-)
+#let beside(n, cells) = block(above: 1.4em, grid(columns: (1fr,) * n, gutter: 14pt, ..cells))
+#let card(breakable: true, body) = block(width: 100%, breakable: breakable, above: 1.6em, {
+  block(sticky: true, below: 0pt, line(length: 100%, stroke: 0.6pt + faint))
+  show heading: set block(above: 0.9em)
+  body
+})
 
-#let chart(title, path, caption) = block(breakable: false, width: 100%, {
+#let chart(title, path, caption) = block(breakable: false, width: 100%, above: 1.4em, {
   set block(spacing: 0.55em)
   block(text(size: 0.92em, weight: "bold", words(title)))
   block(image(path))
   prose("note", caption)
 })
 
-// Columns of long text share the room that the short ones leave.
-#let sheet(sides, lengths, cells) = {
+#let sheet(sides, widths, cells) = block(breakable: cells.len() > 13 * sides.len(), above: 1.2em, {
   set text(size: 0.86em)
   table(
-    columns: lengths.map(n => if n > 28 { calc.min(n, 70) * 1fr } else { auto }),
+    columns: widths,
     align: (x, _) => sides.at(x) + top,
     inset: (x: 5pt, y: 4pt),
     stroke: (_, y) => (bottom: if y == 0 { 0.7pt + muted } else { 0.4pt + faint }),
     table.header(..cells.slice(0, sides.len()).map(cell => text(fill: muted, weight: "bold", cell))),
     ..cells.slice(sides.len()),
   )
-}
+})
 
 #let contents() = {
   block(above: 1.5em, sticky: true, strong[Contents])
   outline(title: none, depth: 1)
+  pagebreak(weak: true)
 }
 
 #let survey(title, body) = {

@@ -12,7 +12,7 @@ def _theme(ink: str, muted: str, line: str, paper: str, ramp: list[str]) -> dict
     return {
         "params": [{"name": "ink", "value": ink}, {"name": "paper", "value": paper}],
         "config": {
-            # The figure describes itself as a whole; thousands of marks would drown a reader.
+            # Otherwise users' names go into the expressions that describe each mark.
             "aria": False,
             "background": "transparent",
             "font": FONT,

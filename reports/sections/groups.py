@@ -8,7 +8,6 @@ from tablesurvey.reports.document import (
     Box,
     Cell,
     Code,
-    Columns,
     Figure,
     Grid,
     Number,
@@ -72,13 +71,12 @@ def trait_blocks(
 
 def evidence(group: GroupDescription, against_parent: str = "") -> list[Block]:
     """The confusion matrix, the other rules and the ranked variables."""
-    blocks: list[Block] = []
-    if rules := _other_rules(group, against_parent):
-        blocks.append(rules)
-    sides = [_confusion(group.rule)] if group.rule.conditions else []
-    if group.traits:
-        sides.append(_ranked_traits(group))
-    return blocks + ([Columns(sides)] if sides else [])
+    grids = [
+        _other_rules(group, against_parent),
+        _confusion(group.rule) if group.rule.conditions else None,
+        _ranked_traits(group) if group.traits else None,
+    ]
+    return [grid for grid in grids if grid]
 
 
 def relevance_grid(description: Description, columns: Sequence[Column], name: str) -> Grid:

@@ -171,7 +171,10 @@ def _base_clusters(view: MapView) -> Section:
         )
         chart = pictures.dendrogram_chart(knots, label_width=150)
         inside.append(Figure("base-tree", "The pruned tree", chart, caption))
-    blocks: list[Block] = [Paragraph(say(opening)), Details("Show the base clusters", inside)]
+    blocks: list[Block] = [
+        Paragraph(say(opening)),
+        Details("The base clusters in pictures", inside),
+    ]
     return Section("Base clusters and the pruned tree", "base-clusters", blocks)
 
 

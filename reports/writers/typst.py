@@ -40,7 +40,8 @@ format:
 ---
 """
 PAGE_WIDTH = 760  # the text's width, in the pixels of a chart
-MOST_COLUMNS = 9  # a wider table goes on below, with its first column repeated
+# In characters of a table: a line, the text that keeps to one line, and the least for any longer.
+LINE_LENGTH, SHORT_CELL, WRAPPED_CELL = 112, 26, 20
 GALLERY_COLUMNS = {"planes": 5, "traits": 4, "variables": 2}
 SCREEN_ONLY = ("other-level", "more-variables")
 CARDS = ("cluster", "class", "variable")
@@ -102,19 +103,22 @@ class _Writer:
         return f"{inside}\n\n#contents()" if box.role == "first-screen" else inside
 
     def grid(self, blocks: Sequence[Block], n_columns: int, depth: int, width: int) -> str:
-        cells = (f"[{self.block(block, depth, width // n_columns)}]" for block in blocks)
+        cells = (f"[{self.block(block, depth, width // max(1, n_columns))}]" for block in blocks)
         return f"#beside({max(1, n_columns)}, {_array(cells)})"
 
     def table(self, grid: Grid) -> str:
         numeric = grid.numeric()
         rows = [grid.header, *grid.rows[: grid.most_rows]]
+        lengths = [
+            max([_longest_word(plain(head)), *(len(plain(row[i])) for row in rows[1:])])
+            for i, head in enumerate(grid.header)
+        ]
         parts = []
-        for start in range(1, max(2, len(numeric)), MOST_COLUMNS - 1):
-            places = [0, *range(start, min(start + MOST_COLUMNS - 1, len(numeric)))]
+        for places in _runs_that_fit(lengths):
             sides = _array("right" if numeric[i] else "left" for i in places)
-            lengths = _array(str(max(len(plain(row[i])) for row in rows)) for i in places)
+            widths = _array(_column_width(lengths[i]) for i in places)
             cells = _array(f"[{self.inline(row[i])}]" for row in rows for i in places)
-            parts.append(f"#sheet({sides}, {lengths}, {cells})")
+            parts.append(f"#sheet({sides}, {widths}, {cells})")
         if note := grid.full_note():
             parts.append(f'#prose("note")[{self.inline(note)}]')
         return "\n\n".join(parts)
@@ -135,6 +139,26 @@ class _Writer:
         call = f"#{'name' if span.style == 'code' else 'words'}({_string(span.text)})"
         call = f"#strong[{call}]" if span.style == "strong" else call
         return f"#refer(<{span.anchor}>)[{call}]" if span.anchor in self.anchors else call
+
+
+def _runs_that_fit(lengths: Sequence[int]) -> list[list[int]]:
+    """A wide table's columns in runs that fit the page, each led by the first column."""
+    needs = [2 + (n if n <= SHORT_CELL else WRAPPED_CELL) for n in lengths]
+    runs = [[0]]
+    for place in range(1, len(lengths)):
+        if sum(needs[i] for i in runs[-1]) + needs[place] > LINE_LENGTH:
+            runs.append([0])
+        runs[-1].append(place)
+    return runs
+
+
+def _column_width(length: int) -> str:
+    """Columns of long text share the room that the short ones leave."""
+    return "auto" if length <= SHORT_CELL else f"{min(length, LINE_LENGTH // 2)}fr"
+
+
+def _longest_word(text: str) -> int:
+    return max(map(len, text.split()), default=0)
 
 
 def _string(text: str) -> str:

@@ -1,0 +1,134 @@
+"""What a report says, before it is written in any format."""
+
+from datetime import date, time, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+import tablesurvey
+from tablesurvey.reports import charts
+from tablesurvey.reports.charts.catalogue import gather
+from tablesurvey.reports.document import (
+    Bullets,
+    Code,
+    Details,
+    Figure,
+    Grid,
+    Paragraph,
+    Section,
+    walk,
+)
+from tablesurvey.reports.outline import outline
+from tablesurvey.reports.words.headlines import headlines
+from tablesurvey.reports.writers.markdown import write_qmd
+from tablesurvey.reports.writers.typst import write_typst
+
+RANDOM = np.random.default_rng(0)
+TWO_HUMPS = RANDOM.normal(size=200) + np.arange(200) % 2 * 12
+ODD_TABLES = {
+    "one row": {"a": [1.5], "b": ["x"]},
+    "one column": {"a": TWO_HUMPS},
+    "constant and empty": {"a": [7] * 50, "b": pl.Series([None] * 50, dtype=pl.Float64)},
+    "only text": {"a": [f"the words of line number {i} of a long text" for i in range(60)]},
+    "only categories": {"a": ["x", "y", "z"] * 40, "b": ["p", "q", "r"] * 40},
+    "huge and infinite": {"a": TWO_HUMPS * 1e300, "b": np.append(TWO_HUMPS[:-2], [np.inf] * 2)},
+    "dates, times and lists": {
+        "a": TWO_HUMPS,
+        "day": [date(2020, 1, 1) + timedelta(days=9 * i) for i in range(200)],
+        "hour": [time(i % 24, i % 60) for i in range(200)],
+        "list": [[i, i] for i in range(200)],
+    },
+}
+
+
+def findings_of(source, **settings):
+    return tablesurvey.survey(source, **{"variants": ["auto"]} | settings).findings
+
+
+@pytest.fixture(scope="module")
+def penguins(penguins_csv):
+    return findings_of(penguins_csv, target="island", variants=["auto", "standard"])
+
+
+@pytest.mark.parametrize("private", [False, True])
+@pytest.mark.parametrize("name", ODD_TABLES)
+def test_any_table_gets_five_findings_and_no_empty_part(name, private):
+    findings = findings_of(pl.DataFrame(ODD_TABLES[name]), private=private)
+    assert 5 <= len(headlines(findings)) <= 8
+    document = outline(findings)
+    for block in walk(document.blocks):
+        match block:
+            case Section(blocks=inside) | Details(blocks=inside) | Bullets(inside):
+                assert inside, block
+            case Grid(header, rows):
+                assert {len(row) for row in rows} == {len(header)}, block
+            case Paragraph(text) | Figure(caption=text):
+                assert text, block
+    source, parts = write_qmd(document)
+    written = (source + "".join(parts) + write_typst(document)[0]).replace("None. The", "")
+    assert not {"nan", "None"} & set(written.replace(">", " ").replace("<", " ").split())
+    assert all(chart["data"] for chart in gather(document.figures).charts.values())
+
+
+def test_every_kind_of_chart_is_valid_vega_lite(penguins):
+    built = charts.build(penguins)
+    one_of_each = {figure.chart.kind: figure.name for figure in outline(penguins).figures}
+    assert len(one_of_each) > 10
+    for name in one_of_each.values():
+        assert built[name].to_dict(validate=True)["datasets"]
+
+
+def test_each_finding_links_to_a_part_of_the_report(penguins):
+    anchors = outline(penguins).anchors
+    assert all(finding.spans[0].anchor in anchors for finding in headlines(penguins))
+    assert str(headlines(penguins)[0]).startswith("344 rows and 8 columns")
+
+
+def test_one_population_is_reported_first_and_its_groups_are_segments():
+    findings = findings_of(pl.DataFrame(np.random.default_rng(1).normal(size=(800, 3))))
+    assert str(headlines(findings)[0]).startswith("The rows form no separate clusters")
+    titles = [part.title for part in outline(findings).blocks if isinstance(part, Section)]
+    assert "Segments" in titles
+    assert "Clusters" not in titles
+
+
+def test_every_cluster_has_a_card_with_its_sql_charts_and_typical_rows(parcels):
+    survey = tablesurvey.survey(parcels(), variants=["auto"])
+    sections = {
+        s.anchor: s for s in walk(outline(survey.findings).blocks) if isinstance(s, Section)
+    }
+    for cluster in survey.to_dict()["clusters"]:
+        inside = list(walk(sections[f"cluster-{cluster['id']}"].blocks))
+        assert Code(cluster["rule"]["sql"]) in inside
+        assert any(isinstance(block, Figure) for block in inside)
+        headers = [block.header[0] for block in inside if isinstance(block, Grid)]
+        assert "Typical rows" in headers
+
+
+def test_a_variables_bars_hold_the_counts_of_the_table(penguins, penguins_csv):
+    figure = next(f for f in outline(penguins).figures if f.title == "Distribution of species")
+    expected = dict(pl.read_csv(penguins_csv)["species"].value_counts().rows())
+    bars = figure.chart.data["bars"]
+    assert {bar["label"]: bar["total"] for bar in bars} == expected
+    assert {bar["label"]: sum(bar["counts"]) for bar in bars} == expected
+
+
+def test_a_histograms_labels_say_which_rows_its_bars_count(penguins, penguins_csv):
+    figure = next(f for f in outline(penguins).figures if f.title == "Distribution of body_mass_g")
+    masses = pl.read_csv(penguins_csv, null_values="NA")["body_mass_g"]
+    inner = figure.chart.data["bars"][1:-1]
+    assert inner
+    for bar in inner:
+        low, high = map(float, bar["label"].split(" to under "))
+        assert bar["total"] == masses.is_between(low, high, closed="left").sum()
+
+
+def test_a_wide_tables_cards_stay_out_of_the_qmd():
+    def size(n_columns):
+        frame = pl.DataFrame(np.random.default_rng(0).normal(size=(60, n_columns)))
+        source, parts = write_qmd(outline(findings_of(frame, clusters=2)))
+        assert "".join(parts).count('class="variable"') == n_columns
+        return len(source)
+
+    assert size(400) < 1.5 * size(50)
