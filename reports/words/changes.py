@@ -71,7 +71,7 @@ def point(x: float, storage: Storage) -> str:
 
 
 def _quoted(value: str) -> str:
-    return value if value.isalnum() else f"“{value}”"
+    return value if value.lstrip("-").replace(".", "").isalnum() else f"“{value}”"
 
 
 def _verb(columns: tuple[object, ...], one: str, many: str) -> str:
@@ -99,7 +99,8 @@ def _move(move: Move) -> str:
         return f"{name} is new ({count(move.n_after, 'row')}, {after})"
     if not move.share_after:
         return f"{name} has vanished (it had {count(move.n_before, 'row')}, {before})"
-    return f"{name} {'grew' if move.share_after > move.share_before else 'shrank'} from {before} to {after}"
+    verb = "grew" if move.share_after > move.share_before else "shrank"
+    return f"{name} {verb} from {before} to {after}"
 
 
 def _moves(moves: tuple[Move, ...]) -> Text:
@@ -314,7 +315,8 @@ def _shift(drift: Drift, factor: float | None) -> str:
         f", about {number(factor)} times as much" if factor and abs(math.log(factor)) > 0.1 else ""
     )
     if abs(steps[2]) >= abs(steps[largest]) / 4 or (scaled and steps[2]):
-        return f" shifted {'up' if steps[2] > 0 else 'down'}: its median went {_from_to(drift, 2)}{scaled}."
+        way = "up" if steps[2] > 0 else "down"
+        return f" shifted {way}: its median went {_from_to(drift, 2)}{scaled}."
     how = "is more spread out" if steps[-1] > steps[0] else "is less spread out"
     level = ("5th", "25th", "50th", "75th", "95th")[largest]
     return f" {how}: its {level} percentile went {_from_to(drift, largest)}."

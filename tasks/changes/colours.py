@@ -2,6 +2,7 @@
 
 import colorsys
 from collections.abc import Collection, Sequence
+from itertools import count
 
 # The first six are Okabe and Ito's. Each later one is the colour of middling lightness that is
 # farthest from all before it and from grey, under normal vision and the three dichromacies.
@@ -14,14 +15,19 @@ _PALETTE = """
 PALETTE = tuple(_PALETTE.split())
 # How far the outermost shades of a colour go towards black and white.
 SHADE_REACH = 0.4
+GOLDEN = (5**0.5 - 1) / 2
 
 
 def pick_colours(hues: Sequence[float], taken: Collection[str] = ()) -> list[str]:
     """A colour for each place on the similarity circle, so that like clusters get like hues."""
-    free = [colour for colour in PALETTE if colour not in taken]
-    while len(free) < len(hues):
-        free.extend(shade(colour, len(free) / (len(free) + 100)) for colour in PALETTE)
-    by_hue = sorted(free[: len(hues)], key=lambda colour: colorsys.rgb_to_hsv(*_channels(colour)))
+    free: dict[str, None] = {}
+    for step in count():
+        # The palette itself, then shades of it that are ever nearer to those before.
+        place = (0.5 + step * GOLDEN) % 1
+        free |= dict.fromkeys(s for c in PALETTE if (s := shade(c, place)) not in taken)
+        if len(free) >= len(hues):
+            break
+    by_hue = sorted(list(free)[: len(hues)], key=lambda c: colorsys.rgb_to_hsv(*_channels(c)))
     order = sorted(range(len(hues)), key=lambda place: hues[place])
     return [by_hue[order.index(place)] for place in range(len(hues))]
 

@@ -14,6 +14,8 @@ from tablesurvey.tasks.table import Column, Table
 
 # A rule that explains a fault must fit nearly all of its rows and few others.
 MIN_FIT = 0.7
+# Any few rows can be boxed in by enough conditions.
+ROWS_A_CONDITION = 30
 ROWS_A_SIDE = 4_000
 # Misfits are reported if they are this common, and so many times as common as they were.
 MIN_MISFIT_SHARE, MIN_MISFIT_RATIO = 0.002, 3
@@ -50,9 +52,14 @@ def _names(rule: Rule) -> tuple[str, ...]:
     return tuple(condition.column.name for condition in rule.conditions)
 
 
+def _convinces(rule: Rule) -> bool:
+    enough_rows = rule.n_covered >= ROWS_A_CONDITION * (len(rule.conditions) - 1)
+    return rule.s2 >= MIN_FIT and not rule.fits_poorly and enough_rows
+
+
 def explain_repeats(entry: Repeated, table: Table, twice: np.ndarray, private: bool) -> Repeated:
     rule = find_rule(table, twice, private)
-    if rule is None or rule.s2 < MIN_FIT or rule.fits_poorly:
+    if rule is None or not _convinces(rule):
         return entry
     return replace(entry, variables=_names(rule), rule=rule)
 
@@ -62,9 +69,10 @@ def explain_gaps(entry: Gaps, table: Table, private: bool) -> Gaps:
     key = table.column(entry.moves[0].value).key
     inside = table.scan().select(pl.col(key).is_null()).collect().to_series().to_numpy()
     rule = find_rule(table, inside, private, leave_out=entry.variables)
-    if rule is None or rule.s2 < MIN_FIT or rule.fits_poorly:
+    if rule is None or not _convinces(rule):
         return entry
-    if any(isinstance(condition, Missing) for condition in rule.conditions):
+    # Gaps in another column are the same fault, not its cause.
+    if any(isinstance(c, Missing) or c.or_missing for c in rule.conditions):
         return entry
     return replace(entry, variables=entry.variables + _names(rule), rule=rule)
 

@@ -1,9 +1,11 @@
 """Judge each column. Faults are looked for first, so that none is reported again as a shift."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from tablesurvey.tasks.changes.conversions import Conversion
 from tablesurvey.tasks.changes.digest import Digest
+from tablesurvey.tasks.changes.evidence import CHANCE_GAP, noise
 from tablesurvey.tasks.changes.groups import Groups, line_up
 from tablesurvey.tasks.changes.missing import find_gaps, merge_gaps, reads_gaps_otherwise
 from tablesurvey.tasks.changes.names import plain
@@ -12,7 +14,7 @@ from tablesurvey.tasks.changes.outliers import (
     find_partial_unit,
     find_placeholder,
 )
-from tablesurvey.tasks.changes.pairs import Pair, pair_up
+from tablesurvey.tasks.changes.pairs import MIN_SHIFT, Pair, pair_up
 from tablesurvey.tasks.changes.recoding import find_recoding, find_restyling
 from tablesurvey.tasks.changes.results import (
     Change,
@@ -35,6 +37,11 @@ from tablesurvey.tasks.changes.units import changes_precision, find_conversion
 
 # With fewer rows than this share of the old ones, a version may be an extract.
 AS_MANY_ROWS = 0.7
+RESTLESS_SHARE = 0.25
+# No real quantity changes so many times over between two versions.
+UNHEARD_OF = 30
+# Fewer distinct values have no shape by which a conversion could be told from a shift.
+MIN_SHAPE_VALUES = 6
 
 
 def judge_columns(old: Digest, new: Digest, names: dict[str, str]) -> list[Change]:
@@ -103,6 +110,8 @@ def _find_fault(pair: Pair, pairs: list[Pair], groupings: list[Groups]) -> Chang
     )
     if isinstance(fault, OutOfRange | UnitChange) and _is_new_group(fault, pair, pairs):
         return None
+    if isinstance(fault, OutOfRange) and pair.measured and _is_restless(pairs, [pair.name]):
+        return fault if abs(fault.typical or 0) >= UNHEARD_OF * pair.old.points.magnitude else None
     return fault
 
 
@@ -117,24 +126,42 @@ def _is_new_group(fault: OutOfRange | UnitChange, pair: Pair, pairs: list[Pair])
     return pair.measured and fault.share < 0.9 and n_alike >= max(1, len(others) / 2)
 
 
+def _is_restless(pairs: list[Pair], apart_from: Collection[str]) -> bool:
+    """Whether so many other number columns moved that the world, not one column, has changed."""
+    others = [pair for pair in pairs if pair.measured and pair.name not in apart_from]
+    n_moved = sum(
+        pair.gap >= max(MIN_SHIFT, CHANCE_GAP * noise(pair.old.points.n, pair.new.points.n))
+        for pair in others
+    )
+    return n_moved >= max(1, RESTLESS_SHARE * len(others))
+
+
 def _believable_conversions(pairs: list[Pair], groupings: list[Groups]) -> dict[str, Conversion]:
-    """A mild factor may be real, if the mix of rows, many other columns or its gaps moved too."""
+    """A modest factor may be real, if the mix of rows, other columns or its gaps moved too."""
     found = {pair.name: conversion for pair in pairs if (conversion := find_conversion(pair))}
     if not found:
         return found
-    others = [pair for pair in pairs if pair.measured and pair.name not in found]
-    restless = sum(pair.shifted for pair in others) >= max(1, len(others) / 2)
+    evident = {p.name for p in pairs if p.name in found and _is_evident(p, found[p.name])}
     remixed = [groups for groups in groupings if groups.by and has_moved(groups.by)]
 
     def believable(pair: Pair) -> bool:
         if any(groups.by is not pair and explains(groups, pair) for groups in remixed):
             return False
         thinned = 1 - pair.new.missing_share < 0.9 * (1 - pair.old.missing_share)
-        return found[pair.name].stark or changes_precision(pair) or not (restless or thinned)
+        coarse = min(pair.old.column.n_distinct, pair.new.column.n_distinct) < MIN_SHAPE_VALUES
+        alike = {name for name in found if found[name] == found[pair.name]}
+        return pair.name in evident or not (
+            thinned or coarse or _is_restless(pairs, evident | alike)
+        )
 
-    return {
-        pair.name: found[pair.name] for pair in pairs if pair.name in found and believable(pair)
-    }
+    return {p.name: found[p.name] for p in pairs if p.name in found and believable(p)}
+
+
+def _is_evident(pair: Pair, conversion: Conversion) -> bool:
+    """Whether the column alone shows the conversion, whatever else has changed."""
+    if conversion.offset:
+        return pair.gap >= 0.9 or changes_precision(pair)
+    return not 1 / UNHEARD_OF < abs(conversion.factor) < UNHEARD_OF or changes_precision(pair)
 
 
 def _unit_change(pair: Pair, conversion: Conversion) -> UnitChange:

@@ -12,7 +12,8 @@ from tablesurvey.tasks.changes.results import Gaps, Move
 
 GAP_WORD = re.compile(r"(?i)n/?a|none|999+")
 MIN_EFFECT = 0.15
-# A rise of ten points is an alarm; so is one of two points in a column that had next to no gaps.
+# A rise of ten points is an alarm, or more where many were missing already. So is one of two
+# points in a column that had next to no gaps.
 ALARM_RISE, ALARM_RISE_FROM_NONE, NONE_SHARE = 0.1, 0.02, 0.001
 # A group is hit if a quarter more of its rows lack the column, and emptied if nearly all do.
 GROUP_RISE, EMPTIED_SHARE = 0.25, 0.9
@@ -49,8 +50,8 @@ def find_gaps(pair: Pair, groupings: list[Groups]) -> Gaps | None:
     n_old, n_new = pair.old.digest.n_effective, pair.new.digest.n_effective
     z = share_z(move.share_before, n_old, move.share_after, n_new)
     from_none = move.share_before <= NONE_SHARE and rise >= ALARM_RISE_FROM_NONE
-    emptied = move.share_after == 1 and move.share_before < 0.95
-    broken = z >= SURE and (rise >= ALARM_RISE or from_none or emptied)
+    steep = rise >= max(ALARM_RISE, min(move.share_before, 1 - move.share_before) / 2)
+    broken = z >= SURE and (steep or from_none)
     entry = Gaps("alarm" if broken else "note", pair.names, (move,))
     if rise > 0 and z >= 2:
         found = [hit for groups in groupings if (hit := _confine(entry, pair, groups, z >= SURE))]
@@ -130,7 +131,9 @@ def merge_gaps(entries: list[Gaps]) -> list[Gaps]:
 
 
 def _together(first: Gaps, second: Gaps) -> bool:
-    if first.where or second.where:
-        return first.where == second.where
-    rises = [entry.moves[0].share_after - entry.moves[0].share_before for entry in (first, second)]
-    return abs(rises[0] - rises[1]) <= 0.1 * abs(rises[0])
+    one, other = (entry.inside or entry.moves[0] for entry in (first, second))
+    rise = one.share_after - one.share_before
+    apart = max(
+        abs(one.share_after - other.share_after), abs(one.share_before - other.share_before)
+    )
+    return first.where == second.where and apart <= 0.2 * abs(rise)

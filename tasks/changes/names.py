@@ -14,14 +14,14 @@ CALENDAR_WORDS = {
     **dict.fromkeys(("day", "weekday", "dow", "doy", "dayofweek"), (0, 366)),
     **dict.fromkeys(("date", "period", "timestamp", "epoch", "yearmonth"), (0, 10**19)),
 }
-KEY_WORDS = frozenset({"id", "key", "seq", "serial", "uuid"})
+KEY_WORDS = frozenset({"id", "key", "seq", "serial", "number", "no", "nr", "uuid"})
 _CALENDAR_VALUE = re.compile(
     r"((jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|tember|ober"
     r"|ember)?|q[1-4]|fy)[ '_/-]*\d*|(19|20)\d\d([ _/-]*[qwhm]?\d\d?)+"
     r"|(mon|tue|wed|thu|fri|sat|sun)(day|sday|nesday|rsday|urday)?",
     re.IGNORECASE,
 )
-MIN_LIKENESS = 0.75
+MIN_LIKENESS = 0.8
 
 
 def words(name: str) -> list[str]:

@@ -43,7 +43,8 @@ def find_placeholder(pair: Pair, as_many_rows: bool) -> Placeholder | None:
     sure = pair.z(move.share_before, move.share_after) >= SURE
     novel = move.share_before <= move.share_after / 10 and move.share_after >= MIN_HEAP_SHARE
     stuck = move.share_after >= STUCK_SHARE and not pair.calendar
-    if _fills_gaps(pair, move):
+    filler = move.share_before <= move.share_after / 3 or move.value == "0" or pair.discrete
+    if filler and _fills_gaps(pair, move):
         severity: Severity = "alarm" if move.share_after >= MIN_FILLED_SHARE else "note"
         return Placeholder(severity, pair.names, move, was_missing=True)
     if pair.discrete:

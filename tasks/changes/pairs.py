@@ -13,6 +13,7 @@ from tablesurvey.tasks.changes.results import Drift, Move, Spread
 
 # A smaller gap between cumulative shares, a quarter of a standard deviation, goes unmentioned.
 MIN_SHIFT = 0.1
+MIN_COUNTER_VALUES = 3
 _SPREAD = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 
 
@@ -98,11 +99,20 @@ class Pair:
         old, new = self.old.column, self.new.column
         return bool(old.levels and new.levels) and old.storage == new.storage
 
-    @property
+    @cached_property
     def measured(self) -> bool:
-        """Whether it holds quantities, rather than codes, keys or parts of a date."""
+        """Whether it holds quantities, rather than codes, keys, counters or parts of a date."""
         numbers = self.old.column.kind == self.new.column.kind == "number"
-        return numbers and self.ordered and not self.calendar and not self.key
+        return numbers and self.ordered and not (self.calendar or self.key or self._counts_on())
+
+    def _counts_on(self) -> bool:
+        """Whether whole numbers take up where the old ones stopped."""
+        old, new = self.old.points, self.new.points
+        if not (self.old.whole and self.new.whole) or len(old.values) < MIN_COUNTER_VALUES:
+            return False
+        # Multiplied numbers would leave wide steps.
+        dense = 3 * self.new.column.n_distinct >= new.range or new.decimals.mean() > -0.5
+        return dense and abs(new.values[0] - old.values[-1]) <= 0.03 * (old.range + new.range)
 
     @cached_property
     def gap(self) -> float:

@@ -8,8 +8,8 @@ import numpy as np
 from tablesurvey.tasks.changes.digest import Distribution
 
 TOLERANCE = 0.02  # of a distribution's width
-# Beyond this, differences and squares of values would overflow.
-LARGEST = 1e150
+# Beyond this and below its inverse, squares and ratios of values would overflow.
+LARGEST = 1e100
 _INNER = np.linspace(0.05, 0.95, 37)
 
 
@@ -24,7 +24,8 @@ class Points:
     def of(cls, distribution: Distribution, n: float, sliced: bool) -> "Points":
         shares = np.array(distribution.counts) / sum(distribution.counts)
         resolution = min(float(np.median(shares)), 1 / len(shares)) / 2 if sliced else 0.0
-        return cls(np.clip(distribution.values, -LARGEST, LARGEST), shares, n, resolution)
+        values = np.clip(distribution.values, -LARGEST, LARGEST)
+        return cls(np.where(np.abs(values) < 1 / LARGEST, 0, values), shares, n, resolution)
 
     def keep(self, kept: np.ndarray) -> "Points":
         share = float(self.shares[kept].sum())
@@ -73,8 +74,9 @@ class Points:
 
     @cached_property
     def decimals(self) -> np.ndarray:
-        """How many digits each value has after the point, up to eight."""
-        return np.array([len(f"{x:.8f}".rstrip("0").partition(".")[2]) for x in self.values])
+        """How many digits each value has after the point, up to eight: -2 for 1,500."""
+        written = [f"{x:.8f}".replace(".", "") if x else "" for x in self.values]
+        return np.array([8 + len(w.rstrip("0")) - len(w) if w else 0 for w in written])
 
 
 def gap(old: Points, new: Points) -> float:

@@ -18,6 +18,8 @@ MAX_RATIO = 1.35
 MAX_CANDIDATES = 60
 # If more values than this were all replaced and none stands out, they name other things.
 MAX_ANONYMOUS = 12
+# Spelling aside, a recode is believed only if other values gained and lost at most this in all.
+MAX_SWING = 0.2
 MIN_STYLE_ROWS = 10
 
 
@@ -26,7 +28,7 @@ def find_recoding(pair: Pair, groups: Groups | None, others: list[Pair]) -> Reco
     if not pair.discrete or pair.old.column.storage == "boolean":
         return None
     found = _respelled(pair)
-    if not pair.calendar and not pair.key:
+    if not pair.calendar and not pair.key and pair.old.column.n_distinct > 1:
         used = {move.value for moves in found for move in moves}
         found += _replaced(
             pair, [m for m in pair.moves.values() if m.value not in used], groups, others
@@ -96,8 +98,23 @@ def _replaced(
         if lost.value not in used and gained.value not in used:
             used |= {lost.value, gained.value}
             found.append((lost, gained))
-    # Among many values that come and go, a few pair up by chance.
-    return found if sum(lost.share_before for lost, _ in found) >= sum(gone) / 3 else []
+    return _standing_out(pair, found, moves)
+
+
+def _standing_out(
+    pair: Pair, found: list[tuple[Move, Move]], moves: list[Move]
+) -> list[tuple[Move, Move]]:
+    """Where values come and go or shares swing anyway, some pair up by chance: drop those."""
+    paired = {move for both in found for move in both}
+    rest = [move for move in moves if move not in paired]
+    churn = max((_change(m) for m in rest if _is_new(pair, m) or _is_gone(pair, m)), default=0)
+    swing = sum(_change(m) for m in rest if pair.z(m.share_before, m.share_after) >= LIKELY)
+    kept = [
+        (lost, gained)
+        for lost, gained in found
+        if _change(lost) >= 2 * churn and (swing <= MAX_SWING or alike(lost.value, gained.value))
+    ]
+    return found if len(kept) == len(found) else _standing_out(pair, kept, moves)
 
 
 def _mismatch(pair: Pair, lost: Move, gained: Move) -> float | None:
@@ -121,7 +138,8 @@ def _plausible(
     if anonymous or numbered or not gone or lost.share_before < MIN_SHARE:
         return False
     if new:
-        return pair.old.column.n_distinct > 1 and min(z_lost, z_gained) >= LIKELY
+        few = pair.old.column.n_distinct <= MAX_ANONYMOUS
+        return min(z_lost, z_gained) >= (LIKELY if few else SURE + 1)
     # Had the rows simply gone, every other value would have gained alike.
     others = 1 - lost.share_before - gained.share_before
     alone = gained.share_before / max(1 - lost.share_before, 1e-9)

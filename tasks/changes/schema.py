@@ -23,7 +23,7 @@ from tablesurvey.tasks.changes.units import find_conversion
 SAME_VALUES, SIMILAR_VALUES = 0.12, 0.3
 # With more candidates than this, only columns in the same place are compared.
 MAX_COMPARISONS = 2_500
-MAX_SWAP_CANDIDATES = 30
+FEW_CHANGED, MAX_SWAP_CANDIDATES = 4, 30
 # A type that is guessed from fewer values than this means little.
 FEW_VALUES = 5
 TRUTH_WORDS = frozenset({"true", "false", "yes", "no", "y", "n", "t", "f", "1", "0"})
@@ -150,6 +150,9 @@ def find_swaps(pairs: list[Pair]) -> list[Swapped]:
         and min(pair.old.n, pair.new.n) >= 20
         and (pair.old.column.storage != pair.new.column.storage or (_distance(pair) or 0) > 0.15)
     ]
+    if len(changed) > FEW_CHANGED:
+        # Among many that drifted, two can seem to have traded places.
+        changed = [pair for pair in changed if (_distance(pair) or 1) >= 0.8]
     found: list[Swapped] = []
     for first, second in combinations(changed[:MAX_SWAP_CANDIDATES], 2):
         crossed = (Pair(first.old, second.new), Pair(second.old, first.new))

@@ -32,7 +32,7 @@ MIN_SAME_VALUES = 8
 
 def find_conversion(pair: Pair) -> Conversion | None:
     """The conversion that the whole column went through, if any."""
-    if not pair.measured or _counts_on(pair):
+    if not pair.measured:
         return None
     old, new = pair.old.points, pair.new.points
     if min(len(old.values), len(new.values)) < 2 or pair.gap == 0:
@@ -82,6 +82,8 @@ def _cost(old: Points, new: Points, conversion: Conversion) -> float | None:
     if left > max(STARK_GAP if lenient else MILD_GAP, CHANCE_GAP * error) or left > 0.65 * before:
         return None
     on_grid = _on_grid(old, undone) and not _on_grid(old, new)
+    if not on_grid and not lenient and (conversion.offset or (conversion.rare and ratio > 0.02)):
+        return None
     return left + ratio + min(widths, 1) / 2 + _prior_cost(conversion) - GRID_GAIN * on_grid
 
 
@@ -153,15 +155,6 @@ def _same_rows(old: Points, new: Points) -> Conversion | None:
     return next(filter(fits, candidates), None)
 
 
-def _counts_on(pair: Pair) -> bool:
-    """Whether whole numbers take up where the old ones stopped, as a counter does."""
-    old, new = pair.old.points, pair.new.points
-    if np.any(old.values % 1) or np.any(new.values % 1) or not old.range:
-        return False
-    fine = new.values[-1] < 2**53 and np.gcd.reduce(new.values.astype(np.int64)) == 1
-    return bool(fine and abs(new.values[0] - old.values[-1]) <= 0.03 * (old.range + new.range))
-
-
 def changes_precision(pair: Pair) -> bool:
     """Whether values have other numbers of decimals: a conversion does that, the world does not."""
-    return bool(np.median(pair.old.points.decimals) != np.median(pair.new.points.decimals))
+    return bool(abs(pair.old.points.decimals.mean() - pair.new.points.decimals.mean()) >= 0.7)
