@@ -260,6 +260,8 @@ def _concepts(pairs: Sequence[str]) -> dict[str, list[str]]:
 
 
 def _classes(target: Sequence[str], versus: Sequence[str]) -> dict[str, Any]:
+    if versus and not target:
+        raise click.UsageError("--versus needs a --target to contrast with.")
     whole_column = len(target) == 1 and "=" not in target[0]
     others = [] if versus == ("rest",) else [_concepts([pair]) for pair in versus]
     return {"target": target[0] if whole_column else _concepts(target), "versus": others}

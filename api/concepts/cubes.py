@@ -28,9 +28,6 @@ from tablesurvey.tasks.outcomes import InputError
 if TYPE_CHECKING:
     import altair as alt
 
-# With more columns than this, the cells are listed rather than laid out as a crosstab.
-MOST_COLUMNS = 12
-
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Cube(Printed):
@@ -81,9 +78,10 @@ class Cube(Printed):
         return CrosstabView(by_axes(self._relation, range(last), last, None))
 
     def _crossed(self) -> bool:
+        """Whether the cells are laid out as a crosstab, rather than listed."""
         if self.view.across is None or not self.view.down:
             return False
-        return 0 < len(self._relation.concepts(-1)) <= MOST_COLUMNS
+        return 0 < len(self._relation.concepts(-1)) <= tables.MOST_COLUMNS
 
     def __str__(self) -> str:
         relation, parts = self._relation, []

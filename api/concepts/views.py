@@ -37,7 +37,8 @@ class CrosstabView(Printed):
     crosstab: Crosstab
 
     def __str__(self) -> str:
-        return grid_text(tables.crosstab_grid(self.crosstab))
+        grid = tables.crosstab_grid(self.crosstab)
+        return grid_text(grid, grid.most_rows)
 
     def to_polars(self) -> pl.DataFrame:
         """A row for each cell, the totals included."""

@@ -12,7 +12,7 @@ PIE_SIZE = 110  # pixels
 def bars(heading: str, titles: list[str], colours: list[str]) -> alt.Chart:
     """Data "bars": for each tuple and `group`, its `count`, `order` and the tuple's `label`."""
     above = {"titleAngle": 0, "titleAlign": "left", "titleX": 0, "titleY": -6}
-    axis = alt.Axis.from_dict({"ticks": False, "labelLimit": 260, **above})
+    axis = alt.Axis.from_dict({"ticks": False, "labelPadding": 6, "labelLimit": 260, **above})
     legend = alt.Legend(title=None, orient="bottom", columns=3, symbolLimit=12)
     return (
         alt.Chart(alt.NamedData("bars"))
@@ -57,25 +57,22 @@ def tree(depth: int, n_leaves: int, step: int) -> alt.LayerChart:
     stands beside it.
     """
     span = depth + 1 + LEAF_ROOM
-    x_scale = alt.Scale(domain=[-1, depth + LEAF_ROOM], nice=False)
-    y_scale = alt.Scale(domain=[n_leaves - 0.4, -0.6], nice=False)
+    x = alt.X("x:Q", axis=None, scale=alt.Scale(domain=[-1, depth + LEAF_ROOM], nice=False))
+    y = alt.Y("y:Q", axis=None, scale=alt.Scale(domain=[n_leaves - 0.4, -0.6], nice=False))
     room = alt.ExprRef(f"width / {span} - 14")
-    nodes = (
-        alt.Chart(alt.NamedData("nodes"))
-        .transform_calculate(start="datum.x - 1")
-        .encode(alt.X("x:Q", axis=None, scale=x_scale), alt.Y("y:Q", axis=None, scale=y_scale), TIP)
-    )
-    verdicts = nodes.mark_text(
-        align="left", dx=10, limit=alt.ExprRef("width - scale('x', datum.x) - 10")
-    )
+    rest = alt.ExprRef("width - scale('x', datum.x) - 10")
+    nodes = alt.Chart(alt.NamedData("nodes")).encode(x, y, TIP)
+    lines = nodes.transform_calculate(start="datum.x - 1")
     layers = [
-        nodes.mark_rule(color=GREY).encode(x2="start:Q"),
-        nodes.mark_rule(color=GREY).encode(y="top:Q", y2="bottom:Q"),
+        lines.mark_rule(color=GREY).encode(x2="start:Q"),
+        nodes.mark_rule(color=GREY).encode(y=alt.Y("top:Q", axis=None), y2="bottom:Q"),
         nodes.mark_circle(size=90, opacity=1).encode(OWN_COLOUR).transform_filter("datum.verdict"),
-        nodes.mark_text(align="left", dx=6, dy=-7, limit=room).encode(x="start:Q", text="answer:N"),
+        lines.mark_text(align="left", dx=6, dy=-7, limit=room).encode(
+            alt.X("start:Q", axis=None), text="answer:N"
+        ),
         nodes.mark_text(align="right", dx=-6, dy=9, limit=room, fontWeight="bold").encode(
             text="question:N"
         ),
-        verdicts.encode(text="verdict:N"),
+        nodes.mark_text(align="left", dx=10, limit=rest).encode(text="verdict:N"),
     ]
     return alt.LayerChart(layer=layers, width="container", height=step * n_leaves)

@@ -106,7 +106,9 @@ def tree(root: TreeNode, legend: Legend) -> Figure:
         "Read from the left. Each question is the one with the highest information gain, and each "
         f"branch an answer. A leaf names its largest {legend.noun}, with its share of the leaf."
     )
-    return Figure("concept-tree", "Decision tree (ID3)", chart, say(caption))
+    return Figure(
+        "concept-tree", f"Questions that lead to a {legend.noun} (ID3)", chart, say(caption)
+    )
 
 
 def leaf_text(node: TreeNode, labels: Sequence[str]) -> str:

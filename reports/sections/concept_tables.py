@@ -1,7 +1,8 @@
 """The tables of concept description, for the report and the terminal alike."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from tablesurvey.reports import text
 from tablesurvey.reports.document import (
@@ -15,7 +16,7 @@ from tablesurvey.reports.document import (
     share_cell,
     value_cell,
 )
-from tablesurvey.reports.text import code, say, strong
+from tablesurvey.reports.text import say, strong
 from tablesurvey.reports.words.concepts import (
     MEASURE_NAMES,
     WEIGHTS_NOTE,
@@ -37,6 +38,10 @@ from tablesurvey.tasks.concepts.results import (
 CLASS_COLOURS = ("#88ccee", "#cc6677", "#ddcc77", "#117733", "#aa4499", "#44aa99", "#882255")
 # Beyond this, a column for each class makes a table wider than the page.
 MOST_SIDE_BY_SIDE = 3
+# The same for a crosstab with three figures across for each column, and with one.
+MOST_WIDE_COLUMNS = 4
+MOST_COLUMNS = 12
+MOST_CROSSTAB_ROWS = 51
 STRONG_NOTE = (
     "A star marks a strongly discriminant tuple: its d is at least halfway from the {noun}'s share "
     "of all rows to 100%."
@@ -90,17 +95,13 @@ def class_by_class(relation: Relation, legend: Legend, groups: Sequence[int]) ->
     rows: list[list[Cell]] = []
     for group in groups:
         for item in relation.of_class(group):
-            star = "★" if relation.strong(item, group) else ""
-            rows.append(
-                [
-                    *([legend.swatch(group)] if named else []),
-                    *_concept_cells(item.concepts),
-                    count_cell(item.counts[group]),
-                    *_aggregate_cells(item, group),
-                    weight_cell(relation.t(item, group)),
-                    *([weight_cell(relation.d(item, group)), star] if contrasted else []),
-                ]
-            )
+            row: list[Cell] = [legend.swatch(group)] if named else []
+            row += [*_concept_cells(item.concepts), count_cell(item.counts[group])]
+            row += [*_aggregate_cells(item, group), weight_cell(relation.t(item, group))]
+            if contrasted:
+                row.append(weight_cell(relation.d(item, group)))
+                row.append("★" if relation.strong(item, group) else "")
+            rows.append(row)
     header = [*([legend.noun.title()] if named else []), *_headings(relation.axes), "Count"]
     header += [*relation.aggregates, "t", *(["d", "Strong"] if contrasted else [])]
     note = _weights_note(legend) if contrasted else say("t is the tuple's share of the rows.")
@@ -137,26 +138,33 @@ def _weight_cells(relation: Relation, item: GeneralTuple, group: int) -> list[Ce
     return [share_cell(relation.t(item, group)), Number(d, star + text.percent(d), d)]
 
 
-def crosstab_grid(crosstab: Crosstab, t_across: bool = True) -> Grid:
-    """Count, t and d for each cell, with totals. The classes are the rows, or else the columns."""
-    starts = [_concept_cells(row) for row in crosstab.rows]
-    total: list[Cell] = [strong("Total"), *[""] * (len(crosstab.down) - 1)]
-    starts.append(total)
-    rows = []
-    for start, cells in zip(starts, crosstab.with_totals(), strict=True):
-        rows.append(start)
-        for n, of_row, of_column in cells:
-            t, d = (of_row, of_column) if t_across else (of_column, of_row)
-            rows[-1] += [count_cell(n), weight_cell(t), weight_cell(d)]
+def crosstab_grid(
+    crosstab: Crosstab, share: Callable[[float], Number] = weight_cell, t_across: bool = True
+) -> Grid:
+    """Count, t and d for each cell, with totals: side by side if they fit, else on three lines.
+
+    With `t_across` the rows play the part of the classes, and otherwise the columns.
+    """
+    blank: list[Cell] = [""] * len(crosstab.down)
+    starts = [*map(_concept_cells, crosstab.rows), [strong("Total"), *blank[1:]]]
     names = [*_concept_cells(crosstab.columns), "Total"]
-    header = [*crosstab.down, *(cell for name in names for cell in (name, "t", "d"))]
+    stacked = len(crosstab.columns) > MOST_WIDE_COLUMNS
+    rows: list[list[Cell]] = []
+    for start, line in zip(starts, crosstab.with_totals(), strict=True):
+        cells = [
+            (count_cell(n), *map(share, weights if t_across else weights[::-1]))
+            for n, *weights in line
+        ]
+        if stacked:
+            counts, t, d = zip(*cells, strict=True)
+            rows += [[*start, "count", *counts], [*blank, "t", *t], [*blank, "d", *d]]
+        else:
+            rows.append([*start, *chain(*cells)])
+    across = ["Figure", *names] if stacked else chain(*((name, "t", "d") for name in names))
+    most_rows = MOST_CROSSTAB_ROWS * (3 if stacked else 1)
     first, second = ("row", "column") if t_across else ("column", "row")
-    note = say(
-        "Counts by ",
-        code(crosstab.across),
-        f". t is a count's share of its {first}, and d its share of its {second}.",
-    )
-    return Grid(header, rows, note)
+    note = f"Columns are by {crosstab.across}. t is a count's share of its {first}, and d of its {second}."
+    return Grid([*crosstab.down, *across], rows, say(note), most_rows=most_rows)
 
 
 def counts_grid(relation: Relation) -> Grid:

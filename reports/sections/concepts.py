@@ -11,6 +11,7 @@ from tablesurvey.reports.document import (
     Grid,
     Paragraph,
     Section,
+    share_cell,
 )
 from tablesurvey.reports.sections import concept_figures as figures
 from tablesurvey.reports.sections import concept_tables as tables
@@ -20,13 +21,14 @@ from tablesurvey.reports.text import code, say
 from tablesurvey.reports.words import concepts as words
 from tablesurvey.tasks.concepts import Concepts
 from tablesurvey.tasks.concepts.crosstabs import by_class, with_class_columns
-from tablesurvey.tasks.concepts.results import Induction, Relation
+from tablesurvey.tasks.concepts.results import Relation
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.outcomes import Skipped
+from tablesurvey.tasks.rules import MIN_GROUP
 
 # Sentences and formulas are for the largest groups; the tables hold them all.
 MOST_SPOKEN_GROUPS = 8
-MOST_CROSSTAB_CLASSES = 4
+LONGEST_LABEL = 16
 
 
 def section(findings: Findings) -> Section:
@@ -41,6 +43,9 @@ def section(findings: Findings) -> Section:
         Section("Decision tree", "concept-decisions", [figures.tree(concepts.tree, legend)]),
         _attributes(concepts),
     ]
+    if findings.private:
+        hidden = f"A count under {MIN_GROUP} reads 0 here, and the weights leave it out."
+        blocks.insert(1, Paragraph(say(hidden), "note"))
     return Section("Concepts", "concepts", blocks)
 
 
@@ -48,7 +53,8 @@ def _legend(findings: Findings, concepts: Concepts) -> Legend:
     totals, named = concepts.induction.relation.totals, name_clusters(findings)
     if not isinstance(findings.classes, Skipped) or isinstance(named, Skipped):
         titles = words.class_titles(findings.heading.target, concepts.names)
-        return replace(tables.class_legend(titles, totals), labels=concepts.names)
+        labels = titles if max(map(len, titles)) <= LONGEST_LABEL else concepts.names
+        return replace(tables.class_legend(titles, totals), labels=labels)
     # A private survey has no identity for a small cluster, and no concepts either.
     nodes = [cluster.node for cluster in named.identities.clusters]
     return Legend(
@@ -109,37 +115,34 @@ def _rules(relation: Relation, legend: Legend) -> Section:
 
 
 def _crosstabs(concepts: Concepts, legend: Legend) -> list[Block]:
-    """An attribute's levels from the top down. Those below the first two are folded."""
+    """Levels from the top down. The first is open, with its pies, and the others are folded."""
     blocks: list[Block] = []
-    seen: list[str] = []
     for place, relation in enumerate(concepts.crosstabs, 1):
         axis = relation.axes[0]
-        level = "its own values" if axis.level == axis.attribute else axis.level
-        title = f"{axis.attribute}, by {level}"
-        grid = replace(_crosstab(relation, legend), name=f"concept-crosstab-{place}", most_rows=100)
-        if seen:
-            blocks.append(Details(f"{title} ({len(relation.tuples)})", [grid]))
+        level = "" if axis.level == axis.attribute else f": {axis.level}"
+        grid = replace(_crosstab(relation, legend), name=f"concept-crosstab-{place}")
+        if blocks:
+            blocks.append(Details(f"By {axis.attribute}{level}", [grid]))
         else:
             pies = figures.pies(by_class(relation, 0, legend.titles))
-            blocks += [Paragraph(say(code(axis.attribute), f", by {level}:")), grid, pies]
-        seen.append(axis.attribute)
+            blocks += [Paragraph(say("By ", code(axis.attribute), level)), grid, pies]
     return [Section("Crosstabs, level by level", "concept-crosstabs", blocks)] if blocks else []
 
 
 def _crosstab(relation: Relation, legend: Legend) -> Grid:
     """The shorter side goes across. With two long sides, only each row's largest class fits."""
-    if len(relation.totals) <= MOST_CROSSTAB_CLASSES:
+    n_classes, n_concepts = len(relation.totals), len(relation.tuples)
+    if n_classes <= tables.MOST_WIDE_COLUMNS or n_concepts > tables.MOST_WIDE_COLUMNS:
+        if n_classes > tables.MOST_COLUMNS:
+            return tables.side_by_side(relation, legend)
         crosstab = with_class_columns(relation, legend.noun, legend.labels)
-        return tables.crosstab_grid(crosstab, t_across=False)
-    if len(relation.tuples) <= MOST_CROSSTAB_CLASSES:
-        return tables.crosstab_grid(
-            replace(by_class(relation, 0, legend.titles), down=(legend.noun,))
-        )
-    return tables.side_by_side(relation, legend)
+        return tables.crosstab_grid(crosstab, share_cell, t_across=False)
+    crosstab = replace(by_class(relation, 0, legend.titles), down=(legend.noun.title(),))
+    return tables.crosstab_grid(crosstab, share_cell)
 
 
 def _attributes(concepts: Concepts) -> Section:
-    induction: Induction = concepts.induction
+    induction = concepts.induction
     kept = [fate for fate in induction.fates if fate.action != "removed"]
     removed = [fate for fate in induction.fates if fate.action == "removed"]
     blocks: list[Block] = [tables.fates_grid(kept)]

@@ -12,8 +12,9 @@ from tablesurvey.tasks.concepts.results import Axis, Concept, Fate, GeneralTuple
 
 RuleKind = Literal["characteristic", "discriminant", "description"]
 
-# A sentence names this many tuples and sums up the rest.
+# A sentence names this many tuples, if they are this large, and sums up the rest.
 MOST_SPOKEN = 3
+LEAST_SPOKEN_T = 0.05
 
 MEASURE_NAMES = {
     "information_gain": "information gain",
@@ -114,13 +115,13 @@ def _formula(relation: Relation, item: GeneralTuple) -> str:
 
 
 def characteristic_text(relation: Relation, group: int, title: str) -> Text:
-    tuples = relation.of_class(group)
+    tuples, rest = _largest(relation, group)
     parts = [
         say(f"{text.percent(relation.t(item, group))} have ", tuple_text(relation.axes, item))
-        for item in tuples[:MOST_SPOKEN]
+        for item in tuples
     ]
     opening = say(f"Of the {text.count(relation.totals[group], 'row')} in ", strong(title), ", ")
-    return say(opening, join(parts, "; "), ".", _rest(relation, group, tuples))
+    return say(opening, join(parts, "; "), ".", rest)
 
 
 def discriminant_text(relation: Relation, item: GeneralTuple, group: int, title: str) -> Text:
@@ -134,25 +135,29 @@ def discriminant_text(relation: Relation, item: GeneralTuple, group: int, title:
 
 
 def description_text(relation: Relation, group: int, title: str) -> Text:
-    tuples = relation.of_class(group)
+    tuples, rest = _largest(relation, group)
     parts = [
         say(
             tuple_text(relation.axes, item),
             f" ({text.percent(relation.t(item, group))} of its rows, and "
             f"{text.percent(relation.d(item, group))} of all such rows)",
         )
-        for item in tuples[:MOST_SPOKEN]
+        for item in tuples
     ]
     opening = say(strong(title), " is made of the rows with ")
-    return say(opening, join(parts, "; those with "), ".", _rest(relation, group, tuples))
+    return say(opening, join(parts, "; those with "), ".", rest)
 
 
-def _rest(relation: Relation, group: int, tuples: Sequence[GeneralTuple]) -> str:
-    rest = tuples[MOST_SPOKEN:]
-    if not rest:
-        return ""
+def _largest(relation: Relation, group: int) -> tuple[list[GeneralTuple], str]:
+    """The tuples worth naming, and a sentence on the others."""
+    tuples = relation.of_class(group)
+    n_named = max(
+        1, sum(relation.t(item, group) >= LEAST_SPOKEN_T for item in tuples[:MOST_SPOKEN])
+    )
+    rest = tuples[n_named:]
     share = text.percent(sum(relation.t(item, group) for item in rest))
-    return f" The remaining {share} fall into {text.count(len(rest), 'more tuple')}."
+    others = f" The remaining {share} fall into {text.count(len(rest), 'more tuple')}."
+    return tuples[:n_named], others if rest else ""
 
 
 def standing_out(relation: Relation, group: int, title: str) -> list[Text]:

@@ -25,7 +25,7 @@ DIGITS = 10
 class Asked:
     hierarchy: Hierarchy  # cut below any column that another attribute or the classes stand for
     pinned: int | None  # the height of the level that the user named
-    expressed_by: str | None  # the attribute at which the hierarchy was cut
+    expressed_by: str | None  # the attribute or column at which the hierarchy was cut
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def ask_for(
                 name in class_columns or owners.setdefault(name, hierarchy.name) != hierarchy.name
             )
             if taken and name != hierarchy.name:
-                top, other = height, owners.get(name)
+                top, other = height, owners.get(name, name)
                 break
         asked.append(Asked(Hierarchy(hierarchy.levels[:top]), pinned, other))
     return asked

@@ -62,15 +62,16 @@ def levels_at(places: Sequence[Place]) -> list[Level]:
 def gather(rows: Rows, levels: Sequence[Level], aggregates: Sequence[Aggregate]) -> pl.DataFrame:
     """All rows as cells: `group`, `count`, two sums an aggregate, and the levels' columns."""
     columns = [*(level.column for level in levels), *(a.column for a in aggregates)]
-    weights = rows.weights()
-    count = pl.col("count")
+    weight, count = rows.table.weight, pl.col("count")
     sums: dict[str, pl.Expr] = {}
     for i, aggregate in enumerate(aggregates):
         values = aggregate.column.as_float()
         sums |= {f"sum{i}": values * count, f"known{i}": values.is_not_null() * count}
     parts = []
-    for place, block in rows.table.blocks(columns):
-        block = block.with_columns(group=rows.labels[place], count=weights[place]).filter(count > 0)
+    for place, block in rows.table.blocks([*columns, weight] if weight else columns):
+        block = block.with_columns(
+            group=rows.labels[place], count=weight.as_float() if weight else pl.lit(1.0)
+        ).filter(pl.col("group") >= 0, count > 0)
         parts.append(merge(block.with_columns(**sums), [level.quickest for level in levels]))
     return merge(pl.concat(parts), levels)
 
