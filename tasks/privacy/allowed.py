@@ -39,7 +39,7 @@ ALLOWED = {
     "profile.Association": "variables strength measure negative",
     "profile.RelatedGroup": "variables strength",
     "profile.Alert": "cases harm",
-    "profile.Case": "kind variables n_rows n_among figure values bounds formula",
+    "profile.Case": "kind variables n_rows n_among figure values formula",
     "profile.Formula": "operation coefficients constant",
     "som.MapView": "lattice n_rows hits u_matrix unit_leaves n_epochs quantisation_error "
     "topographic_error explained_share projection base_tree node_hues planes n_planes_left_out",
@@ -128,6 +128,7 @@ DROPPED: dict[str, dict[str, object]] = {
     "profile.ColumnProfile": dict.fromkeys(("minimum", "maximum", "mean", "lengths")),
     "profile.NumberSummary": {"std": None, "skewness": None, "heaps": (), "outliers": ()},
     "profile.DateSummary": {"span_seconds": 0, "gaps": ()},
+    "profile.Case": {"bounds": ()},
     "clusters.Clustering": {"model": None, "leaves": _NO_ROWS},
     "clusters.Labels": {"leaves": _NO_ROWS, "unusual": (), "typical": ()},
     "concepts.Relation": {"aggregates": ()},

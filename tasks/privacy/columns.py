@@ -80,10 +80,8 @@ def _case(case: Case, policy: Policy) -> Case:
     has_values = all(
         policy.may_show(name, v.value, v.n_rows) for name in owner for v in case.values
     )
-    has_bounds = all(policy.is_inner(name, bound) for name in owner for bound in case.bounds)
     return replace(
         case,
         values=case.values if has_values and owner else (),
-        bounds=case.bounds if has_bounds and has_values and owner else (),
         formula=case.formula if policy.is_many(case.n_rows) else None,
     )

@@ -7,7 +7,7 @@ from datetime import date, datetime, time
 import numpy as np
 import polars as pl
 
-from tablesurvey.tasks.rules.rounding import even_edges
+from tablesurvey.tasks.rules.rounding import even_edges, roundest
 from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.table import Column
 
@@ -111,7 +111,7 @@ def bin_column(sample: Sample, column: Column, private: bool = False) -> Bins:
 
 def _cut(column: Column, values: np.ndarray, min_rows: int) -> Bins:
     values = np.sort(values[np.isfinite(values)])
-    limits = (-math.inf, math.inf) if min_rows == 1 else _inner_limits(values, min_rows)
+    limits = (-math.inf, math.inf) if min_rows == 1 else _inner_limits(column, values, min_rows)
     values = values[(values >= limits[0]) & (values <= limits[1])]
     if not len(values):
         return Bins(column, limits=limits, min_rows=min_rows)
@@ -139,8 +139,13 @@ def _cut(column: Column, values: np.ndarray, min_rows: int) -> Bins:
     )
 
 
-def _inner_limits(values: np.ndarray, min_rows: int) -> tuple[float, float]:
-    """The span of sorted values less the most extreme rows. It is empty if none are left."""
+def _inner_limits(column: Column, values: np.ndarray, min_rows: int) -> tuple[float, float]:
+    """The span of sorted values less the most extreme rows. It is empty if none are left.
+
+    Its ends move a few rows further in to become round, or each would be some row's own value.
+    """
     if len(values) <= 2 * min_rows:
         return math.inf, -math.inf
-    return float(values[min_rows]), float(values[-1 - min_rows])
+    further = min(2 * min_rows, (len(values) - 1) // 2)
+    low, above, below, high = values[[min_rows, further, -1 - further, -1 - min_rows]].tolist()
+    return roundest(column, low, above, low), roundest(column, below, high, high)

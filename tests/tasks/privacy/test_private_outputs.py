@@ -20,14 +20,13 @@ EXTREMES = [
     r"\b1887-0",
     r"\b2187-0",
     r"7[,.]?654\.",
-    r"8,?888,?88[23]",
+    r"8,?888,?88[234]",
 ]
 SHAREABLE = (
     "report.html",
     "report.qmd",
     "report.pdf",
     "survey.json",
-    "index.html",
     "assets/*",
     "tables/*",
 )
@@ -90,69 +89,52 @@ def text_of(path):
     return html.unescape(re.sub(r"base64,[\w+/=]+", "", text))
 
 
-def outputs(command, runs):
-    found = {"terminal": "\n".join(run.stdout + run.stderr for run in runs)}
-    for pattern in SHAREABLE:
-        for path in command.workspace.rglob(pattern):
-            if path.is_file():
-                found[str(path.relative_to(command.workspace))] = text_of(path)
-    return found
-
-
 def secrets_in(text):
     words = rf"{WORD}(?:town|outcome|lone|stray|remark|owner|filter|\d-\d)"
-    numbers = (rf"(?<![\d.]){pattern}" for pattern in EXTREMES)
-    found = re.finditer("|".join([words, *numbers]), text, flags=re.IGNORECASE)
+    numbers = rf"(?<![\d.])(?:{'|'.join(EXTREMES)})"
+    found = re.finditer(f"{words}|{numbers}", text.lower())
     return [text[max(0, match.start() - 80) : match.end() + 40] for match in found]
 
 
-def two_versions(command, *options):
-    source = command.folder / "patients.csv"
-    options = ("--direct", "--where", f"town <> '{WORD}filter'", *options)
-    first = command("run", write(patients(1), source), *options)
-    return outputs(command, [first, command("run", write(changed(patients(2)), source), *options)])
-
-
 @pytest.fixture(scope="module")
-def private(tmp_path_factory, command_in):
+def versions(tmp_path_factory, command_in):
+    """What each of three runs prints and writes: an ordinary one, then two private ones."""
     command = command_in(tmp_path_factory.mktemp("private"))
-    return two_versions(command, "--private", "--pdf", "--target", "outcome")
+    private = ("--private", "--where", f"town <> '{WORD}filter'")
+    runs = [
+        (patients(1), ()),
+        (changed(patients(2)), (*private, "--pdf", "--target", "outcome")),
+        (patients(3), private),
+    ]
+    found = []
+    for number, (frame, options) in enumerate(runs, 1):
+        run = command("run", write(frame, command.folder / "patients.csv"), "--direct", *options)
+        patterns = ["index.html", *(f"v{number}/*/{pattern}" for pattern in SHAREABLE)]
+        paths = [path for pattern in patterns for path in command.workspace.rglob(pattern)]
+        texts = {str(path.relative_to(command.workspace)): text_of(path) for path in paths}
+        found.append(texts | {"terminal": run.stdout + run.stderr})
+    return found
 
 
-def test_the_secrets_do_show_in_an_ordinary_survey(command):
-    source = write(patients(1), command.folder / "patients.csv")
-    shown = "\n".join(outputs(command, [command("run", source, "--direct")]).values())
+def test_the_secrets_do_show_in_an_ordinary_survey(versions):
+    shown = "\n".join(versions[0].values())
     for secret in (f"{WORD}town", f"{WORD}remark", f"{WORD}1-0", f"{WORD}stray", *EXTREMES[2:]):
         assert re.search(secret, shown), secret
 
 
-def test_no_secret_is_in_any_private_output(private):
-    assert {name.rsplit(".")[-1] for name in private} >= {"html", "qmd", "pdf", "json", "csv"}
-    assert {name: found[:3] for name, text in private.items() if (found := secrets_in(text))} == {}
+@pytest.mark.parametrize("version", [1, 2], ids=["after an ordinary one", "after a private one"])
+def test_no_secret_is_in_any_output_of_a_private_survey(versions, version):
+    texts = versions[version]
+    assert {name.rsplit(".")[-1] for name in texts} >= {"html", "qmd", "js", "json", "csv"}
+    assert any(name.endswith(".pdf") for name in versions[1])
+    assert {name: found[:3] for name, text in texts.items() if (found := secrets_in(text))} == {}
 
 
-def test_a_private_survey_still_tells_the_main_things(private):
-    first, second = (
-        json.loads(private[name]) for name in sorted(private) if name.endswith("survey.json")
-    )
-    assert {group["value"] for group in first["classes"]} == {"home", "clinic", "hospice"}
-    assert all(group["rule"]["s2"] > 0.9 for group in first["classes"])
-    assert min(group["rows"] for group in first["clusters"]) >= 10
-    assert not any({"min", "max", "mean"} & set(variable) for variable in first["variables"])
-    assert {"unit_change", "recoded_category", "missing_values"} <= {
-        c["kind"] for c in second["changes"]
-    }
-
-
-def test_a_private_version_repeats_nothing_from_an_ordinary_one(command):
-    source = command.folder / "patients.csv"
-    command("run", write(patients(1), source), "--direct")
-    earlier = set(outputs(command, []))
-    run = command("run", write(changed(patients(2)), source), "--direct", "--private")
-    later = {
-        n: t
-        for n, t in outputs(command, [run]).items()
-        if n not in earlier or "index" in n or n == "terminal"
-    }
-    assert any(name.endswith("report.html") for name in later)
-    assert {name: found[:3] for name, text in later.items() if (found := secrets_in(text))} == {}
+def test_a_private_survey_still_tells_the_main_things(versions):
+    found = json.loads(next(text for name, text in versions[1].items() if name.endswith(".json")))
+    assert {group["value"] for group in found["classes"]} == {"home", "clinic", "hospice"}
+    assert all(group["rule"]["s2"] > 0.9 for group in found["classes"])
+    assert min(group["rows"] for group in found["clusters"]) >= 10
+    assert not any({"min", "max", "mean"} & set(variable) for variable in found["variables"])
+    changed_columns = {name for change in found["changes"] for name in change["variables"]}
+    assert changed_columns >= {"age", "town", "dose"}

@@ -114,4 +114,4 @@ def test_small_clusters_are_left_out_of_a_report_that_still_stands(n_rows, n_clu
     assert sizes.min() < 10
     shown = [cluster["rows"] for cluster in survey.to_dict()["clusters"]]
     assert sorted(shown) == sorted(sizes.filter(sizes >= 10))
-    assert outline(survey.findings).sections
+    assert "variables" in outline(survey.findings).anchors
