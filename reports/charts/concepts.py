@@ -11,8 +11,15 @@ PIE_SIZE = 110  # pixels
 
 def bars(heading: str, titles: list[str], colours: list[str]) -> alt.Chart:
     """Data "bars": for each tuple and `group`, its `count`, `order` and the tuple's `label`."""
-    above = {"titleAngle": 0, "titleAlign": "left", "titleX": 0, "titleY": -6}
-    axis = alt.Axis.from_dict({"ticks": False, "labelPadding": 6, "labelLimit": 260, **above})
+    axis = alt.Axis(
+        ticks=False,
+        labelPadding=6,
+        labelLimit=260,
+        titleAngle=0,
+        titleAlign="left",
+        titleX=0,
+        titleY=-6,
+    )
     legend = alt.Legend(title=None, orient="bottom", columns=3, symbolLimit=12)
     return (
         alt.Chart(alt.NamedData("bars"))
@@ -64,15 +71,15 @@ def tree(depth: int, n_leaves: int, step: int) -> alt.LayerChart:
     nodes = alt.Chart(alt.NamedData("nodes")).encode(x, y, TIP)
     lines = nodes.transform_calculate(start="datum.x - 1")
     layers = [
-        lines.mark_rule(color=GREY).encode(x2="start:Q"),
-        nodes.mark_rule(color=GREY).encode(y=alt.Y("top:Q", axis=None), y2="bottom:Q"),
+        lines.mark_rule(color=GREY).encode(x2=alt.X2("start:Q")),
+        nodes.mark_rule(color=GREY).encode(y=alt.Y("top:Q", axis=None), y2=alt.Y2("bottom:Q")),
         nodes.mark_circle(size=90, opacity=1).encode(OWN_COLOUR).transform_filter("datum.verdict"),
         lines.mark_text(align="left", dx=6, dy=-7, limit=room).encode(
-            alt.X("start:Q", axis=None), text="answer:N"
+            alt.X("start:Q", axis=None), text=alt.Text("answer:N")
         ),
         nodes.mark_text(align="right", dx=-6, dy=9, limit=room, fontWeight="bold").encode(
-            text="question:N"
+            text=alt.Text("question:N")
         ),
-        nodes.mark_text(align="left", dx=10, limit=rest).encode(text="verdict:N"),
+        nodes.mark_text(align="left", dx=10, limit=rest).encode(text=alt.Text("verdict:N")),
     ]
     return alt.LayerChart(layer=layers, width="container", height=step * n_leaves)

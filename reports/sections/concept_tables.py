@@ -163,7 +163,8 @@ def crosstab_grid(
     across = ["Figure", *names] if stacked else chain(*((name, "t", "d") for name in names))
     most_rows = MOST_CROSSTAB_ROWS * (3 if stacked else 1)
     first, second = ("row", "column") if t_across else ("column", "row")
-    note = f"Columns are by {crosstab.across}. t is a count's share of its {first}, and d of its {second}."
+    weights_note = f"t is a count's share of its {first}, and d of its {second}."
+    note = f"Columns are by {crosstab.across}. {weights_note}"
     return Grid([*crosstab.down, *across], rows, say(note), most_rows=most_rows)
 
 

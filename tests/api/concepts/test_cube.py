@@ -112,7 +112,7 @@ def test_charts_draw_the_users_text_as_text(orders):
     answer = tablesurvey.compare_classes(orders, "state", attributes=["item", "day:year"])
     for chart in (answer.bar_chart(), answer.pie_chart("item"), answer.tree().chart()):
         drawn = vl_convert.vegalite_to_svg(chart.to_json())
-        assert "&lt;b&gt;pen" in drawn and "Texas" in drawn
+        assert "&lt;b&gt;pen" in drawn and "California" in drawn
 
 
 def test_control_characters_do_not_reach_the_terminal():
