@@ -72,7 +72,7 @@ def names_code(name: str) -> bool:
 def names_serial(name: str) -> bool:
     """Whether the name suits a running number. `price index` does too, so it is only a hint."""
     parts = words(name)
-    unnamed = name.startswith(("Unnamed: ", "__index_level_"))
+    unnamed = name == "column_1" or name.startswith("Unnamed: ")
     return unnamed or (bool(parts) and parts[-1] in _SERIALS and not _MEASURES.intersection(parts))
 
 

@@ -1,9 +1,11 @@
 """CSV and its relatives, read as text."""
 
 import csv
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from typing import Literal, TextIO
 
 import polars as pl
 
@@ -21,15 +23,17 @@ _SNIFFED_BYTES = 1 << 20
 
 def read_delimited(path: Path, options: ReadOptions, folder: Path) -> Raw:
     """`path` holds UTF-8."""
-    with path.open(encoding="utf-8", newline="") as file:
+    with _open(path) as file:
         lines = file.readlines(_SNIFFED_BYTES)[options.skip_rows or 0 :][: 2 * TOP_ROWS]
     if not any(map(str.strip, lines)) and not options.skip_rows:
         raise NoRows
     found = (
         given_separator(options.separator) if options.separator else find_separator(lines or [""])
     )
+    if found is None and _is_wrapped(lines):
+        return read_delimited(_unwrap(path, folder), options, folder)
     separator = found or _NO_SEPARATOR
-    with path.open(encoding="utf-8", newline="") as file:
+    with _open(path) as file:
         top = islice(Splitter(file, separator), (options.skip_rows or 0) + TOP_ROWS)
         widths = [len(row) for row in top]
     check_width(max(widths))
@@ -42,6 +46,26 @@ def read_delimited(path: Path, options: ReadOptions, folder: Path) -> Raw:
         notes += [ReadNote("loose_quotes", n_loose)] if n_loose else []
     raw = cut_table(Grid(cells, widths), options)
     return replace(raw, notes=(*notes, *raw.notes), separator=separator)
+
+
+def _is_wrapped(lines: Sequence[str]) -> bool:
+    """Whether whole lines are in quotes, as Excel saves a file that it opened as one column."""
+    rows = [row[0] + "\n" for row in Splitter(lines, _NO_SEPARATOR) if row]
+    if len(rows) < 2 or not all(line.startswith('"') for line in lines if line.strip()):
+        return False
+    inner = find_separator(rows)
+    return inner in (",", ";", "\t") and rows[0].count(str(inner)) > 1
+
+
+def _unwrap(path: Path, folder: Path) -> Path:
+    bare = new_file(folder)
+    with _open(path) as source, _open(bare, "w") as target:
+        target.writelines("".join(row) + "\n" for row in Splitter(source, _NO_SEPARATOR))
+    return bare
+
+
+def _open(path: Path, mode: Literal["r", "w"] = "r") -> TextIO:
+    return path.open(mode, encoding="utf-8", newline="")
 
 
 def _read_regular(path: Path, separator: str, width: int, folder: Path) -> Rows | None:
@@ -76,10 +100,7 @@ def _read(path: Path, separator: str, width: int, folder: Path) -> Rows:
 def _regularise(path: Path, separator: str, folder: Path) -> tuple[Path, int, int]:
     """Write the file again by the rules. Also gives its width and its count of loose rows."""
     regular, width = new_file(folder), 1
-    with (
-        path.open(encoding="utf-8", newline="") as source,
-        regular.open("w", encoding="utf-8", newline="") as target,
-    ):
+    with _open(path) as source, _open(regular, "w") as target:
         splitter, writer = Splitter(source, separator), csv.writer(target)
         for row in splitter:
             width = max(width, len(row))

@@ -108,6 +108,12 @@ def _score(lines: Sequence[str], separator: str) -> float:
         clock = separator == ":" and look(lines[-1].strip()) == "date"
         dated = separator == " " and look(lines[-1].strip()) == "date" and len(rows[0]) != width
         even = n_even >= 0.9 * len(rows) and n_even > 1
+        pairs = separator == " " and width == 2
+        # Two words, or 1 234, or a date and its time, are more often one column than two.
+        if pairs and not all(
+            re.fullmatch(r"\S+ +-?\d*\.\d+\s*|\S+ {2,}\S+\s*", line) for line in lines[-3:]
+        ):
+            return 0
         headed = len(rows[0]) > 1 or width > 3
         return (
             0.85 * n_even / len(rows) if even and headed and not (worded or clock or dated) else 0

@@ -66,7 +66,7 @@ def read_file(path: Path, name: str, options: ReadOptions, folder: Path) -> Raw:
         raise InputError(f"It is damaged, or not the {suffix} file that its name says it is.")
     path, notes = to_utf8(path, options.encoding, folder)
     if is_json:
-        raw = read_json(path, options, folder)
+        raw = read_json(path, options, folder, lines=suffix in (".jsonl", ".ndjson"))
     else:
         raw = read_delimited(path, options, folder)
     return replace(raw, notes=(*notes, *raw.notes))

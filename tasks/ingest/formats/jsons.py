@@ -23,11 +23,11 @@ _DECODER = json.JSONDecoder(strict=False)
 _SEARCH_DEPTH = 4  # how far inside a wrapper, such as an API's reply, the rows may lie
 
 
-def read_json(path: Path, options: ReadOptions, folder: Path) -> Raw:
-    """`path` holds UTF-8: one document, or a series of them with a row in each."""
+def read_json(path: Path, options: ReadOptions, folder: Path, *, lines: bool) -> Raw:
+    """`path` holds UTF-8: one document, or a series of them with a row each, as `lines` promises."""
     documents = _documents(path)
     first = list(islice(documents, 2))
-    if len(first) == 1:
+    if len(first) == 1 and not (lines and isinstance(first[0], dict)):
         return _from_document(first[0], options, folder)
     return _from_rows(chain(first, documents), options, folder)
 
@@ -135,7 +135,7 @@ def _from_rows(rows: Iterator[Any], options: ReadOptions, folder: Path) -> Raw:
 
 def _as_record(row: Any) -> dict:
     if not isinstance(row, dict):
-        return {"value": row}
+        return {} if row is None else {"value": row}
     if row.get("type") == "Feature" and isinstance(row.get("properties"), dict):
         return row["properties"] | {"geometry": row.get("geometry")}
     return row

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Literal
 
 import polars as pl
@@ -27,6 +28,7 @@ _DATE = re.compile(
 TYPICAL_SHARE = 0.8
 
 
+@lru_cache(maxsize=4096)
 def look(cell: str) -> Look:
     if not cell:
         return "blank"

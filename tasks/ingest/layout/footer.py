@@ -1,7 +1,7 @@
 """Find the totals and notes under a table."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import polars as pl
 
@@ -9,6 +9,9 @@ from tablesurvey.tasks.ingest.layout.cells import Row, look, n_filled, typed_col
 from tablesurvey.tasks.ingest.values.numbers import MARKS, read_numbers
 
 MAX_FOOTER_ROWS = 30
+MAX_SUMMED_ROWS = 2**20  # a longer table never was a sheet with a sum under it
+MAX_SUMS = 8  # columns to add up
+TYPED_ROWS = 10  # that show what each column holds
 
 _TOTALS = (
     r"(?:grand |overall |sub-?|column )?totals?|sum|summe|gesamt(?:summe|ergebnis)?|insgesamt"
@@ -35,35 +38,46 @@ def count_footer(tail: Sequence[Row], sample: Sequence[Row], body: pl.LazyFrame)
     data = data[: max(1, len(data) * 2 // 3)]
     if len(filled) < 2:
         return 0
-    typed = typed_columns(data)
+    typed = typed_columns(data[:: max(1, len(data) // TYPED_ROWS)])
     usual = sorted(map(n_filled, data))[len(data) // 2]
     sparse_data = any(n_filled(row) <= 1 for row in data)
-    n_footer = 0
+    n_footer = _second_table(tail, typed, usual)
     for index in reversed(filled[1:]):
-        row = tail[index]
+        row, from_end = tail[index], len(tail) - index
+        if from_end <= n_footer:
+            continue
         place, label = next((place, cell) for place, cell in enumerate(row) if cell)
-        familiar = any(other[place] == label for other in data)
-        sparse = n_filled(row) <= 2 and n_filled(row) < usual
+        wordy = look(label) == "word" and not any(other[place] == label for other in data)
+        sparse = wordy and n_filled(row) <= 2 and n_filled(row) < usual
         apart = any(not any(other) for other in tail[max(0, index - 10) : index])
-        wordy = look(label) == "word" and not familiar
         sentence = " " in label and not any(" " in other[place] for other in data)
         lone = n_filled(row) == 1 and not sparse_data and (place in typed or apart or sentence)
-        if (
-            label.startswith("```")
-            or (wordy and sparse and (_NOTE.match(label) or lone or label.endswith(":")))
-            or _is_total(row, data, body, len(tail) - index)
-        ):
-            n_footer = len(tail) - index
-        elif not (wordy and sparse):  # which is a note only if a note or a total stands above it
-            break
+        remark = label.startswith("```") or (
+            sparse and (lone or _NOTE.match(label) or label.endswith(":"))
+        )
+        if remark or _is_total(row, data, typed, body, from_end):
+            n_footer = from_end
+        elif not sparse and not (wordy and _SUMMARY.fullmatch(label)):
+            break  # those two belong to the footer only if a note or a total stands above them
     return n_footer
 
 
-def _is_total(row: Row, data: Sequence[Row], body: pl.LazyFrame, from_end: int) -> bool:
+def _second_table(tail: Sequence[Row], typed: Collection[int], usual: int) -> int:
+    """The rows of a narrower table, such as a legend, that a blank row parts from the data."""
+    for index, row in enumerate(tail):
+        if index and any(row) and not any(tail[index - 1]):
+            looks = {look(row[place]) for place in typed} - {"blank", "missing"}
+            if looks == {"word"} and max(map(n_filled, tail[index:])) < usual:
+                return len(tail) - index
+    return 0
+
+
+def _is_total(
+    row: Row, data: Sequence[Row], typed: Collection[int], body: pl.LazyFrame, from_end: int
+) -> bool:
     labels = {place: cell for place, cell in enumerate(row) if look(cell) == "word"}
     if any(other[place] == cell for place, cell in labels.items() for other in data):
         return False
-    typed = typed_columns(data)
     if len(set(labels.values())) == 1:
         place, label = next(iter(labels.items()))
         gaps = n_filled(row) < min(map(n_filled, data))
@@ -71,19 +85,27 @@ def _is_total(row: Row, data: Sequence[Row], body: pl.LazyFrame, from_end: int) 
             return True
         if _TOTAL.fullmatch(label):
             return body.select((pl.nth(place) == label).sum()).collect().item() == 1
-    if labels:
-        suspect = any(_MAYBE_TOTAL.search(cell) for cell in labels.values())
-    else:
-        suspect = any(
-            not cell and all(other[place] for other in data) for place, cell in enumerate(row)
-        )
-    numbers = [place for place, cell in enumerate(row) if look(cell) == "number"]
-    return suspect and len(data) > 1 and any(_sums(body, place, from_end) for place in numbers[:8])
+    numbers = [place for place, cell in enumerate(row) if look(cell) == "number"][:MAX_SUMS]
+    sums = (_sums(body, place, from_end) for place in numbers)
+    unlabelled = not labels and any(
+        not cell and all(other[place] for other in data) for place, cell in enumerate(row)
+    )
+    if unlabelled or any(map(_MAYBE_TOTAL.search, labels.values())):
+        return any(sums)
+    # With no hint in words, every number must be a sum. A sum has more digits than its parts.
+    longer = all(_n_digits(row[place]) > _n_digits(data[0][place]) for place in numbers)
+    return len(numbers) > 1 and len(labels) <= 1 and longer and all(sums)
+
+
+def _n_digits(cell: str) -> int:
+    return len(re.split(r"[.,]\d{1,2}$|\.", cell)[0])
 
 
 def _sums(body: pl.LazyFrame, place: int, from_end: int) -> bool:
     """Whether a cell is the sum of several cells above it, give or take its rounding."""
-    text = body.select(pl.nth(place).str.strip_chars()).collect().to_series()
+    text = body.select(pl.nth(place).str.strip_chars()).head(MAX_SUMMED_ROWS).collect().to_series()
+    if len(text) == MAX_SUMMED_ROWS:
+        return False
     numbers = read_numbers(text.head(len(text) - from_end + 1)).cast(pl.Float64, strict=False)
     for mark in MARKS:
         total, parts = numbers[mark][-1], numbers[mark][:-1].drop_nulls()

@@ -89,7 +89,8 @@ def _below_titles(top: Top) -> int:
             if apart and count < 3 and index != early[-1] and " " in top.rows[above[0]][0]:
                 return index
         elif widest < top.size(index) >= top.width:
-            short = widest == 1 or 2 * widest <= top.width
+            # Directly above numbers, a few words are a header that is too short.
+            short = widest == 1 or (2 * widest <= top.width and not top.n_values(index))
             data = any(top.n_values(other) or top.familiar_share(other) for other in above)
             return index if apart or (short and not data) else start
     return start

@@ -117,7 +117,8 @@ def _like(cell: str, others: Sequence[str]) -> bool:
     if not any(map(str.isdigit, cell)):
         return False
     pattern = re.sub(r"\d+", "0", cell)
-    return 2 * sum(re.sub(r"\d+", "0", other) == pattern for other in others) > len(others)
+    some = others[-BODY_ROWS:]
+    return 2 * sum(re.sub(r"\d+", "0", other) == pattern for other in some) > len(some)
 
 
 def _steps(cells: Sequence[str]) -> set[float]:

@@ -133,7 +133,7 @@ def _type_plain(rows: Rows, field: str, plain: Plain, request: Request) -> Typed
     convert = partial(cast_plain, dtype=pl.Float64 if plain.has_point else pl.Int64)
     values = pl.concat([convert(block) for block in blocks(rows, field)])
     typed = Typed("number", (convert,), missing_notes(plain.missing, request), values)
-    if plain.has_point and is_whole(values.head(100)) and is_whole(values):
+    if plain.has_point and is_whole(values):
         typed = typed.then(cast(pl.Int64))
     return type_quantity(typed, request)
 

@@ -45,6 +45,7 @@ _MOMENT = (
 )
 # Other spellings, rewritten to three fields and a clock.
 _REWRITES = (
+    (r"^(\p{L}{3})-([0-9]{2})$", "01-${1}-${2}"),  # how Excel shows a month
     (r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +", ""),
     (r"([0-9])(?:st|nd|rd|th|er)\b(?: of)?| de\b", "${1}"),
     (r"^([0-9]{4}) ?[年년] ?([0-9]{1,2}) ?[月월] ?([0-9]{1,2}) ?[日일]", "${1}-${2}-${3}"),

@@ -20,7 +20,7 @@ STYLES = {"number": MARKS, "date": ORDERS, "time": ("time",)}
 _OUTLINES: dict[Family, str] = {
     "number": r"^(?:[^\d]{0,5}\d[\d\s.,'’]*(?:[eE][+-]?\d+)?[^\d]{0,5}|[+-]?(?i:inf|infinity|∞))$",
     "date": (
-        r"\d[-/.年년 M]\s?\d.*\d|\d.{0,4}\p{L}{3}.*\d\d|\p{L}{3}[-/. ]+\d.*\d\d"
+        r"\d[-/.年년 M]\s?\d.*\d|\d.{0,4}\p{L}{3}.*\d\d|\p{L}{3}[-/. ]+(?:\d.*)?\d\d"
         r"|\d{8}T|\d{4}-\p{L}{3}"
     ),
     "time": r"^\d{1,2}(?:[:.]\d\d|\s?[aApP]\.?[mM])",
@@ -56,19 +56,13 @@ class Evidence:
 
 def find_evidence(spellings: Spellings, rule: MissingRule) -> Evidence | None:
     """For the family that reads most of the column, if one reads at least half of it."""
-    probe = _probe(spellings, rule)
     best = None
-    for family, outline in _OUTLINES.items():
-        if 2 * probe.filter(probe["text"].str.contains(outline))["n"].sum() >= max(
-            1, probe["n"].sum()
-        ):
-            evidence = weigh(spellings, rule, family)
-            if evidence.n_strays == 0:
-                return evidence
-            if 2 * evidence.n_read >= evidence.n_filled and (
-                not best or evidence.n_read > best.n_read
-            ):
-                best = evidence
+    for family in _likely_families(spellings, rule):
+        evidence = weigh(spellings, rule, family)
+        if evidence.n_strays == 0:
+            return evidence
+        if evidence.n_read >= evidence.n_strays and (not best or evidence.n_read > best.n_read):
+            best = evidence
     return best
 
 
@@ -82,18 +76,33 @@ def weigh(spellings: Spellings, rule: MissingRule, family: Family) -> Evidence:
     return evidence
 
 
-def _probe(spellings: Spellings, rule: MissingRule) -> pl.DataFrame:
+def _likely_families(spellings: Spellings, rule: MissingRule) -> list[Family]:
+    """Those whose outline fits a fair share of a sample of the texts."""
     for part in spellings.parts():
-        filled = part.filter(~rule.among_numbers(part["text"]))
-        if filled.height:
+        if part["text"].str.contains(r"\d|(?i)^[+-]?inf").any():
             break
-    return filled.gather_every(max(1, filled.height // PROBE_SIZE))
+    else:
+        return []
+    some = part["text"].gather_every(max(1, part.height // PROBE_SIZE))
+    probe = some.filter(~rule.among_numbers(some))
+    families = []
+    for family, outline in _OUTLINES.items():
+        n_fitting = int(probe.str.contains(outline).sum())
+        if n_fitting and part.height > 10 * PROBE_SIZE:
+            n_fitting = READERS[family](probe).select(_is_read(family).sum()).item()
+        if 3 * n_fitting >= max(1, len(probe)):
+            families.append(family)
+    return families
+
+
+def _is_read(family: Family) -> pl.Expr:
+    return pl.any_horizontal(pl.col(STYLES[family]).is_not_null())
 
 
 def _add(evidence: Evidence, part: pl.DataFrame) -> None:
     styles = STYLES[evidence.family]
     rows = part.hstack(READERS[evidence.family](part["text"]))
-    read = pl.any_horizontal(pl.col(styles).is_not_null())
+    read = _is_read(evidence.family)
     disputed = pl.min_horizontal(styles) != pl.max_horizontal(styles)
     traits = _traits(evidence.family)
     flags = {**{style: pl.col(style).is_not_null() for style in styles}, **traits}

@@ -29,6 +29,7 @@ CODES = np.array(
         | {-9, -98, -200, -99.9, -99.99, -999.25, -32768, -(2**31), 2**31 - 1}
     )
 )
+_CODES_OR_INFINITE = frozenset([*CODES.tolist(), np.inf, -np.inf])
 # A code lies this many times as far from the nearest value as that value lies from the median.
 FAR = 3
 # A negative code among values that are never negative needs no distance, only a few repeats.
@@ -82,8 +83,7 @@ def as_numbers(texts: Collection[str]) -> list[float]:
 
 def find_codes(values: pl.Series) -> list[float]:
     """The conventional codes that repeat and lie far outside all other values."""
-    ends = np.array([values.min(), values.max()], dtype=float)
-    if not (np.isin(ends, CODES).any() or np.isinf(ends).any()):
+    if _CODES_OR_INFINITE.isdisjoint([values.min(), values.max()]):
         return []
     numbers = values.drop_nulls().to_numpy()
     conventional = np.isin(numbers, CODES)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
 from tablesurvey.tasks.ingest.names import names_code, names_date, names_serial, words
@@ -61,7 +62,9 @@ def cast(dtype: pl.DataType | type[pl.DataType]) -> Convert:
 def is_whole(values: pl.Series) -> bool:
     if values.dtype.is_integer():
         return True
-    return bool(((values == values.round()) & (values.abs() <= 2**53)).all())
+    # The first few values rule out nearly every column.
+    parts = (part.drop_nulls().to_numpy() for part in (values.head(100), values))
+    return all(np.all((part == np.rint(part)) & (np.abs(part) <= 2**53)) for part in parts)
 
 
 def _may_be_key(request: Request, low: float, high: float, n_filled: int) -> bool:

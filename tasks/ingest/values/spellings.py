@@ -60,7 +60,8 @@ def gather_spellings(rows: Rows, field: str, name: str) -> Spellings:
 def tidy(values: pl.Series) -> pl.Series:
     """Without padding, and with one encoding of each accent and line break."""
     text = values.str.strip_chars(PADDING)
-    if text.str.contains(r"[^\x00-\x0c\x0e-\x7f]").any():
+    if text.str.contains(r'[^\x00-\x0c\x0e-\x7f]|="').any():
+        text = text.str.replace(r'^="([^"]*)"$', "${1}")  # how exports make Excel keep zeros
         return text.str.normalize("NFC").str.replace_all("\r\n", "\n", literal=True)
     return text
 

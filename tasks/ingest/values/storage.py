@@ -5,7 +5,7 @@ from polars.datatypes import DataTypeClass
 
 from tablesurvey.tasks.ingest.limits import check_depth
 from tablesurvey.tasks.ingest.notes import ReadNote
-from tablesurvey.tasks.ingest.raw import Raw, Rows
+from tablesurvey.tasks.ingest.raw import Raw, Rows, key
 
 AnyType = pl.DataType | DataTypeClass
 
@@ -84,11 +84,13 @@ def _portable(dtype: AnyType) -> AnyType:
 
 def _portable_values(values: pl.Expr, dtype: AnyType) -> pl.Expr:
     if isinstance(dtype, pl.Struct):
-        fields = [
-            _portable_values(values.struct[place], field.dtype).alias(field.name)
+        keyed = values.struct.rename_fields([key(place) for place in range(len(dtype.fields))])
+        fields = {
+            key(place): _portable_values(keyed.struct.field(key(place)), field.dtype)
             for place, field in enumerate(dtype.fields)
-        ]
-        return pl.when(values.is_not_null()).then(pl.struct(fields))
+        }
+        named = pl.struct(**fields).struct.rename_fields([field.name for field in dtype.fields])
+        return pl.when(values.is_not_null()).then(named)
     if isinstance(dtype, pl.List | pl.Array):
         items = values.arr.to_list() if isinstance(dtype, pl.Array) else values
         return items.list.eval(_portable_values(pl.element(), dtype.inner))

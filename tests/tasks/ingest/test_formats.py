@@ -93,7 +93,7 @@ def test_the_digest_follows_content_and_never_changes(reading):
 @pytest.mark.parametrize("name", [name for name in FILES if name.startswith(("t.", "records"))])
 def test_a_file_cut_short_is_refused(reading, name):
     with pytest.raises(InputError, match=r"damaged|not valid JSON"):
-        reading(FILES[name][:-20], name)
+        reading(FILES[name][: len(FILES[name]) * 3 // 4], name)
 
 
 @pytest.mark.parametrize(

@@ -42,6 +42,10 @@ SAME_TABLE = {
     "totals without a label": PLAIN + ",20.0,92\n",
     "totals in other words": PLAIN + "All sites,20.0,92\n",
     "totals and notes": PLAIN + "Total,20.0,92\n\nSource: field book\nPage 1 of 1,,\n",
+    "totals in any language": PLAIN + "Yhteensä,20.0,92\n",
+    "totals, then means": PLAIN + "Total,20.0,92\nMean,3.3,15\n",
+    "a legend below": PLAIN + "\ncode,meaning\nN,north\n",
+    "whole lines in quotes": "".join(f'"{line}"\n' for line in PLAIN.split()),
     "row count": PLAIN + "(6 rows)\n",
     "code fence": "```csv\n" + PLAIN + "```\n",
     "markdown": "".join(
@@ -119,7 +123,16 @@ def test_headers_that_could_pass_for_data(reading, text):
 
 
 @pytest.mark.parametrize(
-    "last", ["West,,", "West", "Total Recall,1.0,2", "East,20.0,92", ",1.0,2", "New Town,2.0,"]
+    "last",
+    [
+        "West,,",
+        "West",
+        "Total Recall,1.0,2",
+        "East,20.0,92",
+        "West,20.0,5",
+        ",1.0,2",
+        "New Town,2.0,",
+    ],
 )
 def test_a_last_row_of_data_is_no_footer(reading, last):
     assert reading(PLAIN + last).table.n_rows == 7
@@ -154,6 +167,11 @@ def test_a_long_row_is_refused_with_its_place_until_a_setting_decides(columns):
     assert columns(text, long_rows="keep")["column_4"][-1] == 3
 
 
+def test_unquoted_decimal_commas_are_refused(columns):
+    with pytest.raises(InputError, match="more fields"):
+        columns("a,b\n1,5,2,5\n3,5,4,5\n")
+
+
 def test_row_names_as_r_writes_them(columns):
     assert columns('"a","b"\n"x",2,3\n"y",4,5\n') == {
         "column_1": ["x", "y"],
@@ -184,6 +202,7 @@ def test_quotes_never_swallow_rows(columns, written, meant):
     [
         ("weight\n1,5\n2,25\n3\n", {"weight": [1.5, 2.25, 3]}),
         ("full name\nAnn Lee\nBob Ray\n", {"full name": ["Ann Lee", "Bob Ray"]}),
+        ("Unit price\n1 234\n2 345\n", {"Unit price": [1234, 2345]}),
         ("body mass\n1.5\n2.5\n", {"body mass": [1.5, 2.5]}),
         ("note\nfine\nlate, again\ngood\n", {"note": ["fine", "late, again", "good"]}),
         (

@@ -118,7 +118,8 @@ def test_a_snapshot_is_named_by_digest_and_leaves_nothing_else(tmp_path):
 
 def test_a_table_too_large_to_hold_reads_as_a_small_one_does(tmp_path, monkeypatch, reading):
     lines = [
-        f'{n},{n % 28 + 1}/2/2024,"{n},5",{"-999" if n % 9 == 0 else n % 5}, key{n} ,{"NA" if n % 7 else "yes"}'
+        f'{n},{n % 28 + 1}/2/2024,"{n},5",{n % 5 if n % 9 else -999}, key{n} ,'
+        + ("NA" if n % 7 else "yes")
         for n in range(300)
     ]
     text = "Title\n\nrow,day,size,score,key,flag\n" + "\n".join(lines) + "\n\nTotal,,1,2,,\n"

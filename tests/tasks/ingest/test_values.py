@@ -86,6 +86,7 @@ def test_spellings_of_a_date(column, cell):
         ("Fri Mar 15 14:05:06 +0100 2024", datetime(2024, 3, 15, 13, 5, 6, tzinfo=UTC)),
         ("15/Mar/2024:14:05:06 -0700", datetime(2024, 3, 15, 21, 5, 6, tzinfo=UTC)),
         ("2024-03", date(2024, 3, 1)),
+        ("Mar-24", date(2024, 3, 1)),
         ("March 2024", date(2024, 3, 1)),
         ("18:30", time(18, 30)),
         ("18.00.00", time(18)),
