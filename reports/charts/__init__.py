@@ -1,43 +1,53 @@
-"""The report's charts as Altair objects. The modules here import Altair; the package does not."""
+"""The report's charts as Altair objects. Altair is imported when the first is asked for."""
 
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tablesurvey.reports.charts.catalogue import Catalogue, gather
 from tablesurvey.reports.charts.script import read_catalogue
+from tablesurvey.reports.outline import outline
+from tablesurvey.tasks.findings import Findings
 
 if TYPE_CHECKING:
     import altair as alt
 
-    from tablesurvey.tasks.findings import Findings
-
 WIDTH = 560  # pixels, for a chart that has no page to take its width from
 
 
-def build(findings: "Findings") -> dict[str, "alt.TopLevelMixin"]:
-    """Every chart of a survey's report by name, each with its data."""
-    from tablesurvey.reports.outline import outline
+class Charts(Mapping[str, "alt.TopLevelMixin"]):
+    """Charts by name. Each is made, with its data, when it is looked up."""
 
-    return _objects(gather(outline(findings).figures))
+    def __init__(self, catalogue: Catalogue) -> None:
+        self._catalogue = catalogue
 
+    def __getitem__(self, name: str) -> "alt.TopLevelMixin":
+        import altair as alt
 
-def load(folder: Path) -> dict[str, "alt.TopLevelMixin"]:
-    """The same, from the folder of a rendered report."""
-    return _objects(read_catalogue(folder / "assets" / "charts.js"))
-
-
-def _objects(catalogue: Catalogue) -> dict[str, "alt.TopLevelMixin"]:
-    import altair as alt
-
-    # Parsing a specification is slow, so charts of one kind are copies with their own data.
-    by_kind: dict[int, alt.TopLevelMixin] = {}
-    charts = {}
-    for name, entry in catalogue.charts.items():
-        spec = catalogue.spec(name, WIDTH)
-        datasets = spec.pop("datasets")
-        if entry["kind"] not in by_kind:
-            by_kind[entry["kind"]] = alt.Chart.from_dict(spec, validate=False)
-        chart = by_kind[entry["kind"]].copy(deep=True)
+        spec = self._catalogue.spec(name, WIDTH)
+        datasets = spec.pop("datasets")  # which Altair would check against its schema row by row
+        chart = alt.Chart.from_dict(spec)
         chart.datasets = datasets
-        charts[name] = chart
-    return charts
+        return chart
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._catalogue.charts
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._catalogue.charts)
+
+    def __len__(self) -> int:
+        return len(self._catalogue.charts)
+
+    def __repr__(self) -> str:
+        return f"Charts({list(self)})"
+
+
+def build(findings: Findings) -> Charts:
+    """Every chart of a survey's report."""
+    return Charts(gather(outline(findings).figures))
+
+
+def load(folder: Path) -> Charts:
+    """The same, from the folder of a rendered report."""
+    return Charts(read_catalogue(folder / "assets" / "charts.js"))

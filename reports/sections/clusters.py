@@ -20,7 +20,7 @@ from tablesurvey.reports.document import (
 from tablesurvey.reports.sections import groups
 from tablesurvey.reports.sections.naming import Named
 from tablesurvey.reports.text import code, say
-from tablesurvey.reports.words.clusters import gap, steadiness, verdict_text
+from tablesurvey.reports.words.clusters import steadiness, verdict_text
 from tablesurvey.tasks.clusters.results import OddValue
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.outcomes import Skipped
@@ -110,7 +110,8 @@ def _card(findings: Findings, named: Named, group: GroupDescription, level: int)
         facts.append(("Stability", steadiness(findings.stability.by_node[node])))
     if level == named.hierarchy.recommended and named.clustering.verdict != "none":
         place = [cluster.index for cluster in named.hierarchy.clusters].index(node)
-        facts.append(("Gap to the nearest cluster", gap(named.clustering.separation[place])))
+        if depth := named.clustering.separation[place]:
+            facts.append(("Gap to the nearest cluster", f"rows thin out by {text.percent(depth)}"))
     siblings = text.listing(map(named.label, group.siblings))
     blocks: list[Block] = [
         Facts(facts),

@@ -10,6 +10,7 @@ import numpy as np
 
 from tablesurvey.reports import text
 from tablesurvey.reports.document import Chart, Rows
+from tablesurvey.reports.words.variables import short
 from tablesurvey.tasks.rules.rounding import as_point
 from tablesurvey.tasks.som.projection import GRID_SIZE
 from tablesurvey.tasks.som.results import Cells, MapView, Plane, Point
@@ -41,7 +42,7 @@ class Knot:
         return {**self.paint, key: index} if self.linked else dict(self.paint)
 
     def badge(self, index: int, x: float, y: float) -> Rows:
-        place = {"x": _short(x), "y": _short(y), "label": self.label, "tip": self.tip}
+        place = {"x": _coordinate(x), "y": _coordinate(y), "label": self.label, "tip": self.tip}
         return [self.fields(index) | place] if self.badged else []
 
 
@@ -129,9 +130,9 @@ def plane_labels(plane: Plane) -> list[str]:
         return [text.value(as_point(plane.column, x)) for x in values]
     # Three digits of the span, so that a value next to 0 reads as 0.
     span = max(values) - min(values)
-    if 1e-6 < span < 100:
-        decimals = 2 - math.floor(math.log10(span))
-        return [f"{round(x, decimals) + 0:.12g}" for x in values]
+    if 1e-6 < span < 1e12:
+        decimals = max(0, 2 - math.floor(math.log10(span)))
+        return [short(round(x, decimals) + 0) for x in values]
     return list(map(text.number, values))
 
 
@@ -158,7 +159,7 @@ def dendrogram_chart(knots: Sequence[Knot], label_width: int) -> Chart:
         }
         for leaf in order
     ]
-    height = max(90, min(LEAF_BAND * len(order), max(320, 18 * len(order))))
+    height = max(160, min(LEAF_BAND * len(order), max(320, 18 * len(order))))
     options = {"n_leaves": len(order), "height": height, "label_width": label_width}
     data: dict[str, Rows] = {"branches": branches, "leaves": leaves, "labels": labels}
     return Chart("maps.dendrogram", data, options, height)
@@ -243,10 +244,10 @@ def _leaf_order(knots: Sequence[Knot], root: int) -> list[int]:
 
 
 def _line(start: tuple[float, float], end: tuple[float, float]) -> dict[str, float]:
-    return dict(zip(("x", "y", "x2", "y2"), map(_short, (*start, *end)), strict=True))
+    return dict(zip(("x", "y", "x2", "y2"), map(_coordinate, (*start, *end)), strict=True))
 
 
-def _short(x: float) -> float:
+def _coordinate(x: float) -> float:
     return round(float(x), 3)
 
 

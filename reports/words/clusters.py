@@ -37,7 +37,3 @@ def verdict_text(clustering: Clustering) -> Text:
 def steadiness(jaccard: float) -> str:
     word = "stable" if jaccard >= STABLE else "uncertain" if jaccard > DISSOLVED else "unstable"
     return f"{percent(jaccard)}, {word}"
-
-
-def gap(depth: float) -> str:
-    return f"rows thin out by {percent(depth)}" if depth > 0 else "none found"

@@ -40,6 +40,8 @@ KINDS = {
 }
 # Less than this share of the doubt about the classes is not worth a mention.
 TELLING_SHARE = 0.01
+# Decisions of the reader that set data aside, the gravest first.
+WEIGHTY_NOTES = ("missing_code", "long_rows", "footer_rows", "sheet", "other_files")
 
 Ranked = Iterator[tuple[int, Text]]
 
@@ -188,5 +190,8 @@ def _reading(findings: Findings) -> Ranked:
     if not notes:
         yield SPARE, say(_lead("Read as it stands", "reading"), ": no cell needed reinterpreting.")
         return
-    more = f"{count(len(notes) - 1, 'more decision')} followed." if len(notes) > 1 else ""
-    yield SPARE, say(_lead("On reading", "reading"), ": ", join([note_text(notes[0]), more]))
+    weighty = (note for kind in WEIGHTY_NOTES for note in notes if note.kind == kind)
+    first = next(weighty, None)
+    more = f"{count(len(notes) - 1, 'other decision is', 'other decisions are')} listed."
+    sentences = [note_text(first or notes[0]), more if len(notes) > 1 else ""]
+    yield PRESSING if first else SPARE, say(_lead("On reading", "reading"), ": ", join(sentences))
