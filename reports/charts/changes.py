@@ -4,7 +4,8 @@ import altair as alt
 
 from tablesurvey.reports.charts.style import BAND, INK, LABEL_WIDTH, OWN_COLOUR, TIP
 
-_LABELS = alt.Axis(labelLimit=LABEL_WIDTH, ticks=False, domain=False)
+_LABELS = alt.Axis(labelLimit=LABEL_WIDTH, labelPadding=6, ticks=False, domain=False)
+_GAPS = alt.Scale(paddingInner=0.35)
 
 
 def shares() -> alt.Chart:
@@ -14,7 +15,7 @@ def shares() -> alt.Chart:
         .mark_bar()
         .encode(
             x=alt.X("share:Q", title="Share of rows", axis=alt.Axis(format="%", tickCount=4)),
-            y=alt.Y("label:N", title=None, sort=None, axis=_LABELS),
+            y=alt.Y("label:N", title=None, sort=None, axis=_LABELS, scale=_GAPS),
             yOffset=alt.YOffset("version:N", sort=None),
             color=OWN_COLOUR,
             tooltip=TIP,
@@ -29,8 +30,10 @@ def ranges() -> alt.LayerChart | alt.FacetChart:
     )
     x = alt.X("p5:Q", title=None, scale=alt.Scale(zero=False), axis=alt.Axis(tickCount=5))
     return alt.layer(
-        base.mark_rule(strokeWidth=2).encode(x=x, x2="p95:Q", color=OWN_COLOUR),
-        base.mark_bar(size=BAND * 0.7).encode(x="p25:Q", x2="p75:Q", color=OWN_COLOUR),
-        base.mark_tick(size=BAND, thickness=2, color=INK).encode(x="p50:Q"),
+        base.mark_rule(strokeWidth=2).encode(x=x, x2=alt.X2("p95:Q"), color=OWN_COLOUR),
+        base.mark_bar(size=BAND * 0.7).encode(
+            x=alt.X("p25:Q"), x2=alt.X2("p75:Q"), color=OWN_COLOUR
+        ),
+        base.mark_tick(size=BAND, thickness=2, color=INK).encode(x=alt.X("p50:Q")),
         data=alt.NamedData("boxes"),
     ).properties(width="container", height=alt.Step(BAND + 8))

@@ -79,8 +79,10 @@ def _clusters(changes: Changes) -> Grid:
     rows: list[list[Cell]] = []
     for move in changes.clusters:
         cluster, step = move.cluster, move.share_after - move.share_before
-        label = link(f"{cluster.id} {cluster.name}", f"cluster-{cluster.id}")
+        label = link(f"{cluster.id} · {cluster.name}", f"cluster-{cluster.id}")
         points = f"{100 * step:+.1f}" if abs(step) >= 0.0005 else "0.0"
+        if not (move.share_before and move.share_after):
+            points = "new" if move.share_after else "gone"
         rows.append(
             [
                 Swatch(cluster.colour, label),
@@ -95,7 +97,7 @@ def _clusters(changes: Changes) -> Grid:
         rows,
         note=say(
             "A cluster keeps its id, name and colour. Its borders are drawn anew in each version, "
-            "so a share can move a little although the rows are alike."
+            "so a share can move although the rows are alike."
         ),
         name="changes-clusters",
     )
@@ -147,7 +149,7 @@ def _paired(bars: list[Bar], baseline: str) -> Chart:
         for label, before, after in bars
         for version, share, shade in ((baseline, before, GREY), ("now", after, ACCENT))
     ]
-    return Chart("changes.shares", {"bars": rows}, height=50 + 26 * len(bars))
+    return Chart("changes.shares", {"bars": rows}, height=50 + 30 * len(bars))
 
 
 def _boxes(drift: facts.Drift, baseline: str) -> Chart:

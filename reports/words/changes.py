@@ -29,16 +29,31 @@ STYLES = {
     "shorter": "has shorter values",
     "longer": "has longer values",
 }
+# For each kind that can be an alarm, the words that go before its first column.
+BRIEFS = {
+    "removed_column": "the removal of",
+    "renamed_column": "a new name for",
+    "swapped_columns": "a swap of",
+    "type_change": "a change of type in",
+    "unit_change": "a change of unit in",
+    "recoded_category": "recoded values in",
+    "format_change": "a change of format in",
+    "missing_values": "missing values in",
+    "placeholder": "a placeholder in",
+    "out_of_range": "values out of range in",
+    "duplicate_rows": "rows loaded twice",
+}
 MAX_LISTED = 4
 
 
 def headlines(changes: Changes) -> tuple[Text, ...]:
-    """The first two alarms, or else that there is none and the first note."""
-    alarms = [change_text(change) for change in changes.alarms]
-    if len(alarms) > 2:
-        alarms[1] = say(alarms[1], f" There {_are(len(alarms) - 2, 'more alarm')}.")
-    if alarms:
-        return tuple(alarms[:2])
+    """The first alarm and then the others in brief, or else the first note."""
+    if len(changes.alarms) > 2:
+        first, *others = changes.alarms
+        briefs = listing(map(_brief, others), most=MAX_LISTED + 1)
+        return change_text(first), say(f"{len(others)} more alarms: ", briefs, ".")
+    if changes.alarms:
+        return tuple(map(change_text, changes.alarms))
     if not changes.entries:
         return (say("nothing changed by more than chance."),)
     return (say("no alarm. ", change_text(changes.entries[0])),)
@@ -54,8 +69,12 @@ def summary_text(changes: Changes) -> Text:
     return say(f"This version has {rows} in {changes.baseline}. The comparison finds {found}.")
 
 
-def _are(n: int, noun: str) -> str:
-    return f"{'is' if n == 1 else 'are'} {count(n, noun)}"
+def _brief(change: Change) -> Text:
+    what = BRIEFS[change.kind]
+    if isinstance(change, facts.Repeated):
+        return say(what)
+    name = change.moves[0].value if isinstance(change, facts.Gaps) else change.variables[0]
+    return say(what, " ", code(name))
 
 
 def _some(n: int, noun: str) -> str:

@@ -13,13 +13,17 @@ _PALETTE = """
 #9858c8 #98d868 #804098 #c098d0 #88e0e0 #b03068 #80d8a8 #48b890 #40a0b8 #a82828 #c8c038 #b05868
 """
 PALETTE = tuple(_PALETTE.split())
+N_BEST = 6
 # How far the outermost shades of a colour go towards black and white.
 SHADE_REACH = 0.4
 GOLDEN = (5**0.5 - 1) / 2
 
 
 def pick_colours(hues: Sequence[float], taken: Collection[str] = ()) -> list[str]:
-    """A colour for each place on the similarity circle, so that like clusters get like hues."""
+    """A colour for each place on the similarity circle, so that like clusters get like hues.
+
+    The largest clusters come first, and get the colours that are easiest to tell apart.
+    """
     free: dict[str, None] = {}
     for step in count():
         # The palette itself, then shades of it that are ever nearer to those before.
@@ -27,9 +31,15 @@ def pick_colours(hues: Sequence[float], taken: Collection[str] = ()) -> list[str
         free |= dict.fromkeys(s for c in PALETTE if (s := shade(c, place)) not in taken)
         if len(free) >= len(hues):
             break
-    by_hue = sorted(list(free)[: len(hues)], key=lambda c: colorsys.rgb_to_hsv(*_channels(c)))
-    order = sorted(range(len(hues)), key=lambda place: hues[place])
-    return [by_hue[order.index(place)] for place in range(len(hues))]
+    colours = list(free)[: len(hues)]
+    first, rest = slice(N_BEST), slice(N_BEST, None)
+    return _by_hue(colours[first], hues[first]) + _by_hue(colours[rest], hues[rest])
+
+
+def _by_hue(colours: list[str], hues: Sequence[float]) -> list[str]:
+    ordered = sorted(colours, key=lambda colour: colorsys.rgb_to_hsv(*_channels(colour)))
+    places = sorted(range(len(hues)), key=lambda place: hues[place])
+    return [ordered[places.index(place)] for place in range(len(hues))]
 
 
 def shade(colour: str, place: float) -> str:
