@@ -8,8 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from prefect import flow, get_client, get_run_logger, task
-from prefect.cache_policies import NO_CACHE
+from prefect import flow, get_client, get_run_logger
 from prefect.context import FlowRunContext
 from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
@@ -22,18 +21,17 @@ from tablesurvey.flows.config import read_config
 from tablesurvey.flows.connection import ANSWER_SECONDS, ServerUnavailable
 from tablesurvey.flows.orchestration import TaskSubmitter
 from tablesurvey.flows.publishing import Published, claim_version, survey_version
+from tablesurvey.flows.retrying import read_with_retries
 from tablesurvey.flows.seam import Progress
 from tablesurvey.flows.server import SHUTDOWN_SECONDS
 from tablesurvey.flows.settings import Settings
 from tablesurvey.flows.store.workspace import Workspace
-from tablesurvey.flows.wiring import Ingested, Scratch, read_source
+from tablesurvey.flows.wiring import Scratch
 from tablesurvey.reports.quarto import locate
 from tablesurvey.tasks.ingest.urls import split_password
 from tablesurvey.tasks.options.recipes import RECIPES
-from tablesurvey.tasks.outcomes import InputError, SourceUnavailable
+from tablesurvey.tasks.outcomes import InputError
 
-# Long enough for a file to be copied into place or a database to restart.
-RETRY_SECONDS = [2.0, 8.0, 30.0]
 # Each survey uses every core for part of its run; more at once would only take more memory.
 DATASETS_AT_ONCE = 2
 DEFAULTS = Settings()
@@ -115,42 +113,13 @@ def _survey(source: str, workspace: Workspace, settings: Settings) -> Published:
     ):
         scratch = Scratch(passing, workspace.cache_folder("files"))
         submit = TaskSubmitter(runner, workspace.cache_folder("results"), progress)
-        ingested = _read_with_retries(submit, _without_password(source), settings, scratch)
+        ingested = read_with_retries(submit, _without_password(source), settings, scratch)
         with claim_version(workspace, ingested, settings, progress.note) as version:
             _name_run(f"{version.dataset.name} v{version.number}")
             published = survey_version(submit, ingested, version, settings, scratch, quarto)
         computed, cached = submit.cacheable(hit=False), submit.cacheable(hit=True)
     announce(published, workspace)
     return replace(published, computed=computed, cached=cached)
-
-
-def _read_with_retries(
-    submit: TaskSubmitter, source: str, settings: Settings, scratch: Scratch
-) -> Ingested:
-    """A file that changed under the reader must be fetched again, so one task holds both steps."""
-    attempts: list[Ingested] = []
-
-    def is_passing(_task: Any, _run: Any, state: State) -> bool:
-        return isinstance(state.data, SourceUnavailable)
-
-    @task(
-        task_run_name="read: source",
-        retries=len(RETRY_SECONDS),
-        retry_delay_seconds=RETRY_SECONDS,
-        retry_condition_fn=is_passing,
-        cache_policy=NO_CACHE,
-        persist_result=False,
-    )
-    def ingest() -> None:
-        submit.submitted.clear()
-        try:
-            attempts.append(read_source(submit, source, settings, scratch))
-        except SourceUnavailable as error:
-            submit.progress.note(f"The source is not ready: {error}")
-            raise
-
-    ingest()
-    return attempts[-1]
 
 
 def _without_password(source: str) -> str:

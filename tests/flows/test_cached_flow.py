@@ -1,0 +1,175 @@
+"""Runs against a real Prefect server: the workspace's UI, which `run` finds by itself."""
+
+import os
+import shutil
+import threading
+import urllib.error
+import urllib.request
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import tablesurvey
+
+
+@pytest.fixture(scope="module")
+def first(ui, parcels):
+    parcels(10).write_csv(ui.command.folder / "cached.csv")
+    result = ui.command("run", "cached.csv")
+    assert "embedded" not in result.stderr
+    return ui.command.json("run", "cached.csv")
+
+
+def computed(ui, *options):
+    return set(ui.command.json("run", "cached.csv", *options)["run"]["computed"])
+
+
+def test_a_repeated_run_computes_nothing_and_equals_a_direct_one(first, ui):
+    assert first["run"]["computed"] == [] and "fit map (rank)" in first["run"]["cached"]
+    direct = ui.command.json("run", "cached.csv", "--direct")
+    assert direct | {"run": first["run"]} == first
+
+
+def test_a_setting_recomputes_only_what_depends_on_it(first, ui):
+    added = computed(ui, "--variants", "auto,standard,rank,log")
+    assert "fit map (log)" in added
+    assert {step for step in added if not step.endswith("(log)")} == {
+        "compare variants",
+        "gather findings",
+        "gather outputs",
+        "render report",
+    }
+    measured = computed(ui, "--measure", "s3")
+    assert "describe clusters" in measured
+    assert not measured & {"read", "profile table", "find clusters (auto)", "label rows"}
+
+
+def test_changed_data_is_never_served_stale(ui, parcels):
+    source = ui.command.folder / "stale.csv"
+    means = []
+    for value in ("1.5", "2.5"):
+        source.write_text("x,y\n" + f"{value},a\n" * 5)
+        os.utime(source, (1e9, 1e9))
+        means.append(ui.command.json("run", source)["variables"][0]["mean"])
+    assert means == [1.5, 2.5]
+
+
+def test_changed_code_is_never_served_stale(first, ui, command_in, tmp_path):
+    copy = tmp_path / "tablesurvey"
+    shutil.copytree(Path(tablesurvey.__file__).parent, copy)
+    for layer in ("flows", "reports", "tasks"):
+        home = __import__(f"tablesurvey.{layer}", fromlist=["_"]).__path__[0]
+        shutil.copytree(home, copy / layer, dirs_exist_ok=True)
+    edited = command_in(ui.command.folder, PYTHONPATH=str(tmp_path))
+    with (copy / "tasks" / "sample.py").open("a") as file:
+        file.write("MAX_ROWS = MIN_ROWS = 300\n")
+    assert edited.json("run", "cached.csv")["run"]["cached"] == []
+
+
+def test_damaged_cache_files_are_computed_again(first, ui):
+    cache = ui.command.workspace / "cache"
+    files = sorted(file for file in cache.glob("*/**/*") if file.is_file())
+    for i, file in enumerate(files):
+        if file.suffix or i % 3 == 0:
+            os.truncate(file, file.stat().st_size // 2)
+        elif i % 3 == 1:
+            file.unlink()
+    again = ui.command.json("run", "cached.csv")
+    assert {"read", "render report"} <= set(again["run"]["computed"]) and again["run"]["cached"]
+    assert again | {"run": first["run"]} == first
+    assert computed(ui) == set()
+
+
+def test_the_ui_shows_names_dependencies_and_a_link_that_works(first, ui, eventually):
+    fresh, repeat = ui.runs("cached v1")[:2]
+    tasks = {task["name"]: task for task in ui.of_run("task_runs", fresh)}
+    inputs = tasks["clusters: fit map (rank)"]["task_inputs"]["arguments"]
+    assert [source["id"] for source in inputs] == [tasks["clusters: prepare (rank)"]["id"]]
+    states = {task["name"]: task["state_name"] for task in ui.of_run("task_runs", repeat)}
+    assert states["clusters: fit map (rank)"] == "Cached"
+    artifacts = {artifact["key"]: artifact["data"] for artifact in ui.of_run("artifacts", fresh)}
+    assert set(artifacts) == {"cached-findings", "cached-clusters", "cached-variants"}
+    link = ui.address + artifacts["cached-findings"].split("](")[1].split(")")[0]
+    assert urllib.request.urlopen(link).read() == Path(first["report"]).read_bytes()
+    with pytest.raises(urllib.error.HTTPError, match="404"):
+        urllib.request.urlopen(link.replace("report.html", "labels.parquet"))
+
+
+def test_an_alarm_emits_one_event(ui, parcels, eventually):
+    source = ui.command.folder / "alarming.csv"
+    parcels(11).write_csv(source)
+    ui.command("run", source, "--variants", "auto")
+    parcels(12).with_columns(pl.col("mass") * 1000).write_csv(source)
+    for _ in range(2):
+        ui.command("run", source, "--variants", "auto")
+    wanted = {
+        "event": {"name": ["tablesurvey.alarm"]},
+        "resource": {"id": ["tablesurvey.dataset.alarming"]},
+    }
+    (event,) = eventually(lambda: ui.api("events/filter", {"filter": wanted})["events"])
+    assert "mass" in event["payload"]["alarms"][0]
+    keys = [artifact["key"] for artifact in ui.of_run("artifacts", ui.runs("alarming v2")[0])]
+    assert "alarming-changes" in keys
+
+
+def test_a_failing_variant_fails_its_task_and_not_the_run(first, ui, eventually):
+    config = ui.command.folder / "failing.toml"
+    config.write_text('variants = ["auto", "mine"]\n[recipes.mine.columns.nope]\nweight = 2\n')
+    document = ui.command.json("run", "cached.csv", "--config", config, "--name", "failing")
+    assert "nope" in document["variants"][1]["skipped"] and len(document["clusters"]) == 3
+    (run,) = ui.runs("failing v1")
+    failed = eventually(
+        lambda: [t["name"] for t in ui.of_run("task_runs", run) if t["state_name"] == "Failed"]
+    )
+    assert (run["state_name"], failed) == ("Completed", ["clusters: prepare (mine)"])
+
+
+def test_a_file_that_is_still_being_written_is_retried_until_whole(ui, parcels):
+    lines = parcels(13, 3000).write_csv().splitlines(keepends=True)
+    source = ui.command.folder / "growing.csv"
+    source.write_text("".join(lines[:100]))
+    noticed = threading.Event()
+
+    def write_slowly():
+        with source.open("a") as file:
+            for line in lines[100:]:
+                file.write(line)
+                file.flush()
+                noticed.wait(0.02)
+
+    writer = threading.Thread(target=write_slowly)
+    writer.start()
+    process = ui.command.start("run", source, "--variants", "auto")
+    assert any("not ready" in line for line in process.stderr)
+    noticed.set()
+    writer.join()
+    assert "3,000 rows" in process.communicate()[0]
+
+
+def test_bad_input_is_not_retried(ui, eventually):
+    (ui.command.folder / "headed.csv").write_text("a,b\n")
+    ui.command("run", "headed.csv", status=2)
+    (run,) = ui.runs("headed")
+    tasks = eventually(
+        lambda: [
+            task
+            for task in ui.of_run("task_runs", run)
+            if (task["name"], task["state_name"]) == ("read: source", "Failed")
+        ]
+    )
+    assert [task["run_count"] for task in tasks] == [1]
+
+
+def test_pruning_empties_the_cache_and_keeps_surveys(first, ui):
+    assert "Removed 0 " in ui.command("prune", "--older-than", 1).stdout
+    ui.command("prune")
+    assert not list((ui.command.workspace / "cache" / "results").iterdir())
+    stored = tablesurvey.open_survey(Path(first["report"]).parent)
+    assert stored.to_dict()["clusters"] == first["clusters"]
+
+
+def test_an_unreachable_server_is_named_with_what_to_do(command, penguins_csv, closed_port):
+    command.environment["PREFECT_API_URL"] = f"http://127.0.0.1:{closed_port}/api"
+    message = command("run", penguins_csv, status=1).stderr
+    assert f"127.0.0.1:{closed_port}" in message and "--direct" in message
