@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import count
 
 from tablesurvey.tasks.rules.bins import Bins
+from tablesurvey.tasks.rules.conditions import OneOf
 from tablesurvey.tasks.rules.results import Rule, Trait
 
 # A name has two traits, and a third only to tell it from another.
@@ -14,8 +16,8 @@ TIE = 0.85
 # A second trait must be this strong: outright if the rule needs it, or as a share of the first.
 MIN_SEPARATION = 0.2
 MIN_STRENGTH = 0.7
-# A value names a cluster if about half its rows or more have it, or if hardly any do.
-MIN_VALUE_SHARE = 0.45
+# A value names a cluster if most of its rows have it, or if hardly any do.
+MOSTLY = 0.7
 MAX_LACKED_SHARE = 0.1
 MAX_WORD = 28
 # Values that say nothing without their variable.
@@ -48,7 +50,7 @@ def _choose(
     Strong traits often repeat each other, like a length and a weight. So the second is one that
     the rule needs beside the first, or else one of another sort.
     """
-    usable = [t for t in traits if _holds_widely(t)]
+    usable = [t for t in (_widened(t, rule) for t in traits) if _holds_widely(t)]
     if not usable:
         return [], []
     in_rule = {condition.column for condition in rule.conditions}
@@ -62,6 +64,16 @@ def _choose(
     return ranked[:N_TRAITS], list(
         dict.fromkeys(t for t in ranked + others if t not in ranked[:N_TRAITS])
     )
+
+
+def _widened(trait: Trait, rule: Rule) -> Trait:
+    """Where the rule takes two values alike, one of them would name only part of the cluster."""
+    for c in rule.conditions:
+        if isinstance(c, OneOf) and c.column == trait.column and not c.negated:
+            is_partial = trait.value in c.values and (trait.share or 0) < MOSTLY
+            if is_partial and len(c.values) == 2:
+                return replace(trait, value=" or ".join(map(str, c.values)), share=rule.t)
+    return trait
 
 
 def _awkwardness(trait: Trait, is_in_rule: bool, n_columns: Counter[str]) -> tuple[bool, bool]:
@@ -79,8 +91,8 @@ def _holds_widely(trait: Trait) -> bool:
     if trait.share is None:
         return True
     if _lacks(trait):
-        return trait.share <= MAX_LACKED_SHARE and (trait.contrast_share or 0) >= MIN_VALUE_SHARE
-    return trait.share >= MIN_VALUE_SHARE
+        return trait.share <= MAX_LACKED_SHARE and (trait.contrast_share or 0) >= MOSTLY / 2
+    return trait.share >= MOSTLY
 
 
 def _options(chosen: list[Trait], spare: list[Trait], n_columns: Counter[str]) -> Iterator[str]:
@@ -106,7 +118,7 @@ def _phrase(trait: Trait, n_columns: Counter[str]) -> tuple[str, str]:
             return "" if answer != _lacks(trait) else "not", variable
         return "has" if answer != _lacks(trait) else "no", variable
     shown = _shorten(str(value))
-    if isinstance(value, str) and n_columns[value] == 1 and _speaks_for_itself(value):
+    if isinstance(value, str) and n_columns[value] <= 1 and _speaks_for_itself(value):
         return "not" if _lacks(trait) else "", shown
     return "", f"{variable} not {shown}" if _lacks(trait) else f"{variable} {shown}"
 

@@ -20,7 +20,7 @@ CONDITION_COST = 0.004
 MAX_VARIABLES = 36
 # Refitting bounds on the values themselves can lift a rule past the best if it is this close.
 CLOSE = 0.96
-# A climb ends when no move gains this share, and no other starts once a short rule scores this.
+# A climb ends when no move gains this share, and nothing is retried once a rule scores this.
 MIN_STEP = 0.0005
 GOOD_ENOUGH = 0.985
 
@@ -125,8 +125,10 @@ class Search:
         best = Candidate(start, self._rate(start, aim))
         while True:
             picks = best.picks
-            kept = [picks] if len(picks) < MAX_CONDITIONS else []
-            kept += [picks[:i] + picks[i + 1 :] for i in range(len(picks)) if picks[1:]]
+            may_grow = len(picks) < MAX_CONDITIONS and best.score < 1 - 2 * CONDITION_COST
+            kept = [picks] if may_grow else []
+            if len(picks) > 1 and best.score < GOOD_ENOUGH:
+                kept += [picks[:i] + picks[i + 1 :] for i in range(len(picks))]
             moves = (found for others in kept for found in self._ranked(others, aim, 1))
             better = next(
                 (move for move in moves if move.score > best.score * (1 + MIN_STEP)), None

@@ -1,0 +1,46 @@
+import polars as pl
+
+from tablesurvey.tasks.rules import Bins, OneOf, Range, Rule, Trait
+from tablesurvey.tasks.rules.names import name_clusters
+from tablesurvey.tasks.table import Column
+
+
+def column(name, kind="category"):
+    return Column(name, name, name, kind, pl.Float64() if kind == "number" else pl.String())
+
+
+LENGTH, MASS = column("length", "number"), column("mass", "number")
+REGION, GRADE, WIFI = column("region"), column("grade"), column("wifi")
+BINS = [
+    Bins(REGION, values=("East", "West")),
+    Bins(GRADE, values=("B",)),
+    Bins(WIFI, values=("No",)),
+]
+
+
+def having(where, value, share, contrast_share=0.0):
+    return Trait(where, "value", 0.9, value=value, share=share, contrast_share=contrast_share)
+
+
+def names(*clusters):
+    return name_clusters([(traits, Rule(tests, 9, 1, 0, 9)) for traits, tests in clusters], BINS)
+
+
+def test_a_second_trait_adds_something_rather_than_repeat_the_first():
+    traits = [Trait(LENGTH, "high", 0.99), Trait(MASS, "high", 0.95), having(REGION, "West", 0.9)]
+    assert names((traits, (Range(LENGTH, 5.0, None),))) == ["High length, West"]
+
+
+def test_codes_and_answers_come_with_their_variable():
+    clusters = [having(GRADE, "B", 1)], [having(WIFI, "No", 1)], [having(WIFI, "No", 0, 1)]
+    assert names(*((traits, ()) for traits in clusters)) == ["grade B", "No wifi", "Has wifi"]
+
+
+def test_a_value_that_half_the_cluster_has_does_not_name_it_alone():
+    rule = (OneOf(REGION, ("East", "West")),)
+    assert names(([having(REGION, "East", 0.55)], rule)) == ["East or West"]
+
+
+def test_like_clusters_get_different_names():
+    alike = [Trait(LENGTH, "low", 0.9), Trait(MASS, "high", 0.3)], ()
+    assert names(alike, alike, alike) == ["Low length", "Low length, high mass", "Low length (2)"]
