@@ -6,72 +6,79 @@ import numpy as np
 
 # The way between the two places is cut into this many bins, with as many again on either side.
 BINS = 24
-# Rows are counted in windows of these many bins: narrow for a slit, wide for a shallow saddle.
-WINDOWS = (3, 5, 9)
+# A valley is a window of so many bins: narrow for a slit, wide for a shallow saddle. Chance has
+# more tries at the narrow ones, so they lose some standard errors.
+PENALTIES = {3: 0.8, 5: 0.4, 9: 0.0, 15: 0.0}
+PEAK_BINS = 11
 # Among very many rows the slightest dip is significant, so only depth beyond this is evidence.
 SLIGHT_DEPTH = 0.1
+# Pairs of quantiles between which a lone column is searched, down to a small group at either end.
+STRETCHES = np.array(
+    [(0.25, 0.75)] + [s for p in (0.1, 0.02, 0.004, 0.0005) for s in ((p, 0.5), (0.5, 1 - p))]
+)
 
 _EDGES = np.arange(-BINS, 2 * BINS + 1) / BINS
 _APART = np.abs(np.subtract.outer(np.arange(3 * BINS), np.arange(3 * BINS)))
-_WINDOW_SUMS = np.hstack([width // 2 >= _APART for width in WINDOWS]).astype(np.float64)
+_WIDTHS = np.repeat(list(PENALTIES), BINS)
+_STARTS = np.tile(np.arange(BINS, 2 * BINS), len(PENALTIES)) - _WIDTHS // 2
+_STOPS = _STARTS + _WIDTHS
+_PENALTIES = np.repeat(list(PENALTIES.values()), BINS)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Valley:
-    strength: float  # standard errors by which it is deeper than `SLIGHT_DEPTH`
-    depth: float  # 1 − rows in the valley / rows at the lower of the two peaks
+    strength: float  # standard errors by which it is more than slight
+    depth: float  # 1 − the density in the valley / the density at the lower of the two peaks
 
 
 FLAT = Valley(-np.inf, 0.0)
 
 
-def find_valley(values: np.ndarray, low: float, high: float, step: float = 0.0) -> Valley:
+def find_valley(
+    values: np.ndarray, low: float, high: float, step: float, slight: float = SLIGHT_DEPTH
+) -> Valley:
     """The strongest valley in the density of `values` between `low` and `high`.
 
     Each value is first spread evenly over `step`, which fills any gap that is no wider.
     """
     if not high - low > step / 2:
         return FLAT
-    bins = np.clip((values - low) * (BINS / (high - low)) + (BINS + 1), 0, 3 * BINS + 1)
+    bins = ((values - low) * (BINS / (high - low)) + (BINS + 1)).clip(0, 3 * BINS + 1)
     counts = np.bincount(bins.astype(np.intp), minlength=3 * BINS + 2)[1:-1]
-    return _strongest(_spread(counts, step / (high - low))[None])
+    return _strongest(_spread(counts, step / (high - low))[None], slight)
 
 
 def find_column_valley(ordered: np.ndarray, step: float) -> Valley:
     """The strongest valley anywhere in sorted values, even one that sets few of them apart."""
-    shares = [
-        (0.25, 0.75),
-        (0.1, 0.5),
-        (0.5, 0.9),
-        (0.02, 0.5),
-        (0.5, 0.98),
-        (0.002, 0.5),
-        (0.5, 0.998),
-    ]
-    ends = ordered[(np.array(shares) * len(ordered)).astype(np.intp)]
     counts = [
         _spread(np.diff(ordered.searchsorted(low + _EDGES * (high - low))), step / (high - low))
-        for low, high in ends
+        for low, high in ordered[(STRETCHES * len(ordered)).astype(np.intp)].tolist()
         if high - low > step / 2
     ]
-    return _strongest(np.array(counts)) if counts else FLAT
+    return _strongest(np.array(counts), SLIGHT_DEPTH) if counts else FLAT
 
 
 def _spread(counts: np.ndarray, step_share: float) -> np.ndarray:
-    width = step_share * BINS
-    if width <= 1:
+    if step_share * BINS < 0.2:
         return counts
-    return counts @ np.clip(width / 2 + 0.5 - _APART, 0, 1) / width
+    # Steps near the size of a bin fall unevenly into bins; three bins smooth that out.
+    width = max(step_share * BINS, 3)
+    return counts @ (width / 2 + 0.5 - _APART).clip(0, 1) / width
 
 
-def _strongest(counts: np.ndarray) -> Valley:
-    sums = (counts @ _WINDOW_SUMS).reshape(-1, 3 * BINS)
-    between = slice(BINS, 2 * BINS)
-    left = np.maximum.accumulate(sums, axis=1)[:, between]
-    right = np.maximum.accumulate(sums[:, ::-1], axis=1)[:, ::-1][:, between]
-    peaks, floors = np.minimum(left, right), sums[:, between]
-    kept = 1 - SLIGHT_DEPTH
-    strengths = (kept * peaks - floors) / np.sqrt(kept**2 * peaks + floors + 1)
+def _strongest(counts: np.ndarray, slight: float) -> Valley:
+    """Compare each window with the lower of the peaks beside it, by a likelihood ratio."""
+    totals = np.zeros((3 * BINS + 1, len(counts)))
+    counts.T.cumsum(axis=0, out=totals[1:])
+    floors = (totals[_STOPS] - totals[_STARTS]).T + 1e-9
+    sums = totals[PEAK_BINS:] - totals[:-PEAK_BINS]
+    left = np.maximum.accumulate(sums)[_STARTS - PEAK_BINS]
+    right = np.maximum.accumulate(sums[::-1])[::-1][_STOPS]
+    peaks = np.minimum(left, right).T + 1e-9
+    odds = _WIDTHS * ((1 - slight) / PEAK_BINS)
+    level = (floors + peaks) / (1 + odds)
+    deviance = floors * np.log(floors / (level * odds)) + peaks * np.log(peaks / level)
+    strengths = np.copysign(np.sqrt(2 * np.abs(deviance)), peaks - level) - _PENALTIES
     best = strengths.argmax()
-    depth = 1 - floors.flat[best] / peaks.flat[best] if peaks.flat[best] else 0.0
-    return Valley(float(strengths.flat[best]), float(depth))
+    ratio = floors.flat[best] / peaks.flat[best] * PEAK_BINS / _WIDTHS[best % len(_WIDTHS)]
+    return Valley(float(strengths.flat[best]), max(0.0, 1 - float(ratio)))

@@ -1,4 +1,4 @@
-"""Rows as points, and the test of a straight border between two sets of them."""
+"""Rows as points, with what is known of the gaps that discrete columns leave among them."""
 
 from dataclasses import dataclass, replace
 
@@ -6,12 +6,11 @@ import numpy as np
 
 from tablesurvey.tasks.clusters.space import Space
 from tablesurvey.tasks.prepare import Prepared
-from tablesurvey.tasks.valleys import FLAT, Valley, find_valley
+from tablesurvey.tasks.som.fitting import FittedMap
 
-# A covariance is pulled towards a sphere as if by this many rows for each dimension.
-SHRINK_ROWS = 1.0
+# The smallest group that the search keeps. Rarer ones are sought later, in the whole sample.
 MIN_ROWS = 6
-MIN_SHARE = 0.001
+MIN_SHARE = 0.004
 
 
 @dataclass(frozen=True)
@@ -19,8 +18,8 @@ class Grain:
     """What discrete columns alone do to the points: they leave gaps that mean nothing."""
 
     steps: np.ndarray  # discrete matrix columns by dimensions: the move that one step makes
-    starts: np.ndarray  # each column's first row in `steps`
-    families: np.ndarray
+    starts: np.ndarray  # each table column's first row in `steps`
+    families: np.ndarray  # of each table column; copies step together
     blur: np.ndarray  # the covariance of spreading every value evenly over its step
 
     def along(self, direction: np.ndarray) -> float:
@@ -35,64 +34,33 @@ class Grain:
 
 @dataclass(frozen=True)
 class Cloud:
-    points: np.ndarray  # float32, rows by dimensions
+    points: np.ndarray  # float32, rows by dimensions, in random order
     units: np.ndarray  # each row's unit on the map
     grain: Grain
-
-    @property
-    def min_rows(self) -> int:
-        """The size of the smallest cluster."""
-        return max(MIN_ROWS, round(MIN_SHARE * len(self.points)))
+    min_rows: int  # the size of the smallest group
 
     def take(self, rows: np.ndarray) -> "Cloud":
         return replace(self, points=self.points[rows], units=self.units[rows])
 
-    def discriminant(self, first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The direction that best tells two sets of rows apart, and the rows' places along it.
-
-        Each row is placed as if the direction had been fitted without it. Otherwise few rows in
-        many dimensions would always show a gap.
-        """
-        points = self.points.take(np.concatenate([first, second]), axis=0)
-        n, n_dims = points.shape
-        sides = np.full(n, len(first) / n, dtype=np.float32)
-        sides[: len(first)] -= 1
-        points -= np.full(n, 1 / n, dtype=np.float32) @ points
-        scatter = (points.T @ points).astype(np.float64)
-        pull = sides @ points
-        within = scatter.trace() - pull @ pull * n / (len(first) * len(second))
-        scatter += n * self.grain.blur
-        scatter.flat[:: n_dims + 1] += (
-            SHRINK_ROWS * max(within, 0) / n + 1e-5 * scatter.trace() + 1e-12
-        )
-        inverse = np.linalg.inv(scatter).astype(np.float32)
-        direction = inverse @ pull
-        leverages = np.einsum("ij,ij->i", points @ inverse, points)
-        return direction, (points @ direction - leverages * sides) / np.maximum(1 - leverages, 0.1)
-
-    def straight_valley(self, first: np.ndarray, second: np.ndarray) -> Valley:
-        if min(len(first), len(second)) < 2:
-            return FLAT
-        direction, places = self.discriminant(first, second)
-        return valley_between(places, len(first), self.grain.along(direction))
+    def regrain(self, factor: float) -> "Cloud":
+        """The same points, as if every step of a discrete column were that many times as wide."""
+        steps, blur = self.grain.steps * factor, self.grain.blur * factor**2
+        return replace(self, grain=replace(self.grain, steps=steps, blur=blur))
 
 
-def valley_between(places: np.ndarray, n_first: int, step: float) -> Valley:
-    """The valley between the medians of the first places and of the others."""
-    low, high = (
-        np.partition(side, len(side) // 2)[len(side) // 2]
-        for side in (places[:n_first], places[n_first:])
-    )
-    return find_valley(places, float(low), float(high), step)
-
-
-def measure_grain(prepared: Prepared, space: Space) -> Grain:
+def gather_cloud(prepared: Prepared, fitted: FittedMap, space: Space, rows: np.ndarray) -> Cloud:
+    """The given rows of the matrix, each of which must have a value."""
     discrete = np.flatnonzero(prepared.steps)
     spans = prepared.encoder.spans
-    blocks = [space.axes[spans[i]] * prepared.steps[i] for i in discrete]
+    blocks = [space.axes[spans[i]] * float(prepared.steps[i]) for i in discrete]
     sizes = np.array([len(block) for block in blocks], dtype=np.intp)
     steps = np.vstack([space.axes[:0], *blocks])
-    return Grain(steps, np.cumsum(sizes) - sizes, prepared.families[discrete], steps.T @ steps / 12)
+    return Cloud(
+        space.place(prepared.matrix[rows])[0],
+        fitted.winners[rows].astype(np.intp),
+        Grain(steps, np.cumsum(sizes) - sizes, prepared.families[discrete], steps.T @ steps / 12),
+        max(MIN_ROWS, round(MIN_SHARE * len(rows))),
+    )
 
 
 def members(labels: np.ndarray) -> list[np.ndarray]:

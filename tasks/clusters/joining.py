@@ -1,92 +1,130 @@
 """Join pieces into groups until a valley lies on every border."""
 
+import math
+from dataclasses import dataclass
+
 import numpy as np
 
-from tablesurvey.tasks.clusters.cloud import Cloud, members, renumber, valley_between
-from tablesurvey.tasks.clusters.pieces import centres_of
-from tablesurvey.tasks.valleys import Valley
+from tablesurvey.tasks.clusters.cloud import Cloud, members, renumber
+from tablesurvey.tasks.clusters.pieces import centres_of, overlay, squared_distances
+from tablesurvey.tasks.clusters.straight import straight_valley
+from tablesurvey.tasks.valleys import Valley, find_valley
 
-CURVED_EXTRA = 0.5
-VETO = 0.0
+# Pieces thin out towards their own edges, so close up only a nearly empty border is evidence.
+CLOSE_SLIGHT_DEPTH = 0.5
+# A border is not nearly empty if this share of the rows beside it lie on it.
+BUSY_SHARE = 0.1
+# A straight valley this strong needs no second look.
+SURE = 5.0
+# Below this strength two groups join at once. Closer calls wait, and the weakest goes first.
+DOUBTFUL = 1.0
 
 
-class Borders:
-    """Groups of pieces, with what is needed to look across the border between any two."""
+@dataclass(frozen=True)
+class Joined:
+    groups: np.ndarray  # the group of each thing that was joined
+    valleys: dict[tuple[int, int], Valley]  # between the groups that touch
+
+    @property
+    def n_groups(self) -> int:
+        return int(self.groups.max()) + 1
+
+
+class Patchwork:
+    """Pieces of a cloud, which of them touch, and the valley between any two sets of them."""
 
     def __init__(self, cloud: Cloud, pieces: np.ndarray) -> None:
-        self.cloud, self.pieces = cloud, pieces
+        self.cloud, self.pieces, self.rows = cloud, pieces, members(pieces)
+        self.sizes = np.bincount(pieces)
         self.centres = centres = centres_of(cloud.points, pieces)
-        self.apart = np.linalg.norm(centres[:, None] - centres, axis=2) + np.float32(1e-9)
-        self.distances = -2 * centres @ cloud.points.T
-        self.distances += np.einsum("ij,ij->i", centres, centres)[:, None]
+        self.apart = np.linalg.norm(centres[:, None] - centres, axis=2) + np.float32(1e-6)
+        self.distances = squared_distances(cloud.points, centres)
         every = np.arange(len(pieces))
-        self.own = self.distances[pieces, every]
-        self.rows = members(pieces)
-        self.parts = [np.array([piece]) for piece in range(len(centres))]
-        self.sizes = np.bincount(pieces).astype(np.float64)
-
-        self.distances[pieces, every] = np.inf
-        second = self.distances.argmin(axis=0)
-        inside = (self.distances[second, every] - self.own) / self.apart[pieces, second] ** 2
-        weights = np.clip(1 - inside, 0.1, 1) ** 2
+        self.own = self.distances[every, pieces]
+        self.distances[every, pieces] = np.inf
+        # Two pieces touch through the rows that have them as own and next nearest, and each row
+        # counts the more the nearer it is to their border.
+        second = self.distances.argmin(axis=1)
+        nearness = (1 - self._margins(every, second)).clip(0.1, 1) ** 2
         k = len(centres)
-        contact = np.bincount(pieces * k + second, weights, k * k).reshape(k, k)
-        self.contact = contact + contact.T + 1e-6 / (1 + self.apart)
+        contact = np.bincount(pieces * k + second, nearness, k * k).reshape(k, k)
+        # Pieces with no third one between them touch too, however wide the gap, so that every
+        # group has a border to defend.
+        detour = np.maximum(self.apart[:, None], self.apart).min(axis=2)
+        self.contact = contact + contact.T + 0.01 * (self.apart <= detour)
         np.fill_diagonal(self.contact, 0)
 
-    def join(self, a: int, b: int) -> None:
-        self.rows[a] = np.concatenate([self.rows[a], self.rows[b]])
-        self.parts[a] = np.concatenate([self.parts[a], self.parts[b]])
-        self.parts[b] = self.parts[b][:0]
-        self.sizes[a] += self.sizes[b]
-        self.contact[a] = self.contact[:, a] = self.contact[a] + self.contact[b]
-        self.contact[b] = self.contact[:, b] = self.contact[a, a] = 0
+    def valley(self, first: np.ndarray, second: np.ndarray) -> Valley:
+        """The stronger of the valley between the whole groups and the one on their border."""
+        rows = self._rows(first), self._rows(second)
+        valley = straight_valley(self.cloud, *rows)
+        if valley.strength < SURE and len(first) + len(second) > 2:
+            valley = self._look_closer(first, second, valley)
+        # Pieces follow chance gaps, the more so with few rows in many dimensions.
+        luck = (3 + math.sqrt(self.centres.shape[1])) / math.sqrt(min(map(len, rows)))
+        return Valley(valley.strength - luck, valley.depth)
 
-    def curved_valley(self, a: int, b: int) -> Valley:
-        """The valley in the rows' distances from the border, however that bends."""
-        sides, moves = [], []
-        for group, other in ((a, b), (b, a)):
-            rows = self.rows[group]
-            distances = self.distances[self.parts[other]].take(rows, axis=1)
-            across = self.parts[other][distances.argmin(axis=0)]
-            own = self.pieces[rows]
-            sides.append((distances.min(axis=0) - self.own[rows]) / (2 * self.apart[own, across]))
-            i = sides[-1].argmin()
-            moves.append(
-                (self.centres[own[i]] - self.centres[across[i]]) / self.apart[own[i], across[i]]
-            )
-        step = 2 * max(map(self.cloud.grain.along, moves))
-        return valley_between(np.concatenate([-sides[0], sides[1]]), len(sides[0]), step)
+    def _look_closer(self, first: np.ndarray, second: np.ndarray, valley: Valley) -> Valley:
+        """Pool the pieces that touch, so that the border may bend as it likes."""
+        contact = self.contact[first[:, None], second]
+        i, j = divmod(int(contact.argmax()), len(second))
+        a, b = first[i], second[j]
+        first, second = first[contact.any(axis=1)], second[contact.any(axis=0)]
+        if contact.sum() > BUSY_SHARE * min(self.sizes[first].sum(), self.sizes[second].sum()):
+            return valley
+        places = []
+        for sign, own, other in ((-1, first, second), (1, second, first)):
+            rows = self._rows(own)
+            across = other[self.distances[rows[:, None], other].argmin(axis=1)]
+            places.append(sign * self._margins(rows, across))
+        move = 2 * (self.centres[a] - self.centres[b]) / self.apart[a, b] ** 2
+        # Other pairs along the border may step further than the one that touches most.
+        step = 1.5 * self.cloud.grain.along(move)
+        return max(valley, find_valley(np.concatenate(places), -1, 1, step, CLOSE_SLIGHT_DEPTH))
 
-    def valley(self, a: int, b: int, bar: float) -> Valley:
-        straight = self.cloud.straight_valley(self.rows[a], self.rows[b])
-        if len(self.parts[a]) + len(self.parts[b]) <= 2:
-            return straight
-        curved = self.curved_valley(a, b)
-        if straight.strength > bar and curved.strength < VETO:
-            return curved
-        return curved if curved.strength - CURVED_EXTRA > straight.strength else straight
+    def _margins(self, rows: np.ndarray, across: np.ndarray) -> np.ndarray:
+        """For each row: 0 on the border with the piece across, and 1 at its own piece's centre."""
+        lead = self.distances[rows, across] - self.own[rows]
+        return lead / self.apart[self.pieces[rows], across] ** 2
 
-    def groups(self) -> np.ndarray:
-        groups = np.empty(len(self.parts), dtype=np.intp)
-        for group, parts in enumerate(self.parts):
-            groups[parts] = group
-        return renumber(groups)
+    def _rows(self, pieces: np.ndarray) -> np.ndarray:
+        return np.concatenate([self.rows[piece] for piece in pieces])
 
 
-def join_pieces(cloud: Cloud, pieces: np.ndarray, bar: float) -> np.ndarray:
-    """Each piece's group."""
-    borders = Borders(cloud, pieces)
-    parted = np.zeros(borders.contact.shape, dtype=bool)
+def join_groups(cloud: Cloud, pieces: np.ndarray, labels: np.ndarray, bar: float) -> Joined:
+    """Go from the tightest contact down, and join labels unless a valley of `bar` parts them.
+
+    The pieces tell where the labelled groups touch. They may be the labels themselves.
+    """
+    n_labels = int(labels.max()) + 1
+    groups = np.arange(n_labels)
+    if n_labels == 1:
+        return Joined(groups, {})
+    cells, cell_labels = overlay(pieces, labels)
+    patchwork = Patchwork(cloud, cells)
+    belongs = np.eye(n_labels)[cell_labels]
+    contact, sizes = belongs.T @ patchwork.contact @ belongs, patchwork.sizes @ belongs
+    np.fill_diagonal(contact, 0)
+    untested = contact / np.minimum.outer(sizes, sizes)
+    valleys: dict[tuple[int, int], Valley] = {}
     while True:
-        smaller = np.minimum.outer(borders.sizes, borders.sizes)
-        tight = borders.contact / smaller
-        tight[parted | ((borders.contact < 0.005) & (smaller >= cloud.min_rows))] = 0
-        a, b = divmod(int(tight.argmax()), len(tight))
-        if tight[a, b] == 0:
-            return borders.groups()
-        if smaller[a, b] >= cloud.min_rows and borders.valley(a, b, bar).strength > bar:
-            parted[a, b] = parted[b, a] = True
+        if untested.any():
+            a, b = divmod(int(untested.argmax()), n_labels)
+            untested[a, b] = untested[b, a] = 0
+            if min(sizes[a], sizes[b]) >= cloud.min_rows:
+                sides = (np.flatnonzero(groups[cell_labels] == group) for group in (a, b))
+                valleys[a, b] = patchwork.valley(*sides)
+                if valleys[a, b].strength >= min(bar, DOUBTFUL):
+                    continue
+        elif valleys and min(valleys.values()).strength < bar:
+            a, b = min(valleys, key=valleys.__getitem__)
         else:
-            borders.join(a, b)
-            parted[a] = parted[:, a] = False
+            break
+        groups[groups == b] = a
+        sizes[a] += sizes[b]
+        contact[a] = contact[:, a] = contact[a] + contact[b]
+        contact[a, a] = contact[b] = contact[:, b] = untested[b] = untested[:, b] = 0
+        untested[a] = untested[:, a] = contact[a] / np.minimum(sizes[a], sizes)
+        valleys = {pair: v for pair, v in valleys.items() if a not in pair and b not in pair}
+    groups = renumber(groups)
+    return Joined(groups, {(int(groups[a]), int(groups[b])): v for (a, b), v in valleys.items()})

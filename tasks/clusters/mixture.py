@@ -40,8 +40,8 @@ def terms(points: np.ndarray) -> np.ndarray:
     return expanded
 
 
-PRIOR_ROWS = 1.0
-FLOOR = 0.01
+PRIOR_ROWS = 3.0
+FLOOR = 0.002
 
 
 def fit_mixture(cloud: Cloud, labels: np.ndarray, n_rounds: int) -> tuple[Mixture, np.ndarray]:

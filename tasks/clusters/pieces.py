@@ -5,8 +5,8 @@ import numpy as np
 from tablesurvey.tasks.clusters.cloud import Cloud, renumber
 from tablesurvey.tasks.som.winners import sum_by_winner
 
+# There are √n pieces up to this many, which is a few for each of thirty clusters.
 MAX_PIECES = 90
-PIECE_FACTOR = 1.0
 N_ROUNDS = 4
 
 
@@ -52,7 +52,14 @@ def spread_seeds(cloud: Cloud, n_seeds: int) -> np.ndarray:
     return means[seeds]
 
 
+def overlay(pieces: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Pieces cut along the labels' borders: each point's cell, and each cell's label."""
+    n_labels = int(labels.max()) + 1
+    cells = pieces * n_labels + labels
+    return renumber(cells), np.flatnonzero(np.bincount(cells)) % n_labels
+
+
 def cut_pieces(cloud: Cloud) -> np.ndarray:
     """The piece of each point."""
-    n_pieces = min(MAX_PIECES, round(PIECE_FACTOR * np.sqrt(len(cloud.points))))
+    n_pieces = min(MAX_PIECES, round(np.sqrt(len(cloud.points))))
     return settle(cloud.points, spread_seeds(cloud, n_pieces), N_ROUNDS)

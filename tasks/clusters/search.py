@@ -1,42 +1,80 @@
-"""From points to groups."""
+"""From points to clusters: join pieces, draw the borders, look inside each group, and judge."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from tablesurvey.tasks.clusters.borders import Borders, draw_borders, smooth_borders
 from tablesurvey.tasks.clusters.cloud import Cloud
-from tablesurvey.tasks.clusters.joining import join_pieces
-from tablesurvey.tasks.clusters.mixture import Mixture, fit_mixture
-from tablesurvey.tasks.clusters.pieces import (
-    cut_pieces,
-    settle,
-    spread_seeds,
-)
+from tablesurvey.tasks.clusters.joining import Joined, join_groups
+from tablesurvey.tasks.clusters.pieces import cut_pieces
+from tablesurvey.tasks.clusters.results import Verdict
+from tablesurvey.tasks.clusters.segments import slice_up
+from tablesurvey.tasks.clusters.splitting import split_groups
 
-BAR = 2.0
-N_ROUNDS = 12
+# The strengths of valley that make a border, that keep it once it has been redrawn, and that
+# show there are clusters at all. A false verdict misleads more than one border too many.
+MAKE = 1.5
+KEEP = 0.5
+CONVINCE = 2.2
+# A border between recommended clusters must outlast steps this many times as wide, so that it
+# owes little to any one flag or category. Other borders belong to the finer level.
+STRICT_GRAIN = 2.0
+# Clusters are clear if the valley around a row's cluster is this deep on average.
+CLEAR_DEPTH = 0.6
+# Enough to fit segments' borders to their shapes, and too few to let one swallow another.
+SEGMENT_ROUNDS = 2
 
 
 @dataclass(frozen=True)
 class Partition:
-    mixture: Mixture
-    owners: np.ndarray
-    labels: np.ndarray
-    real: bool
+    """Groups of points, and their unions that are the recommended clusters."""
+
+    borders: Borders
+    clusters: np.ndarray  # of each group
+    separation: np.ndarray  # of each cluster: the depth of the shallowest valley around it
+    verdict: Verdict
+
+    @property
+    def labels(self) -> np.ndarray:
+        """The cluster of each point."""
+        return self.clusters[self.borders.labels]
 
 
-def search(cloud: Cloud) -> Partition:
+def search(cloud: Cloud, n_segments: int | None = None) -> Partition:
+    """`n_segments` counts only where no valley is found; without it the silhouette chooses."""
     pieces = cut_pieces(cloud)
-    groups = join_pieces(cloud, pieces, BAR)
-    if groups.max() == 0:
-        mixture, labels = fit_mixture(cloud, segment(cloud), 0)
-        return Partition(mixture, np.arange(len(mixture.offsets)), labels, False)
-    mixture, labels = fit_mixture(cloud, groups[pieces], N_ROUNDS)
-    if np.mean(labels != groups[pieces]) > 0.1:
-        mixture, labels = fit_mixture(cloud, pieces, 1)
-        return Partition(mixture, groups, groups[labels], True)
-    return Partition(mixture, np.arange(len(mixture.offsets)), labels, True)
+    borders = draw_borders(cloud, pieces, join_groups(cloud, pieces, pieces, MAKE).groups[pieces])
+    labels = split_groups(cloud, borders.labels, MAKE)
+    if labels.max() > borders.labels.max():
+        borders = draw_borders(cloud, pieces, labels)
+    while (joined := join_groups(cloud, pieces, borders.labels, KEEP)).n_groups < borders.n_groups:
+        borders = draw_borders(cloud, pieces, joined.groups[borders.labels])
+    if not convinces(joined):
+        segments = smooth_borders(cloud.regrain(0), slice_up(cloud, n_segments), SEGMENT_ROUNDS)
+        return Partition(
+            segments, np.arange(segments.n_groups), np.zeros(segments.n_groups), "none"
+        )
+
+    strict = joined
+    if len(cloud.grain.steps):
+        strict = join_groups(cloud.regrain(STRICT_GRAIN), pieces, borders.labels, KEEP)
+    if strict.n_groups == 1:
+        return Partition(borders, joined.groups, measure_separation(joined, joined.groups), "weak")
+    separation = measure_separation(joined, strict.groups)
+    clear = separation[strict.groups[borders.labels]].mean() >= CLEAR_DEPTH
+    return Partition(borders, strict.groups, separation, "clear" if clear else "weak")
 
 
-def segment(cloud: Cloud) -> np.ndarray:
-    return settle(cloud.points, spread_seeds(cloud, 2), 20)
+def convinces(joined: Joined) -> bool:
+    return any(valley.strength >= CONVINCE for valley in joined.valleys.values())
+
+
+def measure_separation(joined: Joined, clusters: np.ndarray) -> np.ndarray:
+    """For each cluster of the joined groups, the shallowest valley between it and another."""
+    depths = np.ones(clusters.max() + 1)
+    for pair, valley in joined.valleys.items():
+        sides = clusters[list(pair)]
+        if sides[0] != sides[1]:
+            depths[sides] = np.minimum(depths[sides], valley.depth)
+    return depths

@@ -2,41 +2,72 @@
 
 import numpy as np
 
-from tablesurvey.tasks.clusters.agreement import adjusted_rand, cross_count, jaccard
-from tablesurvey.tasks.clusters.cloud import Cloud, measure_grain
-from tablesurvey.tasks.clusters.results import Clustering, Stability
+from tablesurvey.tasks.clusters.agreement import adjusted_rand, cross_count
+from tablesurvey.tasks.clusters.cloud import gather_cloud, members
+from tablesurvey.tasks.clusters.results import Clustering, Hierarchy, Stability
 from tablesurvey.tasks.clusters.search import search
+from tablesurvey.tasks.clusters.tree import grow_tree, level_of
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.prepare import Prepared
 from tablesurvey.tasks.som.fitting import FittedMap
+
+N_RESAMPLES = 3
+RESAMPLE_SHARE = 0.8
+MAX_ROWS = 2000
+# A small cluster keeps this many rows, or it would vanish only because the resample is small.
+MIN_CLUSTER_ROWS = 40
 
 
 def measure_stability(
     prepared: Prepared | Skipped, fitted: FittedMap | Skipped, clustering: Clustering | Skipped
 ) -> Stability | Skipped:
+    """Search each resample afresh, in the same space, and compare the trees on its rows."""
+    if isinstance(prepared, Skipped):
+        return prepared
+    if isinstance(fitted, Skipped):
+        return fitted
     if isinstance(clustering, Skipped):
         return clustering
-    assert isinstance(prepared, Prepared) and isinstance(fitted, FittedMap)
-    space, hierarchy = clustering.model.space, clustering.hierarchy
-    usable = np.flatnonzero(fitted.winners >= 0)
-    cloud = Cloud(
-        space.place(prepared.matrix[usable])[0],
-        fitted.winners[usable].astype(np.intp),
-        measure_grain(prepared, space),
-    )
+    hierarchy, n_clusters = clustering.hierarchy, len(clustering.hierarchy.clusters)
+    groups = hierarchy.groups(clustering.leaves[: len(prepared.matrix)])
     matches, agreements = [], []
-    for seed in range(3):
-        rows = np.random.default_rng(seed).permutation(len(usable))[
-            : min(3000, len(usable) * 4 // 5)
-        ]
-        labels, leaves = search(cloud.take(rows)).labels, clustering.leaves[usable[rows]]
-        agreements.append(adjusted_rand(cross_count(hierarchy.groups(leaves), labels)))
-        matches.append(
-            [
-                jaccard(cross_count(np.isin(leaves, node.leaves), labels, (2, labels.max() + 1)))[
-                    1
-                ].max()
-                for node in hierarchy.nodes
-            ]
+    for seed in range(N_RESAMPLES):
+        rows = _resample(groups, np.random.default_rng(seed))
+        cloud = gather_cloud(prepared, fitted, clustering.model.space, rows)
+        found = search(cloud, n_clusters)
+        repeat = grow_tree(cloud.points, found.borders.labels, found.clusters, None, cloud.min_rows)
+        counts = cross_count(
+            clustering.leaves[rows], repeat.leaves, (hierarchy.n_leaves, repeat.hierarchy.n_leaves)
         )
-    return Stability(tuple(np.mean(matches, axis=0).tolist()), float(np.mean(agreements)), 3)
+        ours, theirs = _contents(hierarchy), _contents(repeat.hierarchy)
+        shared = ours @ counts @ theirs.T
+        matches.append((shared / np.maximum(shared[:, -1:] + shared[-1] - shared, 1)).max(axis=1))
+        level = [node.index for node in level_of(repeat.hierarchy.nodes, n_clusters)]
+        agreements.append(
+            adjusted_rand(shared[[node.index for node in hierarchy.clusters]][:, level])
+        )
+    return Stability(
+        tuple(np.mean(matches, axis=0).tolist()), float(np.mean(agreements)), N_RESAMPLES
+    )
+
+
+def _resample(groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    usable = np.flatnonzero(groups >= 0)
+    share = min(RESAMPLE_SHARE, MAX_ROWS / len(usable))
+    parts = [
+        rng.permutation(rows)[
+            : int(
+                np.ceil(max(share * len(rows), min(MIN_CLUSTER_ROWS, RESAMPLE_SHARE * len(rows))))
+            )
+        ]
+        for rows in members(groups[usable])
+    ]
+    return usable[np.sort(np.concatenate(parts))]
+
+
+def _contents(hierarchy: Hierarchy) -> np.ndarray:
+    """Nodes by leaves: 1 where the node holds the leaf."""
+    contents = np.zeros((len(hierarchy.nodes), hierarchy.n_leaves))
+    for node in hierarchy.nodes:
+        contents[node.index, list(node.leaves)] = 1
+    return contents

@@ -4,105 +4,104 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tablesurvey.tasks.clusters.pieces import centres_of, settle
+from tablesurvey.tasks.clusters.cuts import Cut, cut_leaves
+from tablesurvey.tasks.clusters.pieces import centres_of
 from tablesurvey.tasks.clusters.results import Hierarchy, Node
 
-# Coarser levels offered, at most.
+# Levels offered above the recommended one, and clusters halved for the level below it, at most.
 N_COARSER = 2
+N_HALVED = 6
 
 
 @dataclass(frozen=True)
-class Cut:
-    leaf: int
-    plane: np.ndarray  # points with `plane @ (1, *point) > 0` go to the new leaf
-    gain: float  # the fall in the sum of squared distances from leaf centres
+class Tree:
+    hierarchy: Hierarchy
+    cuts: list[Cut]
+    leaves: np.ndarray  # of each point
 
 
-def halve(points: np.ndarray, leaf: int, min_rows: int) -> Cut | None:
-    """The two-means cut, started across the longest axis. None if a side would be too small."""
-    if len(points) < 2 * min_rows:
-        return None
-    centred = points - points.mean(axis=0)
-    axis = np.linalg.eigh(centred.T @ centred).eigenvectors[:, -1]
-    sides = (centred @ (axis * np.sign(axis[np.abs(axis).argmax()])) > 0).astype(np.intp)
-    sides = settle(points, centres_of(points, sides), 10)
-    sizes = np.bincount(sides, minlength=2)
-    if sizes.min() < min_rows:
-        return None
-    first, second = centres_of(points, sides)
-    move = second - first
-    if move @ move < 1e-9:
-        return None
-    plane = np.append(-move @ (first + second) / 2, move)
-    return Cut(leaf, plane, float(move @ move * sizes.prod() / sizes.sum()))
+@dataclass(frozen=True)
+class Merge:
+    children: tuple[int, int]
+    n_rows: int
+    cost: float  # the rise in the sum of squared distances from centres
 
 
-def cut_leaves(
-    points: np.ndarray, labels: np.ndarray, n_cuts: int, min_rows: int, *, again: bool
-) -> tuple[list[Cut], np.ndarray]:
-    """Make the cuts that gain most, and give the new labels. With `again`, halves may be cut too."""
-    labels = labels.copy()
-    n_leaves = int(labels.max()) + 1
-    waiting = [
-        halve(points[labels == leaf], leaf, min_rows) for leaf in range(n_leaves if n_cuts else 0)
-    ]
-    cuts: list[Cut] = []
-    while len(cuts) < n_cuts and any(waiting):
-        cut = max(filter(None, waiting), key=lambda cut: cut.gain)
-        new = n_leaves + len(cuts)
-        labels[(labels == cut.leaf) & (points @ cut.plane[1:] > -cut.plane[0])] = new
-        cuts.append(cut)
-        waiting = [other for other in waiting if other is not cut]
-        if again:
-            waiting += [halve(points[labels == leaf], leaf, min_rows) for leaf in (cut.leaf, new)]
-    return cuts, labels
-
-
-def build_hierarchy(
-    points: np.ndarray, leaves: np.ndarray, cuts: list[Cut], n_recommended: int
-) -> Hierarchy:
-    """Undo the cuts, last first, then merge by Ward's rule.
-
-    A node's height is the share of the variance between leaves that the merges up to it lose.
-    """
-    sizes = list(np.bincount(leaves).astype(np.float64))
-    centres = list(centres_of(points, leaves).astype(np.float64))
-    n_leaves = len(sizes)
-    contents = [(leaf,) for leaf in range(n_leaves)]
-    parents: dict[int, int] = {}
-    tops = list(range(n_leaves))  # at each leaf's place, the node that it heads
-    frontiers = {n_leaves: tuple(tops)}
-    costs = []
-    for n_groups in range(n_leaves, 1, -1):
-        weights, means = np.array([sizes[t] for t in tops]), np.array([centres[t] for t in tops])
-        ward = ((means[:, None] - means) ** 2).sum(axis=2) / np.add.outer(1 / weights, 1 / weights)
-        np.fill_diagonal(ward, np.inf)
-        undone = n_leaves - n_groups
-        a, b = (
-            (cuts[-1 - undone].leaf, n_groups - 1)
-            if undone < len(cuts)
-            else divmod(int(ward.argmin()), n_groups)
+def grow_tree(
+    points: np.ndarray,
+    groups: np.ndarray,
+    clusters: np.ndarray,
+    n_wanted: int | None,
+    min_rows: int,
+) -> Tree:
+    """The tree over each point's group, where `clusters` gives each group's cluster."""
+    n_clusters = int(clusters.max()) + 1
+    n_wanted = n_wanted or n_clusters
+    if n_wanted > len(clusters):
+        cuts, leaves = cut_leaves(
+            points, groups, n_wanted - len(clusters) + min(n_wanted, N_HALVED), 1, again=True
         )
-        costs.append(ward[a, b] + 1e-9)
-        parents[tops[a]] = parents[tops[b]] = len(sizes)
-        contents.append(tuple(sorted(contents[tops[a]] + contents[tops[b]])))
-        centres.append(np.average(means[[a, b]], axis=0, weights=weights[[a, b]]))
-        sizes.append(weights[a] + weights[b])
-        tops[a] = len(sizes) - 1
-        del tops[b]
-        frontiers[n_groups - 1] = tuple(tops)
-    heights = np.concatenate([np.zeros(n_leaves), np.cumsum(costs) / np.cumsum(costs)[-1]])
-    nodes = tuple(
-        Node(i, contents[i], parents.get(i), float(heights[i])) for i in range(len(sizes))
-    )
+    else:
+        # A cluster that is made of several groups has its finer level already.
+        whole = np.flatnonzero(np.bincount(clusters)[clusters] == 1)
+        cuts, leaves = cut_leaves(points, groups, N_HALVED, min_rows, among=whole)
+    merges = _merge(points, leaves, cuts, clusters)
+    n_wanted = min(n_wanted, len(merges) + 1)
+    return Tree(_arrange(np.bincount(leaves).tolist(), merges, n_clusters, n_wanted), cuts, leaves)
+
+
+def _merge(
+    points: np.ndarray, leaves: np.ndarray, cuts: list[Cut], clusters: np.ndarray
+) -> list[Merge]:
+    """Undo the cuts, last first; then merge by Ward's rule, within clusters before across them."""
+    sizes, centres = np.bincount(leaves), centres_of(points, leaves).astype(np.float64)
+    n_leaves = len(sizes)
+    heads = list(range(n_leaves))  # the node that each leaf stands for by now
+    merged = np.zeros(n_leaves, dtype=bool)
+    merges: list[Merge] = []
+    while len(merges) < n_leaves - 1:
+        costs = ((centres[:, None] - centres) ** 2).sum(axis=2) / np.add.outer(1 / sizes, 1 / sizes)
+        if len(merges) < len(cuts):
+            a, b = cuts[-1 - len(merges)].leaf, n_leaves - 1 - len(merges)
+        else:
+            first, second = np.triu_indices(len(clusters), 1)
+            ranks = (
+                costs[first, second],
+                clusters[first] != clusters[second],
+                merged[first] | merged[second],
+            )
+            best = np.lexsort(ranks)[0]
+            a, b = int(first[best]), int(second[best])
+        centres[a] += (centres[b] - centres[a]) * sizes[b] / (sizes[a] + sizes[b])
+        sizes[a] += sizes[b]
+        merges.append(Merge((heads[a], heads[b]), int(sizes[a]), float(costs[a, b]) + 1e-9))
+        heads[a], merged[b] = n_leaves + len(merges) - 1, True
+    return merges
+
+
+def _arrange(
+    leaf_sizes: list[int], merges: list[Merge], n_clusters: int, n_wanted: int
+) -> Hierarchy:
+    """A node's height is the share of the variance between leaves that is lost by its merge."""
+    n_leaves = len(leaf_sizes)
+    sizes = leaf_sizes + [merge.n_rows for merge in merges]
+    parents = {child: n_leaves + i for i, merge in enumerate(merges) for child in merge.children}
+    lost = np.cumsum([merge.cost for merge in merges])
+    nodes = [Node(leaf, (leaf,), parents.get(leaf), 0.0) for leaf in range(n_leaves)]
+    for merge, height in zip(merges, (lost / lost[-1:]).tolist(), strict=True):
+        leaves = sorted(leaf for child in merge.children for leaf in nodes[child].leaves)
+        nodes.append(Node(len(nodes), tuple(leaves), parents.get(len(nodes)), height))
 
     # A level is worth reading where the next merge costs much more than the one that made it.
-    jumps = {k: costs[n_leaves - k] / costs[n_leaves - k - 1] for k in range(2, n_recommended)}
-    coarser = sorted(jumps, key=lambda k: -jumps[k])[:N_COARSER]
+    jumps = {k: merges[1 - k].cost / merges[-k].cost for k in range(2, n_wanted) if k < n_leaves}
     counts = sorted(
-        {*coarser, n_recommended, n_leaves - len(cuts), n_leaves} - ({1} - {n_recommended})
+        {*sorted(jumps, key=lambda k: -jumps[k])[:N_COARSER], n_clusters, n_wanted, n_leaves}
     )
-    levels = tuple(
-        tuple(nodes[i] for i in sorted(frontiers[k], key=lambda i: (-sizes[i], i))) for k in counts
-    )
-    return Hierarchy(nodes, levels, counts.index(n_recommended))
+    levels = [sorted(level_of(nodes, k), key=lambda node: -sizes[node.index]) for k in counts]
+    return Hierarchy(tuple(nodes), tuple(map(tuple, levels)), counts.index(n_wanted))
+
+
+def level_of(nodes: "list[Node] | tuple[Node, ...]", n_nodes: int) -> tuple[Node, ...]:
+    """The cut through a tree that leaves so many nodes, or all the leaves if they are fewer."""
+    n_made = max(len(nodes) + 1 - n_nodes, (len(nodes) + 1) // 2)
+    return tuple(node for node in nodes[:n_made] if node.parent is None or node.parent >= n_made)

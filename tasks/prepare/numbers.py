@@ -14,8 +14,10 @@ from tablesurvey.tasks.valleys import find_column_valley
 FEW_VALUES = 10
 # Two values of an even flag lie this many standard deviations apart. Rare ones lie no farther.
 FLAG_GAP = 2.0
+SPIKE_SHARE = 0.2
 # One side of the median reaches this many times as far as the other in a skewed column.
 SKEW_RATIO = 2.5
+STEEP_RATIO = 8.0
 # Outliers that multiply the standard deviation by this would flatten all the other rows.
 OUTLIER_RATIO = 1.6
 # The SOM Toolbox ranks each of up to this many values, and interpolates among more.
@@ -35,7 +37,10 @@ def fit_number(name: str, ordered: np.ndarray, base: Base) -> tuple[NumberCode, 
     standard = NumberCode(name, "linear", mean, spread)
     match base:
         case "auto":
-            return _choose(standard, ordered)
+            code, reason = _choose(standard, ordered)
+            encoded = code.encode(ordered)
+            gap = np.diff(encoded).max() if reason == "few_values" else measure_step(encoded)
+            return replace(code, factor=code.factor * FLAG_GAP / max(float(gap), FLAG_GAP)), reason
         case "standard":
             code = standard
         case "range":
@@ -62,7 +67,12 @@ def measure_step(ordered: np.ndarray) -> float:
     counts = np.diff(ends, prepend=-1, append=len(ordered) - 1)
     # A value far from the rest is set apart by more than its step, so take the nearer neighbour.
     nearer = np.minimum(np.append(gaps[1], gaps), np.append(gaps, gaps[-2]))
-    return float(nearer[counts >= max(3, len(ordered) / 100)].max(initial=0))
+    step = float(nearer[counts >= max(3, len(ordered) / 100)].max(initial=0))
+    if counts.max() < SPIKE_SHARE * len(ordered):
+        return step
+    # A spike, such as zero among amounts, acts as a flag: its step reaches into the other values.
+    away = np.abs(ordered - ordered[counts[: counts.argmax()].sum()])
+    return max(step, float(np.quantile(away[away > 0], 0.25)))
 
 
 def has_valley(ordered: np.ndarray) -> bool:
@@ -70,21 +80,23 @@ def has_valley(ordered: np.ndarray) -> bool:
 
 
 def _choose(standard: NumberCode, ordered: np.ndarray) -> tuple[NumberCode, Reason]:
-    z = standard.encode(ordered)
-    gaps = np.diff(z)
     if np.count_nonzero(np.diff(ordered)) < FEW_VALUES:
-        return replace(standard, factor=min(1.0, FLAG_GAP / float(gaps.max()))), "few_values"
+        return standard, "few_values"
     low, median, high = _quantiles(ordered, 0.05, 0.5, 0.95)
     shorter, longer = sorted([median - low, high - median])
-    if ordered[0] >= 0 and high - median >= SKEW_RATIO * (median - low):
-        logged = _logarithm(standard.name, ordered)
-        below, above = np.diff(logged.encode(np.array([low, median, high])))
-        if below * shorter <= above * longer:  # it does not overshoot into a worse skew
-            return _standardised(logged, ordered), "skewed"
-    if longer > SKEW_RATIO * shorter > 0 and not has_valley(z):
-        return _standardised(
-            NumberCode(standard.name, "asinh", median, 2 * shorter), ordered
-        ), "skewed"
+    # Groups of unequal size make a column lopsided too, and a curve would only distort them.
+    if longer >= SKEW_RATIO * shorter and (
+        longer >= STEEP_RATIO * shorter or not has_valley(standard.encode(ordered))
+    ):
+        if ordered[0] >= 0 and high - median == longer:
+            logged = _logarithm(standard.name, ordered)
+            below, above = np.diff(logged.encode(np.array([low, median, high])))
+            if below * shorter <= above * longer:  # it does not overshoot into a worse skew
+                return _standardised(logged, ordered), "skewed"
+        if shorter > 0 and not has_valley(standard.encode(ordered)):
+            return _standardised(
+                NumberCode(standard.name, "asinh", median, 2 * shorter), ordered
+            ), "skewed"
     if high > low:
         tamed = NumberCode(standard.name, "asinh", median, high - low)
         central = np.clip(ordered, low, high)

@@ -90,16 +90,16 @@ def _weigh(columns: Sequence[Coded], recipe: Recipe) -> tuple[np.ndarray, np.nda
     if recipe.base == "auto":
         relations = relate([column.block for column in columns], discrete, numbers)
         families = relations.families
-        strengths = relations.strengths.copy()
-        for i in np.flatnonzero(numbers & (strengths < FULL_STRENGTH)):
+        full = min(FULL_STRENGTH, relations.strengths.max()) or 1.0
+        evidence = np.sqrt(np.minimum(relations.strengths / full, 1))
+        for i in np.flatnonzero(numbers & (evidence < 1)):
             values = columns[i].block[:, 0]
             if has_valley(np.sort(values[~np.isnan(values)])):
-                strengths[i] = FULL_STRENGTH
-        if strengths.any():
-            full = min(FULL_STRENGTH, strengths.max())
-            weights = np.clip(np.sqrt(strengths / full), LEAST_WEIGHT, 1)
+                evidence[i] = 1
+        if evidence.any():
+            weights = np.maximum(evidence, LEAST_WEIGHT)
             if len(columns[0].block) >= MIN_ROWS_TO_DROP:
-                weights[strengths == 0] = 0
+                weights[evidence == 0] = 0
         weights /= np.sqrt(np.bincount(families)[families])
     elif discrete.sum() > 1:
         chosen = np.flatnonzero(discrete)

@@ -1,0 +1,76 @@
+"""Keep the last version's clusters unless the rows now speak against them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tablesurvey.tasks.clusters.agreement import adjusted_rand, cross_count
+from tablesurvey.tasks.clusters.borders import draw_borders
+from tablesurvey.tasks.clusters.cloud import Cloud, renumber
+from tablesurvey.tasks.clusters.joining import join_groups
+from tablesurvey.tasks.clusters.mixture import fit_mixture
+from tablesurvey.tasks.clusters.pieces import cut_pieces
+from tablesurvey.tasks.clusters.results import Verdict
+from tablesurvey.tasks.clusters.search import Partition, convinces, measure_separation
+
+# Adjusted Rand indices with the old clusters: fresh ones this close are the same, and the old
+# ones, once redrawn on the new rows, must stay this close to be kept.
+SAME = 0.95
+STILL_FITTING = 0.5
+# A cluster this deeply set apart, with this share of the rows, overrules an old one around it.
+FIRM_DEPTH = 0.9
+FIRM_SHARE = 0.05
+# Among firm clusters, an old border goes if it runs over a ridge of this strength.
+RIDGE = -1.0
+
+
+def keep_previous(cloud: Cloud, fresh: Partition, previous: np.ndarray) -> Partition:
+    """`previous` is each point's old cluster, or -1 where it fits none."""
+    # Chance alone takes a cluster of the least size below it half of the time.
+    cloud = replace(cloud, min_rows=max(2, cloud.min_rows // 2))
+    sizes = np.bincount(previous + 1)
+    known = (previous >= 0) & (sizes[previous + 1] >= cloud.min_rows)
+    if known.mean() < 0.5:
+        return fresh
+    old = np.full(len(previous), -1)
+    old[known] = renumber(previous[known])
+    counts = cross_count(old, fresh.labels, (old.max() + 1, len(fresh.separation)))
+    shares = np.bincount(fresh.labels) / len(old)
+    unknown = counts.sum(axis=0) < shares * len(old) / 2
+    same = len(counts) == np.count_nonzero(~unknown) and adjusted_rand(counts) >= SAME
+    if same or (fresh.verdict == "none" and unknown.any()):
+        return fresh
+
+    firm = (fresh.separation >= FIRM_DEPTH) & (shares >= FIRM_SHARE) & (fresh.verdict == "clear")
+    labels = _start_labels(cloud, old, fresh.labels, unknown | _carved_out(counts, firm))
+    pieces = cut_pieces(cloud)
+    joined = join_groups(cloud, pieces, labels, RIDGE if firm.all() else -np.inf)
+    borders = draw_borders(cloud, pieces, joined.groups[labels], n_rounds=1)
+    drifted = adjusted_rand(cross_count(labels, borders.labels)) < STILL_FITTING
+    if drifted or not 1 < borders.n_groups == joined.n_groups:
+        return fresh
+    each = np.arange(joined.n_groups)
+    if not convinces(joined):
+        return Partition(borders, each, np.zeros(len(each)), "none")
+    verdict: Verdict = "clear" if fresh.verdict == "clear" else "weak"
+    return Partition(borders, each, measure_separation(joined, each), verdict)
+
+
+def _carved_out(counts: np.ndarray, firm: np.ndarray) -> np.ndarray:
+    """The firm fresh clusters that share their main old cluster with other fresh ones."""
+    homes = counts.argmax(axis=0)
+    return (
+        firm
+        & (counts.max(axis=0) < 0.8 * counts.sum(axis=1)[homes])
+        & (np.bincount(homes)[homes] > 1)
+    )
+
+
+def _start_labels(cloud: Cloud, old: np.ndarray, fresh: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """The old labels, with the `new` fresh clusters laid over them, and no point left out."""
+    labels = np.where(new[fresh], old.max() + 1 + fresh, old)
+    known = labels >= 0
+    labels[known] = renumber(labels[known])
+    mixture = fit_mixture(cloud.take(known), labels[known], 0)[0]
+    labels[~known] = mixture.nearest(cloud.points[~known])[0]
+    return labels

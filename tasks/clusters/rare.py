@@ -1,0 +1,73 @@
+"""Small clusters, sought among the rows of the whole sample that lie far from all others."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from tablesurvey.tasks.clusters.borders import Borders
+from tablesurvey.tasks.clusters.cloud import Cloud, members
+from tablesurvey.tasks.clusters.joining import join_groups
+from tablesurvey.tasks.clusters.mixture import Mixture, fit_mixture
+from tablesurvey.tasks.clusters.pieces import cut_pieces
+from tablesurvey.tasks.clusters.search import MAKE, STRICT_GRAIN, Partition
+from tablesurvey.tasks.clusters.straight import straight_valley
+
+MIN_ROWS = 12
+MIN_SHARE = 0.0008
+# A far row lies this many standard deviations beyond its component's ordinary radius.
+FAR = 3.0
+MAX_FAR_ROWS = 500
+# Tails are lumpy, so only an unmistakable valley makes a rare cluster.
+MIN_STRENGTH = 4.0
+MIN_DEPTH = 0.9
+
+
+def add_rare(cloud: Cloud, found: Partition, points: np.ndarray) -> Partition:
+    """`points` begin with the cloud's. The partition that comes back labels all of them."""
+    components, squares = found.borders.mixture.nearest(points)
+    borders = replace(found.borders, labels=found.borders.owners[components])
+    found = replace(found, borders=borders)
+    min_rows = max(MIN_ROWS, round(MIN_SHARE * len(points)))
+    far = np.flatnonzero(squares > (math.sqrt(points.shape[1]) + FAR) ** 2)
+    far = far[np.argsort(-squares[far], kind="stable")[:MAX_FAR_ROWS]]
+    if len(far) < min_rows:
+        return found
+    # These rows have no units, so each stands for itself.
+    whole = Cloud(points, np.zeros(len(points), dtype=np.intp), cloud.grain, min_rows)
+    outskirts = replace(whole, points=points[far], units=np.arange(len(far)))
+    pieces = cut_pieces(outskirts)
+    for rows in members(join_groups(outskirts, pieces, pieces, MAKE).groups[pieces]):
+        if len(rows) >= min_rows:
+            found = _try_cluster(whole, found, far[rows], len(cloud.points))
+    return found
+
+
+def _try_cluster(whole: Cloud, found: Partition, rows: np.ndarray, n_fitted: int) -> Partition:
+    """Give the rows a component, and keep it if a valley parts what it wins from their hosts."""
+    before = found.borders
+    own = fit_mixture(whole.take(rows), np.zeros(len(rows), dtype=np.intp), 3)[0]
+    # The other components were weighed on fewer rows.
+    offset = own.offsets + np.float32(math.log(n_fitted / len(whole.points)))
+    mixture = Mixture(
+        np.vstack([before.mixture.forms, own.forms]), np.append(before.mixture.offsets, offset)
+    )
+    owners = np.append(before.owners, before.n_groups)
+    labels = owners[mixture.nearest(whole.points)[0]]
+    sizes = np.bincount(labels, minlength=before.n_groups + 1)
+    if sizes[-1] < whole.min_rows or not sizes.all():
+        return found
+    won = labels == before.n_groups
+    hosts = np.flatnonzero((before.labels == np.bincount(before.labels[won]).argmax()) & ~won)
+    valley = straight_valley(whole.regrain(STRICT_GRAIN), hosts, np.flatnonzero(won))
+    if valley.strength < MIN_STRENGTH or valley.depth < MIN_DEPTH:
+        return found
+    clusters, separation, verdict = found.clusters, found.separation, found.verdict
+    if verdict == "none":  # the segments become the finer level of one large cluster
+        clusters, separation, verdict = np.zeros_like(clusters), np.array([valley.depth]), "clear"
+    return Partition(
+        Borders(mixture, owners, labels),
+        np.append(clusters, len(separation)),
+        np.append(separation, valley.depth),
+        verdict,
+    )

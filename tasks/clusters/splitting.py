@@ -1,0 +1,54 @@
+"""Look inside each group for a valley that round pieces miss, such as one between two slabs."""
+
+import numpy as np
+
+from tablesurvey.tasks.clusters.cloud import Cloud, members, renumber
+from tablesurvey.tasks.clusters.joining import join_groups
+
+MIN_ROWS = 30
+# The direction is sought among this many rows, and in one dimension for so many of them.
+MAX_ROWS = 1500
+ROWS_PER_DIMENSION = 20
+N_ROUNDS = 10
+
+
+def split_groups(cloud: Cloud, labels: np.ndarray, bar: float) -> np.ndarray:
+    """Halve each group, and each half in turn, as long as a valley of `bar` lies between."""
+    waiting, labels = members(labels), labels.copy()
+    n_groups = len(waiting)
+    while waiting:
+        rows = waiting.pop()
+        if len(rows) < MIN_ROWS:
+            continue
+        group = cloud.take(rows)
+        sides = _most_distinct_halves(group)
+        if join_groups(group, sides, sides, bar).n_groups > 1:
+            labels[rows[sides == 1]] = n_groups
+            n_groups += 1
+            waiting += [rows[side] for side in members(sides)]
+    return labels
+
+
+def _most_distinct_halves(cloud: Cloud) -> np.ndarray:
+    """Two-means on whitened points, where no direction wins by being long, from many starts.
+
+    The starts are the principal axes, and the axes of the fourth moments, along which groups
+    show as low kurtosis.
+    """
+    centred = cloud.points - cloud.points[:MAX_ROWS].mean(axis=0)
+    head = centred[:MAX_ROWS]
+    variances, axes = np.linalg.eigh(head.T @ head / len(head) + cloud.grain.blur)
+    whitening = axes / np.sqrt(np.abs(variances) + 0.01 * variances.mean() + 1e-9)
+    white = centred @ whitening[:, -max(2, len(head) // ROWS_PER_DIMENSION) :].astype(np.float32)
+    head = white[:MAX_ROWS]
+    fourth = (head.T * np.einsum("ij,ij->i", head, head)) @ head
+    starts = np.hstack([np.eye(len(fourth), dtype=np.float32), np.linalg.eigh(fourth).eigenvectors])
+    sides = head @ starts > 0
+    for _ in range(N_ROUNDS):
+        n_inside = sides.sum(axis=0, dtype=np.float32).clip(1, len(head) - 1)
+        sums = head.T @ sides.astype(np.float32)
+        inside, outside = sums / n_inside, -sums / (len(head) - n_inside)
+        moves, cuts = inside - outside, (inside**2 - outside**2).sum(axis=0) / 2
+        sides = head @ moves > cuts
+    best = (moves * sums).sum(axis=0).argmax()
+    return renumber((white @ moves[:, best] > cuts[best]).astype(np.intp))

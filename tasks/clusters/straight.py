@@ -1,0 +1,91 @@
+"""The valley between two whole groups, seen along the direction that best tells them apart."""
+
+import math
+
+import numpy as np
+
+from tablesurvey.tasks.clusters.cloud import Cloud
+from tablesurvey.tasks.valleys import FLAT, Valley, find_valley
+
+# Two bells that fit better than one hump add a standard error to a valley at most, and a worse
+# fit takes as much. They break even a little below a tie, since a hard cut understates their fit.
+BELLS_GAIN = 15.0
+BELLS_TIE = -0.03
+# A bend in a chain of rows can look like a valley this deep.
+BEND_DEPTH = 0.8
+BEND_MIN_ROWS = 8
+
+
+def straight_valley(cloud: Cloud, first: np.ndarray, second: np.ndarray) -> Valley:
+    points = cloud.points.take(np.concatenate([first, second]), axis=0)
+    points -= _mean(points)
+    direction, places = _discriminate(points, len(first), cloud.grain.blur)
+    sides = places[: len(first)], places[len(first) :]
+    low, high = map(_median, sides)
+    valley = find_valley(places, low, high, cloud.grain.along(direction))
+    if valley.strength <= 0:
+        return valley
+    between = np.abs(places - (low + high) / 2) < (high - low) / 4
+    if valley.depth < BEND_DEPTH and _bends(points, len(first), between, cloud.grain.blur):
+        return FLAT
+    bonus = BELLS_GAIN * (_two_bells_lead(places, sides) - BELLS_TIE)
+    return Valley(valley.strength + min(1.0, max(-1.0, bonus)), valley.depth)
+
+
+def _discriminate(
+    points: np.ndarray, n_first: int, blur: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Fisher's direction between the first centred points and the others, and their places on it.
+
+    Each point is placed as if the direction had been fitted without it. Otherwise few rows in
+    many dimensions would always show a gap.
+    """
+    n, n_dims = points.shape
+    sides = np.full(n, n_first / n, dtype=np.float32)
+    sides[:n_first] -= 1
+    scatter = (points.T @ points).astype(np.float64)
+    pull = sides @ points
+    total = scatter.trace()
+    within = max(total - float(pull @ pull) * n / (n_first * (n - n_first)), 0)
+    scatter += n * blur
+    # Shrunk towards a sphere, as if by one more row for each dimension.
+    scatter.flat[:: n_dims + 1] += within / n + 1e-5 * total + 1e-12
+    inverse = np.linalg.inv(scatter).astype(np.float32)
+    direction = inverse @ pull
+    leverages = np.einsum("ij,ij->i", points @ inverse, points)
+    return direction, (points @ direction - leverages * sides) / np.maximum(1 - leverages, 0.1)
+
+
+def _two_bells_lead(places: np.ndarray, sides: tuple[np.ndarray, np.ndarray]) -> float:
+    """Log-likelihood a row of a bell for each side, less that of one bell or one flat stretch."""
+    shares = [len(side) / len(places) for side in sides]
+    two = sum(p * math.log(side.std() / p + 1e-12) for p, side in zip(shares, sides, strict=True))
+    one = min(float(places.std()), float(np.ptp(places)) / math.sqrt(2 * math.pi * math.e))
+    return math.log(one) - two
+
+
+def _bends(points: np.ndarray, n_first: int, between: np.ndarray, blur: np.ndarray) -> bool:
+    """Whether the rows between two groups go round the line that joins their centres."""
+    if np.count_nonzero(between) < BEND_MIN_ROWS:
+        return False
+    line = _mean(points[:n_first])
+    line /= np.linalg.norm(line)
+    along = points @ line
+    off = np.einsum("ij,ij->i", points, points) - along**2
+    # A row of discrete values leaves the line by whole steps, which is no bend.
+    slack = 2 * blur.trace() + 1e-4 * float(along @ along) / len(along)
+    usual = max(_median(off[:n_first]), _median(off[n_first:])) + slack
+    middle = _mean(points[between])
+    on_both_sides = np.mean(off[between] <= usual) < 0.2
+    on_one_side = middle @ middle - (middle @ line) ** 2 > off[between].mean() / 2 + slack
+    return bool(on_both_sides or on_one_side)
+
+
+def _mean(points: np.ndarray) -> np.ndarray:
+    """As a matrix product, which is several times quicker than `mean(axis=0)` on narrow rows."""
+    return np.full(len(points), 1 / len(points), dtype=np.float32) @ points
+
+
+def _median(values: np.ndarray) -> float:
+    middle = len(values) // 2
+    return float(np.partition(values, middle)[middle])
