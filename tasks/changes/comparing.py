@@ -20,10 +20,9 @@ from tablesurvey.tasks.changes.explaining import (
     explain_repeats,
     many_misfits,
 )
-from tablesurvey.tasks.changes.groups import line_up
+from tablesurvey.tasks.changes.faults import Inspection, inspect
 from tablesurvey.tasks.changes.identities import Identities
-from tablesurvey.tasks.changes.judging import find_faults, judge_columns
-from tablesurvey.tasks.changes.pairs import pair_up
+from tablesurvey.tasks.changes.judging import judge_columns
 from tablesurvey.tasks.changes.recalling import as_table, assign_old, can_undo
 from tablesurvey.tasks.changes.repeats import find_repeats
 from tablesurvey.tasks.changes.results import (
@@ -55,7 +54,7 @@ def compare_digests(old: Digest, new: Digest, label: str) -> Changes:
     entries = [
         *find_schema_changes(old, new, names),
         *([repeated] if repeated else _row_count(old, new)),
-        *judge_columns(old, new, names),
+        *judge_columns(old, new, inspect(old, new, names)),
     ]
     disturbed = any(_disturbs(entry, grew=False) for entry in entries)
     outcome = Outcome() if disturbed else follow_clusters(old, new, None)
@@ -88,8 +87,9 @@ def find_changes(
     if chosen.table is not table:
         sample = draw_sample(chosen.table)
         judged = digest_values(chosen.table, sample, scale=chosen.scale)
-    judged, misfits = _by_old_clusters(chosen, sample, judged, baseline, names, private)
-    entries += _with_gap_rules(judge_columns(old, judged, names), chosen.table, private)
+    inspection = inspect(old, judged, names)
+    judged, misfits = _by_old_clusters(chosen, sample, judged, baseline, inspection, private)
+    entries += _with_gap_rules(judge_columns(old, judged, inspection), chosen.table, private)
 
     outcome = _follow(baseline, digest, identities, entries, bool(chosen.grew), bool(misfits))
     return _gather(baseline.label, old, digest, add_clusters(entries, outcome, misfits))
@@ -100,16 +100,14 @@ def _by_old_clusters(
     sample: Sample,
     digest: Digest,
     baseline: Baseline,
-    names: dict[str, str],
+    inspection: Inspection,
     private: bool,
 ) -> tuple[Digest, Appeared | None]:
     """The digest broken down by the old clusters, and an entry for the rows that fit none."""
     if baseline.model is None or baseline.identities is None:
         return digest, None
     old = baseline.digest
-    pairs = pair_up(old, digest, names)
-    faults, _ = find_faults(pairs, line_up(old, digest, pairs))
-    ids, misfits = assign_old(as_table(sample), baseline, pairs, faults)
+    ids, misfits = assign_old(as_table(sample), baseline, inspection)
 
     # A version without clear clusters has all its rows under the id 0.
     clear = any(b.column is None and b.values != ("0",) for b in old.breakdowns)
@@ -118,7 +116,7 @@ def _by_old_clusters(
     digest = replace(digest, breakdowns=(*by_columns, by_cluster), lineage=old.lineage)
     if not many_misfits(misfits, digest.n_effective, baseline):
         return digest, None
-    _, misfits = assign_old(chosen.table, baseline, pairs, faults)
+    _, misfits = assign_old(chosen.table, baseline, inspection)
     return digest, explain_misfits(chosen.table, misfits, chosen.scale, private)
 
 

@@ -1,6 +1,7 @@
 """The same breakdown in both versions, with its groups lined up."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -17,33 +18,37 @@ class Split:
     breakdown: Breakdown
     values: tuple[str, ...]
 
-    def _line_up(self, cells: list[float] | tuple[int, ...], absent: float) -> np.ndarray:
-        found = dict(zip(self.breakdown.values, cells, strict=False))
-        return np.array([*(found.get(value, absent) for value in self.values), cells[-1]], float)
+    @cached_property
+    def _places(self) -> np.ndarray:
+        """Each group's place in the breakdown, or one past its end if this version lacks it."""
+        own = {value: place for place, value in enumerate(self.breakdown.values)}
+        return np.array([*(own.get(value, len(own) + 1) for value in self.values), len(own)])
 
-    @property
+    @cached_property
     def counts(self) -> np.ndarray:
-        return self._line_up(self.breakdown.counts, 0)
+        return np.array([*self.breakdown.counts, 0], dtype=float)[self._places]
 
-    @property
+    @cached_property
     def worth(self) -> float:
         """How many independent rows each counted row is worth."""
         return min(1.0, self.digest.n_effective / sum(self.breakdown.counts))
 
     def missing(self, name: str) -> np.ndarray:
-        return (
-            self._line_up(self.breakdown.missing.get(name, (0,)), 0)
-            if (name in self.breakdown.missing)
-            else np.zeros(len(self.values) + 1)
-        )
+        if name not in self.breakdown.missing:
+            return np.zeros(len(self._places))
+        return np.array([*self.breakdown.missing[name], 0], dtype=float)[self._places]
+
+    @cached_property
+    def _means(self) -> dict[Feature, np.ndarray]:
+        if not self.breakdown.means:
+            return {}
+        rows = [*self.breakdown.means, [None] * len(self.digest.features)]
+        means = np.array(rows, dtype=float)[self._places]
+        return dict(zip(self.digest.features, means.T, strict=True))
 
     def means(self, feature: Feature) -> np.ndarray:
         """NaN where a group has no value, or the digest does not hold the feature."""
-        if not self.breakdown.means or feature not in self.digest.features:
-            return np.full(len(self.values) + 1, np.nan)
-        place = self.digest.features.index(feature)
-        cells = [row[place] for row in self.breakdown.means]
-        return self._line_up([np.nan if cell is None else cell for cell in cells], np.nan)
+        return self._means.get(feature, np.full(len(self._places), np.nan))
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,8 @@ def _cell_bits(block: pl.DataFrame, column: Column) -> np.ndarray:
     if cells.dtype.is_temporal() or (column.kind == "identifier" and cells.dtype.is_integer()):
         # Floats would round a long key.
         return cells.to_physical().cast(pl.Int64).fill_null(-1).to_numpy().view(np.uint64)
-    return cells.cast(pl.Float64).fill_null(math.nan).to_numpy().view(np.uint64)
+    numbers = cells if cells.dtype.is_numeric() else cells.cast(pl.Float64)
+    return numbers.to_numpy().astype(np.float64, copy=False).view(np.uint64)
 
 
 def find_copies(hashes: np.ndarray) -> np.ndarray:

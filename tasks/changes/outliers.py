@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from tablesurvey.tasks.changes.conversions import KNOWN, Conversion
-from tablesurvey.tasks.changes.evidence import LIKELY, SURE, share_z
+from tablesurvey.tasks.changes.evidence import LIKELY, SURE, noise, share_z
 from tablesurvey.tasks.changes.groups import Groups
 from tablesurvey.tasks.changes.pairs import Pair
 from tablesurvey.tasks.changes.points import Points, gap
@@ -31,6 +31,7 @@ STAND_IN_WORD = re.compile(r"(?i)\W*(unknown|unk|missing|none|null|nan|n/?a|not 
 WILD_RANGES = 10
 SECONDS_A_DECADE = 315_576_000
 MIN_GROUP_ROWS = 20
+MIN_PART_GAP = 0.01
 
 
 def find_placeholder(pair: Pair, as_many_rows: bool) -> Placeholder | None:
@@ -98,11 +99,13 @@ def _apart(pair: Pair, move: Move) -> bool:
 
 def find_partial_unit(pair: Pair, groupings: list[Groups]) -> UnitChange | None:
     """A conversion in the rows of one group, or in those whose values lie apart from the old."""
-    if not pair.measured or pair.old.column.n_distinct < MIN_VARIED or not pair.gap:
+    if not pair.measured or pair.old.column.n_distinct < MIN_VARIED or pair.gap < MIN_PART_GAP:
         return None
     apart = _converted_apart(pair)
     among = [apart[0]] if apart else _conceivable(pair)
-    found = [hit for groups in groupings if (hit := _converted_group(pair, groups, among))]
+    # With nothing apart, a converted group large enough to judge shifts the column for sure.
+    searched = groupings if apart or pair.gap >= noise(pair.old.n, pair.new.n) else []
+    found = [hit for groups in searched if (hit := _converted_group(pair, groups, among))]
     where: Where | None = None
     if found:
         _, conversion, where = min(found, key=lambda hit: hit[0])

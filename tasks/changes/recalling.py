@@ -5,9 +5,8 @@ import polars as pl
 
 from tablesurvey.tasks.changes.baseline import Baseline
 from tablesurvey.tasks.changes.digesting import digest_values
-from tablesurvey.tasks.changes.groups import line_up
-from tablesurvey.tasks.changes.judging import find_faults
-from tablesurvey.tasks.changes.pairs import Pair, pair_up
+from tablesurvey.tasks.changes.faults import Inspection, inspect
+from tablesurvey.tasks.changes.pairs import Pair
 from tablesurvey.tasks.changes.results import Change, Recoded, Swapped, UnitChange
 from tablesurvey.tasks.changes.schema import match_columns
 from tablesurvey.tasks.changes.shifts import has_moved
@@ -29,9 +28,8 @@ def recall(sample: Sample, baseline: Baseline | None) -> np.ndarray | None:
         sample.columns, sample.frame.head(DIAGNOSED_ROWS), sample.index[:DIAGNOSED_ROWS], False
     )
     old, new = baseline.digest, digest_values(as_table(head), head)
-    pairs = pair_up(old, new, match_columns(old, new))
-    faults, _ = find_faults(pairs, line_up(old, new, pairs))
-    ids, misfits = assign_old(as_table(sample), baseline, pairs, faults)
+    inspection = inspect(old, new, match_columns(old, new))
+    ids, misfits = assign_old(as_table(sample), baseline, inspection)
     return ids if misfits.mean() > ALL_MOVED_SHARE else np.where(misfits, -1, ids)
 
 
@@ -40,7 +38,7 @@ def as_table(sample: Sample) -> Table:
 
 
 def assign_old(
-    table: Table, baseline: Baseline, pairs: list[Pair], faults: list[Change]
+    table: Table, baseline: Baseline, inspection: Inspection
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's nearest old cluster (-1 with nothing to go on), and whether it is too far off.
 
@@ -48,13 +46,13 @@ def assign_old(
     """
     assert baseline.model is not None
     assert baseline.identities is not None
-    by_old_name = {pair.old.column.name: pair for pair in pairs}
+    by_old_name = {pair.old.column.name: pair for pair in inspection.pairs}
     columns, cells = [], []
     for place, code in enumerate(baseline.model.encoder.codes):
         number = isinstance(code, NumberCode)
         dtype = pl.Float64() if number else pl.String()
         pair = by_old_name.get(code.name)
-        mended = _mend(table, pair, faults, number) if pair else None
+        mended = _mend(table, pair, inspection.faults, number) if pair else None
         blank = pl.repeat(None, pl.len(), dtype=dtype)
         kind: Kind = "number" if number else "category"
         columns.append(Column(f"m{place}", code.name, code.name, kind, dtype))

@@ -82,10 +82,11 @@ def _replaced(
     gone = [move.share_before for move in losers if _is_gone(pair, move)]
     anonymous = len(gone) > MAX_ANONYMOUS and max(gone) < 4 * float(np.median(gone))
     quiet = sum(pair.z(m.share_before, m.share_after) >= SURE for m in moves) <= 2
-    profiles = _profiles(groups, others) if groups and losers and gainers else {}
+    profiles = _profiles(groups, others) if groups and gainers and losers else {}
+    fresh = [move for move in gainers if _is_new(pair, move)]
     candidates = []
     for lost in losers:
-        for gained in gainers:
+        for gained in gainers if _is_gone(pair, lost) else fresh:
             miss = _mismatch(pair, lost, gained)
             spelled = miss is not None and alike(lost.value, gained.value)
             if miss is None or not _plausible(pair, lost, gained, spelled, anonymous, quiet):
@@ -133,7 +134,7 @@ def _plausible(
         sure = (
             math.hypot(z_lost, z_gained) >= SURE if gone and new else min(z_lost, z_gained) >= SURE
         )
-        return (gone or new) and sure and _change(gained) >= MIN_SHARE_IF_ALIKE
+        return sure and _change(gained) >= MIN_SHARE_IF_ALIKE
     numbered = differ_in_digits(lost.value, gained.value) and not lost.value.isdigit()
     if anonymous or numbered or not gone or lost.share_before < MIN_SHARE:
         return False

@@ -13,6 +13,7 @@ from tablesurvey.tasks.changes.points import Points, gap
 
 # A factor moves the shares of a long-tailed column little, so a small gap is looked into.
 MIN_GAP = 0.05
+MANY_ZEROS = 0.2
 # What may be left of the gap once a conversion is undone. A stark one is believed even if the
 # world moved too, as when June's Celsius is followed by July's Fahrenheit.
 MILD_GAP, STARK_GAP, APART = 0.08, 0.6, 0.7
@@ -35,9 +36,10 @@ def find_conversion(pair: Pair) -> Conversion | None:
     if not pair.measured:
         return None
     old, new = pair.old.points, pair.new.points
-    if min(len(old.values), len(new.values)) < 2 or pair.gap == 0:
+    hidden = old.shares[old.values == 0].sum() >= MANY_ZEROS
+    if min(len(old.values), len(new.values)) < 2 or (pair.gap < MIN_GAP and not hidden):
         return None
-    if same := _same_rows(old, new):
+    if pair.gap >= MIN_GAP and (same := _same_rows(old, new)):
         return same if same.units or _far_from_one(same.factor) else None
     fitted = fitted_factor(old, new)
     unknown = [Conversion(fitted, exact=False)] if fitted and _far_from_one(fitted) else []
@@ -143,10 +145,10 @@ def _same_rows(old: Points, new: Points) -> Conversion | None:
         return None
     factor = float(after.std() / before.std())
     offset = float(after.mean() - factor * before.mean())
-    slack = 0.02 * float(after.std())
+    slack = new.slack + 0.001 * np.abs(after - new.median)
 
     def fits(conversion: Conversion) -> bool:
-        return bool(np.abs(conversion.factor * before + conversion.offset - after).max() <= slack)
+        return bool(np.all(np.abs(conversion.factor * before + conversion.offset - after) <= slack))
 
     scaled = Conversion(new.magnitude / old.magnitude)
     known = [conversion for conversion in KNOWN if fits(conversion)]
