@@ -4,9 +4,13 @@ function contents() {
   const headings = all("main h1, main h2");
   const links = headings.map((heading, place) =>
     make("a", { href: `#${heading.id || heading.parentElement.id}` }, place ? heading.textContent : "Findings"));
+  let marked = 0;
   const mark = () => {
     const current = Math.max(0, headings.findLastIndex((heading) => heading.getBoundingClientRect().top < innerHeight / 3));
     links.forEach((link, place) => (place === current ? link.setAttribute("aria-current", "true") : link.removeAttribute("aria-current")));
+    // On a phone the contents are one line that scrolls sideways.
+    if (current !== marked) links[current].parentElement.scrollLeft = links[current].offsetLeft - 60;
+    marked = current;
   };
   addEventListener("scroll", mark, { passive: true });
   links[0].setAttribute("aria-current", "true");

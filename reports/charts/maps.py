@@ -116,12 +116,13 @@ def _branches() -> alt.Chart:
 
 
 def _badges(x: alt.X, y: alt.Y) -> list[alt.Chart]:
-    labels = alt.Chart(alt.NamedData("labels")).transform_filter(IS_CLUSTER).encode(x, y, TIP)
+    dim = alt.OpacityValue(0.3, condition={"test": "datum.lit", "value": 1})
+    labels = alt.Chart(alt.NamedData("labels")).transform_filter(IS_CLUSTER).encode(x, y, dim, TIP)
     ring = alt.Stroke("colour:N", scale=None)
-    area = alt.ExprRef("length(datum.label) > 2 ? 620 : 340")
+    area = alt.ExprRef("length(datum.label) > 2 ? 700 : 380")
     return [
-        labels.mark_point(fill=PAPER, size=area, strokeWidth=2, opacity=0.95).encode(ring),
-        labels.mark_text(color=INK, fontWeight="bold", fontSize=10.5, dy=0.5, limit=34).encode(
+        labels.mark_point(fill=INK, size=area, strokeWidth=2.5).encode(ring),
+        labels.mark_text(color=PAPER, fontWeight="bold", fontSize=10.5, dy=0.5, limit=34).encode(
             alt.Text("label:N")
         ),
     ]

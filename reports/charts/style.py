@@ -27,7 +27,7 @@ PAPER = alt.ExprRef("paper")
 OWN_COLOUR = alt.Color("colour:N", scale=None)
 TIP = alt.Tooltip("tip:N")
 # For rows with the field `lit`, which the page turns off for all but the chosen cluster.
-LIT = alt.OpacityValue(0.12, condition={"test": "datum.lit", "value": 0.85})
+LIT = alt.OpacityValue(0.15, condition={"test": "datum.lit", "value": 0.85})
 
 
 def with_parts(chart: alt.Chart, *more: str) -> alt.Chart:

@@ -49,6 +49,8 @@ def section(findings: Findings, named: Named | Skipped) -> Section:
 
 def _unplaced(findings: Findings, named: Named) -> list[Block]:
     n_rows = findings.profile.n_rows - sum(group.n_rows for group in named.clusters)
+    if n_hidden := len(named.hierarchy.clusters) - len(named.clusters):
+        return [Paragraph(say(f"Too small to show: {text.count(n_hidden, named.noun)}."), "note")]
     if n_rows < 0.5 or findings.private:
         return []
     note = f"In no {named.noun}, for lack of any value to compare: {text.count(n_rows, 'row')}."

@@ -166,6 +166,9 @@ def _brief(counts: np.ndarray) -> list[Any]:
 @lru_cache(maxsize=256)
 def _ranges(edges: tuple[Any, ...]) -> tuple[tuple[str, ...], Ticks]:
     marks = point_labels(edges)
+    if isinstance(edges[0], int) and all(high - low == 1 for low, high in pairwise(edges)):
+        steps = (f"≤ {edges[0] - 1}", *marks[:-1], f"≥ {marks[-1]}")
+        return steps, tuple((place + 0.5, step) for place, step in enumerate(steps))
     inner = [f"{low} to under {high}" for low, high in pairwise(marks)]
     return (f"under {marks[0]}", *inner, f"{marks[-1]} or more"), tuple(enumerate(marks, 1))
 

@@ -31,7 +31,7 @@ from tablesurvey.tasks.table import Column
 
 MOST_TRAITS = 4
 MOST_RELEVANT = 12
-RULE_HEADER = ["Rule", "Covers (t)", "Is right (d)"]
+RULE_HEADER = ["Rule", "Covers", "Right"]
 RULE_NOTE = (
     "A rule covers a share of the group's rows (its t-weight), and is right for a share of the "
     "rows that meet it (its d-weight)."

@@ -71,16 +71,17 @@ class Named:
         return [self._link(node) for node in self.hierarchy.nodes]
 
     def _link(self, node: Node) -> dict[str, Any]:
-        for cluster in self.hierarchy.clusters:
-            if set(node.leaves) <= set(cluster.leaves):
-                return {"cluster": cluster.index, "colour": self.colour(cluster.index), "lit": True}
+        for cluster in self.clusters:
+            if set(node.leaves) <= set(cluster.parts):
+                return {"cluster": cluster.group, "colour": self.colour(cluster.group), "lit": True}
         return UNGROUPED
 
     def for_page(self) -> dict[str, Any]:
+        levels = range(len(self.hierarchy.levels))
         return {
             "noun": self.noun,
             "recommended": self.hierarchy.recommended,
-            "levels": [[node.index for node in level] for level in self.hierarchy.levels],
+            "levels": [[group.group for group in self.described(level)] for level in levels],
             "nodes": [
                 {"leaves": n.leaves, "title": self.title(n.index), "colour": self.colour(n.index)}
                 for n in self.hierarchy.nodes

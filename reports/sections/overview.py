@@ -65,6 +65,9 @@ def cluster_knots(view: MapView, named: Named | Skipped) -> list[Knot]:
                 paint=named.linked[node.index],
                 linked=True,
                 badged=group is not None,
+                levels=frozenset(
+                    i for i, level in enumerate(named.hierarchy.levels) if node in level
+                ),
             )
         )
     return knots

@@ -20,6 +20,8 @@ FLOOR_DEPTH, FLOOR_SKEW = 0.5, 0.25
 TREE_HEIGHT = 0.62
 LEAF_BAND = 26
 N_TIP_PLANES = 4
+LABEL_GAP = 0.065  # of the projection's side
+SPIRAL = [(0.003 * turn * math.cos(turn), 0.003 * turn * math.sin(turn)) for turn in range(40)]
 # More dots than this only hide one another, and slow the page.
 MOST_DOTS, FEWEST_DOTS = 1_600, 25
 
@@ -37,6 +39,7 @@ class Knot:
     paint: Mapping[str, Any]  # `colour` and `lit`, and `cluster` if the page links it
     linked: bool = False  # the page colours it, and shows its label at its level only
     badged: bool = False  # it has a label to show
+    levels: frozenset[int] = frozenset([0])  # those at which the label is on show
 
     def fields(self, index: int, key: str = "node") -> dict[str, Any]:
         return {**self.paint, key: index} if self.linked else dict(self.paint)
@@ -49,7 +52,8 @@ class Knot:
 def projection_chart(view: MapView, knots: Sequence[Knot], height: int) -> Chart:
     cells = view.projection.by_leaf
     dots = _dots(cells)
-    labels = (knot.badge(i, *_scaled(cells, *knot.point)) for i, knot in enumerate(knots))
+    points = _apart([_scaled(cells, *knot.point) for knot in knots], knots)
+    labels = (knot.badge(i, *points[i]) for i, knot in enumerate(knots))
     data = _dot_data(dots, dots.x, dots.y, knots) | {"labels": list(chain(*labels))}
     titles = [
         "Mostly " + ", ".join(loading.column.name for loading in loadings[:2]) if loadings else ""
@@ -209,6 +213,21 @@ def _dots(cells: Cells) -> Cells:
     kept = random.permutation(kept)
     right, up = random.uniform(-0.5, 0.5, (2, len(kept))) / GRID_SIZE
     return Cells(x[kept] + right, y[kept] + up, labels[kept], n_rows[kept])
+
+
+def _apart(points: Sequence[Point], knots: Sequence[Knot]) -> list[Point]:
+    """Labels' places, each moved along a spiral until it covers none that is on show with it."""
+    placed: list[Point] = []
+    for (x, y), knot in zip(points, knots, strict=True):
+        rivals = [
+            place
+            for place, other in zip(placed, knots, strict=False)
+            if knot.badged and other.badged and knot.levels & other.levels
+        ]
+        spiral = ((x + right, y + up) for right, up in SPIRAL)
+        free = (p for p in spiral if all(math.dist(p, rival) >= LABEL_GAP for rival in rivals))
+        placed.append(next(free, (x, y)))
+    return placed
 
 
 def _scaled(cells: Cells, x: Any, y: Any) -> tuple[Any, Any]:

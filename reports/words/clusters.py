@@ -19,7 +19,7 @@ def verdict_meaning(clustering: Clustering) -> str:
     return {
         "clear": "groups of like rows with few rows between them.",
         "weak": "groups of like rows that overlap, so their borders are uncertain.",
-        "none": f"they vary gradually, and the {count(n, 'segment')} described here are only "
+        "none": f"they vary gradually, and the {count(n, 'segment')} offered here are only "
         "slices of that continuum.",
     }[clustering.verdict]
 

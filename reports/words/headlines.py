@@ -17,16 +17,18 @@ from tablesurvey.reports.text import (
     strong,
 )
 from tablesurvey.reports.words import changes, variants
-from tablesurvey.reports.words.alerts import alert_text
+from tablesurvey.reports.words.alerts import alert_text, case_text
 from tablesurvey.reports.words.clusters import short_verdict, verdict_meaning
 from tablesurvey.reports.words.reading import note_text
 from tablesurvey.reports.words.rules import rule_text, trait_text
 from tablesurvey.reports.words.variables import strength
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.outcomes import Skipped
+from tablesurvey.tasks.profile import Alert
 from tablesurvey.tasks.rules import Description, GroupDescription, Rule
 
 MOST_HEADLINES = 8
+LONGEST_ALERT = 140  # characters, beyond which its worst case stands for it
 # When there are too many, the least pressing go.
 ALWAYS, PRESSING, USEFUL, SPARE = range(4)
 KINDS = {
@@ -162,11 +164,21 @@ def _alerts(findings: Findings) -> Ranked:
         yield PRESSING, say(_lead("No alerts", "alerts"), ": none of the checks found a fault.")
         return
     lead = "Good to know" if alerts[0].severity == "low" else "Check first"
-    yield ALWAYS, say(_lead(lead, "alerts"), ": ", alert_text(alerts[0]))
+    yield ALWAYS, say(_lead(lead, "alerts"), ": ", _briefly(alerts[0]))
     for alert in alerts[1:3]:
         if alert.severity != "low":
             rank = PRESSING if alert.severity == "high" else USEFUL
-            yield rank, say(_lead("Also check", "alerts"), ": ", alert_text(alert))
+            yield rank, say(_lead("Also check", "alerts"), ": ", _briefly(alert))
+
+
+def _briefly(alert: Alert) -> Text:
+    whole = alert_text(alert)
+    if len(alert.cases) == 1 or len(str(whole)) <= LONGEST_ALERT:
+        return whole
+    return say(
+        case_text(alert.cases[0]),
+        f" {count(len(alert.cases) - 1, 'like case follows', 'like cases follow')}.",
+    )
 
 
 def _relations(findings: Findings) -> Ranked:

@@ -200,10 +200,10 @@ def test_the_theme_follows_the_system_and_its_button(penguins, visit):
     page = visit(penguins, color_scheme="dark")
     label = page.locator(".picture .mark-text.role-mark text").first
     expect(page.locator("body")).to_have_css("background-color", "rgb(20, 24, 30)")
-    expect(label).to_have_attribute("fill", "#e4e8ee")
+    expect(label).to_have_attribute("fill", "#14181e")
     page.get_by_role("button", name="Light", exact=True).click()
     expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
-    expect(label).to_have_attribute("fill", "#1c2430")
+    expect(label).to_have_attribute("fill", "#ffffff")
 
 
 def test_long_names_fit_a_phone(hostile, visit, draw_all):
