@@ -67,7 +67,9 @@ def identify(
     colours = pick_colours([hues[place] for place in fresh], {c.colour for c in old.values()})
     old_names = {cluster.name for cluster in old.values()}
     for new_id, (place, colour) in enumerate(zip(fresh, colours, strict=True), first_id):
-        name = f"{names[place]} ({new_id})" if names[place] in old_names else names[place]
+        name = names[place]
+        while name in old_names:
+            name += ", new"
         looks[place] = (new_id, name, colour)
 
     clusters = tuple(

@@ -26,7 +26,6 @@ from tablesurvey.tasks.changes.judging import judge_columns
 from tablesurvey.tasks.changes.recalling import as_table, assign_old, can_undo
 from tablesurvey.tasks.changes.repeats import find_repeats
 from tablesurvey.tasks.changes.results import (
-    Appeared,
     Change,
     Changes,
     Gaps,
@@ -35,7 +34,7 @@ from tablesurvey.tasks.changes.results import (
     RowCount,
 )
 from tablesurvey.tasks.changes.schema import find_schema_changes, match_columns
-from tablesurvey.tasks.changes.selecting import Selection, mark_copies, select_rows
+from tablesurvey.tasks.changes.selecting import mark_copies, select_rows
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.sample import Sample, draw_sample
 from tablesurvey.tasks.table import Table
@@ -88,24 +87,23 @@ def find_changes(
         sample = draw_sample(chosen.table)
         judged = digest_values(chosen.table, sample, scale=chosen.scale)
     inspection = inspect(old, judged, names)
-    judged, misfits = _by_old_clusters(chosen, sample, judged, baseline, inspection, private)
+    judged, unfit = _by_old_clusters(sample, judged, baseline, inspection)
+    misfits = None
+    if unfit:
+        _, rows = assign_old(chosen.table, baseline, inspection)
+        misfits = explain_misfits(chosen.table, rows, chosen.scale, digest.total, private)
     entries += _with_gap_rules(judge_columns(old, judged, inspection), chosen.table, private)
 
-    outcome = _follow(baseline, digest, identities, entries, bool(chosen.grew), bool(misfits))
+    outcome = _follow(baseline, digest, identities, entries, bool(chosen.grew), unfit)
     return _gather(baseline.label, old, digest, add_clusters(entries, outcome, misfits))
 
 
 def _by_old_clusters(
-    chosen: Selection,
-    sample: Sample,
-    digest: Digest,
-    baseline: Baseline,
-    inspection: Inspection,
-    private: bool,
-) -> tuple[Digest, Appeared | None]:
-    """The digest broken down by the old clusters, and an entry for the rows that fit none."""
+    sample: Sample, digest: Digest, baseline: Baseline, inspection: Inspection
+) -> tuple[Digest, bool]:
+    """The digest broken down by the old clusters, and whether many rows fit none of them."""
     if baseline.model is None or baseline.identities is None:
-        return digest, None
+        return digest, False
     old = baseline.digest
     ids, misfits = assign_old(as_table(sample), baseline, inspection)
 
@@ -114,10 +112,7 @@ def _by_old_clusters(
     by_cluster = measure(sample, digest.columns).by_cluster(np.where(misfits, -1, ids * clear))
     by_columns = tuple(b for b in digest.breakdowns if b.column is not None)
     digest = replace(digest, breakdowns=(*by_columns, by_cluster), lineage=old.lineage)
-    if not many_misfits(misfits, digest.n_effective, baseline):
-        return digest, None
-    _, misfits = assign_old(chosen.table, baseline, inspection)
-    return digest, explain_misfits(chosen.table, misfits, chosen.scale, private)
+    return digest, many_misfits(misfits, digest.n_effective, baseline)
 
 
 def _with_gap_rules(entries: list[Change], table: Table, private: bool) -> list[Change]:

@@ -86,10 +86,12 @@ def many_misfits(misfits: np.ndarray, n_effective: float, baseline: Baseline) ->
     return sure and share >= max(MIN_MISFIT_SHARE, MIN_MISFIT_RATIO * usual)
 
 
-def explain_misfits(table: Table, misfits: np.ndarray, scale: float, private: bool) -> Appeared:
+def explain_misfits(
+    table: Table, misfits: np.ndarray, scale: float, total: float, private: bool
+) -> Appeared:
+    """Each of the table's rows stands for `scale` of the version's `total`."""
     weights = table.weights()
-    total = table.n_rows if weights is None else float(weights.sum())
-    n_misfits = float(misfits.sum() if weights is None else weights[misfits].sum())
-    share = n_misfits / total
-    rule = find_rule(table, misfits, private) if share <= MAX_MISFIT_SHARE_FOR_RULE else None
-    return Appeared("note", _names(rule) if rule else (), (), n_misfits * scale, share, rule)
+    n_misfits = scale * float(misfits.sum() if weights is None else weights[misfits].sum())
+    few = misfits.mean() <= MAX_MISFIT_SHARE_FOR_RULE
+    rule = find_rule(table, misfits, private) if few else None
+    return Appeared("note", _names(rule) if rule else (), (), n_misfits, n_misfits / total, rule)

@@ -18,6 +18,7 @@ from tablesurvey.tasks.table import Column, Kind, Table
 DIAGNOSED_ROWS = 10_000
 # If nearly no row fits, everything has moved, and the nearest old cluster is the best guess.
 ALL_MOVED_SHARE = 0.9
+AWAY_GAP = 0.8
 
 
 def recall(sample: Sample, baseline: Baseline | None) -> np.ndarray | None:
@@ -46,7 +47,12 @@ def assign_old(
     """
     assert baseline.model is not None
     assert baseline.identities is not None
-    by_old_name = {pair.old.column.name: pair for pair in inspection.pairs}
+    used = {code.name for code in baseline.model.encoder.codes}
+    pairs = [pair for pair in inspection.pairs if pair.old.column.name in used]
+    # A few columns that left their old range altogether would take every row out of its cluster.
+    away = [p for p in pairs if p in inspection.sound and p.measured and p.gap >= AWAY_GAP]
+    left_out = away if 2 * len(away) <= len(pairs) else []
+    by_old_name = {pair.old.column.name: pair for pair in pairs if pair not in left_out}
     columns, cells = [], []
     for place, code in enumerate(baseline.model.encoder.codes):
         number = isinstance(code, NumberCode)

@@ -76,6 +76,9 @@ def explains(groups: Groups, pair: Pair) -> bool:
     """Whether the column moved overall, but hardly within the groups."""
     if not pair.discrete:
         return pair.measured and _only_mix(groups, pair, None, pair.old.points.deviation)
+    # That a value came or went says more than the clusters that came or went with it.
+    if groups.by is None and not all(m.n_before and m.n_after for m in notable_moves(pair)):
+        return False
     kept = [m for m in pair.moves.values() if np.isfinite(sum(groups.means(pair, m.value))).any()]
     if not kept:
         return False

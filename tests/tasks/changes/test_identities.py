@@ -65,6 +65,12 @@ def test_a_fault_is_not_told_again_as_churn_or_misfits(first, follow, blobs, fau
     assert looks(second) == looks(first)
 
 
+def test_a_column_that_left_its_range_is_one_shift_and_moves_no_cluster(first, follow, blobs):
+    second = follow(blobs(1, SIZES).with_columns(col("mass") + 90))
+    assert [entry.kind for entry in second.changes.entries] == ["distribution_shift"]
+    assert looks(second) == looks(first)
+
+
 def test_a_new_group_gets_a_new_id_and_a_rule(first, follow, blobs):
     second = follow(blobs(1, (*SIZES, 250)))
     (entry,) = second.changes.entries
