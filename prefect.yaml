@@ -1,10 +1,16 @@
 # Deployments for a process work pool. See docs/scheduling.md.
 name: tablesurvey
 
+build:
+  - prefect.deployments.steps.run_shell_script:
+      id: here
+      script: pwd
+      stream_output: false
+
 pull:
   # Relative paths below start from the folder in which `prefect deploy` ran.
   - prefect.deployments.steps.set_working_directory:
-      directory: "{{ $PWD }}"
+      directory: "{{ here.stdout }}"
 
 definitions:
   pool: &pool

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from prefect import Task, allow_failure
 from prefect.cache_policies import NO_CACHE
@@ -16,6 +16,14 @@ from tablesurvey.flows.seam import Future, Place, Progress, Step, as_skipped
 from tablesurvey.tasks.ingest import Reading
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.table import Table
+
+
+class _Wrapped(NamedTuple):
+    value: Any
+
+
+class _MayFail(_Wrapped, allow_failure[Any]):
+    """Prefect's `allow_failure` as a named tuple, since Dask makes other tuples plain ones."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +73,7 @@ class TaskSubmitter:
 
 def _pass(argument: object) -> object:
     if isinstance(argument, _Submitted):
-        return allow_failure(argument.future) if argument.step.optional else argument.future
+        return _MayFail(argument.future) if argument.step.optional else argument.future
     if isinstance(argument, Place):
         return Keyed("", argument.value, [])
     return _keyed(key_of(argument), argument, [])

@@ -167,7 +167,8 @@ def _variant(
     clustering = step(clusters.find_clusters, prepared, fitted, settings.clusters, previous)
     stability = step(clusters.measure_stability, prepared, fitted, clustering)
     view = step(som.view_map, prepared, fitted, clustering, sample)
-    outcome = step(variants.gather_variant, name, prepared, fitted, clustering, stability, view)
+    gather = Step("clusters", variants.gather_variant, name)
+    outcome = submit(gather, name, prepared, fitted, clustering, stability, view)
     return _Variant(prepared, clustering, stability, view, outcome)
 
 

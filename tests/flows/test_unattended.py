@@ -1,0 +1,112 @@
+"""Schedules, a work pool and Dask, each with real processes."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import tablesurvey
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture
+def client(ui, command_in, tmp_path):
+    """Commands that reach the server through PREFECT_API_URL."""
+    return command_in(
+        tmp_path,
+        PREFECT_API_URL=f"{ui.address}/api",
+        PREFECT_HOME=str(tmp_path / "prefect"),
+        DO_NOT_TRACK="1",
+        PREFECT_WORKER_QUERY_SECONDS="1",
+        PREFECT_RUNNER_POLL_FREQUENCY="1",
+    )
+
+
+def finished(ui, run):
+    run = ui.api(f"flow_runs/{run['id']}")
+    return run if run["state_type"] in ("COMPLETED", "FAILED", "CRASHED") else None
+
+
+def test_prefect_yaml_deploys_and_a_worker_makes_versions(ui, client, parcels, eventually):
+    text = (ROOT / "prefect.yaml").read_text()
+    assert 'cron: "0 2 * * *"' in text
+    (client.folder / "prefect.yaml").write_text(text.replace('cron: "0 2 * * *"', "interval: 15"))
+    source = client.folder / "data" / "penguins.csv"
+    source.parent.mkdir()
+    parcels(20).write_csv(source)
+    (source.parent / "survey.toml").write_text(
+        '[datasets.lost]\nsource = "lost.csv"\n[datasets.kept]\nsource = "penguins.csv"\n'
+    )
+    worker = ("worker", "start", "--pool", "local", "--type", "process", "--limit", 1)
+    with client.serving(
+        *worker, "--install-policy", "never", module="prefect", stdout=subprocess.DEVNULL
+    ):
+        eventually(lambda: ui.api("work_pools/filter", {}))
+        client("--no-prompt", "deploy", "--all", module="prefect")
+        deployments = {entry["name"]: entry for entry in ui.api("deployments/filter", {})}
+        assert eventually(lambda: ui.runs("penguins v1"))[0]["auto_scheduled"]
+        parcels(21).with_columns(pl.col("mass") * 1000).write_csv(source.with_suffix(".new"))
+        source.with_suffix(".new").replace(source)
+        assert eventually(lambda: ui.runs("penguins v2"))[0]["state_name"] == "Completed"
+        ui.api(f"deployments/{deployments['recurring-survey']['id']}/pause_deployment", {})
+        second = tablesurvey.open_survey("penguins@v2", client.workspace).to_dict()
+        assert [change["variables"] for change in second["changes"]] == [["mass"]]
+
+        form = deployments["recurring-survey"]["parameter_openapi_schema"]
+        fields = form["properties"] | form["definitions"]["Settings"]["properties"]
+        assert all(field["description"] for field in fields.values())
+        started = [
+            ui.api(f"deployments/{deployments[name]['id']}/create_flow_run", {})
+            for name in ("compare-variants", "many-datasets")
+        ]
+        compared, many = (eventually(lambda run=run: finished(ui, run)) for run in started)
+    assert compared["state_name"] == "Completed"
+    assert many["state"]["message"] == "1 of 2 datasets failed: lost"
+    assert [row["dataset"] for row in client.json("list")] == ["kept", "penguins"]
+    assert len(tablesurvey.open_survey("penguins", client.workspace).to_dict()["variants"]) == 7
+
+
+def test_schedule_serves_the_newest_file_of_a_glob(ui, client, parcels, eventually):
+    for seed, n_rows in ((22, 300), (23, 450)):
+        parcels(seed, n_rows).write_csv(client.folder / f"orders-{seed}.csv")
+    timing = ("--interval", "10s", "--timezone", "Europe/Lisbon")
+    arguments = ("schedule", "orders-*.csv", "--newest", "--name", "orders", *timing)
+    with client.serving(*arguments, "--variants", "auto", stdout=subprocess.DEVNULL):
+        assert eventually(lambda: ui.runs("orders v1"))[0]["state_name"] == "Completed"
+    assert [row["rows"] for row in client.json("list", "orders")] == [450]
+    (schedule,) = ui.api("deployments/name/survey/orders")["schedules"]
+    assert schedule["schedule"]["timezone"] == "Europe/Lisbon"
+    assert "cron" in client("schedule", "orders-22.csv", "--cron", "at six", status=2).stderr
+
+
+def test_dask_workers_give_the_same_survey(ui, client, penguins_csv, eventually):
+    shutil.copy(penguins_csv, client.folder / "birds.csv")
+    contact = client.folder / "scheduler.json"
+    loopback = ("--host", "127.0.0.1", "--no-dashboard", "--scheduler-file", contact)
+    loopback += ("--dashboard-address", "127.0.0.1:0")
+    with (
+        client.serving("scheduler", *loopback, "--port", 0, module="dask"),
+        client.serving("worker", *loopback, "--nworkers", 2, "--nthreads", 1, module="dask"),
+    ):
+        address = json.loads(eventually(lambda: contact.exists() and contact.read_text()))[
+            "address"
+        ]
+        log = client.folder / "worker.log"
+        eventually(lambda: log.read_text().count("Registered to") == 2)
+        spread = client.json("run", "birds.csv", "--dask", address)
+        (client.folder / "failing.toml").write_text("[recipes.rank.columns.nope]\nweight = 2\n")
+        failing = client.json("run", "birds.csv", "--dask", address, "--config", "failing.toml")
+    assert "nope" in failing["variants"][2]["skipped"]
+    assert "clusters: fit map (auto)" in log.read_text()
+    local = client.json("run", "birds.csv", "--direct")
+    assert spread | {"run": local["run"]} == local
+    assert client.json("run", "birds.csv")["run"]["computed"] == []
+
+
+def test_an_unreachable_scheduler_is_named(ui, penguins_csv, closed_port):
+    address = f"tcp://127.0.0.1:{closed_port}"
+    assert address in ui.command("run", penguins_csv, "--dask", address, status=1).stderr
