@@ -12,6 +12,8 @@ PENALTIES = {3: 0.8, 5: 0.4, 9: 0.0, 15: 0.0}
 PEAK_BINS = 11
 # Among very many rows the slightest dip is significant, so only depth beyond this is evidence.
 SLIGHT_DEPTH = 0.1
+# Two places that differ mostly by one discrete step have no valley, only that step.
+STEP_SHARE = 0.65
 # Pairs of quantiles between which a lone column is searched, down to a small group at either end.
 STRETCHES = np.array(
     [(0.25, 0.75)] + [s for p in (0.1, 0.02, 0.004, 0.0005) for s in ((p, 0.5), (0.5, 1 - p))]
@@ -41,7 +43,7 @@ def find_valley(
 
     Each value is first spread evenly over `step`, which fills any gap that is no wider.
     """
-    if not high - low > step / 2:
+    if not step < STEP_SHARE * (high - low):
         return FLAT
     bins = ((values - low) * (BINS / (high - low)) + (BINS + 1)).clip(0, 3 * BINS + 1)
     counts = np.bincount(bins.astype(np.intp), minlength=3 * BINS + 2)[1:-1]
@@ -53,7 +55,7 @@ def find_column_valley(ordered: np.ndarray, step: float) -> Valley:
     counts = [
         _spread(np.diff(ordered.searchsorted(low + _EDGES * (high - low))), step / (high - low))
         for low, high in ordered[(STRETCHES * len(ordered)).astype(np.intp)].tolist()
-        if high - low > step / 2
+        if step < STEP_SHARE * (high - low)
     ]
     return _strongest(np.array(counts), SLIGHT_DEPTH) if counts else FLAT
 

@@ -60,14 +60,10 @@ def _spoils(cloud: Cloud, before: np.ndarray, after: np.ndarray) -> bool:
     if after.max() < before.max() and kept_share < 1 - DROPPED_SHARE:
         return True
     # Spread over their steps, or a row's neighbours would only ever be its twins.
-    steps = cloud.grain.steps
     points = cloud.points[:N_ROWS]
-    points = (
-        points
-        + np.random.default_rng(0).standard_normal((len(points), len(steps)), np.float32)
-        @ steps
-        / 2
-    )
+    variances, axes = np.linalg.eigh(3 * cloud.grain.blur)
+    noise = np.random.default_rng(0).standard_normal(points.shape, np.float32)
+    points = points + noise @ (axes * np.sqrt(np.abs(variances))).T
     distances = squared_distances(points, points)
     every = near = np.arange(len(points))
     n_before = n_after = 0

@@ -1,12 +1,14 @@
 """Rows as points, with what is known of the gaps that discrete columns leave among them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from tablesurvey.tasks.clusters.space import Space
 from tablesurvey.tasks.prepare import Prepared
 from tablesurvey.tasks.som.fitting import FittedMap
+from tablesurvey.tasks.valleys import STEP_SHARE
 
 # The smallest group that the search keeps. Rarer ones are sought later, in the whole sample.
 MIN_ROWS = 6
@@ -17,18 +19,31 @@ MIN_SHARE = 0.004
 class Grain:
     """What discrete columns alone do to the points: they leave gaps that mean nothing."""
 
-    steps: np.ndarray  # discrete matrix columns by dimensions: the move that one step makes
-    starts: np.ndarray  # each table column's first row in `steps`
+    axes: np.ndarray  # the space's axes, for the matrix columns that are discrete
+    gaps: np.ndarray  # each one's step from a value to the next
+    starts: np.ndarray  # the first of them for each table column
     families: np.ndarray  # of each table column; copies step together
-    blur: np.ndarray  # the covariance of spreading every value evenly over its step
+    few_values: np.ndarray  # of each table column; otherwise it is only rounded or counted
 
-    def along(self, direction: np.ndarray) -> float:
-        """The widest gap that one column and its copies can leave along a direction."""
+    @cached_property
+    def blur(self) -> np.ndarray:
+        """The covariance of spreading every value evenly over its step."""
+        steps = self.axes * self.gaps[:, None]
+        return steps.T @ steps / 12
+
+    def step_along(self, direction: np.ndarray, move: np.ndarray) -> float:
+        """The widest gap that one column and its copies can leave along a direction.
+
+        It is infinite if a column of few values carries most of the `move` along that direction.
+        """
         if len(self.starts) == 0:
             return 0.0
-        moves = self.steps @ direction
-        highest = np.maximum(np.maximum.reduceat(moves, self.starts), 0)
-        lowest = np.minimum(np.minimum.reduceat(moves, self.starts), 0)
+        weights = self.axes @ direction
+        carried = np.add.reduceat(weights * (self.axes @ move), self.starts) * self.few_values
+        if np.bincount(self.families, carried).max() > STEP_SHARE * (direction @ move):
+            return np.inf
+        highest = np.maximum(np.maximum.reduceat(weights * self.gaps, self.starts), 0)
+        lowest = np.minimum(np.minimum.reduceat(weights * self.gaps, self.starts), 0)
         return float(np.bincount(self.families, highest - lowest).max())
 
 
@@ -44,22 +59,29 @@ class Cloud:
 
     def regrain(self, factor: float) -> "Cloud":
         """The same points, as if every step of a discrete column were that many times as wide."""
-        steps, blur = self.grain.steps * factor, self.grain.blur * factor**2
-        return replace(self, grain=replace(self.grain, steps=steps, blur=blur))
+        return replace(self, grain=replace(self.grain, gaps=self.grain.gaps * factor))
 
 
 def gather_cloud(prepared: Prepared, fitted: FittedMap, space: Space, rows: np.ndarray) -> Cloud:
     """The given rows of the matrix, each of which must have a value."""
-    discrete = np.flatnonzero(prepared.steps)
-    spans = prepared.encoder.spans
-    blocks = [space.axes[spans[i]] * float(prepared.steps[i]) for i in discrete]
-    sizes = np.array([len(block) for block in blocks], dtype=np.intp)
-    steps = np.vstack([space.axes[:0], *blocks])
     return Cloud(
         space.place(prepared.matrix[rows])[0],
         fitted.winners[rows].astype(np.intp),
-        Grain(steps, np.cumsum(sizes) - sizes, prepared.families[discrete], steps.T @ steps / 12),
+        _measure_grain(prepared, space),
         max(MIN_ROWS, round(MIN_SHARE * len(rows))),
+    )
+
+
+def _measure_grain(prepared: Prepared, space: Space) -> Grain:
+    widths = np.array([code.width for code in prepared.encoder.codes])
+    gaps = np.array([step.gap for step in prepared.steps], dtype=np.float32)
+    discrete = gaps > 0
+    return Grain(
+        axes=space.axes[np.repeat(discrete, widths)],
+        gaps=np.repeat(gaps[discrete], widths[discrete]),
+        starts=np.cumsum(widths[discrete]) - widths[discrete],
+        families=np.array([step.family for step in prepared.steps])[discrete],
+        few_values=np.array([step.few_values for step in prepared.steps])[discrete],
     )
 
 

@@ -10,16 +10,17 @@ from tablesurvey.tasks.clusters.cloud import Cloud, renumber
 from tablesurvey.tasks.clusters.joining import join_groups
 from tablesurvey.tasks.clusters.mixture import fit_mixture
 from tablesurvey.tasks.clusters.pieces import cut_pieces
-from tablesurvey.tasks.clusters.results import Verdict
-from tablesurvey.tasks.clusters.search import Partition, convinces, measure_separation
+from tablesurvey.tasks.clusters.search import CLEAR_DEPTH, Partition, convinces, measure_separation
 
 # Adjusted Rand indices with the old clusters: fresh ones this close are the same, and the old
 # ones, once redrawn on the new rows, must stay this close to be kept.
 SAME = 0.95
 STILL_FITTING = 0.5
-# A cluster this deeply set apart, with this share of the rows, overrules an old one around it.
-FIRM_DEPTH = 0.9
-FIRM_SHARE = 0.05
+# A cluster this deeply set apart, with this many rows, overrules an old one around it.
+FIRM_DEPTH = 0.97
+FIRM_ROWS = 100
+# A fresh cluster is new if this share of its rows fit no old one. Ordinary rows nearly all fit.
+NEW_SHARE = 0.3
 # Among firm clusters, an old border goes if it runs over a ridge of this strength.
 RIDGE = -1.0
 
@@ -35,13 +36,13 @@ def keep_previous(cloud: Cloud, fresh: Partition, previous: np.ndarray) -> Parti
     old = np.full(len(previous), -1)
     old[known] = renumber(previous[known])
     counts = cross_count(old, fresh.labels, (old.max() + 1, len(fresh.separation)))
-    shares = np.bincount(fresh.labels) / len(old)
-    unknown = counts.sum(axis=0) < shares * len(old) / 2
+    n_rows = np.bincount(fresh.labels)
+    unknown = counts.sum(axis=0) < (1 - NEW_SHARE) * n_rows
     same = len(counts) == np.count_nonzero(~unknown) and adjusted_rand(counts) >= SAME
     if same or (fresh.verdict == "none" and unknown.any()):
         return fresh
 
-    firm = (fresh.separation >= FIRM_DEPTH) & (shares >= FIRM_SHARE) & (fresh.verdict == "clear")
+    firm = (fresh.separation >= FIRM_DEPTH) & (n_rows >= FIRM_ROWS) & (fresh.verdict == "clear")
     labels = _start_labels(cloud, old, fresh.labels, unknown | _carved_out(counts, firm))
     pieces = cut_pieces(cloud)
     joined = join_groups(cloud, pieces, labels, RIDGE if firm.all() else -np.inf)
@@ -52,8 +53,9 @@ def keep_previous(cloud: Cloud, fresh: Partition, previous: np.ndarray) -> Parti
     each = np.arange(joined.n_groups)
     if not convinces(joined):
         return Partition(borders, each, np.zeros(len(each)), "none")
-    verdict: Verdict = "clear" if fresh.verdict == "clear" else "weak"
-    return Partition(borders, each, measure_separation(joined, each), verdict)
+    separation = measure_separation(joined, each)
+    clear = fresh.verdict == "clear" and separation[borders.labels].mean() >= CLEAR_DEPTH
+    return Partition(borders, each, separation, "clear" if clear else "weak")
 
 
 def _carved_out(counts: np.ndarray, firm: np.ndarray) -> np.ndarray:

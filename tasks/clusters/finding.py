@@ -20,6 +20,11 @@ from tablesurvey.tasks.som.fitting import FittedMap
 # More rows would only make ever slighter valleys significant.
 SEARCH_ROWS = 6000
 MAX_CLUSTERS = 100
+# "All the rest" describes nothing. A cluster with this share of the rows, whose longest axis has
+# this many times the mean variance, is offered in slices. A round one is left whole.
+BULK_SHARE = 0.7
+BULK_STRETCH = 3.0
+N_SLICES = 3
 # A row fits within this many standard deviations beyond a normal cloud's ordinary radius. Where
 # tails are heavier, it fits within twice the distance that holds nine rows in ten.
 FIT_MARGIN = 4.5
@@ -53,8 +58,10 @@ def find_clusters(
     if len(found.separation) < 2:
         return Skipped("The rows are too alike to divide.")
 
-    borders = found.borders
-    tree = grow_tree(points, borders.labels, found.clusters, n_clusters, cloud.min_rows)
+    borders, verdict, n_wanted = found.borders, found.verdict, n_clusters
+    if n_wanted is None and _hides_a_continuum(found, points):
+        verdict, n_wanted = "weak", len(found.separation) + N_SLICES - 1
+    tree = grow_tree(points, borders.labels, found.clusters, n_wanted, cloud.min_rows)
     model = ClusterModel(
         encoder=prepared.encoder,
         space=space,
@@ -64,12 +71,23 @@ def find_clusters(
         cuts=np.array([cut.plane for cut in tree.cuts], np.float32).reshape(
             -1, points.shape[1] + 1
         ),
-        limits=_limits(borders.mixture, points, off, float(prepared.steps.max())),
+        limits=_limits(borders.mixture, points, off, max(step.gap for step in prepared.steps)),
     )
     leaves = np.full(len(matrix), -1, dtype=np.int16)
     leaves[usable] = tree.leaves
     separation = _separation(found, tree.hierarchy.clusters, tree.leaves)
-    return Clustering(found.verdict, tree.hierarchy, model, leaves, separation, n_clusters)
+    return Clustering(verdict, tree.hierarchy, model, leaves, separation, n_clusters)
+
+
+def _hides_a_continuum(found: Partition, points: np.ndarray) -> bool:
+    """Whether most rows are in one cluster, within which many columns still vary together."""
+    sizes = np.bincount(found.labels)
+    if found.verdict == "none" or sizes.max() < BULK_SHARE * len(points):
+        return False
+    bulk = points[found.labels == sizes.argmax()][:SEARCH_ROWS]
+    centred = bulk - bulk.mean(axis=0)
+    variances = np.linalg.eigvalsh(centred.T @ centred)
+    return bool(variances[-1] > BULK_STRETCH * variances.mean())
 
 
 def _limits(mixture: Mixture, points: np.ndarray, off: np.ndarray, step: float) -> np.ndarray:

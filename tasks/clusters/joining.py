@@ -77,9 +77,9 @@ class Patchwork:
             rows = self._rows(own)
             across = other[self.distances[rows[:, None], other].argmin(axis=1)]
             places.append(sign * self._margins(rows, across))
-        move = 2 * (self.centres[a] - self.centres[b]) / self.apart[a, b] ** 2
-        # Other pairs along the border may step further than the one that touches most.
-        step = 1.5 * self.cloud.grain.along(move)
+        move = self.centres[a] - self.centres[b]
+        # Margins run over 2 from centre to centre, and other pairs may step further than this one.
+        step = 3 * self.cloud.grain.step_along(move, move) / float(self.apart[a, b]) ** 2
         return max(valley, find_valley(np.concatenate(places), -1, 1, step, CLOSE_SLIGHT_DEPTH))
 
     def _margins(self, rows: np.ndarray, across: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from tablesurvey.tasks.clusters.cloud import Cloud, members
 from tablesurvey.tasks.clusters.joining import join_groups
 from tablesurvey.tasks.clusters.mixture import Mixture, fit_mixture
 from tablesurvey.tasks.clusters.pieces import cut_pieces
-from tablesurvey.tasks.clusters.search import MAKE, STRICT_GRAIN, Partition
+from tablesurvey.tasks.clusters.search import MAKE, STRICT_GRAINS, Partition
 from tablesurvey.tasks.clusters.straight import straight_valley
 
 MIN_ROWS = 12
@@ -18,6 +18,8 @@ MIN_SHARE = 0.0008
 # A far row lies this many standard deviations beyond its component's ordinary radius.
 FAR = 3.0
 MAX_FAR_ROWS = 500
+# The valley is sought between a rare cluster and this many of the nearest other rows.
+N_HOSTS = 2000
 # Tails are lumpy, so only an unmistakable valley makes a rare cluster.
 MIN_STRENGTH = 4.0
 MIN_DEPTH = 0.9
@@ -58,8 +60,9 @@ def _try_cluster(whole: Cloud, found: Partition, rows: np.ndarray, n_fitted: int
     if sizes[-1] < whole.min_rows or not sizes.all():
         return found
     won = labels == before.n_groups
-    hosts = np.flatnonzero((before.labels == np.bincount(before.labels[won]).argmax()) & ~won)
-    valley = straight_valley(whole.regrain(STRICT_GRAIN), hosts, np.flatnonzero(won))
+    apart = np.linalg.norm(whole.points - whole.points[won].mean(axis=0), axis=1)
+    hosts = np.argsort(np.where(won, np.inf, apart))[: min(N_HOSTS, len(won) - sizes[-1])]
+    valley = straight_valley(whole.regrain(STRICT_GRAINS[-1]), hosts, np.flatnonzero(won))
     if valley.strength < MIN_STRENGTH or valley.depth < MIN_DEPTH:
         return found
     clusters, separation, verdict = found.clusters, found.separation, found.verdict

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tablesurvey.tasks.clusters.borders import Borders, draw_borders, smooth_borders
-from tablesurvey.tasks.clusters.cloud import Cloud
+from tablesurvey.tasks.clusters.cloud import Cloud, renumber
 from tablesurvey.tasks.clusters.joining import Joined, join_groups
 from tablesurvey.tasks.clusters.pieces import cut_pieces
 from tablesurvey.tasks.clusters.results import Verdict
@@ -19,7 +19,9 @@ KEEP = 0.5
 CONVINCE = 2.2
 # A border between recommended clusters must outlast steps this many times as wide, so that it
 # owes little to any one flag or category. Other borders belong to the finer level.
-STRICT_GRAIN = 2.0
+STRICT_GRAINS = (2.5, 1.5)
+# The test is eased where that breaks up a cluster with more than this share of the rows.
+DOMINANT_SHARE = 0.6
 # Clusters are clear if the valley around a row's cluster is this deep on average.
 CLEAR_DEPTH = 0.6
 # Enough to fit segments' borders to their shapes, and too few to let one swallow another.
@@ -56,14 +58,28 @@ def search(cloud: Cloud, n_segments: int | None = None) -> Partition:
             segments, np.arange(segments.n_groups), np.zeros(segments.n_groups), "none"
         )
 
-    strict = joined
-    if len(cloud.grain.steps):
-        strict = join_groups(cloud.regrain(STRICT_GRAIN), pieces, borders.labels, KEEP)
-    if strict.n_groups == 1:
-        return Partition(borders, joined.groups, measure_separation(joined, joined.groups), "weak")
-    separation = measure_separation(joined, strict.groups)
-    clear = separation[strict.groups[borders.labels]].mean() >= CLEAR_DEPTH
-    return Partition(borders, strict.groups, separation, "clear" if clear else "weak")
+    clusters, firm = _recommend(cloud, pieces, borders, joined)
+    separation = measure_separation(joined, clusters)
+    clear = firm and separation[clusters[borders.labels]].mean() >= CLEAR_DEPTH
+    return Partition(borders, clusters, separation, "clear" if clear else "weak")
+
+
+def _recommend(
+    cloud: Cloud, pieces: np.ndarray, borders: Borders, joined: Joined
+) -> tuple[np.ndarray, bool]:
+    """Each group's cluster, and whether any border passed the strictest test."""
+    if not cloud.grain.few_values.any():
+        return joined.groups, True
+    sizes = np.bincount(borders.labels) / len(borders.labels)
+    tries = [
+        join_groups(cloud.regrain(factor), pieces, borders.labels, MAKE).groups
+        for factor in STRICT_GRAINS
+    ]
+    clusters = tries[0]
+    for eased in (*tries[1:], joined.groups):
+        dominant = np.bincount(clusters, sizes)[clusters] > DOMINANT_SHARE
+        clusters = renumber(np.where(dominant, clusters.max() + 1 + eased, clusters))
+    return clusters, bool(tries[0].any())
 
 
 def convinces(joined: Joined) -> bool:

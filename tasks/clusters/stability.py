@@ -4,6 +4,7 @@ import numpy as np
 
 from tablesurvey.tasks.clusters.agreement import adjusted_rand, cross_count
 from tablesurvey.tasks.clusters.cloud import gather_cloud, members
+from tablesurvey.tasks.clusters.rare import add_rare
 from tablesurvey.tasks.clusters.results import Clustering, Hierarchy, Stability
 from tablesurvey.tasks.clusters.search import search
 from tablesurvey.tasks.clusters.tree import grow_tree, level_of
@@ -34,8 +35,10 @@ def measure_stability(
     for seed in range(N_RESAMPLES):
         rows = _resample(groups, np.random.default_rng(seed))
         cloud = gather_cloud(prepared, fitted, clustering.model.space, rows)
-        found = search(cloud, n_clusters)
-        repeat = grow_tree(cloud.points, found.borders.labels, found.clusters, None, cloud.min_rows)
+        found = add_rare(cloud, search(cloud, n_clusters), cloud.points)
+        repeat = grow_tree(
+            cloud.points, found.borders.labels, found.clusters, n_clusters, cloud.min_rows
+        )
         counts = cross_count(
             clustering.leaves[rows], repeat.leaves, (hierarchy.n_leaves, repeat.hierarchy.n_leaves)
         )

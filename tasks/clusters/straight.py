@@ -14,6 +14,7 @@ BELLS_TIE = -0.03
 # A bend in a chain of rows can look like a valley this deep.
 BEND_DEPTH = 0.8
 BEND_MIN_ROWS = 8
+BEND_STEP_SHARE = 0.1
 
 
 def straight_valley(cloud: Cloud, first: np.ndarray, second: np.ndarray) -> Valley:
@@ -22,12 +23,16 @@ def straight_valley(cloud: Cloud, first: np.ndarray, second: np.ndarray) -> Vall
     direction, places = _discriminate(points, len(first), cloud.grain.blur)
     sides = places[: len(first)], places[len(first) :]
     low, high = map(_median, sides)
-    valley = find_valley(places, low, high, cloud.grain.along(direction))
+    move = _mean(points[len(first) :]) - _mean(points[: len(first)])
+    step = cloud.grain.step_along(direction, move)
+    valley = find_valley(places, low, high, step)
     if valley.strength <= 0:
         return valley
-    between = np.abs(places - (low + high) / 2) < (high - low) / 4
-    if valley.depth < BEND_DEPTH and _bends(points, len(first), between, cloud.grain.blur):
-        return FLAT
+    # Rows of discrete values leave the line by whole steps, which is no bend.
+    if valley.depth < BEND_DEPTH and step < BEND_STEP_SHARE * (high - low):
+        between = np.abs(places - (low + high) / 2) < (high - low) / 4
+        if _bends(points, len(first), between, move / np.linalg.norm(move)):
+            return FLAT
     bonus = BELLS_GAIN * (_two_bells_lead(places, sides) - BELLS_TIE)
     return Valley(valley.strength + min(1.0, max(-1.0, bonus)), valley.depth)
 
@@ -64,16 +69,13 @@ def _two_bells_lead(places: np.ndarray, sides: tuple[np.ndarray, np.ndarray]) ->
     return math.log(one) - two
 
 
-def _bends(points: np.ndarray, n_first: int, between: np.ndarray, blur: np.ndarray) -> bool:
+def _bends(points: np.ndarray, n_first: int, between: np.ndarray, line: np.ndarray) -> bool:
     """Whether the rows between two groups go round the line that joins their centres."""
     if np.count_nonzero(between) < BEND_MIN_ROWS:
         return False
-    line = _mean(points[:n_first])
-    line /= np.linalg.norm(line)
     along = points @ line
     off = np.einsum("ij,ij->i", points, points) - along**2
-    # A row of discrete values leaves the line by whole steps, which is no bend.
-    slack = 2 * blur.trace() + 1e-4 * float(along @ along) / len(along)
+    slack = 1e-4 * float(along @ along) / len(along)  # for rows that all lie on the line
     usual = max(_median(off[:n_first]), _median(off[n_first:])) + slack
     middle = _mean(points[between])
     on_both_sides = np.mean(off[between] <= usual) < 0.2

@@ -11,9 +11,8 @@ from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.prepare.encoder import CategoryCode, Code
 from tablesurvey.tasks.prepare.numbers import (
     FLAG_GAP,
-    RANKED_VALUES,
     fit_number,
-    measure_step,
+    measure_gap,
 )
 from tablesurvey.tasks.prepare.results import Reason
 from tablesurvey.tasks.table import Column
@@ -31,8 +30,8 @@ class Coded:
     code: Code
     reason: Reason
     block: np.ndarray  # the encoded rows by the code's matrix columns
-    step: float  # the widest gap in a matrix column that comes only from its being discrete
-    discrete: bool
+    n_values: int
+    gap: float  # as in `Step`, before weighing
 
 
 def code_column(
@@ -68,9 +67,9 @@ def _code_number(
     encoded = code.encode(ordered)
     if encoded[0] == encoded[-1]:
         return "constant"
-    discrete = np.count_nonzero(np.diff(encoded)) < RANKED_VALUES
     block = code.encode(values).astype(np.float32)[:, None]
-    return Coded(code, reason, block, measure_step(encoded), bool(discrete))
+    n_values = int(np.count_nonzero(np.diff(encoded))) + 1
+    return Coded(code, reason, block, n_values, measure_gap(encoded))
 
 
 def _number_fill(column: Column, ordered: np.ndarray, own: ColumnRecipe) -> float | None:
@@ -118,7 +117,9 @@ def _code_category(
     factor = number_spread * min(even_flag, float(np.sum(shares * (1 - shares))) ** -0.5)
     code = CategoryCode(column.name, tuple(tally["value"][:n_kept]), factor, fill)
     positions = cells.to_frame().select(code.positions(column)).to_series().to_numpy()
-    return Coded(code, "custom" if own else "category", code.encode(positions).T, factor, True)
+    return Coded(
+        code, "custom" if own else "category", code.encode(positions).T, len(counts), factor
+    )
 
 
 def _tally(text: pl.Series) -> pl.DataFrame:

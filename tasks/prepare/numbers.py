@@ -14,6 +14,8 @@ from tablesurvey.tasks.valleys import find_column_valley
 FEW_VALUES = 10
 # Two values of an even flag lie this many standard deviations apart. Rare ones lie no farther.
 FLAG_GAP = 2.0
+# A value with this share of the rows, such as zero among amounts, acts as a flag: its gap reaches
+# to the nearest quarter of the other values.
 SPIKE_SHARE = 0.2
 # One side of the median reaches this many times as far as the other in a skewed column.
 SKEW_RATIO = 2.5
@@ -38,9 +40,8 @@ def fit_number(name: str, ordered: np.ndarray, base: Base) -> tuple[NumberCode, 
     match base:
         case "auto":
             code, reason = _choose(standard, ordered)
-            encoded = code.encode(ordered)
-            gap = np.diff(encoded).max() if reason == "few_values" else measure_step(encoded)
-            return replace(code, factor=code.factor * FLAG_GAP / max(float(gap), FLAG_GAP)), reason
+            gap = measure_gap(code.encode(ordered))
+            return replace(code, factor=code.factor * FLAG_GAP / max(gap, FLAG_GAP)), reason
         case "standard":
             code = standard
         case "range":
@@ -57,26 +58,28 @@ def fit_number(name: str, ordered: np.ndarray, base: Base) -> tuple[NumberCode, 
     return code, "recipe"
 
 
-def measure_step(ordered: np.ndarray) -> float:
+def measure_gap(ordered: np.ndarray) -> float:
     """The widest gap in sorted values that comes only from their being discrete."""
     gaps = np.diff(ordered)
     ends = np.flatnonzero(gaps)
     if len(ends) < FEW_VALUES:
-        return float(ordered[-1] - ordered[0])
+        return float(gaps.max())
     gaps = gaps[ends]
     counts = np.diff(ends, prepend=-1, append=len(ordered) - 1)
     # A value far from the rest is set apart by more than its step, so take the nearer neighbour.
     nearer = np.minimum(np.append(gaps[1], gaps), np.append(gaps, gaps[-2]))
-    step = float(nearer[counts >= max(3, len(ordered) / 100)].max(initial=0))
+    gap = float(nearer[counts >= max(3, len(ordered) / 100)].max(initial=0))
     if counts.max() < SPIKE_SHARE * len(ordered):
-        return step
-    # A spike, such as zero among amounts, acts as a flag: its step reaches into the other values.
+        return gap
     away = np.abs(ordered - ordered[counts[: counts.argmax()].sum()])
-    return max(step, float(np.quantile(away[away > 0], 0.25)))
+    return max(gap, float(np.quantile(away[away > 0], 0.25)))
 
 
 def has_valley(ordered: np.ndarray) -> bool:
-    return find_column_valley(ordered, measure_step(ordered)).strength > COLUMN_VALLEY
+    """Whether sorted values fall into groups by themselves. A few values never do."""
+    if np.count_nonzero(np.diff(ordered)) < FEW_VALUES:
+        return False
+    return find_column_valley(ordered, measure_gap(ordered)).strength > COLUMN_VALLEY
 
 
 def _choose(standard: NumberCode, ordered: np.ndarray) -> tuple[NumberCode, Reason]:

@@ -9,9 +9,9 @@ from tablesurvey.tasks.options.recipes import Recipe
 from tablesurvey.tasks.outcomes import InputError, Skipped, unknown
 from tablesurvey.tasks.prepare.columns import Coded, code_column
 from tablesurvey.tasks.prepare.encoder import CategoryCode, Encoder, NumberCode
-from tablesurvey.tasks.prepare.numbers import has_valley
+from tablesurvey.tasks.prepare.numbers import FEW_VALUES, RANKED_VALUES, has_valley
 from tablesurvey.tasks.prepare.relations import relate
-from tablesurvey.tasks.prepare.results import Choice, Prepared, Reason
+from tablesurvey.tasks.prepare.results import Choice, Prepared, Reason, Step
 from tablesurvey.tasks.sample import Sample
 
 # A cluster of one row in 500 has 40 rows here, enough to show the gap around it.
@@ -62,8 +62,17 @@ def prepare(sample: Sample, recipe: Recipe, leave_out: tuple[str, ...] = ()) -> 
         rest=encoder.encode(sample.frame.slice(MAX_ROWS), sample.columns),
         encoder=encoder,
         choices=tuple(choices[column.name] for column in sample.columns),
-        steps=np.array([c.step * w for c, w in kept]),
-        families=families[weights > 0],
+        steps=tuple(
+            _step(columns[i], float(weights[i]), int(families[i])) for i in np.flatnonzero(weights)
+        ),
+    )
+
+
+def _step(column: Coded, weight: float, family: int) -> Step:
+    return Step(
+        column.gap * weight,
+        column.n_values <= FEW_VALUES or isinstance(column.code, CategoryCode),
+        family,
     )
 
 
@@ -85,7 +94,7 @@ def _check(recipe: Recipe, leave_out: Sequence[str], names: Sequence[str]) -> No
 def _weigh(columns: Sequence[Coded], recipe: Recipe) -> tuple[np.ndarray, np.ndarray]:
     """Each column's weight, and its family of copies."""
     numbers = np.array([isinstance(column.code, NumberCode) for column in columns])
-    discrete = np.array([column.discrete for column in columns])
+    discrete = np.array([column.n_values <= RANKED_VALUES for column in columns]) | ~numbers
     weights, families = np.ones(len(columns)), np.arange(len(columns))
     if recipe.base == "auto":
         relations = relate([column.block for column in columns], discrete, numbers)

@@ -38,12 +38,18 @@ class Choice:
 
 
 @dataclass(frozen=True)
+class Step:
+    """The gaps that a column leaves in the matrix only because it is discrete."""
+
+    gap: float  # between neighbouring values; 0 for a continuous column
+    few_values: bool
+    family: int  # shared with its copies
+
+
+@dataclass(frozen=True)
 class Prepared:
     matrix: np.ndarray  # float32, NaN for missing; row i is row i of the sample, for its head
     rest: np.ndarray  # the sample's other rows, which are labelled but not fitted to
     encoder: Encoder  # `encoder.spans` says which columns of the matrix a column fills
     choices: tuple[Choice, ...]  # one for each column of the sample, in its order
-    # For each code, the widest gap in its matrix columns that comes only from its being discrete,
-    # and a number that it shares with its copies.
-    steps: np.ndarray
-    families: np.ndarray
+    steps: tuple[Step, ...]  # one for each code
