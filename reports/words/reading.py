@@ -22,7 +22,7 @@ _SETTINGS: dict[NoteKind, tuple[str, str]] = {
     "row_names": ("long_rows", "keep"),
     "footer_rows": ("footer_rows", "0"),
 }
-# The kind to give a column so that it is left as it was written.
+# The kind to give a column to have it read the other way.
 _TYPES: dict[NoteKind, str] = {
     "stray": "category",
     "symbol": "text",
@@ -31,6 +31,7 @@ _TYPES: dict[NoteKind, str] = {
     "identifier": "category",
     "text": "category",
     "number_dates": "number",
+    "maybe_dates": "datetime",
     "short_years": "text",
 }
 
@@ -196,6 +197,8 @@ def _value_text(note: ReadNote) -> Text:
             return say("Converted ", cells, " to UTC.")
         case "number_dates":
             return say("Read the numbers in ", cells, f" as dates ({detail}).")
+        case "maybe_dates":
+            return say("Kept ", cells, " as numbers, though all could be a spreadsheet's dates.")
         case "duration":
             return say("Read the durations in ", cells, " as seconds.")
         case "boolean":

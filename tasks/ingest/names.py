@@ -12,12 +12,13 @@ _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 _KEYS = {"id", "uuid", "guid", "uid", "key", "pk", "sku", "isbn", "ean", "upc", "iban", "ssn"}
 _CODES = {"code", "zip", "zipcode", "postcode", "postal", "plz", "fips", "phone", "telephone"}
 _SERIALS = {"no", "nr", "num", "number", "#", "index", "idx", "row", "rownames", "serial", "ref"}
+_NUMBERED = {"account", "invoice", "card", "serial", "tracking", "customer", "ticket", "policy"}
 _MEASURES = {"count", "n", "total", "mean", "avg", "of", "per", "length", "rate", "lines"}
 _DATES = {"date", "datetime", "timestamp", "epoch", "datum", "fecha", "dob", "dt", "ts"}
 _EVENTS = {"day", "created", "updated", "modified"}
 _RUN_TOGETHER = re.compile(
-    r"(user|customer|client|order|product|item|session|account|employee|patient|store|row|object"
-    r"|record|person|member|case|subject|geo|movie|transaction|invoice)id"
+    r"([pfgo]|user|customer|client|order|product|item|session|account|employee|patient|store|row"
+    r"|object|record|person|member|case|subject|geo|movie|transaction|invoice)id"
 )
 
 
@@ -65,7 +66,7 @@ def names_code(name: str) -> bool:
         last in _KEYS | _CODES
         or parts[0] == "id"
         or _RUN_TOGETHER.fullmatch(last) is not None
-        or (parts[-1] in _SERIALS and last in {"account", "invoice", "card", "serial", "tracking"})
+        or (parts[-1] in _SERIALS and last in _NUMBERED)
     )
 
 

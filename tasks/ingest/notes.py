@@ -40,6 +40,7 @@ NoteKind = Literal[
     "short_years",
     "time_zone",
     "number_dates",
+    "maybe_dates",
     "duration",
     "boolean",
     "code",

@@ -24,7 +24,7 @@ _SEARCH_DEPTH = 4  # how far inside a wrapper, such as an API's reply, the rows 
 
 
 def read_json(path: Path, options: ReadOptions, folder: Path, *, lines: bool) -> Raw:
-    """`path` holds UTF-8: one document, or a series of them with a row each, as `lines` promises."""
+    """`path` holds UTF-8: one document, or (as `lines` promises) a document for each row."""
     documents = _documents(path)
     first = list(islice(documents, 2))
     if len(first) == 1 and not (lines and isinstance(first[0], dict)):

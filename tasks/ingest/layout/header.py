@@ -157,7 +157,9 @@ def _combine(header: Sequence[Row]) -> tuple[str, ...]:
 
 
 def _are_names(row: Row) -> bool:
-    return all(re.fullmatch(r"\w[\w ]{1,24}", cell) for cell in row) and min(map(len, row)) > 3
+    """Units are shorter than this on the whole, or hold signs; questions are longer."""
+    plain = all(re.fullmatch(r"\w[\w ]{1,24}", cell) for cell in row)
+    return plain and sum(map(len, row)) > 3 * len(row)
 
 
 def _tidy_name(cell: str) -> str:

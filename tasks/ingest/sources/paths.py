@@ -49,16 +49,7 @@ def list_files(source: str, *, newest: bool) -> tuple[list[Path], list[Path]]:
     if path.exists() and not path.is_dir():
         return [path], []
     if path.is_dir():
-        found = [file for file in path.rglob("*") if _visible(file, file.relative_to(path).parts)]
-        sizes: Counter[str] = Counter()
-        for file in found:
-            if format_suffix(file) in TABLE_SUFFIXES:
-                sizes[format_suffix(file)] += 1 + file.stat().st_size
-        if not sizes:
-            raise InputError(f"The folder {source} is empty: it has no table files.")
-        suffix = max(sorted(sizes), key=lambda suffix: sizes[suffix])
-        files = [file for file in found if format_suffix(file) == suffix]
-        others = sorted(file for file in found if format_suffix(file) != suffix)
+        files, others = _folder_files(path)
     elif glob.has_magic(source):
         matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207 - may be absolute
         files, others = [file for file in matches if _visible(file, [file.name])], []
@@ -72,7 +63,22 @@ def list_files(source: str, *, newest: bool) -> tuple[list[Path], list[Path]]:
     return files, others
 
 
-def format_suffix(path: Path) -> str:
+def _folder_files(folder: Path) -> tuple[list[Path], list[Path]]:
+    """Those of its main format, and the rest. Subfolders count only if it has no tables itself."""
+    for pattern in ("*", "**/*"):
+        found = [f for f in folder.glob(pattern) if _visible(f, f.relative_to(folder).parts)]
+        sizes: Counter[str] = Counter()
+        for file in found:
+            if _format_suffix(file) in TABLE_SUFFIXES and file.stem.lower() != "readme":
+                sizes[_format_suffix(file)] += 1 + file.stat().st_size
+        if sizes:
+            suffix = max(sorted(sizes), key=lambda suffix: sizes[suffix])
+            files = {f for f in found if _format_suffix(f) == suffix and f.stem.lower() != "readme"}
+            return list(files), sorted(set(found) - files)
+    raise InputError(f"The folder {folder} is empty: it has no table files.")
+
+
+def _format_suffix(path: Path) -> str:
     return _uncompressed(path).suffix.lower()
 
 

@@ -37,9 +37,9 @@ def read_postgres(
             return _copy_rows(connection, options, folder)
     except psycopg.Error as error:
         cause = first_lines(error)
+        passing = isinstance(error, psycopg.OperationalError) and not _REFUSED.search(cause)
         for secret in filter(None, (password, os.environ.get("PGPASSWORD"))):
             cause = cause.replace(secret, "***")
-        passing = isinstance(error, psycopg.OperationalError) and not _REFUSED.search(cause)
     # Raised out here, so that no traceback or pickle carries psycopg's error and its connection.
     if passing:
         raise SourceUnavailable(f"Cannot reach {url} just now: {cause}")

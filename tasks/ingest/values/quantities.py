@@ -15,7 +15,8 @@ from tablesurvey.tasks.outcomes import InputError
 MAX_CODE_CATEGORIES = 50
 # In fewer rows, values are all different or consecutive by chance.
 MIN_KEY_ROWS = 20
-_AXES = {"age", "year", "day", "week", "month", "hour", "time", "t", "x", "step", "depth", "value"}
+# Names under which consecutive numbers are positions along something, and so worth keeping.
+_AXES = {"age", "year", "day", "week", "month", "hour", "time", "t", "x", "step", "depth", "rank"}
 
 # Each way of writing a date as a number, with the values that mean 1950 or so to 2100.
 _DATE_RANGES = {
@@ -25,6 +26,7 @@ _DATE_RANGES = {
     "milliseconds since 1970": (3e11, 4.1e12),
 }
 _SPREADSHEET_DAY_OF_1970 = 25_569
+_RECENT_DAYS = (36_526, 49_310)  # 2000 to 2035 in a spreadsheet: too narrow for most amounts
 
 
 def type_quantity(typed: Typed, request: Request) -> Typed:
@@ -52,6 +54,8 @@ def type_quantity(typed: Typed, request: Request) -> Typed:
         if coded or unique:
             typed = typed.then(cast(pl.Int64), "identifier")
             return typed.noting(request.note("identifier", n_filled))
+    if n_filled >= MIN_KEY_ROWS and _RECENT_DAYS[0] <= low < high <= _RECENT_DAYS[1]:
+        return typed.noting(request.note("maybe_dates", n_filled))
     return typed
 
 

@@ -37,7 +37,8 @@ def tables(draw):
     gappy = st.fixed_dictionaries(
         {name: CELLS[name] if name == "amount" else st.none() | CELLS[name] for name in names}
     )
-    return [draw(full), *draw(st.lists(gappy, max_size=8))]
+    rows = [draw(full), *draw(st.lists(gappy, max_size=8))]
+    return [{name: row[name] for name in names} for row in rows]
 
 
 def read_back(content, name, **options):

@@ -29,6 +29,7 @@ def test_a_folder_s_files_are_joined_by_name_and_typed_together(tmp_path, column
         "part-2.csv": "n,zip\n7,10001\n",
         "part-3.csv": "n,zip\n",
         "README.md": "Sales by day",
+        "surveys/old/labels.csv": "cluster\n1\n",
         "_SUCCESS": "",
         ".part-4.csv": "n,zip\n9,9\n",
     }

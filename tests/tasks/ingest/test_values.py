@@ -124,6 +124,7 @@ def test_numbers_are_dates_only_under_a_name_that_says_so(column):
     assert column(["20240315"], "order_date")[1] == [date(2024, 3, 15)]
     assert column(["45366"], "Date")[1] == [date(2024, 3, 15)]
     assert column(["1710460800"], "timestamp")[1] == [datetime(2024, 3, 15, tzinfo=UTC)]
+    assert column(range(45366, 45666, 10), "delivered")[2]["maybe_dates"].count == 30
     assert column(["45366"], "salary")[1] == [45366]
     assert column(["45366"], "sales_to_date")[1] == [45366]
 
