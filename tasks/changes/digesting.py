@@ -7,7 +7,7 @@ import numpy as np
 from tablesurvey.tasks.changes.breakdowns import break_down, measure
 from tablesurvey.tasks.changes.columns import digest_columns
 from tablesurvey.tasks.changes.digest import ClusterSize, Digest
-from tablesurvey.tasks.changes.hashing import build_filter, count_repeats, hash_rows
+from tablesurvey.tasks.changes.hashing import add_keys, build_filter, count_repeats, hash_rows
 from tablesurvey.tasks.changes.identities import Identities
 from tablesurvey.tasks.clusters.results import Clustering, Labels
 from tablesurvey.tasks.outcomes import Skipped
@@ -77,17 +77,18 @@ def content_and_keys(table: Table) -> tuple[list[Column], list[Column]]:
     columns = [column for column in table.columns if column.kind != "nested"]
     keys = [column for column in columns if column.kind == "identifier"]
     content = [column for column in columns if column.kind != "identifier"]
-    return (content, keys) if content else (keys, [])
+    return content or keys, keys
 
 
 def _with_rows(digest: Digest, table: Table) -> Digest:
     content, keys = content_and_keys(table)
     if not content:
         return digest
-    hashes = hash_rows(table, content, np.zeros(table.n_rows, dtype=np.uint64))
+    hashes = hash_rows(table, content)
+    rows = build_filter(hashes, tuple(column.name for column in content))
+    repeats = whole = count_repeats(hashes)
+    if keys and repeats.n_rows:
+        whole = count_repeats(add_keys(table, keys, hashes))
     return replace(
-        digest,
-        rows=build_filter(hashes, tuple(column.name for column in content)),
-        repeats_apart_from_keys=count_repeats(hashes) if keys else None,
-        repeats=count_repeats(hash_rows(table, keys, hashes)),
+        digest, rows=rows, repeats=whole, repeats_apart_from_keys=repeats if keys else None
     )

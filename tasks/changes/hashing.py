@@ -19,33 +19,53 @@ MAX_FILTER_BITS = 1 << 20
 BITS_PER_ROW = 32
 MAX_PROBES = 8
 # Rows handled at a time, so that working arrays stay small beside the hashes themselves.
-CHUNK_ROWS = 2_000_000
+CHUNK_ROWS, CHUNK_STRINGS = 2_000_000, 20_000
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
 
 
-def hash_rows(table: Table, columns: Sequence[Column], hashes: np.ndarray) -> np.ndarray:
-    """Fold the columns' cells into `hashes`, in place. Names play no part, and 1 equals 1.0."""
-    for place, block in table.blocks(columns) if columns else ():
+def hash_rows(table: Table, columns: Sequence[Column]) -> np.ndarray:
+    """A hash of each row's cells in the columns. Names play no part, and 1 equals 1.0."""
+    hashes = np.zeros(table.n_rows, dtype=np.uint64)
+    for place, block in table.blocks(columns):
         part = hashes[place]
         for column in columns:
-            part ^= _cell_bits(block, column)
+            part ^= _cell_bits(block[column.key])
             part ^= part >> _HALF
             part *= _ODD
             part ^= part >> _HALF
     return hashes
 
 
-def _cell_bits(block: pl.DataFrame, column: Column) -> np.ndarray:
-    cells = block[column.key]
+def add_keys(table: Table, keys: Sequence[Column], hashes: np.ndarray) -> np.ndarray:
+    """Fold identifiers into the hashes, in place. These are not stored, so Polars' hash will do."""
+    for place, block in table.blocks(keys) if keys else ():
+        hashes[place] ^= block.hash_rows().to_numpy()
+    return hashes
+
+
+def _string_bits(cells: pl.Series) -> np.ndarray:
+    """0 for a missing cell. A few at a time, since each becomes a Python object."""
+    bits = np.empty(len(cells), dtype=np.uint64)
+    for start in range(0, len(cells), CHUNK_STRINGS):
+        texts = cells.slice(start, CHUNK_STRINGS).cast(pl.Binary).fill_null(b"").to_list()
+        found = map(xxhash.xxh3_64_intdigest, texts)
+        bits[start : start + len(texts)] = np.fromiter(found, np.uint64, len(texts))
+    bits[cells.is_null().to_numpy()] = 0
+    return bits
+
+
+def _cell_bits(cells: pl.Series) -> np.ndarray:
     if cells.dtype == pl.String:
+        head = cells.head(CHUNK_STRINGS)
+        if 2 * head.n_unique() > len(head):
+            return _string_bits(cells)
         distinct = cells.drop_nulls().unique()
-        found = [*map(xxhash.xxh3_64_intdigest, distinct.cast(pl.Binary).to_list()), 0]
         places = cells.cast(pl.Enum(distinct)).to_physical().cast(pl.UInt32)
-        return np.array(found, dtype=np.uint64)[places.fill_null(len(distinct)).to_numpy()]
-    if cells.dtype.is_temporal() or (column.kind == "identifier" and cells.dtype.is_integer()):
-        # Floats would round a long key.
+        bits = np.append(_string_bits(distinct), np.uint64(0))
+        return bits[places.fill_null(len(distinct)).to_numpy()]
+    if cells.dtype.is_temporal():
         return cells.to_physical().cast(pl.Int64).fill_null(-1).to_numpy().view(np.uint64)
     numbers = cells if cells.dtype.is_numeric() else cells.cast(pl.Float64)
     return numbers.to_numpy().astype(np.float64, copy=False).view(np.uint64)

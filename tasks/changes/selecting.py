@@ -8,6 +8,7 @@ from tablesurvey.tasks.changes.digest import Digest
 from tablesurvey.tasks.changes.digesting import content_and_keys
 from tablesurvey.tasks.changes.evidence import SURE
 from tablesurvey.tasks.changes.hashing import (
+    add_keys,
     find_copies,
     find_inserted_run,
     find_unseen,
@@ -15,7 +16,7 @@ from tablesurvey.tasks.changes.hashing import (
 )
 from tablesurvey.tasks.changes.results import Grew, Repeated
 from tablesurvey.tasks.sample import take_rows
-from tablesurvey.tasks.table import BLOCK_CELLS, Column, Table
+from tablesurvey.tasks.table import BLOCK_CELLS, Table
 
 # If more old rows than this share of the added ones are gone, rows were edited, not only added.
 MAX_DROPPED_SHARE = 0.1
@@ -35,7 +36,7 @@ class Selection:
 def mark_copies(table: Table, repeated: Repeated) -> tuple[np.ndarray, np.ndarray]:
     """Masks of the rows that were loaded again, and of those together with their originals."""
     content, keys = content_and_keys(table)
-    hashes = _hashes(table, content if repeated.keys_differ else content + keys)
+    hashes = add_keys(table, [] if repeated.keys_differ else keys, hash_rows(table, content))
     if repeated.run:
         copies = np.zeros(table.n_rows, dtype=bool)
         copies[repeated.run[0] : repeated.run[1] + 1] = True
@@ -66,10 +67,6 @@ def select_rows(
     return Selection(part, n_meant / len(rows), grew and replace(grew, n_judged=len(rows)))
 
 
-def _hashes(table: Table, columns: list[Column]) -> np.ndarray:
-    return hash_rows(table, columns, np.zeros(table.n_rows, dtype=np.uint64))
-
-
 def _find_new_rows(
     table: Table, old: Digest, names: dict[str, str], wanted: np.ndarray
 ) -> tuple[np.ndarray, Grew] | None:
@@ -82,7 +79,7 @@ def _find_new_rows(
     if len(columns) < len(found):
         return None
     places = np.flatnonzero(wanted) if not wanted.all() else None
-    hashes = _hashes(table, columns)[wanted if places is not None else slice(None)]
+    hashes = hash_rows(table, columns)[wanted if places is not None else slice(None)]
     n_added = len(hashes) - old.n_rows
 
     def located(rows: np.ndarray) -> np.ndarray:

@@ -85,4 +85,4 @@ def test_row_hashes_follow_their_definition_so_that_stored_filters_stay_valid():
     table = read_table(pl.DataFrame({"x": [2], "word": ["abc"]}))
     # The bits of the double 2.0, and the published XXH3 of "abc".
     expected = fold(fold(0, 0x4000000000000000), 0x78AF5F94892F3950)
-    assert hashing.hash_rows(table, table.columns, np.zeros(1, np.uint64)).tolist() == [expected]
+    assert hashing.hash_rows(table, table.columns).tolist() == [expected]
