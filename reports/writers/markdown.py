@@ -44,6 +44,9 @@ format:
 SCRIPTS = ("parts.js", "vega.js", "charts.js", "report.js")
 
 MARKUP = re.compile(r"""[\\`*{}\[\]<>&#$@^~|!\n\t]|(?<![^\W_])_|_(?![^\W_])|:(?=:)|(?<= ) """)
+# Tags hold any text. Where it is safe they give way to Markdown, which is easier to edit.
+SIMPLE_CODE = re.compile(r"(?<!>)<code>(\w+(?:[ .-]\w+)*)</code>(?!<)")
+SIMPLE_STRONG = re.compile(r"(?<![>*])<strong>(\w[\w ,·]*\w)</strong>(?![<*])")
 LINE_START = re.compile(r"^(?:[-+:=%( ]|\w+[.):])")
 
 
@@ -107,11 +110,11 @@ class _Writer:
         for anchor, spans in groupby(say(text).spans, lambda span: span.anchor):
             inside = "".join(_span(span) for span in spans if span.text)
             parts.append(f"[{inside}](#{anchor})" if anchor in self.html.anchors else inside)
-        return "".join(parts)
+        written = SIMPLE_STRONG.sub(r"**\1**", "".join(parts))
+        return SIMPLE_CODE.sub(r"`\1`", written)
 
 
 def _span(span: Span) -> str:
-    # Tags hold any text, where backticks and asterisks depend on what stands next to them.
     tag = TAGS.get(span.style)
     return f"<{tag}>{_escape(span.text)}</{tag}>" if tag else _escape(span.text)
 

@@ -134,3 +134,22 @@ def test_a_waiting_quarto_ends_when_its_owner_is_killed(quarto, tmp_path):
 
 def test_a_program_that_is_not_quarto_has_no_version(tmp_path):
     assert Quarto(stub(tmp_path, "hello")).version() is None
+
+
+def test_a_failed_download_is_one_message(bare, closed_port, monkeypatch):
+    for variable in ("HTTPS_PROXY", "https_proxy"):
+        monkeypatch.setenv(variable, f"http://127.0.0.1:{closed_port}")
+    for variable in ("NO_PROXY", "no_proxy"):
+        monkeypatch.delenv(variable, raising=False)
+    with pytest.raises(InputError, match="could not be installed") as raised:
+        locate(announce=lambda message: None)
+    assert "Traceback" not in str(raised.value)
+
+
+def test_python_may_lie_in_a_folder_with_spaces(quarto, tmp_path, monkeypatch):
+    linked = tmp_path / "my python"
+    linked.symlink_to(sys.executable)
+    monkeypatch.setattr(sys, "executable", str(linked))
+    with Standby(quarto) as standby:
+        standby.begin(PAGE + "Arrived")
+        assert b"Arrived" in standby.result()

@@ -37,6 +37,8 @@ HOSTILE = [
     "**b** _i_ `c` [l](x) ![i](y) $m$ @fig-a ~s~ ^u^ {.k}",
     '#panic("x") \\u{41} // c /* d */ \\ -- --- ... "q" \'r\'',
     "1. one",
+    "r 1",
+    "_a b_",
     "- dash",
     ": term | a | b",
     "(a) __x__ a_b",
@@ -107,7 +109,8 @@ def test_the_pdf_shows_text_as_typed(folder):
         return "".join(unicodedata.normalize("NFKC", words).split())
 
     pages = PdfReader(folder / "report.pdf").pages
-    printed = squeezed("".join(page.extract_text() for page in pages))
+    unnumbered = (page.extract_text().removesuffix(str(n)) for n, page in enumerate(pages, 1))
+    printed = squeezed("".join(unnumbered))
     assert [words for words in HOSTILE if printed.count(squeezed(words)) < TIMES_EACH] == []
     assert sum(len(page.images) for page in pages) >= len(HOSTILE)
 
