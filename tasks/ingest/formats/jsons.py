@@ -7,6 +7,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import polars as pl
 
 from tablesurvey.tasks.ingest.formats.frames import from_named
@@ -42,7 +43,7 @@ def _documents(path: Path) -> Iterator[Any]:
                 if not line.strip():
                     continue
                 try:
-                    document = _DECODER.decode(line)
+                    document = _decode(line)
                 except json.JSONDecodeError:
                     yield from _series(line + file.read())
                     return
@@ -53,6 +54,14 @@ def _documents(path: Path) -> Iterator[Any]:
             line_number = n_lines - 1 + getattr(error, "lineno", 1)
             cause = getattr(error, "msg", "a number has too many digits")
             raise InputError(f"Line {line_number:,} is not valid JSON: {cause}.") from error
+
+
+def _decode(line: str) -> Any:
+    try:
+        return msgspec.json.decode(line)
+    except msgspec.DecodeError:
+        # Three times slower, but it takes the NaN and Infinity that Python writes.
+        return _DECODER.decode(line)
 
 
 def _series(text: str) -> Iterator[Any]:

@@ -58,10 +58,12 @@ _REWRITES = (
         "${4}-${1}${2}${3}-01",
     ),
 )
+_DIGITS_ONLY = r"^[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}[ 0-9:]*$"  # needs no rewriting
 _ISO_DATE = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _ISO_CLOCK = r"[0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]{1,9})?"
 _ISO_FORMATS = {
     f"{_ISO_DATE}$": "%Y-%m-%d",
+    f"{_ISO_DATE} (?:[01][0-9]|2[0-3]):[0-9]{{2}}$": "%Y-%m-%d %H:%M",
     **{f"{_ISO_DATE}{t}{_ISO_CLOCK}$": f"%Y-%m-%d{t}%H:%M:%S%.f" for t in "T "},
     **{
         f"{_ISO_DATE}{t}{_ISO_CLOCK}(?:Z|[+-][0-9:]{{2,5}})$": f"%Y-%m-%d{t}%H:%M:%S%.f%#z"
@@ -81,10 +83,11 @@ def read_dates(text: pl.Series) -> pl.DataFrame:
             return pl.DataFrame(
                 dict.fromkeys(ORDERS, moments.dt.replace_time_zone(None))
             ).with_columns(zoned=pl.lit("z" in layout), dotted=False, short_year=False)
-    spelt = text.str.normalize("NFKC").str.to_lowercase()
-    for pattern, replacement in _REWRITES:
-        spelt = spelt.str.replace_all(pattern, replacement)
-    return _moments(spelt.str.extract_groups(_MOMENT).struct.unnest())
+    if not text.str.contains(_DIGITS_ONLY).all():
+        text = text.str.normalize("NFKC").str.to_lowercase()
+        for pattern, replacement in _REWRITES:
+            text = text.str.replace_all(pattern, replacement)
+    return _moments(text.str.extract_groups(_MOMENT).struct.unnest())
 
 
 def read_times(text: pl.Series) -> pl.DataFrame:
@@ -153,8 +156,11 @@ def _moments(fields: pl.DataFrame) -> pl.DataFrame:
 def _date(year: pl.Expr, month: pl.Expr, day: pl.Expr) -> pl.Expr:
     century = pl.when(year < CENTURY_PIVOT).then(2000).otherwise(1900)
     full_year = pl.when("short_year").then(year + century).otherwise(year)
-    text = pl.format("{}-{}-{}", pl.when(full_year >= 1000).then(full_year), month, day)
-    return text.str.to_date("%Y-%m-%d", strict=False).cast(pl.Datetime("us"))
+    # `pl.date` raises on 30 February, so count from the first and see whether the month holds.
+    valid = (full_year >= 1000) & month.is_between(1, 12) & day.is_between(1, 31)
+    first = pl.datetime(pl.when(valid).then(full_year), pl.when(valid).then(month), 1)
+    moment = first + pl.duration(days=day - 1)
+    return pl.when(moment.dt.day() == day).then(moment)
 
 
 def _whole(field: str) -> pl.Expr:

@@ -18,7 +18,9 @@ STYLES = {"number": MARKS, "date": ORDERS, "time": ("time",)}
 
 # What a text of each family must at least look like. It spares most columns the full readers.
 _OUTLINES: dict[Family, str] = {
-    "number": r"^(?:[^\d]{0,5}\d[\d\s.,'’．，]*(?:[eE][+-]?\d+)?[^\d]{0,5}|[+-]?(?i:inf|infinity|∞))$",
+    "number": (
+        r"^[^\d]{0,5}\d[\d\s.,'’．，]*(?:[eE][+-]?\d+)?[^\d]{0,5}$|^[+-]?(?i:inf|infinity|∞)$"
+    ),
     "date": (
         r"\d[-/.年년 M]\s?\d.*\d|\d.{0,4}\p{L}{3}.*\d\d|\p{L}{3}[-/. ]+(?:\d.*)?\d\d"
         r"|\d{8}T|\d{4}-\p{L}{3}"

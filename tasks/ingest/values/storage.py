@@ -85,11 +85,11 @@ def _portable(dtype: AnyType) -> AnyType:
 def _portable_values(values: pl.Expr, dtype: AnyType) -> pl.Expr:
     if isinstance(dtype, pl.Struct):
         keyed = values.struct.rename_fields([key(place) for place in range(len(dtype.fields))])
-        fields = {
-            key(place): _portable_values(keyed.struct.field(key(place)), field.dtype)
+        fields = [
+            _portable_values(keyed.struct.field(key(place)), field.dtype).alias(key(place))
             for place, field in enumerate(dtype.fields)
-        }
-        named = pl.struct(**fields).struct.rename_fields([field.name for field in dtype.fields])
+        ]
+        named = pl.struct(fields).struct.rename_fields([field.name for field in dtype.fields])
         return pl.when(values.is_not_null()).then(named)
     if isinstance(dtype, pl.List | pl.Array):
         items = values.arr.to_list() if isinstance(dtype, pl.Array) else values

@@ -97,6 +97,12 @@ def test_spellings_of_moments_months_and_times(column, cell, value):
     assert column([cell])[:2] == ("datetime", [value])
 
 
+def test_a_day_that_does_not_exist_is_a_reported_stray(column):
+    _, values, notes = column(["29/02/2024"] * 30 + ["29/02/2023"])
+    assert values[-2:] == [date(2024, 2, 29), None]
+    assert notes["stray"].examples == ("29/02/2023",)
+
+
 def test_one_late_date_settles_the_order_of_all(column):
     assert column(["01/02/2024"] * 500 + ["13/02/2024"])[1][0] == date(2024, 2, 1)
     assert column(["01/02/2024"] * 500 + ["02/13/2024"])[1][0] == date(2024, 1, 2)
