@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 import tempfile
+import weakref
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -41,6 +42,14 @@ def find_quarto(settings: Settings) -> Quarto:
     return locate(settings.quarto, settings.download_quarto, lambda m: print(m, file=sys.stderr))
 
 
+class OwnFolder:
+    """A temporary folder that lasts for as long as something refers to it."""
+
+    def __init__(self) -> None:
+        self.path = Path(tempfile.mkdtemp(prefix="tablesurvey-"))
+        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+
+
 class Survey:
     """What `tablesurvey.survey` returns. It prints its findings, and shows in a notebook."""
 
@@ -50,14 +59,14 @@ class Survey:
         provenance: Provenance,
         report: Findings | Path,
         rows: object,
-        scratch: tempfile.TemporaryDirectory[str] | None = None,
+        scratch: OwnFolder | None = None,
     ) -> None:
         """`report` is a stored folder, or the findings to render. `rows` is a Table or a source."""
         self.outputs = outputs
         self._provenance = provenance
         self._report = report
         self._rows = rows
-        self._scratch = scratch or tempfile.TemporaryDirectory(prefix="tablesurvey-")
+        self._scratch = scratch or OwnFolder()
 
     @classmethod
     def stored_in(cls, folder: Path, source: object = None) -> "Survey":
@@ -178,7 +187,7 @@ class Survey:
     def _table(self) -> Table:
         if isinstance(self._rows, Table):
             return self._rows
-        return self._provenance.read_again(self._rows, Path(self._scratch.name))
+        return self._provenance.read_again(self._rows, self._scratch.path)
 
     def _rendered(self, name: str) -> Path:
         if isinstance(self._report, Path):
@@ -186,9 +195,9 @@ class Survey:
                 raise InputError(f"This survey was stored without {name}. Run it again with pdf.")
             return self._report / name
         pdf = name.endswith(".pdf")
-        if found := next(Path(self._scratch.name).glob(f"report-*/{name}"), None):
+        if found := next(self._scratch.path.glob(f"report-*/{name}"), None):
             return found
-        folder = Path(tempfile.mkdtemp(prefix="report-", dir=self._scratch.name))
+        folder = Path(tempfile.mkdtemp(prefix="report-", dir=self._scratch.path))
         render(self._report, folder, find_quarto(self._provenance.settings), pdf)
         return folder / name
 

@@ -16,7 +16,7 @@ from tablesurvey.flows.store.provenance import Provenance
 from tablesurvey.flows.store.workspace import Workspace
 from tablesurvey.flows.wiring import Scratch, analyse, heading_for, read_source
 from tablesurvey.reports.summary import change_entry
-from tablesurvey.results import Survey, find_quarto
+from tablesurvey.results import OwnFolder, Survey, find_quarto
 from tablesurvey.tasks import ingest
 from tablesurvey.tasks.changes import compare_digests
 from tablesurvey.tasks.options.reading import ReadOptions
@@ -94,6 +94,14 @@ def compare(old: Any, new: Any, **settings: Any) -> list[dict[str, Any]]:
         old = survey(old, **settings)
     if not isinstance(new, Survey):
         return survey(new, previous=old, **settings).to_dict()["changes"]
+    before, after = old.to_dict(), new.to_dict()
+    earlier, later = before["dataset"], after["dataset"]
+    private = after["private"] or settings.get("private", False)
+    follows = (earlier["name"], f"v{earlier['version']}") == (later["name"], later["baseline"])
+    if follows and after["private"] == private:
+        return after["changes"]  # That survey had the rows at hand, which tell more than a digest.
+    if private:
+        raise InputError("A private comparison needs the newer table's source, not its survey.")
     changes = compare_digests(old.outputs.digest, new.outputs.digest, old.label)
     return [change_entry(change) for change in changes.entries]
 
@@ -103,8 +111,8 @@ def survey_in_memory(
 ) -> Survey:
     baseline = previous.outputs.as_baseline(previous.label) if previous else None
     # A table too large for memory is scanned from here for as long as the Survey lives.
-    folder = tempfile.TemporaryDirectory(prefix="tablesurvey-")
-    scratch = Scratch(Path(folder.name))
+    folder = OwnFolder()
+    scratch = Scratch(folder.path)
     with thread_pool(progress) as submit:
         ingested = read_source(submit, source, settings, scratch)
         fetched = ingested.fetched.result()

@@ -1,5 +1,6 @@
 """Small steps that hand one stage's result to the next in the form that it asks for."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -43,6 +44,11 @@ def narrow(
     return ingest.narrow(reading.table, ignore, where, weight, scratch)
 
 
+def content(table: Table) -> str:
+    """A snapshot is named after the rows that it holds, so its folder does not matter."""
+    return repr(replace(table, rows=Path(cast(Path, table.rows).name)))
+
+
 def gather_findings(
     heading: Heading,
     private: bool,
@@ -63,8 +69,12 @@ def gather_findings(
         sample.complete,
         tuple(table.scan().select(c.key for c in table.columns).head(FIRST_ROWS).collect().rows()),
     )
-    kept = {column.name for column in table.columns}
-    notes = tuple(note for note in reading.notes if not note.columns or kept & {*note.columns})
+    ignored = set(table.ignored)
+    notes = tuple(
+        replace(note, examples=()) if ignored & {*note.columns} else note
+        for note in reading.notes
+        if not note.columns or {*note.columns} - ignored
+    )
     choices = () if isinstance(prepared, Skipped) else prepared.choices
     findings = Findings(heading, extent, notes, choices, *results)
     return redact(findings, table, sample, bins) if private else findings

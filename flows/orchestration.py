@@ -123,7 +123,7 @@ def _received(argument: object) -> Keyed:
 
 def _files_named_by(value: object) -> list[Path]:
     match value:
-        case Reading(table=Table(rows=Path() as file)) | Table(rows=Path() as file):
+        case Reading(table=Table(rows=Path() as file)):
             return [file]
         case Path():
             return [file for file in value.rglob("*") if file.is_file()]

@@ -90,7 +90,8 @@ def analyse(
         return submit(Step(stage, function), *arguments)
 
     narrowing = (settings.ignore, settings.where, settings.weight, scratch.results)
-    table = step("read", bundling.narrow, reading, *narrowing)
+    # A row filter may name today's date, so it is never taken from the cache.
+    table = submit(Step("read", bundling.narrow, identify=bundling.content), reading, *narrowing)
     # A wrong name should end the run at once, and be the one error that is reported.
     for name in left_out:
         table.result().column(name)

@@ -15,7 +15,6 @@ from tablesurvey.flows.config import Job
 from tablesurvey.flows.seam import Progress
 from tablesurvey.flows.settings import Settings
 from tablesurvey.reports.quarto import Standby, locate
-from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.terminal import note, print_json, print_sentences, printable, showing_progress
 
 if TYPE_CHECKING:
@@ -117,9 +116,7 @@ def compare(
 
     before, _ = open_or_survey(old, None)
     after, is_stored = open_or_survey(new, before)
-    if is_stored and given.get("private"):
-        raise InputError("--private needs NEW to be a source, since it redacts a new survey.")
-    changes = surveying.compare(before, after) if is_stored else after.to_dict()["changes"]
+    changes = surveying.compare(before, after, **given) if is_stored else after.to_dict()["changes"]
     if as_json:
         print_json({"changes": changes})
     else:

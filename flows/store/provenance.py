@@ -23,7 +23,7 @@ class Provenance:
         if source is None and self.origin is None:
             raise InputError("This survey was made from a table in memory. Give that as source.")
         options = self.settings.part(ReadOptions)
-        fetched = fetch(self.origin if source is None else source, options, scratch)
+        fetched = fetch(self._source() if source is None else source, options, scratch)
         table = read(fetched, options, scratch, False).table
         if table.digest != self.digest:
             raise InputError(
@@ -32,6 +32,12 @@ class Provenance:
             )
         settings = self.settings
         return narrow(table, settings.ignore, settings.where, settings.weight, scratch)
+
+    def _source(self) -> str:
+        """A database's origin ends in the name of its table or query, which the settings hold."""
+        origin = str(self.origin)
+        part = "query-" if self.settings.query and not self.settings.table else self.settings.table
+        return origin.rpartition(f"#{part}")[0] or origin
 
 
 def save_provenance(provenance: Provenance, folder: Path) -> None:

@@ -117,3 +117,12 @@ def test_heavy_libraries_load_only_when_needed(penguins_csv, code, absent):
     script = f"import sys; {code}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script, penguins_csv], text=True)
     assert "tablesurvey" in loaded and not absent & set(loaded.split())
+
+
+def test_a_stored_survey_reads_its_database_table_again(parcels, tmp_path):
+    with duckdb.connect(tmp_path / "shop.duckdb") as database:
+        database.from_arrow(parcels().to_arrow()).create("parcels")
+    chosen = {"table": "parcels", "where": "depot = 'north'", "variants": "auto"}
+    tablesurvey.survey(tmp_path / "shop.duckdb", workspace=tmp_path, **chosen)
+    rows = tablesurvey.open_survey("parcels", tmp_path).labelled()
+    assert rows["mass"].equals(parcels().filter(depot="north")["mass"])
