@@ -24,7 +24,7 @@ SHADE = alt.Color("shade:Q", scale=alt.Scale(range="ramp", domain=[0, 99]), lege
 
 
 def projection(x_title: str, y_title: str, height: int) -> alt.LayerChart:
-    """Data "cells" are dots, with an area for `n` rows, and "labels" are at the centroids."""
+    """Data "cells" are dots, with an area for `n` rows, and "labels" stand among them."""
     frame: dict[str, Any] = {"labels": False, "ticks": False, "grid": False, "titlePadding": 6}
     x = X.axis(title=x_title, titleLimit=alt.ExprRef("width"), **frame)
     y = Y.axis(title=y_title, titleLimit=height, **frame)

@@ -18,7 +18,6 @@ from tablesurvey.reports import document
 
 GREY = document.GREY
 ACCENT = document.ACCENT
-WARNING = "#d9730d"
 BAND = 20
 LABEL_WIDTH = 150  # pixels, after which a long name is cut short; the tooltip has all of it
 

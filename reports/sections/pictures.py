@@ -52,7 +52,7 @@ class Knot:
 def projection_chart(view: MapView, knots: Sequence[Knot], height: int) -> Chart:
     cells = view.projection.by_leaf
     dots = _dots(cells)
-    points = _apart([_scaled(cells, *knot.point) for knot in knots], knots)
+    points = _apart([_on_own_dot(_scaled(cells, *k.point), k, dots) for k in knots], knots)
     labels = (knot.badge(i, *points[i]) for i, knot in enumerate(knots))
     data = _dot_data(dots, dots.x, dots.y, knots) | {"labels": list(chain(*labels))}
     titles = [
@@ -213,6 +213,15 @@ def _dots(cells: Cells) -> Cells:
     kept = random.permutation(kept)
     right, up = random.uniform(-0.5, 0.5, (2, len(kept))) / GRID_SIZE
     return Cells(x[kept] + right, y[kept] + up, labels[kept], n_rows[kept])
+
+
+def _on_own_dot(point: Point, knot: Knot, dots: Cells) -> Point:
+    """A centroid may lie among other rows, or none, so a label goes to the nearest of its own."""
+    own = np.flatnonzero(np.isin(dots.labels, knot.leaves))
+    if not len(own):
+        return point
+    nearest = own[np.hypot(dots.x[own] - point[0], dots.y[own] - point[1]).argmin()]
+    return dots.x[nearest], dots.y[nearest]
 
 
 def _apart(points: Sequence[Point], knots: Sequence[Knot]) -> list[Point]:

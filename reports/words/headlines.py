@@ -82,10 +82,10 @@ def _size(findings: Findings) -> Text:
     if findings.heading.weight:
         total = f" they count as {count(profile.n_rows, 'row')}."
         parts += [" Weighted by ", code(findings.heading.weight), total]
-    missing = sum(column.missing_share for column in profile.columns) / len(profile.columns)
-    return say(
-        *parts, f" {percent(missing)} of cells are missing." if missing else " No cell is missing."
-    )
+    if not (n_missing := sum(column.n_missing for column in profile.columns)):
+        return say(*parts, " No cell is missing.")
+    share = percent(n_missing / sum(column.n_rows for column in profile.columns))
+    return say(*parts, f" {count(n_missing, 'cell is', 'cells are')} missing ({share}).")
 
 
 def _verdict(findings: Findings, named: Named | Skipped) -> Text:
@@ -95,10 +95,12 @@ def _verdict(findings: Findings, named: Named | Skipped) -> Text:
     sentence = say(_lead(short_verdict(clustering), "clusters"), f": {verdict_meaning(clustering)}")
     if isinstance(findings.variants, Skipped):
         return sentence
+    checks = variants.headlines(findings.variants)
     if findings.variants.conclusion == "no_clusters":
-        n_variants = len(findings.variants.variants)
-        return say(sentence, " ", link(f"All {n_variants} preprocessings agree", "variants"), ".")
-    return join([sentence, *variants.headlines(findings.variants)[:1]])
+        agreement = f"All {len(findings.variants.variants)} ways of scaling the variables agree"
+        return say(sentence, " ", link(agreement, "variants"), ".")
+    gloss = "(A preprocessing is a way to scale the variables.)" if checks else ""
+    return join([sentence, *checks[:1], gloss])
 
 
 def _clusters(named: Named | Skipped) -> Ranked:
@@ -151,7 +153,7 @@ def _changes(findings: Findings) -> Ranked:
     if isinstance(findings.changes, Skipped):
         return
     ranks = (ALWAYS, PRESSING if len(findings.changes.alarms) > 1 else SPARE)
-    leads = ("Since the last version", "Also changed")
+    leads = (f"Since {findings.changes.baseline}", "Also changed")
     for rank, lead, sentence in zip(
         ranks, leads, changes.headlines(findings.changes), strict=False
     ):
@@ -159,9 +161,10 @@ def _changes(findings: Findings) -> Ranked:
 
 
 def _alerts(findings: Findings) -> Ranked:
-    alerts = findings.alerts
+    # Correlations have a headline of their own.
+    alerts = [alert for alert in findings.alerts if alert.kind != "correlation"]
     if not alerts:
-        yield PRESSING, say(_lead("No alerts", "alerts"), ": none of the checks found a fault.")
+        yield PRESSING, say(_lead("No faults", "alerts"), " were found by any of the checks.")
         return
     lead = "Good to know" if alerts[0].severity == "low" else "Check first"
     yield ALWAYS, say(_lead(lead, "alerts"), ": ", _briefly(alerts[0]))

@@ -116,7 +116,7 @@ class _Writer:
         parts = []
         for places in _runs_that_fit(lengths):
             sides = _array("right" if numeric[i] else "left" for i in places)
-            widths = _array(_column_width(lengths[i]) for i in places)
+            widths = _array(_column_width(lengths[i], plain(grid.header[i])) for i in places)
             cells = _array(f"[{self.inline(row[i])}]" for row in rows for i in places)
             parts.append(f"#sheet({sides}, {widths}, {cells})")
         if note := grid.full_note():
@@ -152,9 +152,11 @@ def _runs_that_fit(lengths: Sequence[int]) -> list[list[int]]:
     return runs
 
 
-def _column_width(length: int) -> str:
-    """Columns of long text share the room that the short ones leave."""
-    return "auto" if length <= SHORT_CELL else f"{min(length, LINE_LENGTH // 2)}fr"
+def _column_width(length: int, heading: str) -> str:
+    """Long text shares the room that the rest leaves. A heading wraps rather than widen it."""
+    if length > SHORT_CELL:
+        return f"{min(length, LINE_LENGTH // 2)}fr"
+    return "auto" if len(heading) <= length + 3 else f"{length * 0.62:.1f}em + 12pt"
 
 
 def _longest_word(text: str) -> int:
