@@ -27,7 +27,7 @@ def cut_leaves(
     among: np.ndarray | None = None,
     again: bool = False,
 ) -> tuple[list[Cut], np.ndarray]:
-    """Make the cuts that gain most, and give the new leaves. With `again`, halves may be cut too."""
+    """The cuts that gain most, and the new leaves. With `again`, halves may be cut too."""
     leaves = leaves.copy()
     n_leaves = int(leaves.max()) + 1
     chosen = range(n_leaves) if among is None else among.tolist()

@@ -46,8 +46,8 @@ def find_clusters(
     if isinstance(fitted, Skipped):
         return fitted
     matrix = np.vstack([prepared.matrix, prepared.rest])
-    usable = np.flatnonzero(~np.isnan(matrix).all(axis=1))
-    rows = np.flatnonzero(fitted.winners >= 0)[:SEARCH_ROWS]
+    usable = prepared.evidence[~np.isnan(matrix).all(axis=1)[prepared.evidence]]
+    rows = usable[usable < len(prepared.matrix)][:SEARCH_ROWS]
     space = fit_space(prepared.matrix, fitted)
     cloud = gather_cloud(prepared, fitted, space, rows)
     found = search(cloud, n_clusters)
@@ -75,6 +75,7 @@ def find_clusters(
     )
     leaves = np.full(len(matrix), -1, dtype=np.int16)
     leaves[usable] = tree.leaves
+    leaves[leaves < 0] = model.locate(matrix[leaves < 0])[0]
     separation = _separation(found, tree.hierarchy.clusters, tree.leaves)
     return Clustering(verdict, tree.hierarchy, model, leaves, separation, n_clusters)
 

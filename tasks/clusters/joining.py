@@ -14,6 +14,8 @@ from tablesurvey.tasks.valleys import Valley, find_valley
 CLOSE_SLIGHT_DEPTH = 0.5
 # A border is not nearly empty if this share of the rows beside it lie on it.
 BUSY_SHARE = 0.1
+# With this share of the smaller group on the border, a search for a valley would be wasted.
+FUSED_SHARE = 0.33
 # A straight valley this strong needs no second look.
 SURE = 5.0
 # Below this strength two groups join at once. Closer calls wait, and the weakest goes first.
@@ -60,9 +62,7 @@ class Patchwork:
         valley = straight_valley(self.cloud, *rows)
         if valley.strength < SURE and len(first) + len(second) > 2:
             valley = self._look_closer(first, second, valley)
-        # Pieces follow chance gaps, the more so with few rows in many dimensions.
-        luck = (3 + math.sqrt(self.centres.shape[1])) / math.sqrt(min(map(len, rows)))
-        return Valley(valley.strength - luck, valley.depth)
+        return less_luck(valley, self.cloud, *rows)
 
     def _look_closer(self, first: np.ndarray, second: np.ndarray, valley: Valley) -> Valley:
         """Pool the pieces that touch, so that the border may bend as it likes."""
@@ -91,6 +91,12 @@ class Patchwork:
         return np.concatenate([self.rows[piece] for piece in pieces])
 
 
+def less_luck(valley: Valley, cloud: Cloud, first: np.ndarray, second: np.ndarray) -> Valley:
+    """Borders follow chance gaps, the more so with few rows in many dimensions."""
+    luck = (3 + math.sqrt(cloud.points.shape[1])) / math.sqrt(min(len(first), len(second)))
+    return Valley(valley.strength - luck, valley.depth)
+
+
 def join_groups(cloud: Cloud, pieces: np.ndarray, labels: np.ndarray, bar: float) -> Joined:
     """Go from the tightest contact down, and join labels unless a valley of `bar` parts them.
 
@@ -110,8 +116,9 @@ def join_groups(cloud: Cloud, pieces: np.ndarray, labels: np.ndarray, bar: float
     while True:
         if untested.any():
             a, b = divmod(int(untested.argmax()), n_labels)
+            fused = untested[a, b] > FUSED_SHARE and bar > 0
             untested[a, b] = untested[b, a] = 0
-            if min(sizes[a], sizes[b]) >= cloud.min_rows:
+            if min(sizes[a], sizes[b]) >= cloud.min_rows and not fused:
                 sides = (np.flatnonzero(groups[cell_labels] == group) for group in (a, b))
                 valleys[a, b] = patchwork.valley(*sides)
                 if valleys[a, b].strength >= min(bar, DOUBTFUL):

@@ -8,6 +8,10 @@ from tablesurvey.tasks.clusters.cloud import Cloud
 
 # Tails this heavy keep a stray row from bending a component, yet fit a normal cloud well.
 DEGREES = 8.0
+# A component's shape is pulled towards the common one, as if by this many rows a dimension.
+PRIOR_ROWS = 3.0
+# No axis of a component has less than this share of its mean variance.
+FLOOR = 0.002
 
 
 @dataclass(frozen=True)
@@ -40,10 +44,6 @@ def terms(points: np.ndarray) -> np.ndarray:
     return expanded
 
 
-PRIOR_ROWS = 3.0
-FLOOR = 0.002
-
-
 def fit_mixture(cloud: Cloud, labels: np.ndarray, n_rounds: int) -> tuple[Mixture, np.ndarray]:
     """Expectation-maximisation from one component a label; also each point's component."""
     expanded = terms(cloud.points)
@@ -61,6 +61,7 @@ def fit_mixture(cloud: Cloud, labels: np.ndarray, n_rounds: int) -> tuple[Mixtur
 
 
 def _maximise(sizes: np.ndarray, sums: np.ndarray, cloud: Cloud) -> Mixture:
+    """The components with these numbers of rows and these weighted sums of `terms`."""
     n_dims = cloud.points.shape[1]
     upper = np.triu_indices(n_dims + 1)
     moments = np.empty((len(sizes), n_dims + 1, n_dims + 1))

@@ -8,6 +8,8 @@ from tablesurvey.tasks.som.winners import sum_by_winner
 # There are √n pieces up to this many, which is a few for each of thirty clusters.
 MAX_PIECES = 90
 N_ROUNDS = 4
+# Up to this many labels, a matrix product sums their points faster than counting does.
+FEW_LABELS = 16
 
 
 def squared_distances(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
@@ -20,8 +22,12 @@ def squared_distances(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
 def centres_of(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """The mean point of each label that has one."""
     sizes = np.bincount(labels)
-    sums = sum_by_winner(points, labels, len(sizes))
-    return (sums[sizes > 0] / sizes[sizes > 0, None]).astype(np.float32)
+    present = np.flatnonzero(sizes)
+    if len(sizes) <= FEW_LABELS:
+        sums = (present[:, None] == labels).astype(np.float32) @ points
+    else:
+        sums = sum_by_winner(points, labels, len(sizes))[present]
+    return (sums / sizes[present, None]).astype(np.float32)
 
 
 def settle(points: np.ndarray, centres: np.ndarray, n_rounds: int) -> np.ndarray:

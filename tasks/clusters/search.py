@@ -71,15 +71,20 @@ def _recommend(
     if not cloud.grain.few_values.any():
         return joined.groups, True
     sizes = np.bincount(borders.labels) / len(borders.labels)
-    tries = [
-        join_groups(cloud.regrain(factor), pieces, borders.labels, MAKE).groups
-        for factor in STRICT_GRAINS
-    ]
-    clusters = tries[0]
-    for eased in (*tries[1:], joined.groups):
+    clusters = np.zeros(borders.n_groups, dtype=np.intp)
+    firm = False
+    for factor in (*STRICT_GRAINS, 1):
         dominant = np.bincount(clusters, sizes)[clusters] > DOMINANT_SHARE
-        clusters = renumber(np.where(dominant, clusters.max() + 1 + eased, clusters))
-    return clusters, bool(tries[0].any())
+        if not dominant.any():
+            break
+        eased = (
+            joined
+            if factor == 1
+            else join_groups(cloud.regrain(factor), pieces, borders.labels, MAKE)
+        )
+        firm |= factor == STRICT_GRAINS[0] and eased.n_groups > 1
+        clusters = renumber(np.where(dominant, clusters.max() + 1 + eased.groups, clusters))
+    return clusters, firm
 
 
 def convinces(joined: Joined) -> bool:

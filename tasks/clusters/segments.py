@@ -9,7 +9,7 @@ from tablesurvey.tasks.clusters.pieces import centres_of, settle, squared_distan
 MAX_SEGMENTS = 8
 # A slice smaller than this is a few stray rows, which would flatter the silhouette.
 MIN_SHARE = 0.03
-# Rows on which slicings are compared.
+# Slicings are fitted to so many rows, and their silhouettes taken over so many of those.
 N_ROWS = 1500
 N_SILHOUETTE = 500
 

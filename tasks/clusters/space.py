@@ -8,6 +8,7 @@ from tablesurvey.tasks.som.axes import MAX_EXACT_COLUMNS
 from tablesurvey.tasks.som.fitting import FittedMap
 from tablesurvey.tasks.som.winners import find_winners, sum_by_winner
 
+# Later axes hold mostly noise, and each costs the valley tests some power.
 MAX_DIMENSIONS = 12
 ROWS_PER_DIMENSION = 10
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from tablesurvey.tasks.clusters.cloud import Cloud, members, renumber
-from tablesurvey.tasks.clusters.joining import join_groups
+from tablesurvey.tasks.clusters.cloud import Cloud, members
+from tablesurvey.tasks.clusters.joining import less_luck
+from tablesurvey.tasks.clusters.straight import straight_valley
 
 MIN_ROWS = 30
 # The direction is sought among this many rows, and in one dimension for so many of them.
@@ -21,15 +22,18 @@ def split_groups(cloud: Cloud, labels: np.ndarray, bar: float) -> np.ndarray:
         if len(rows) < MIN_ROWS:
             continue
         group = cloud.take(rows)
-        sides = _most_distinct_halves(group)
-        if join_groups(group, sides, sides, bar).n_groups > 1:
-            labels[rows[sides == 1]] = n_groups
+        beyond = _most_distinct_half(group)
+        halves = np.flatnonzero(~beyond), np.flatnonzero(beyond)
+        if min(map(len, halves)) < cloud.min_rows:
+            continue
+        if less_luck(straight_valley(group, *halves), group, *halves).strength >= bar:
+            labels[rows[beyond]] = n_groups
             n_groups += 1
-            waiting += [rows[side] for side in members(sides)]
+            waiting += [rows[half] for half in halves]
     return labels
 
 
-def _most_distinct_halves(cloud: Cloud) -> np.ndarray:
+def _most_distinct_half(cloud: Cloud) -> np.ndarray:
     """Two-means on whitened points, where no direction wins by being long, from many starts.
 
     The starts are the principal axes, and the axes of the fourth moments, along which groups
@@ -51,4 +55,4 @@ def _most_distinct_halves(cloud: Cloud) -> np.ndarray:
         moves, cuts = inside - outside, (inside**2 - outside**2).sum(axis=0) / 2
         sides = head @ moves > cuts
     best = (moves * sums).sum(axis=0).argmax()
-    return renumber((white @ moves[:, best] > cuts[best]).astype(np.intp))
+    return white @ moves[:, best] > cuts[best]

@@ -1,5 +1,7 @@
 """Whether the clusters come back when they are sought again in part of the rows."""
 
+import math
+
 import numpy as np
 
 from tablesurvey.tasks.clusters.agreement import adjusted_rand, cross_count
@@ -12,7 +14,10 @@ from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.prepare import Prepared
 from tablesurvey.tasks.som.fitting import FittedMap
 
-N_RESAMPLES = 3
+# Resamples of few rows overlap and differ by luck, so there are more of them.
+N_RESAMPLES_SMALL = 3
+N_RESAMPLES_LARGE = 2
+SMALL_ROWS = 1000
 RESAMPLE_SHARE = 0.8
 MAX_ROWS = 2000
 # A small cluster keeps this many rows, or it would vanish only because the resample is small.
@@ -30,10 +35,12 @@ def measure_stability(
     if isinstance(clustering, Skipped):
         return clustering
     hierarchy, n_clusters = clustering.hierarchy, len(clustering.hierarchy.clusters)
-    groups = hierarchy.groups(clustering.leaves[: len(prepared.matrix)])
+    usable = prepared.evidence[prepared.evidence < len(prepared.matrix)]
+    usable = usable[clustering.leaves[usable] >= 0]
+    groups = hierarchy.groups(clustering.leaves[usable])
     matches, agreements = [], []
-    for seed in range(N_RESAMPLES):
-        rows = _resample(groups, np.random.default_rng(seed))
+    for seed in range(N_RESAMPLES_SMALL if len(groups) <= SMALL_ROWS else N_RESAMPLES_LARGE):
+        rows = usable[_resample(groups, np.random.default_rng(seed))]
         cloud = gather_cloud(prepared, fitted, clustering.model.space, rows)
         found = add_rare(cloud, search(cloud, n_clusters), cloud.points)
         repeat = grow_tree(
@@ -49,23 +56,17 @@ def measure_stability(
         agreements.append(
             adjusted_rand(shared[[node.index for node in hierarchy.clusters]][:, level])
         )
-    return Stability(
-        tuple(np.mean(matches, axis=0).tolist()), float(np.mean(agreements)), N_RESAMPLES
-    )
+    by_node = tuple(np.mean(matches, axis=0).tolist())
+    return Stability(by_node, float(np.mean(agreements)), len(matches))
 
 
 def _resample(groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    usable = np.flatnonzero(groups >= 0)
-    share = min(RESAMPLE_SHARE, MAX_ROWS / len(usable))
-    parts = [
-        rng.permutation(rows)[
-            : int(
-                np.ceil(max(share * len(rows), min(MIN_CLUSTER_ROWS, RESAMPLE_SHARE * len(rows))))
-            )
-        ]
-        for rows in members(groups[usable])
-    ]
-    return usable[np.sort(np.concatenate(parts))]
+    """A share of each cluster's rows, without replacement: twins would look like structure."""
+    parts = []
+    for rows in members(groups):
+        size = max(MAX_ROWS * len(rows) / len(groups), MIN_CLUSTER_ROWS)
+        parts.append(rng.permutation(rows)[: math.ceil(min(size, RESAMPLE_SHARE * len(rows)))])
+    return np.sort(np.concatenate(parts))
 
 
 def _contents(hierarchy: Hierarchy) -> np.ndarray:

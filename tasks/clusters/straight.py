@@ -26,7 +26,7 @@ def straight_valley(cloud: Cloud, first: np.ndarray, second: np.ndarray) -> Vall
     move = _mean(points[len(first) :]) - _mean(points[: len(first)])
     step = cloud.grain.step_along(direction, move)
     valley = find_valley(places, low, high, step)
-    if valley.strength <= 0:
+    if valley.strength <= 0:  # no fit of bells could make a border of it
         return valley
     # Rows of discrete values leave the line by whole steps, which is no bend.
     if valley.depth < BEND_DEPTH and step < BEND_STEP_SHARE * (high - low):
@@ -64,8 +64,12 @@ def _discriminate(
 def _two_bells_lead(places: np.ndarray, sides: tuple[np.ndarray, np.ndarray]) -> float:
     """Log-likelihood a row of a bell for each side, less that of one bell or one flat stretch."""
     shares = [len(side) / len(places) for side in sides]
-    two = sum(p * math.log(side.std() / p + 1e-12) for p, side in zip(shares, sides, strict=True))
-    one = min(float(places.std()), float(np.ptp(places)) / math.sqrt(2 * math.pi * math.e))
+    two = sum(
+        p * math.log(_deviation(side) / p + 1e-12) for p, side in zip(shares, sides, strict=True)
+    )
+    one = min(
+        _deviation(places), float(places.max() - places.min()) / math.sqrt(2 * math.pi * math.e)
+    )
     return math.log(one) - two
 
 
@@ -83,9 +87,16 @@ def _bends(points: np.ndarray, n_first: int, between: np.ndarray, line: np.ndarr
     return bool(on_both_sides or on_one_side)
 
 
+# NumPy's own mean, deviation and median cost several times as much on the few rows of most tests.
+
+
 def _mean(points: np.ndarray) -> np.ndarray:
-    """As a matrix product, which is several times quicker than `mean(axis=0)` on narrow rows."""
     return np.full(len(points), 1 / len(points), dtype=np.float32) @ points
+
+
+def _deviation(values: np.ndarray) -> float:
+    centred = values - np.add.reduce(values) / len(values)
+    return math.sqrt(centred @ centred / len(values))
 
 
 def _median(values: np.ndarray) -> float:

@@ -1,5 +1,6 @@
 """Finer leaves below the clusters, coarser unions above them, and the levels worth reading."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -101,7 +102,7 @@ def _arrange(
     return Hierarchy(tuple(nodes), tuple(map(tuple, levels)), counts.index(n_wanted))
 
 
-def level_of(nodes: "list[Node] | tuple[Node, ...]", n_nodes: int) -> tuple[Node, ...]:
+def level_of(nodes: Sequence[Node], n_nodes: int) -> tuple[Node, ...]:
     """The cut through a tree that leaves so many nodes, or all the leaves if they are fewer."""
     n_made = max(len(nodes) + 1 - n_nodes, (len(nodes) + 1) // 2)
     return tuple(node for node in nodes[:n_made] if node.parent is None or node.parent >= n_made)

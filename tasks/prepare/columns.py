@@ -8,7 +8,7 @@ import polars as pl
 
 from tablesurvey.tasks.options.recipes import Base, ColumnRecipe
 from tablesurvey.tasks.outcomes import InputError
-from tablesurvey.tasks.prepare.encoder import CategoryCode, Code
+from tablesurvey.tasks.prepare.encoder import LARGEST, CategoryCode, Code
 from tablesurvey.tasks.prepare.numbers import (
     FLAG_GAP,
     fit_number,
@@ -23,6 +23,8 @@ MAX_VALUES = 16
 MIN_COVERED_SHARE = 0.5
 # A column known in fewer rows than this would mostly tell which rows have it.
 MIN_KNOWN_SHARE = 0.25
+# The standard deviation of a typical number column, under the recipes where it is not about 1.
+NUMBER_SPREADS = {"range": 0.25, "logistic": 0.21, "rank": 0.29, "log": 0.4}
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ def _code_number(
     values = cells.to_frame().select(column.as_float()).to_series().to_numpy()
     clip = own.clip if own else None
     treated = values if clip is None else np.clip(values, *clip)
-    ordered = np.sort(treated[np.isfinite(treated)])
+    ordered = np.sort(treated[np.abs(treated) <= LARGEST])
     if len(ordered) == 0 or ordered[0] == ordered[-1]:
         return "constant" if len(ordered) else "mostly_missing"
     if own is None and len(ordered) < MIN_KNOWN_SHARE * len(values):
@@ -111,8 +113,8 @@ def _code_category(
         return "mostly_missing"
     if own is None and shares.sum() < MIN_COVERED_SHARE:
         return "many_categories"
-    # The indicators' variances sum to at most a number's, which is 1 or, on a scale of 0 to 1, 1/12.
-    number_spread = {"range": 0.25, "logistic": 0.21, "rank": 12**-0.5, "log": 0.4}.get(base, 1.0)
+    # The indicators' variances sum to at most a number's.
+    number_spread = NUMBER_SPREADS.get(base, 1.0)
     even_flag = FLAG_GAP if n_kept == 1 else FLAG_GAP / math.sqrt(2)
     factor = number_spread * min(even_flag, float(np.sum(shares * (1 - shares))) ** -0.5)
     code = CategoryCode(column.name, tuple(tally["value"][:n_kept]), factor, fill)

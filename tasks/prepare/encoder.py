@@ -15,6 +15,8 @@ Curve = Literal["linear", "log", "asinh", "logistic", "knots"]
 
 # Squares of values this far out still sum within float32.
 FARTHEST = 1e6
+# Beyond this a value is as good as infinite: the difference of two would overflow.
+LARGEST = 1e305
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class NumberCode:
 
     def encode(self, values: np.ndarray) -> np.ndarray:
         """Floats in the column's own units, in the matrix's units. Infinities are missing."""
-        values = np.where(np.isinf(values), np.nan, values) if self.clip is None else values
+        values = np.where(np.abs(values) > LARGEST, np.nan, values) if self.clip is None else values
         if self.fill is not None:
             values = np.where(np.isnan(values), self.fill, values)
         if self.clip is not None:

@@ -11,6 +11,7 @@ from tablesurvey.tasks.prepare.columns import Coded, code_column
 from tablesurvey.tasks.prepare.encoder import CategoryCode, Encoder, NumberCode
 from tablesurvey.tasks.prepare.numbers import FEW_VALUES, RANKED_VALUES, has_valley
 from tablesurvey.tasks.prepare.relations import relate
+from tablesurvey.tasks.prepare.repeats import find_evidence
 from tablesurvey.tasks.prepare.results import Choice, Prepared, Reason, Step
 from tablesurvey.tasks.sample import Sample
 
@@ -20,7 +21,7 @@ MAX_ROWS = 20_000
 MIN_ROWS = 10
 # A relation is missed too easily among fewer rows to leave a column out for lack of one.
 MIN_ROWS_TO_DROP = 60
-# A column that depends this much on another counts in full.
+# A column that depends this much on another counts in full, and one that depends at all this much.
 FULL_STRENGTH = 0.3
 LEAST_WEIGHT = 0.3
 
@@ -28,7 +29,7 @@ TRANSFORMS = {"linear": "standard", "log": "log", "asinh": "asinh"}
 
 
 def prepare(sample: Sample, recipe: Recipe, leave_out: tuple[str, ...] = ()) -> Prepared | Skipped:
-    """Encode the sample's first rows. `leave_out` adds to the columns that the recipe leaves out."""
+    """Encode the sample's first rows. `leave_out` adds to the recipe's own list."""
     _check(recipe, leave_out, [column.name for column in sample.columns])
     if sample.n_rows < MIN_ROWS:
         return Skipped(f"Clusters need at least {MIN_ROWS} rows.")
@@ -50,7 +51,8 @@ def prepare(sample: Sample, recipe: Recipe, leave_out: tuple[str, ...] = ()) -> 
         return Skipped("No column of numbers or categories varies enough to cluster on.")
 
     names, columns = list(coded), list(coded.values())
-    weights, families = _weigh(columns, recipe)
+    evidence = find_evidence(sample.frame.select(c.key for c in sample.columns if c.name in coded))
+    weights, families = _weigh(columns, recipe, evidence[evidence < MAX_ROWS])
     choices = {name: Choice(name, None, 0.0, reason) for name, reason in left_out.items()}
     for i, (name, column) in enumerate(coded.items()):
         copies = tuple(names[j] for j in np.flatnonzero(families == families[i]) if j != i)
@@ -60,6 +62,7 @@ def prepare(sample: Sample, recipe: Recipe, leave_out: tuple[str, ...] = ()) -> 
     return Prepared(
         matrix=np.ascontiguousarray(np.hstack([c.block * np.float32(w) for c, w in kept])),
         rest=encoder.encode(sample.frame.slice(MAX_ROWS), sample.columns),
+        evidence=evidence,
         encoder=encoder,
         choices=tuple(choices[column.name] for column in sample.columns),
         steps=tuple(
@@ -91,34 +94,45 @@ def _check(recipe: Recipe, leave_out: Sequence[str], names: Sequence[str]) -> No
             )
 
 
-def _weigh(columns: Sequence[Coded], recipe: Recipe) -> tuple[np.ndarray, np.ndarray]:
+def _weigh(
+    columns: Sequence[Coded], recipe: Recipe, rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Each column's weight, and its family of copies."""
+    blocks = [c.block if len(c.block) == len(rows) else c.block[rows] for c in columns]
     numbers = np.array([isinstance(column.code, NumberCode) for column in columns])
     discrete = np.array([column.n_values <= RANKED_VALUES for column in columns]) | ~numbers
     weights, families = np.ones(len(columns)), np.arange(len(columns))
     if recipe.base == "auto":
-        relations = relate([column.block for column in columns], discrete, numbers)
+        relations = relate(blocks, discrete, numbers)
         families = relations.families
-        full = min(FULL_STRENGTH, relations.strengths.max()) or 1.0
-        evidence = np.sqrt(np.minimum(relations.strengths / full, 1))
-        for i in np.flatnonzero(numbers & (evidence < 1)):
-            values = columns[i].block[:, 0]
-            if has_valley(np.sort(values[~np.isnan(values)])):
-                evidence[i] = 1
-        if evidence.any():
-            weights = np.maximum(evidence, LEAST_WEIGHT)
-            if len(columns[0].block) >= MIN_ROWS_TO_DROP:
-                weights[evidence == 0] = 0
+        weights = _weigh_structure(blocks, numbers, relations.strengths)
         weights /= np.sqrt(np.bincount(families)[families])
     elif discrete.sum() > 1:
+        # No weights here, but the search must still know which discrete columns step together.
         chosen = np.flatnonzero(discrete)
-        relations = relate([columns[i].block for i in chosen], discrete[chosen], numbers[chosen])
+        relations = relate([blocks[i] for i in chosen], discrete[chosen], numbers[chosen])
         families[chosen] = chosen[relations.families]
     for i, column in enumerate(columns):
         own = recipe.columns.get(column.code.name)
         if own is not None:
             weights[i] = own.weight or weights[i] or 1.0
     return weights, families
+
+
+def _weigh_structure(
+    blocks: Sequence[np.ndarray], numbers: np.ndarray, strengths: np.ndarray
+) -> np.ndarray:
+    """Groups show in a column as a relation to another column, or as a valley of its own."""
+    full = min(FULL_STRENGTH, strengths.max()) or 1.0
+    signs = np.sqrt(np.minimum(strengths / full, 1))
+    for i in np.flatnonzero(numbers & (signs < 1)):
+        values = blocks[i][:, 0]
+        if has_valley(np.sort(values[~np.isnan(values)])):
+            signs[i] = 1
+    if not signs.any():
+        return np.ones(len(blocks))
+    may_drop = len(blocks[0]) >= MIN_ROWS_TO_DROP
+    return np.where((signs == 0) & may_drop, 0, np.maximum(signs, LEAST_WEIGHT))
 
 
 def _describe(column: Coded, recipe: Recipe, weight: float, copies: tuple[str, ...]) -> Choice:

@@ -50,6 +50,7 @@ class Step:
 class Prepared:
     matrix: np.ndarray  # float32, NaN for missing; row i is row i of the sample, for its head
     rest: np.ndarray  # the sample's other rows, which are labelled but not fitted to
+    evidence: np.ndarray  # positions in the sample, less those of rows that only repeat another
     encoder: Encoder  # `encoder.spans` says which columns of the matrix a column fills
     choices: tuple[Choice, ...]  # one for each column of the sample, in its order
     steps: tuple[Step, ...]  # one for each code
