@@ -137,6 +137,9 @@ def _configure(workspace: Path) -> Path:
         PREFECT_HOME=str(home),
         PREFECT_SERVER_UI_API_URL="/api",
         PREFECT_SERVER_UI_STATIC_DIRECTORY=str(home / "ui"),
+        # One write a second, where the default is one for each change of a task's state.
+        PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE="500",
+        PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL="1",
         no_proxy=",".join(filter(None, [os.environ.get("no_proxy"), "127.0.0.1"])),
     )
     return home

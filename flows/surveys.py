@@ -10,8 +10,6 @@ from typing import Any
 
 from prefect import flow, get_client, get_run_logger
 from prefect.context import FlowRunContext
-from prefect.events.worker import EventsWorker
-from prefect.logging.handlers import APILogWorker
 from prefect.states import Failed, State
 from prefect.task_runners import TaskRunner
 from threadpoolctl import threadpool_limits
@@ -23,14 +21,13 @@ from tablesurvey.flows.orchestration import TaskSubmitter
 from tablesurvey.flows.publishing import Published, claim_version, survey_version
 from tablesurvey.flows.retrying import read_with_retries
 from tablesurvey.flows.seam import Progress
-from tablesurvey.flows.server import SHUTDOWN_SECONDS
 from tablesurvey.flows.settings import Settings
 from tablesurvey.flows.store.workspace import Workspace
 from tablesurvey.flows.wiring import Scratch
 from tablesurvey.reports.quarto import locate
-from tablesurvey.tasks.ingest.urls import split_password
 from tablesurvey.tasks.options.recipes import RECIPES
 from tablesurvey.tasks.outcomes import InputError
+from tablesurvey.tasks.urls import split_password
 
 # Each survey uses every core for part of its run; more at once would only take more memory.
 DATASETS_AT_ONCE = 2
@@ -158,9 +155,3 @@ def _task_runner(dask: str | None) -> Iterator[TaskRunner[Any]]:
                 f"Cannot reach the Dask scheduler at {dask}. Start it, or remove the dask setting."
             ) from None
         yield runner
-
-
-def flush_history() -> None:
-    """Send the events and logs still queued, before an embedded server stops."""
-    EventsWorker.drain_all(timeout=SHUTDOWN_SECONDS)
-    APILogWorker.drain_all(timeout=SHUTDOWN_SECONDS)

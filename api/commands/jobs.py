@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tablesurvey.flows.config import DEFAULT_FILE, Config, Job, absolute, anchored, read_config
+from tablesurvey.tasks.urls import split_password
 from tablesurvey.terminal import note
 
 
@@ -24,8 +25,6 @@ def jobs_for(source: str | None, config: Path | None, given: dict[str, Any]) -> 
 
 def for_prefect(job: Job) -> Job:
     """Prefect stores a flow's parameters, so a password moves to the environment."""
-    from tablesurvey.tasks.ingest.urls import split_password
-
     source, password = split_password(job.source)
     if password is not None:
         os.environ["PGPASSWORD"] = password

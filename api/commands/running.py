@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +15,7 @@ from tablesurvey.flows.config import Job
 from tablesurvey.flows.seam import Progress
 from tablesurvey.flows.settings import Settings
 from tablesurvey.reports.quarto import Standby, locate
+from tablesurvey.tasks.urls import url_scheme
 from tablesurvey.terminal import note, print_json, print_sentences, printable, showing_progress
 
 if TYPE_CHECKING:
@@ -154,18 +155,24 @@ def _as_flow(folder: Path) -> Iterator[Runner]:
 
     # Logs still reach the UI. Here they would bury the progress and the one error message.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-    with ExitStack() as stack:
-        server = stack.enter_context(connect(folder, note))
+    with connect(folder, note) as server:
 
         def runner(job: Job, progress: Progress) -> "Published":
             job = for_prefect(job)
+            if server.process and url_scheme(job.source) is None:
+                from tablesurvey.tasks.ingest.sources.paths import list_files
+
+                list_files(job.source, newest=job.settings.newest)  # A typo need not wait.
             # The imports take their second or two while the server starts.
-            from tablesurvey.flows.surveys import LISTENER, flush_history, survey
+            from tablesurvey.flows.history import await_history
+            from tablesurvey.flows.surveys import LISTENER, survey
 
             server.wait()
-            stack.callback(flush_history)
             LISTENER.set(progress)
-            return survey(job.source, str(folder), job.settings)
+            state = survey(job.source, str(folder), job.settings, return_state=True)
+            if server.process and state.state_details.flow_run_id:
+                await_history(state.state_details.flow_run_id)
+            return state.result()
 
         yield runner
 

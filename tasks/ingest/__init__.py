@@ -5,8 +5,8 @@ from tablesurvey.tasks.ingest.narrowing import narrow
 from tablesurvey.tasks.ingest.notes import ReadNote
 from tablesurvey.tasks.ingest.reading import Reading, read, read_table
 from tablesurvey.tasks.ingest.sources.fetching import Fetched, fetch
-from tablesurvey.tasks.ingest.urls import split_password
 from tablesurvey.tasks.options.reading import ReadOptions
+from tablesurvey.tasks.urls import split_password
 
 __all__ = [
     "Fetched",

@@ -83,6 +83,9 @@ def test_damaged_cache_files_are_computed_again(first, ui):
 
 def test_the_ui_shows_names_dependencies_and_a_link_that_works(first, ui, eventually):
     fresh, repeat = ui.runs("cached v1")[:2]
+    eventually(
+        lambda: {task["state_type"] for task in ui.of_run("task_runs", repeat)} == {"COMPLETED"}
+    )
     tasks = {task["name"]: task for task in ui.of_run("task_runs", fresh)}
     inputs = tasks["clusters: fit map (rank)"]["task_inputs"]["arguments"]
     assert [source["id"] for source in inputs] == [tasks["clusters: prepare (rank)"]["id"]]

@@ -52,9 +52,9 @@ def first_version(ui, parcels):
 def test_a_killed_run_is_finished_from_the_cache(ui, first_version, parcels, eventually, moment):
     command, folder = ui.command, ui.command.workspace / "datasets" / "killed"
     results, files = (command.workspace / "cache" / name for name in ("results", "files"))
-    n_results, n_reports = len(os.listdir(results)), len(list(files.glob("report-*")))
+    n_results, n_reports = len(list(results.iterdir())), len(list(files.glob("report-*")))
     has_come = {
-        "clustering": lambda: len(os.listdir(results)) > n_results + 5,
+        "clustering": lambda: len(list(results.iterdir())) > n_results + 5,
         "rendering": lambda: len(list(files.glob("report-*"))) > n_reports,
         "publishing": (folder / ".building").exists,
     }[moment]

@@ -18,9 +18,9 @@ from tablesurvey.tasks.ingest.notes import ReadNote, shorten
 from tablesurvey.tasks.ingest.raw import SPOOL_SUFFIX, Raw, Rows, count_rows, new_file, write_rows
 from tablesurvey.tasks.ingest.sources.embedded import is_database, read_database
 from tablesurvey.tasks.ingest.sources.paths import SourceFile, hash_files, list_files, stem_of
-from tablesurvey.tasks.ingest.urls import split_password, url_scheme
 from tablesurvey.tasks.options.reading import ReadOptions, check_options
 from tablesurvey.tasks.outcomes import InputError
+from tablesurvey.tasks.urls import split_password, url_scheme
 
 
 @dataclass(frozen=True)
