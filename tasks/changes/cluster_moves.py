@@ -63,8 +63,8 @@ def follow_clusters(old: Digest, new: Digest, sources: Sources | None) -> Outcom
         source = max(sources[i], key=lambda j: sources[i][j], default=None)
         if source not in moves or sum(sources[i].values()) < move.share_after / 2:
             # Rows like these may have been there before, too few to be a cluster.
-            was = min(old.misfit_share, move.share_after)
-            appeared += [move] if z(was, move.share_after) >= LIKELY else []
+            unfit = move.share_after - sum(sources[i].values())
+            appeared += [move] if z(min(old.misfit_share, unfit), unfit) >= LIKELY else []
             continue
         # New rows that lie near an old cluster swell it, where a split leaves it as large.
         was, now = moves[source].share_before, recalled[source]
