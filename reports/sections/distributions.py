@@ -41,6 +41,10 @@ class Bars:
     ticks: Ticks | None = None  # None for bars that lie level
     hidden: int | None = None  # a bar that counts towards the shares, but would dwarf the others
 
+    @property
+    def tallest_share(self) -> float:
+        return max(self.totals) / sum(self.totals)
+
 
 def bar_chart(bars: Bars, parts: Rows, room: Room = WIDE) -> Chart:
     """Each of `parts` colours its column of the counts."""
@@ -68,9 +72,12 @@ def one_part(colour: str = ACCENT, alone: bool = False) -> Rows:
 
 
 def from_distribution(
-    distribution: Distribution, parts: Sequence[int] | None = None, room: Room = WIDE
+    distribution: Distribution,
+    parts: Sequence[int] | None = None,
+    room: Room = WIDE,
+    featured: object = None,
 ) -> Bars | None:
-    """The bars of every part or, if `parts` are given, of their sum."""
+    """The bars of every part or, if `parts` are given, of their sum. A `featured` value has one."""
     counts, values = distribution.counts, distribution.values
     totals = counts.sum(axis=1)
     if parts is not None:
@@ -88,6 +95,8 @@ def from_distribution(
         return Bars(names, totals[: len(values)].tolist(), counts[: len(values)], ticks)
     # One group's chart shows the values that are common in it, or in the table.
     interest = np.maximum(counts.sum(axis=1) / counts.sum(), totals / totals.sum() / 2)
+    if featured in values:
+        interest[values.index(featured)] = 2
     kept = sorted(np.argsort(-interest[: len(values)], kind="stable")[: room.n_values].tolist())
     others = [i for i in range(len(totals) - 1) if i not in kept]
     labelled = [*((names[i], [i]) for i in kept), (OTHERS, others), (MISSING, [len(totals) - 1])]
@@ -144,7 +153,7 @@ def point_labels(points: Sequence[Any]) -> list[str]:
 
 
 def _point_label(point: object) -> str:
-    if isinstance(point, int | float) and 10_000 <= abs(point) < 1e15 and point == int(point):
+    if isinstance(point, int | float) and 10_000 <= abs(point) < 1e12 and point == int(point):
         return f"{point:,.0f}"
     return text.value(point)
 

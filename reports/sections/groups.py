@@ -59,7 +59,7 @@ def trait_blocks(
     for trait in group.traits[:MOST_TRAITS]:
         distribution = distributions.get(trait.column.key)
         if distribution and (trait.share is None or trait.value in distribution.values):
-            bars = from_distribution(distribution, group.parts, NARROW)
+            bars = from_distribution(distribution, group.parts, NARROW, trait.value)
         else:
             bars = from_trait(trait, group.n_rows, n_others)
         if bars:

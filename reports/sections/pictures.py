@@ -59,6 +59,8 @@ def projection_chart(view: MapView, knots: Sequence[Knot], height: int) -> Chart
         "Mostly " + ", ".join(loading.column.name for loading in loadings[:2]) if loadings else ""
         for loadings in (*view.projection.loadings, (), ())[:2]
     ]
+    if not np.ptp(cells.y):
+        titles[1] = "Spread at random"
     options = {"x_title": titles[0], "y_title": titles[1], "height": height}
     return Chart("maps.projection", data, options, height + 24)
 

@@ -33,6 +33,7 @@ from tablesurvey.tasks.table import Column
 # A PDF has cards for this many; the table of columns lists the others.
 MOST_PRINTED = 100
 MOST_PARTNERS = 3
+SQUEEZED_SHARE = 0.8
 
 
 def section(findings: Findings, named: Named | Skipped) -> Section:
@@ -96,17 +97,21 @@ class _Cards:
         return Box("variable", [Section(column.name, self.anchors[column.name], blocks)], data)
 
     def _figure(self, column: Column, profile: ColumnProfile) -> list[Block]:
-        distribution = self.distributions.get(column.key)
+        if column.kind in ("text", "identifier", "nested"):
+            return []
         if profile.n_distinct < 2 and not profile.n_missing:
             return []
-        if bars := distribution and from_distribution(distribution):
-            chart, colouring = bar_chart(bars, self.parts), f", by {self.noun}"
-        elif column.kind in ("text", "identifier", "nested"):
+        distribution = self.distributions.get(column.key)
+        bars = distribution and from_distribution(distribution)
+        parts, colouring = self.parts, f", by {self.noun}"
+        # Where far values squeeze the rest into one bar, the profile's histogram leaves them out.
+        if not bars or (bars.ticks and bars.tallest_share > SQUEEZED_SHARE):
+            whole = from_profile(column, profile)
+            if not bars or (whole and whole.tallest_share <= SQUEEZED_SHARE):
+                bars, parts, colouring = whole, one_part(), ""
+        if not bars:
             return []
-        elif bars := from_profile(column, profile):
-            chart, colouring = bar_chart(bars, one_part()), ""
-        else:
-            return []
+        chart = bar_chart(bars, parts)
         what = "Rows with each value" if bars.hidden is None else "Rows with the commonest values"
         ends = " The end bars take all beyond." if bars.labels[-1].endswith(" or more") else ""
         title = f"Distribution of {column.name}"

@@ -175,12 +175,12 @@ def _alerts(findings: Findings) -> Ranked:
 
 
 def _briefly(alert: Alert) -> Text:
-    whole = alert_text(alert)
-    if len(alert.cases) == 1 or len(str(whole)) <= LONGEST_ALERT:
+    whole, n_more = alert_text(alert), len(alert.cases) - 1
+    if not n_more or len(str(whole)) <= LONGEST_ALERT:
         return whole
     return say(
         case_text(alert.cases[0]),
-        f" {count(len(alert.cases) - 1, 'like case follows', 'like cases follow')}.",
+        f" There {'is' if n_more == 1 else 'are'} {n_more:,} more like it.",
     )
 
 
@@ -209,4 +209,7 @@ def _reading(findings: Findings) -> Ranked:
     first = next(weighty, None)
     more = f"{count(len(notes) - 1, 'other decision is', 'other decisions are')} listed."
     sentences = [note_text(first or notes[0]), more if len(notes) > 1 else ""]
-    yield PRESSING if first else SPARE, say(_lead("On reading", "reading"), ": ", join(sentences))
+    yield (
+        PRESSING if first else SPARE,
+        say(_lead("How the file was read", "reading"), ". ", join(sentences)),
+    )

@@ -114,7 +114,7 @@ def strength(pair: Association) -> str:
 
 
 def short(value: object) -> str:
-    if isinstance(value, int | float) and not isinstance(value, bool) and 1e4 <= abs(value) < 1e15:
+    if isinstance(value, int | float) and not isinstance(value, bool) and 1e4 <= abs(value) < 1e12:
         return f"{value:,.2f}".rstrip("0").rstrip(".")
     return f"{value:.7g}" if isinstance(value, float) else plain(value_cell(value))
 
