@@ -33,7 +33,7 @@ class Borders:
 
 def smooth_borders(cloud: Cloud, labels: np.ndarray, n_rounds: int) -> Borders:
     """One component a group, moved by rounds of expectation-maximisation."""
-    return _owned(*fit_mixture(cloud, labels, n_rounds), np.arange(labels.max() + 1))
+    return own_components(*fit_mixture(cloud, labels, n_rounds), np.arange(labels.max() + 1))
 
 
 def draw_borders(
@@ -44,10 +44,10 @@ def draw_borders(
     if np.array_equal(labels, smooth.labels) or not _spoils(cloud, labels, smooth.labels):
         return smooth
     cells, owners = overlay(pieces, labels)
-    return _owned(*fit_mixture(cloud, cells, 0), owners)
+    return own_components(*fit_mixture(cloud, cells, 0), owners)
 
 
-def _owned(mixture: Mixture, components: np.ndarray, owners: np.ndarray) -> Borders:
+def own_components(mixture: Mixture, components: np.ndarray, owners: np.ndarray) -> Borders:
     """Components that win no row are dropped, so every group has rows."""
     kept = np.bincount(components, minlength=len(owners)) > 0
     mixture, owners = Mixture(mixture.forms[kept], mixture.offsets[kept]), renumber(owners[kept])

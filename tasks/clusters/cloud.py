@@ -65,7 +65,7 @@ class Cloud:
 def gather_cloud(prepared: Prepared, fitted: FittedMap, space: Space, rows: np.ndarray) -> Cloud:
     """The given rows of the matrix, each of which must have a value."""
     return Cloud(
-        space.place(prepared.matrix[rows])[0],
+        space.scatter(prepared.matrix[rows]),
         fitted.winners[rows].astype(np.intp),
         _measure_grain(prepared, space),
         max(MIN_ROWS, round(MIN_SHARE * len(rows))),

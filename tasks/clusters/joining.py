@@ -7,16 +7,16 @@ import numpy as np
 
 from tablesurvey.tasks.clusters.cloud import Cloud, members, renumber
 from tablesurvey.tasks.clusters.pieces import centres_of, overlay, squared_distances
-from tablesurvey.tasks.clusters.straight import straight_valley
+from tablesurvey.tasks.clusters.straight import BEND_DEPTH, straight_valley
 from tablesurvey.tasks.valleys import Valley, find_valley
 
-# Pieces thin out towards their own edges, so close up only a nearly empty border is evidence.
-CLOSE_SLIGHT_DEPTH = 0.5
+# Pieces thin out towards their own edges, so close up only depth beyond this is evidence.
+CLOSE_SLIGHT_DEPTH = 0.35
 # A border is not nearly empty if this share of the rows beside it lie on it.
 BUSY_SHARE = 0.1
 # With this share of the smaller group on the border, a search for a valley would be wasted.
 FUSED_SHARE = 0.33
-# A straight valley this strong needs no second look.
+# Of two views of a valley that are both this strong, the deeper counts.
 SURE = 5.0
 # Below this strength two groups join at once. Closer calls wait, and the weakest goes first.
 DOUBTFUL = 1.0
@@ -60,7 +60,7 @@ class Patchwork:
         """The stronger of the valley between the whole groups and the one on their border."""
         rows = self._rows(first), self._rows(second)
         valley = straight_valley(self.cloud, *rows)
-        if valley.strength < SURE and len(first) + len(second) > 2:
+        if (valley.strength < SURE or valley.depth < BEND_DEPTH) and len(first) + len(second) > 2:
             valley = self._look_closer(first, second, valley)
         return less_luck(valley, self.cloud, *rows)
 
@@ -80,7 +80,8 @@ class Patchwork:
         move = self.centres[a] - self.centres[b]
         # Margins run over 2 from centre to centre, and other pairs may step further than this one.
         step = 3 * self.cloud.grain.step_along(move, move) / float(self.apart[a, b]) ** 2
-        return max(valley, find_valley(np.concatenate(places), -1, 1, step, CLOSE_SLIGHT_DEPTH))
+        close = find_valley(np.concatenate(places), -1, 1, step, CLOSE_SLIGHT_DEPTH)
+        return max(valley, close, key=lambda v: (min(v.strength, SURE), v.depth))
 
     def _margins(self, rows: np.ndarray, across: np.ndarray) -> np.ndarray:
         """For each row: 0 on the border with the piece across, and 1 at its own piece's centre."""

@@ -28,8 +28,7 @@ MIN_DEPTH = 0.9
 def add_rare(cloud: Cloud, found: Partition, points: np.ndarray) -> Partition:
     """`points` begin with the cloud's. The partition that comes back labels all of them."""
     components, squares = found.borders.mixture.nearest(points)
-    borders = replace(found.borders, labels=found.borders.owners[components])
-    found = replace(found, borders=borders)
+    found = found.of(components)
     min_rows = max(MIN_ROWS, round(MIN_SHARE * len(points)))
     far = np.flatnonzero(squares > (math.sqrt(points.shape[1]) + FAR) ** 2)
     far = far[np.argsort(-squares[far], kind="stable")[:MAX_FAR_ROWS]]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tablesurvey.tasks.clusters.borders import Borders, draw_borders, smooth_borders
+from tablesurvey.tasks.clusters.borders import Borders, draw_borders, own_components, smooth_borders
 from tablesurvey.tasks.clusters.cloud import Cloud, renumber
 from tablesurvey.tasks.clusters.joining import Joined, join_groups
 from tablesurvey.tasks.clusters.pieces import cut_pieces
@@ -12,11 +12,12 @@ from tablesurvey.tasks.clusters.results import Verdict
 from tablesurvey.tasks.clusters.segments import slice_up
 from tablesurvey.tasks.clusters.splitting import split_groups
 
-# The strengths of valley that make a border, that keep it once it has been redrawn, and that
-# show there are clusters at all. A false verdict misleads more than one border too many.
+# The strengths of valley that show there are clusters at all, that split a group, and that keep a
+# border once it has been redrawn. A false verdict misleads more than one border too many. Pieces
+# are held to the first, since their many borders give chance many tries.
+CONVINCE = 2.2
 MAKE = 1.5
 KEEP = 0.5
-CONVINCE = 2.2
 # A border between recommended clusters must outlast steps this many times as wide, so that it
 # owes little to any one flag or category. Other borders belong to the finer level.
 STRICT_GRAINS = (2.5, 1.5)
@@ -42,11 +43,22 @@ class Partition:
         """The cluster of each point."""
         return self.clusters[self.borders.labels]
 
+    def of(self, components: np.ndarray) -> "Partition":
+        """The partition of other points, given their components. Empty groups are dropped."""
+        owners = self.borders.owners
+        clusters = self.clusters[np.flatnonzero(np.bincount(owners[components]))]
+        borders = own_components(self.borders.mixture, components, owners)
+        return Partition(
+            borders, renumber(clusters), self.separation[np.unique(clusters)], self.verdict
+        )
+
 
 def search(cloud: Cloud, n_segments: int | None = None) -> Partition:
     """`n_segments` counts only where no valley is found; without it the silhouette chooses."""
     pieces = cut_pieces(cloud)
-    borders = draw_borders(cloud, pieces, join_groups(cloud, pieces, pieces, MAKE).groups[pieces])
+    borders = draw_borders(
+        cloud, pieces, join_groups(cloud, pieces, pieces, CONVINCE).groups[pieces]
+    )
     labels = split_groups(cloud, borders.labels, MAKE)
     if labels.max() > borders.labels.max():
         borders = draw_borders(cloud, pieces, labels)

@@ -11,6 +11,10 @@ from tablesurvey.tasks.som.winners import find_winners, sum_by_winner
 # Later axes hold mostly noise, and each costs the valley tests some power.
 MAX_DIMENSIONS = 12
 ROWS_PER_DIMENSION = 10
+THIN_UNITS_SHARE = 0.25
+N_TRIAL_ROWS = 500
+# A standard deviation is 1.48 median errors; more here, since the anchors have seen the rows.
+MAD_TO_DEVIATION = 1.8
 
 
 @dataclass(frozen=True)
@@ -23,34 +27,70 @@ class Space:
 
     def place(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's point, and the squared distance from the row to it."""
-        offsets = matrix - self.centre
+        offsets = _fill(matrix - self.centre, self.anchors - self.centre)
         squares = np.einsum("ij,ij->i", offsets, offsets)
-        gappy = np.flatnonzero(np.isnan(squares))
-        rows = offsets[gappy]
-        anchors = self.anchors - self.centre
-        rows = np.where(np.isnan(rows), anchors[find_winners(rows, anchors)], rows)
-        offsets[gappy] = rows
-        squares[gappy] = np.einsum("ij,ij->i", rows, rows)
         points = offsets @ self.axes
         return points, np.maximum(squares - np.einsum("ij,ij->i", points, points), 0)
 
+    def scatter(self, matrix: np.ndarray) -> np.ndarray:
+        """The rows' points, with each filled gap moved at random by as much as such guesses err.
+
+        Guesses vary less than true values do, so rows with gaps would otherwise form clusters.
+        """
+        points, gaps = self.place(matrix)[0], np.isnan(matrix)
+        gappy = np.flatnonzero(gaps.any(axis=0))
+        if len(gappy) == 0:
+            return points
+        noise = np.random.default_rng(0).standard_normal((len(matrix), len(gappy)), np.float32)
+        return (
+            points + (noise * gaps[:, gappy] * self._errors(matrix, gaps, gappy)) @ self.axes[gappy]
+        )
+
+    def _errors(self, matrix: np.ndarray, gaps: np.ndarray, gappy: np.ndarray) -> np.ndarray:
+        """Hide other rows' gaps in the first rows, and see how far the guesses are off."""
+        truth = matrix[:N_TRIAL_ROWS]
+        hidden = np.resize(gaps[gaps.any(axis=1)][::-1][:N_TRIAL_ROWS], truth.shape)
+        misses = np.abs(_fill(np.where(hidden, np.nan, truth), self.anchors) - truth)[:, gappy]
+        tried = hidden[:, gappy] & ~np.isnan(misses)
+        ordered = np.sort(np.where(tried, misses, np.inf), axis=0)
+        medians = ordered[tried.sum(axis=0) // 2, np.arange(len(gappy))]
+        return np.where(
+            tried.any(axis=0), MAD_TO_DEVIATION * medians, self.anchors[:, gappy].std(axis=0)
+        )
+
 
 def fit_space(matrix: np.ndarray, fitted: FittedMap) -> Space:
-    """Gaps are filled from the map's busier units, each moved to the mean of its rows."""
-    known = ~np.isnan(matrix)
-    n_units = len(fitted.prototypes)
-    anchors = fitted.prototypes
-    gappy = np.flatnonzero(~known.all(axis=0))
-    units = fitted.winners.astype(np.intp)
-    sums = sum_by_winner(np.where(known, matrix, 0), units, n_units)
-    counts = np.repeat(fitted.hits[:, None], matrix.shape[1], axis=1).astype(np.float64)
-    counts[:, gappy] = sum_by_winner(known[:, gappy], units, n_units)
-    anchors = ((sums + anchors) / (counts + 1)).astype(np.float32)
-    filled = np.where(known, matrix, anchors[units])[units >= 0]
+    placed = fitted.winners >= 0
+    matrix, units = matrix[placed], fitted.winners[placed].astype(np.intp)
+    anchors = _anchors(matrix, units, fitted.prototypes)
+    filled = _fill(matrix, anchors)
     centre = filled.mean(axis=0, dtype=np.float64).astype(np.float32)
     n_dims = int(np.clip(len(filled) // ROWS_PER_DIMENSION, 2, MAX_DIMENSIONS))
-    busy = fitted.hits >= np.quantile(fitted.hits[fitted.hits > 0], 0.25)
-    return Space(anchors[busy], centre, _leading_axes(filled - centre, n_dims))
+    return Space(anchors, centre, _leading_axes(filled - centre, n_dims))
+
+
+def _anchors(matrix: np.ndarray, units: np.ndarray, prototypes: np.ndarray) -> np.ndarray:
+    """The mean rows of the units that know every column best.
+
+    Other units lie between clusters or hold guesses, and rows filled from them would form
+    clusters of their own.
+    """
+    known = ~np.isnan(matrix)
+    sums = sum_by_winner(np.where(known, matrix, 0), units, len(prototypes))
+    counts = sum_by_winner(known, units, len(prototypes))
+    means = np.where(counts > 0, sums / np.maximum(counts, 1), prototypes).astype(np.float32)
+    support = (counts / np.maximum(counts.sum(axis=0), 1)).min(axis=1)
+    if not support.any():
+        support = counts.sum(axis=1)
+    return means[support >= np.quantile(support[support > 0], THIN_UNITS_SHARE)]
+
+
+def _fill(matrix: np.ndarray, anchors: np.ndarray) -> np.ndarray:
+    """Fills the gaps in place."""
+    gappy = np.flatnonzero(np.isnan(np.einsum("ij,ij->i", matrix, matrix)))
+    rows = matrix[gappy]
+    matrix[gappy] = np.where(np.isnan(rows), anchors[find_winners(rows, anchors)], rows)
+    return matrix
 
 
 def _leading_axes(centred: np.ndarray, n_dims: int) -> np.ndarray:

@@ -19,7 +19,10 @@ FLAG_GAP = 2.0
 SPIKE_SHARE = 0.2
 # One side of the median reaches this many times as far as the other in a skewed column.
 SKEW_RATIO = 2.5
+# From this ratio on, a logarithm is taken whatever it does to the column's valleys.
 STEEP_RATIO = 8.0
+# Below it, a column that has a valley is logged only if that makes the valley this much stronger.
+CLEARER_RATIO = 1.2
 # Outliers that multiply the standard deviation by this would flatten all the other rows.
 OUTLIER_RATIO = 1.6
 # The SOM Toolbox ranks each of up to this many values, and interpolates among more.
@@ -77,9 +80,13 @@ def measure_gap(ordered: np.ndarray) -> float:
 
 def has_valley(ordered: np.ndarray) -> bool:
     """Whether sorted values fall into groups by themselves. A few values never do."""
+    return _valley_strength(ordered) > COLUMN_VALLEY
+
+
+def _valley_strength(ordered: np.ndarray) -> float:
     if np.count_nonzero(np.diff(ordered)) < FEW_VALUES:
-        return False
-    return find_column_valley(ordered, measure_gap(ordered)).strength > COLUMN_VALLEY
+        return 0.0
+    return find_column_valley(ordered, measure_gap(ordered)).strength
 
 
 def _choose(standard: NumberCode, ordered: np.ndarray) -> tuple[NumberCode, Reason]:
@@ -87,16 +94,23 @@ def _choose(standard: NumberCode, ordered: np.ndarray) -> tuple[NumberCode, Reas
         return standard, "few_values"
     low, median, high = _quantiles(ordered, 0.05, 0.5, 0.95)
     shorter, longer = sorted([median - low, high - median])
-    # Groups of unequal size make a column lopsided too, and a curve would only distort them.
-    if longer >= SKEW_RATIO * shorter and (
-        longer >= STEEP_RATIO * shorter or not has_valley(standard.encode(ordered))
-    ):
+    if longer >= SKEW_RATIO * shorter:
+        # Groups of unequal size make a column lopsided too, and a curve may only distort them.
+        plain = _valley_strength(standard.encode(ordered))
         if ordered[0] >= 0 and high - median == longer:
             logged = _logarithm(standard.name, ordered)
             below, above = np.diff(logged.encode(np.array([low, median, high])))
-            if below * shorter <= above * longer:  # it does not overshoot into a worse skew
+            straighter = below * shorter <= above * longer
+            if straighter and (
+                longer >= STEEP_RATIO * shorter
+                or plain <= COLUMN_VALLEY
+                or (
+                    ordered[0] > 0
+                    and _valley_strength(logged.encode(ordered)) > CLEARER_RATIO * plain
+                )
+            ):
                 return _standardised(logged, ordered), "skewed"
-        if shorter > 0 and not has_valley(standard.encode(ordered)):
+        if shorter > 0 and plain <= COLUMN_VALLEY:
             return _standardised(
                 NumberCode(standard.name, "asinh", median, 2 * shorter), ordered
             ), "skewed"
