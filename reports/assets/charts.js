@@ -8,19 +8,27 @@ const compiled = new Map();
 let queue = Promise.resolve();
 
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
-const themeName = () => document.documentElement.dataset.theme ?? (systemIsDark.matches ? "dark" : "light");
+const themeName = () =>
+  document.documentElement.dataset.theme ?? (systemIsDark.matches ? "dark" : "light");
 
 // Rows are stored by column, and a column that several charts share is stored once.
 function rowsOf(fields) {
   const columns = Object.entries(fields).map(([field, place]) => [field, SURVEY.columns[place]]);
-  return Array.from(columns[0]?.[1] ?? [], (_, i) => Object.fromEntries(columns.map(([field, values]) => [field, values[i]])));
+  return Array.from(columns[0]?.[1] ?? [], (_, i) =>
+    Object.fromEntries(columns.map(([field, values]) => [field, values[i]])),
+  );
 }
 
 function sourceOf(kind, width) {
   const spec = structuredClone(SURVEY.kinds[kind]);
   const { config, params } = SURVEY.themes[themeName()];
   const size = spec.width === "container" ? { width } : {};
-  return { ...spec, ...size, config: { ...config, ...spec.config }, params: [...(spec.params ?? []), ...params] };
+  return {
+    ...spec,
+    ...size,
+    config: { ...config, ...spec.config },
+    params: [...(spec.params ?? []), ...params],
+  };
 }
 
 async function draw(element) {
@@ -31,15 +39,28 @@ async function draw(element) {
   const { kind, data } = SURVEY.charts[element.dataset.chart];
   // One kind at one width is compiled once, however many variables it draws.
   const key = [kind, width, themeName()].join();
-  const fill = (source) => (Object.hasOwn(data, source.name) ? { ...source, values: rowsOf(data[source.name]).map(linkRow) } : source);
+  const fill = (source) =>
+    Object.hasOwn(data, source.name)
+      ? { ...source, values: rowsOf(data[source.name]).map(linkRow) }
+      : source;
   const patch = (spec) => {
     compiled.set(key, spec);
-    const fitted = SURVEY.kinds[kind].width === "container" ? { autosize: { type: "fit-x", contains: "padding" } } : {};
+    const fitted =
+      SURVEY.kinds[kind].width === "container"
+        ? { autosize: { type: "fit-x", contains: "padding" } }
+        : {};
     return { ...spec, ...fitted, data: spec.data.map(fill) };
   };
   if (state.view) element.style.minHeight = `${element.clientHeight}px`;
   state.view?.finalize();
-  const options = { patch, tooltip: showTooltip, renderer: "svg", actions: false, defaultStyle: false, logLevel: ERRORS_ONLY };
+  const options = {
+    patch,
+    tooltip: showTooltip,
+    renderer: "svg",
+    actions: false,
+    defaultStyle: false,
+    logLevel: ERRORS_ONLY,
+  };
   state.view = (await vegaEmbed(element, compiled.get(key) ?? sourceOf(kind, width), options)).view;
   state.view.addEventListener("click", (_, item) => {
     if (tree?.nodes[item?.datum?.cluster]) choose(item.datum.cluster);
@@ -54,7 +75,10 @@ async function draw(element) {
 }
 
 function schedule(element) {
-  queue = queue.then(() => draw(element)).catch(reportError).then(() => new Promise((next) => setTimeout(next)));
+  queue = queue
+    .then(() => draw(element))
+    .catch(reportError)
+    .then(() => new Promise((next) => setTimeout(next)));
 }
 
 function redraw(affected = () => true) {
@@ -67,13 +91,18 @@ function redraw(affected = () => true) {
 }
 
 function isLinked(element) {
-  return Object.values(SURVEY.charts[element.dataset.chart].data).some((fields) => "leaf" in fields || "node" in fields);
+  return Object.values(SURVEY.charts[element.dataset.chart].data).some(
+    (fields) => "leaf" in fields || "node" in fields,
+  );
 }
 
 function showTooltip(_, event, item, value) {
   tooltip.hidden = value == null || value === "";
   if (tooltip.hidden) return;
-  const lines = typeof value === "object" ? Object.entries(value).map(([key, each]) => `${key}: ${each}`) : [value];
+  const lines =
+    typeof value === "object"
+      ? Object.entries(value).map(([key, each]) => `${key}: ${each}`)
+      : [value];
   const cluster = item.datum?.node == null ? tree?.nodes[item.datum?.cluster]?.title : null;
   tooltip.textContent = [cluster, ...lines].filter((line) => line != null).join("\n");
   tooltip.style.left = `${Math.max(4, Math.min(event.clientX + 12, innerWidth - tooltip.offsetWidth - 20))}px`;
@@ -83,14 +112,17 @@ function showTooltip(_, event, item, value) {
 function watchCharts() {
   // A card that is off screen skips its layout, so the card is watched in place of its charts.
   const holders = Map.groupBy(all(".chart"), (element) => element.closest(".variable") ?? element);
-  const observer = new IntersectionObserver((entries) => {
-    for (const { target, isIntersecting } of entries) {
-      for (const element of holders.get(target)) {
-        charts.get(element).near = isIntersecting;
-        if (isIntersecting) schedule(element);
+  const observer = new IntersectionObserver(
+    (entries) => {
+      for (const { target, isIntersecting } of entries) {
+        for (const element of holders.get(target)) {
+          charts.get(element).near = isIntersecting;
+          if (isIntersecting) schedule(element);
+        }
       }
-    }
-  }, { rootMargin: NEAR });
+    },
+    { rootMargin: NEAR },
+  );
   for (const [watched, elements] of holders) {
     for (const element of elements) charts.set(element, { stale: true });
     observer.observe(watched);
@@ -98,7 +130,13 @@ function watchCharts() {
   document.querySelector("main").append(tooltip);
   view.listeners.push(() => redraw(isLinked));
   systemIsDark.addEventListener("change", () => redraw());
-  addEventListener("scroll", () => { tooltip.hidden = true; }, { passive: true });
+  addEventListener(
+    "scroll",
+    () => {
+      tooltip.hidden = true;
+    },
+    { passive: true },
+  );
   let pageWidth = innerWidth;
   addEventListener("resize", () => {
     if (innerWidth !== pageWidth) redraw();

@@ -10,11 +10,14 @@ function changeView(change) {
 }
 
 const choose = (node) => changeView({ chosen: node === view.chosen ? null : node });
-const isLit = (leaves) => view.chosen === null || leaves.every((leaf) => tree.nodes[view.chosen].leaves.includes(leaf));
+const isLit = (leaves) =>
+  view.chosen === null || leaves.every((leaf) => tree.nodes[view.chosen].leaves.includes(leaf));
 
 // The node of the level on show that holds all these leaves.
 function holder(leaves) {
-  return tree.levels[view.level].find((node) => leaves.every((leaf) => tree.nodes[node].leaves.includes(leaf)));
+  return tree.levels[view.level].find((node) =>
+    leaves.every((leaf) => tree.nodes[node].leaves.includes(leaf)),
+  );
 }
 
 // A chart's row takes part in the linking through a field `leaf` or `node`. The fields that are
@@ -23,15 +26,32 @@ function linkRow(row) {
   const leaves = row.leaf == null ? tree?.nodes[row.node]?.leaves : [row.leaf];
   if (!tree || !leaves) return row;
   const cluster = holder(leaves) ?? null;
-  return { ...row, cluster, lit: isLit(leaves), colour: tree.nodes[cluster]?.colour ?? UNLIT, alone: view.chosen !== null };
+  return {
+    ...row,
+    cluster,
+    lit: isLit(leaves),
+    colour: tree.nodes[cluster]?.colour ?? UNLIT,
+    alone: view.chosen !== null,
+  };
 }
 
 function levelControl() {
   const options = tree.levels.map((level, place) =>
-    make("option", { value: place }, `${level.length} ${tree.noun}s${place === tree.recommended ? " (recommended)" : ""}`));
+    make(
+      "option",
+      { value: place },
+      `${level.length} ${tree.noun}s${place === tree.recommended ? " (recommended)" : ""}`,
+    ),
+  );
   const change = () => changeView({ level: Number(control.value), chosen: null });
-  const control = make("select", { class: "level-control", "aria-label": "Level of the hierarchy", change }, ...options);
-  view.listeners.push(() => { control.value = view.level; });
+  const control = make(
+    "select",
+    { class: "level-control", "aria-label": "Level of the hierarchy", change },
+    ...options,
+  );
+  view.listeners.push(() => {
+    control.value = view.level;
+  });
   return control;
 }
 
@@ -42,17 +62,26 @@ function clusterPicker() {
     // Buttons are replaced only with the level, so that the keyboard's focus stays on them.
     if (listed !== view.level) choices.replaceChildren(...tree.levels[view.level].map(choice));
     listed = view.level;
-    for (const each of choices.children) each.setAttribute("aria-pressed", Number(each.dataset.node) === view.chosen);
+    for (const each of choices.children)
+      each.setAttribute("aria-pressed", Number(each.dataset.node) === view.chosen);
   });
   const title = `Light up a ${tree.noun}`;
-  return make("div", { class: "picker", role: "group", "aria-label": title },
-    make("span", { class: "label" }, title), tree.levels.length > 1 ? levelControl() : "", choices);
+  return make(
+    "div",
+    { class: "picker", role: "group", "aria-label": title },
+    make("span", { class: "label" }, title),
+    tree.levels.length > 1 ? levelControl() : "",
+    choices,
+  );
 }
 
 function choice(node) {
   const { colour, title } = tree.nodes[node];
-  return button({ "data-node": node, title, click: () => choose(node) },
-    make("span", { class: "swatch", style: `background:${colour}` }), make("span", { class: "name" }, title));
+  return button(
+    { "data-node": node, title, click: () => choose(node) },
+    make("span", { class: "swatch", style: `background:${colour}` }),
+    make("span", { class: "name" }, title),
+  );
 }
 
 function linkCards() {
@@ -68,7 +97,9 @@ function linkCards() {
   const levels = all("[data-level]");
   for (const part of levels) part.dataset.ready = "";
   if (tree.levels.length > 1) {
-    levels.find((part) => !part.closest(".picture"))?.before(make("div", { class: "toolbar" }, make("label", {}, "Show ", levelControl())));
+    levels
+      .find((part) => !part.closest(".picture"))
+      ?.before(make("div", { class: "toolbar" }, make("label", {}, "Show ", levelControl())));
   }
   view.listeners.push(() => {
     for (const part of levels) part.hidden = Number(part.dataset.level) !== view.level;

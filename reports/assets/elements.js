@@ -13,7 +13,9 @@ function make(tag, attributes = {}, ...children) {
   return element;
 }
 
-const button = (attributes, ...children) => make("button", { type: "button", ...attributes }, ...children);
+const button = (attributes, ...children) =>
+  make("button", { type: "button", ...attributes }, ...children);
 
 // A page that plain Quarto rendered still has empty slots, and their HTML in parts.js.
-for (const slot of all("[data-part]:empty")) slot.outerHTML = window.tablesurveyParts[slot.dataset.part];
+for (const slot of all("[data-part]:empty"))
+  slot.outerHTML = window.tablesurveyParts[slot.dataset.part];

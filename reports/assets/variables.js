@@ -9,7 +9,9 @@ const ORDERS = {
 
 function variableTools(gallery) {
   const cards = all(".variable", gallery);
-  const names = new Map(cards.map((card) => [card, card.querySelector("h3, h4").textContent.toLowerCase()]));
+  const names = new Map(
+    cards.map((card) => [card, card.querySelector("h3, h4").textContent.toLowerCase()]),
+  );
   const status = make("span", { role: "status" });
 
   function filter() {
@@ -21,13 +23,28 @@ function variableTools(gallery) {
 
   function sort() {
     const [, key] = ORDERS[order.value];
-    gallery.append(...cards.toSorted((a, b) => key(a) - key(b) || a.dataset.place - b.dataset.place));
+    gallery.append(
+      ...cards.toSorted((a, b) => key(a) - key(b) || a.dataset.place - b.dataset.place),
+    );
   }
 
-  const search = make("input", { type: "search", placeholder: "Search variables", "aria-label": "Search variables", input: filter });
-  const useful = Object.entries(ORDERS).filter(([name, [, key]]) => name === "place" || cards.some(key));
-  const order = make("select", { change: sort }, ...useful.map(([value, [label]]) => make("option", { value }, label)));
-  gallery.before(make("div", { class: "toolbar" }, search, make("label", {}, "Sort by ", order), status));
+  const search = make("input", {
+    type: "search",
+    placeholder: "Search variables",
+    "aria-label": "Search variables",
+    input: filter,
+  });
+  const useful = Object.entries(ORDERS).filter(
+    ([name, [, key]]) => name === "place" || cards.some(key),
+  );
+  const order = make(
+    "select",
+    { change: sort },
+    ...useful.map(([value, [label]]) => make("option", { value }, label)),
+  );
+  gallery.before(
+    make("div", { class: "toolbar" }, search, make("label", {}, "Sort by ", order), status),
+  );
   gallery.addEventListener("reveal", () => {
     search.value = "";
     filter();

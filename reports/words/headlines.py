@@ -208,7 +208,7 @@ def _reading(findings: Findings) -> Ranked:
     weighty = (note for kind in WEIGHTY_NOTES for note in notes if note.kind == kind)
     first = next(weighty, None)
     more = f"{count(len(notes) - 1, 'other decision is', 'other decisions are')} listed."
-    sentences = [note_text(first or notes[0]), more if len(notes) > 1 else ""]
+    sentences: list[str | Text] = [note_text(first or notes[0]), more if len(notes) > 1 else ""]
     yield (
         PRESSING if first else SPARE,
         say(_lead("How the file was read", "reading"), ". ", join(sentences)),
