@@ -53,7 +53,7 @@ def fit_mixture(cloud: Cloud, labels: np.ndarray, n_rounds: int) -> tuple[Mixtur
     for _ in range(n_rounds):
         squares, scores = mixture.score(expanded, n_dims)
         scores -= scores.max(axis=0)
-        shares = np.exp(np.maximum(scores, -30))
+        shares = np.exp(np.maximum(scores, -30))  # never 0, so no component is left empty
         shares /= shares.sum(axis=0)
         pulls = shares * (DEGREES + n_dims) / (DEGREES + squares)
         mixture = _maximise(shares.sum(axis=1), pulls @ expanded.T, cloud)
@@ -73,11 +73,9 @@ def _maximise(sizes: np.ndarray, sums: np.ndarray, cloud: Cloud) -> Mixture:
     prior = PRIOR_ROWS * n_dims
     shapes = spreads[:, None, None] * pooled / (pooled.trace() + 1e-12)
     covariances = (scatters + prior * shapes) / (sizes + prior)[:, None, None] + cloud.grain.blur
-    floors = (
-        FLOOR * spreads / n_dims
-        + 1e-5 * np.trace(moments[:, 1:, 1:], axis1=1, axis2=2) / sizes
-        + 1e-9
-    )
+    # The second term covers what float32 loses of a tight component far from the origin.
+    lengths = np.trace(moments[:, 1:, 1:], axis1=1, axis2=2) / sizes
+    floors = FLOOR * spreads / n_dims + 1e-5 * lengths + 1e-9
     covariances += floors[:, None, None] * np.eye(n_dims)
     shift = np.concatenate(
         [-means[:, :, None], np.broadcast_to(np.eye(n_dims), scatters.shape)], axis=2

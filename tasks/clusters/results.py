@@ -58,7 +58,7 @@ class Clustering:
     model: ClusterModel
     leaves: np.ndarray  # int16, for every row of the sample; -1 with nothing to cluster on
     # For each recommended cluster, how far the density falls on the way to its closest
-    # neighbour: 0 is no valley and 1 an empty gap.
+    # neighbour: 1 is an empty gap, and 0 is no valley, as around a segment or a slice of a cluster.
     separation: tuple[float, ...]
     n_clusters: int | None = None  # the number that the user asked for
 

@@ -48,17 +48,15 @@ class Partition:
         owners = self.borders.owners
         clusters = self.clusters[np.flatnonzero(np.bincount(owners[components]))]
         borders = own_components(self.borders.mixture, components, owners)
-        return Partition(
-            borders, renumber(clusters), self.separation[np.unique(clusters)], self.verdict
-        )
+        separation = self.separation[np.unique(clusters)]
+        return Partition(borders, renumber(clusters), separation, self.verdict)
 
 
 def search(cloud: Cloud, n_segments: int | None = None) -> Partition:
     """`n_segments` counts only where no valley is found; without it the silhouette chooses."""
     pieces = cut_pieces(cloud)
-    borders = draw_borders(
-        cloud, pieces, join_groups(cloud, pieces, pieces, CONVINCE).groups[pieces]
-    )
+    joined = join_groups(cloud, pieces, pieces, CONVINCE)
+    borders = draw_borders(cloud, pieces, joined.groups[pieces])
     labels = split_groups(cloud, borders.labels, MAKE)
     if labels.max() > borders.labels.max():
         borders = draw_borders(cloud, pieces, labels)
@@ -66,9 +64,8 @@ def search(cloud: Cloud, n_segments: int | None = None) -> Partition:
         borders = draw_borders(cloud, pieces, joined.groups[borders.labels])
     if not convinces(joined):
         segments = smooth_borders(cloud.regrain(0), slice_up(cloud, n_segments), SEGMENT_ROUNDS)
-        return Partition(
-            segments, np.arange(segments.n_groups), np.zeros(segments.n_groups), "none"
-        )
+        each = np.arange(segments.n_groups)
+        return Partition(segments, each, np.zeros(len(each)), "none")
 
     clusters, firm = _recommend(cloud, pieces, borders, joined)
     separation = measure_separation(joined, clusters)
@@ -83,20 +80,14 @@ def _recommend(
     if not cloud.grain.few_values.any():
         return joined.groups, True
     sizes = np.bincount(borders.labels) / len(borders.labels)
-    clusters = np.zeros(borders.n_groups, dtype=np.intp)
-    firm = False
-    for factor in (*STRICT_GRAINS, 1):
+    strictest, eased = (
+        join_groups(cloud.regrain(f), pieces, borders.labels, MAKE) for f in STRICT_GRAINS
+    )
+    clusters = strictest.groups
+    for finer in (eased.groups, joined.groups):
         dominant = np.bincount(clusters, sizes)[clusters] > DOMINANT_SHARE
-        if not dominant.any():
-            break
-        eased = (
-            joined
-            if factor == 1
-            else join_groups(cloud.regrain(factor), pieces, borders.labels, MAKE)
-        )
-        firm |= factor == STRICT_GRAINS[0] and eased.n_groups > 1
-        clusters = renumber(np.where(dominant, clusters.max() + 1 + eased.groups, clusters))
-    return clusters, firm
+        clusters = renumber(np.where(dominant, clusters.max() + 1 + finer, clusters))
+    return clusters, strictest.n_groups > 1
 
 
 def convinces(joined: Joined) -> bool:

@@ -10,6 +10,7 @@ from tablesurvey.tasks.options.recipes import Base, ColumnRecipe
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.prepare.encoder import LARGEST, CategoryCode, Code
 from tablesurvey.tasks.prepare.numbers import (
+    FEW_VALUES,
     FLAG_GAP,
     fit_number,
     measure_gap,
@@ -34,6 +35,10 @@ class Coded:
     block: np.ndarray  # the encoded rows by the code's matrix columns
     n_values: int
     gap: float  # as in `Step`, before weighing
+
+    @property
+    def few_values(self) -> bool:
+        return isinstance(self.code, CategoryCode) or self.n_values <= FEW_VALUES
 
 
 def code_column(

@@ -35,10 +35,8 @@ def fit_number(name: str, ordered: np.ndarray, base: Base) -> tuple[NumberCode, 
     """Fit to sorted, finite values that are not all equal. No result depends on the unit."""
     low, high = float(ordered[0]), float(ordered[-1])
     size = max(-low, high)  # dividing by it keeps the squares of 1e300 finite
-    mean, spread = (
-        float(np.mean(ordered / size)) * size,
-        float(np.std(ordered / size, ddof=1)) * size,
-    )
+    mean = float(np.mean(ordered / size)) * size
+    spread = float(np.std(ordered / size, ddof=1)) * size
     standard = NumberCode(name, "linear", mean, spread)
     match base:
         case "auto":
@@ -48,7 +46,7 @@ def fit_number(name: str, ordered: np.ndarray, base: Base) -> tuple[NumberCode, 
         case "standard":
             code = standard
         case "range":
-            code = NumberCode(name, "linear", low, high / 2 - low / 2, factor=0.5)
+            code = NumberCode(name, "linear", low, high - low)
         case "robust":
             lower, median, upper = _quantiles(ordered, 0.25, 0.5, 0.75)
             code = NumberCode(name, "linear", median, upper - lower or spread)
@@ -93,33 +91,37 @@ def _choose(standard: NumberCode, ordered: np.ndarray) -> tuple[NumberCode, Reas
     if np.count_nonzero(np.diff(ordered)) < FEW_VALUES:
         return standard, "few_values"
     low, median, high = _quantiles(ordered, 0.05, 0.5, 0.95)
-    shorter, longer = sorted([median - low, high - median])
-    if longer >= SKEW_RATIO * shorter:
-        # Groups of unequal size make a column lopsided too, and a curve may only distort them.
-        plain = _valley_strength(standard.encode(ordered))
-        if ordered[0] >= 0 and high - median == longer:
-            logged = _logarithm(standard.name, ordered)
-            below, above = np.diff(logged.encode(np.array([low, median, high])))
-            straighter = below * shorter <= above * longer
-            if straighter and (
-                longer >= STEEP_RATIO * shorter
-                or plain <= COLUMN_VALLEY
-                or (
-                    ordered[0] > 0
-                    and _valley_strength(logged.encode(ordered)) > CLEARER_RATIO * plain
-                )
-            ):
-                return _standardised(logged, ordered), "skewed"
-        if shorter > 0 and plain <= COLUMN_VALLEY:
-            return _standardised(
-                NumberCode(standard.name, "asinh", median, 2 * shorter), ordered
-            ), "skewed"
+    unskewed = _unskew(standard, ordered, np.array([low, median, high]))
+    if unskewed is not None:
+        return _standardised(unskewed, ordered), "skewed"
     if high > low:
         tamed = NumberCode(standard.name, "asinh", median, high - low)
         central = np.clip(ordered, low, high)
         if np.std(standard.encode(central)) * OUTLIER_RATIO < 1:
             return _standardised(tamed, central), "outliers"
     return standard, "plain"
+
+
+def _unskew(standard: NumberCode, ordered: np.ndarray, marks: np.ndarray) -> NumberCode | None:
+    """A curve that evens out the two sides of the median, where `marks` are their ends and it."""
+    below, above = np.diff(marks).tolist()
+    shorter, longer = sorted([below, above])
+    if longer < SKEW_RATIO * shorter:
+        return None
+    # Groups of unequal size make a column lopsided too, and a curve may only distort them.
+    plain = _valley_strength(standard.encode(ordered))
+    if ordered[0] >= 0 and above >= below:
+        logged = _logarithm(standard.name, ordered)
+        log_below, log_above = np.diff(logged.encode(marks))
+        straighter = log_below * below <= log_above * above
+        clearer = (
+            ordered[0] > 0 and _valley_strength(logged.encode(ordered)) > CLEARER_RATIO * plain
+        )
+        if straighter and (plain <= COLUMN_VALLEY or clearer or above >= STEEP_RATIO * below):
+            return logged
+    if shorter > 0 and plain <= COLUMN_VALLEY:
+        return NumberCode(standard.name, "asinh", float(marks[1]), 2 * shorter)
+    return None
 
 
 def _logarithm(name: str, ordered: np.ndarray) -> NumberCode:
@@ -136,12 +138,11 @@ def _standardised(code: NumberCode, values: np.ndarray) -> NumberCode:
 
 
 def _quantiles(ordered: np.ndarray, *shares: float) -> list[float]:
+    """As `np.quantile`, which would partition the sorted values again."""
     places = np.array(shares) * (len(ordered) - 1)
-    below, above = (
-        ordered[np.floor(places).astype(np.intp)],
-        ordered[np.ceil(places).astype(np.intp)],
-    )
-    return (below + (above / 2 - below / 2) * (places % 1) * 2).tolist()
+    below = ordered[np.floor(places).astype(np.intp)]
+    above = ordered[np.ceil(places).astype(np.intp)]
+    return (below + (above - below) * (places % 1)).tolist()
 
 
 def _knots(ordered: np.ndarray) -> tuple[float, ...]:

@@ -9,7 +9,7 @@ from tablesurvey.tasks.options.recipes import Recipe
 from tablesurvey.tasks.outcomes import InputError, Skipped, unknown
 from tablesurvey.tasks.prepare.columns import Coded, code_column
 from tablesurvey.tasks.prepare.encoder import CategoryCode, Encoder, NumberCode
-from tablesurvey.tasks.prepare.numbers import FEW_VALUES, RANKED_VALUES, has_valley
+from tablesurvey.tasks.prepare.numbers import RANKED_VALUES, has_valley
 from tablesurvey.tasks.prepare.relations import relate
 from tablesurvey.tasks.prepare.repeats import find_evidence
 from tablesurvey.tasks.prepare.results import Choice, Prepared, Reason, Step
@@ -54,28 +54,20 @@ def prepare(sample: Sample, recipe: Recipe, leave_out: tuple[str, ...] = ()) -> 
     evidence = find_evidence(sample.frame.select(c.key for c in sample.columns if c.name in coded))
     weights, families = _weigh(columns, recipe, evidence[evidence < MAX_ROWS])
     choices = {name: Choice(name, None, 0.0, reason) for name, reason in left_out.items()}
-    for i, (name, column) in enumerate(coded.items()):
+    for i, name in enumerate(names):
         copies = tuple(names[j] for j in np.flatnonzero(families == families[i]) if j != i)
-        choices[name] = _describe(column, recipe, float(weights[i]), copies)
-    kept = [(columns[i], float(weights[i])) for i in np.flatnonzero(weights)]
-    encoder = Encoder(tuple(replace(c.code, factor=c.code.factor * w) for c, w in kept))
+        choices[name] = _describe(columns[i], recipe, float(weights[i]), copies)
+    kept = [
+        (c, w, f) for c, w, f in zip(columns, weights.tolist(), families.tolist(), strict=True) if w
+    ]
+    encoder = Encoder(tuple(replace(c.code, factor=c.code.factor * w) for c, w, _ in kept))
     return Prepared(
-        matrix=np.ascontiguousarray(np.hstack([c.block * np.float32(w) for c, w in kept])),
+        matrix=np.ascontiguousarray(np.hstack([c.block * np.float32(w) for c, w, _ in kept])),
         rest=encoder.encode(sample.frame.slice(MAX_ROWS), sample.columns),
         evidence=evidence,
         encoder=encoder,
         choices=tuple(choices[column.name] for column in sample.columns),
-        steps=tuple(
-            _step(columns[i], float(weights[i]), int(families[i])) for i in np.flatnonzero(weights)
-        ),
-    )
-
-
-def _step(column: Coded, weight: float, family: int) -> Step:
-    return Step(
-        column.gap * weight,
-        column.n_values <= FEW_VALUES or isinstance(column.code, CategoryCode),
-        family,
+        steps=tuple(Step(c.gap * w, c.few_values, family) for c, w, family in kept),
     )
 
 
@@ -125,7 +117,7 @@ def _weigh_structure(
     """Groups show in a column as a relation to another column, or as a valley of its own."""
     full = min(FULL_STRENGTH, strengths.max()) or 1.0
     signs = np.sqrt(np.minimum(strengths / full, 1))
-    for i in np.flatnonzero(numbers & (signs < 1)):
+    for i in np.flatnonzero(numbers & (signs < 1)).tolist():
         values = blocks[i][:, 0]
         if has_valley(np.sort(values[~np.isnan(values)])):
             signs[i] = 1

@@ -11,7 +11,9 @@ MAX_CELLS = 1_500_000
 COPY_SHARE = 0.9
 # Curves of a number's rank up to this degree also see rings, crosses and small corners.
 DEGREE = 4
-MAX_FEATURES = 1200
+MAX_FEATURES = 1200  # wide tables get a lower degree
+# At most this share of independent columns pass for related.
+FALSE_RELATION_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,7 @@ class Relations:
     # For each column, its strongest dependence on a column of another family, as a sum of squared
     # canonical correlations; 0 where chance explains them all.
     strengths: np.ndarray
-    families: np.ndarray  # for each column, the first of the columns that it is a copy of
+    families: np.ndarray  # for each column, the one that stands for it and its copies
 
 
 def relate(blocks: Sequence[np.ndarray], discrete: np.ndarray, numbers: np.ndarray) -> Relations:
@@ -41,18 +43,23 @@ def relate(blocks: Sequence[np.ndarray], discrete: np.ndarray, numbers: np.ndarr
     n_shared = np.maximum(known.astype(np.float32) @ known.astype(np.float32).T, 1)
     chi_square, freedom = sums / n_shared, np.outer(sizes, sizes)
 
+    # Ranks blunt a small, far group, which the plain correlation still sees.
     linear = np.vstack([_orthonormal(b[k, :1].T, k) for b, k in zip(blocks, known, strict=True)])
-    both = np.minimum((linear @ linear.T / n_shared) ** 2, 1)
-    explained = np.where(np.outer(numbers, numbers), both, chi_square / n_shared / sizes[:, None])
-    alike = np.outer(numbers, numbers) | np.outer(discrete, discrete)
+    r_squared = np.minimum((linear @ linear.T / n_shared) ** 2, 1)
+    two_numbers = np.outer(numbers, numbers)
+    explained = np.where(two_numbers, r_squared, chi_square / n_shared / sizes[:, None])
+    # A category that explains a continuous number is a sign of clusters, and no copy.
+    alike = two_numbers | np.outer(discrete, discrete)
     overlap = n_shared >= COPY_SHARE * known.sum(axis=1)[:, None]
     families = _families((explained >= COPY_SHARE) & alike & overlap, sizes)
 
-    # With so many pairs, the bar is set for about one false relation in twenty tables' columns.
-    bar = np.sqrt(2 * np.log(len(blocks) * 20))
-    significant = (_normal_score(chi_square, freedom) > bar) | (both * n_shared > (bar + 0.3) ** 2)
+    # Each column has many partners, so the bar rises with their number. A correlation can clear
+    # it with either sign.
+    bar = np.sqrt(2 * np.log(len(blocks) / FALSE_RELATION_SHARE))
+    significant = _normal_score(chi_square, freedom) > bar
+    significant |= r_squared * n_shared > bar**2 + 2
     significant &= families[:, None] != families
-    excess = np.maximum(chi_square - freedom, both * n_shared - 1) / n_shared
+    excess = np.maximum(chi_square - freedom, r_squared * n_shared - 1) / n_shared
     return Relations(np.where(significant, excess, 0).max(axis=1), families)
 
 
