@@ -16,6 +16,7 @@ from pathlib import Path
 
 import polars as pl
 
+from benchmarks.measuring import print_header, print_row
 from tablesurvey.tasks.ingest import read_table
 from tablesurvey.tasks.outcomes import InputError
 
@@ -23,13 +24,13 @@ REPEATS = 3
 
 
 def run(data: Path) -> None:
-    print("| Folder | Files | Read as expected | Differences |\n|---|--:|--:|---|")
+    print_header("Folder", "Files", "Read as expected", "Differences")
     for folder in (data / "tables", data / "awkward"):
         expected = json.loads((folder / "expected.json").read_text(encoding="utf-8"))
         found = {name: list(differences(folder / name, entry)) for name, entry in expected.items()}
         faults = [f"{name}: {fault}" for name in found for fault in found[name]]
         n_right = sum(not faults for faults in found.values())
-        print(f"| {folder.name} | {len(found)} | {n_right} | {'; '.join(faults) or 'none'} |")
+        print_row([folder.name, len(found), n_right, "; ".join(faults) or "none"])
     print()
     time_readers(pl.read_parquet(data / "tables" / "flights.parquet"))
 
@@ -73,11 +74,11 @@ def time_readers(flights: pl.DataFrame) -> None:
     with tempfile.TemporaryDirectory() as name:
         paths = _write_formats(flights, Path(name))
         plain = _best_seconds(lambda: pl.read_csv(paths["CSV"], try_parse_dates=True))
-        print("| flights, read and typed | Seconds | Times `polars.read_csv` |\n|---|--:|--:|")
-        print(f"| `polars.read_csv`, parsing dates | {plain:.2f} | 1.0 |")
+        print_header("flights, read and typed", "Seconds", "Times `polars.read_csv`")
+        print_row(["`polars.read_csv`, parsing dates", f"{plain:.2f}", "1.0"])
         for label, path in paths.items():
             seconds = _best_seconds(lambda path=path: read_table(path))
-            print(f"| {label} | {seconds:.2f} | {seconds / plain:.1f} |")
+            print_row([label, f"{seconds:.2f}", f"{seconds / plain:.1f}"])
 
 
 def _write_formats(flights: pl.DataFrame, folder: Path) -> dict[str, Path]:

@@ -143,7 +143,7 @@ def _layout_text(note: ReadNote) -> Text | None:
         case "footer_rows":
             return say(f"Left out {rows} of totals or notes at the end", _examples(note), ".")
         case "short_rows":
-            return say(f"Some rows end early ({note.count:,} near the top); the rest is missing.")
+            return say(f"Filled {rows} that ended early with missing values.")
         case "long_rows" if note.detail == "drop":
             return say(f"Left out {rows} with more fields than the header.")
         case "long_rows":

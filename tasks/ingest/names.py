@@ -9,9 +9,36 @@ from tablesurvey.tasks.ingest.notes import ReadNote
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+|#")
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
-_KEYS = {"id", "uuid", "guid", "uid", "key", "pk", "sku", "isbn", "ean", "upc", "iban", "ssn"}
+_KEYS = {
+    "id",
+    "identifier",
+    "uuid",
+    "guid",
+    "uid",
+    "key",
+    "pk",
+    "sku",
+    "isbn",
+    "ean",
+    "upc",
+    "iban",
+    "ssn",
+}
 _CODES = {"code", "zip", "zipcode", "postcode", "postal", "plz", "fips", "phone", "telephone"}
-_SERIALS = {"no", "nr", "num", "number", "#", "index", "idx", "row", "rownames", "serial", "ref"}
+_SERIALS = {
+    "no",
+    "nr",
+    "num",
+    "number",
+    "#",
+    "index",
+    "idx",
+    "row",
+    "rownames",
+    "serial",
+    "ref",
+    "obs",
+}
 _NUMBERED = {"account", "invoice", "card", "serial", "tracking", "customer", "ticket", "policy"}
 _MEASURES = {"count", "n", "total", "mean", "avg", "of", "per", "length", "rate", "lines"}
 _DATES = {"date", "datetime", "timestamp", "epoch", "datum", "fecha", "dob", "dt", "ts"}

@@ -56,7 +56,8 @@ def _filter(table: Table, where: str, scratch: Path) -> Table:
         if kept.all():
             return table
         mask = pl.Series(kept)
-        table = replace(table, n_rows=int(kept.sum()))
+        # Stray words were counted in all rows, and are no longer told from other gaps.
+        table = replace(table, n_rows=int(kept.sum()), strays=())
         if not isinstance(table.rows, Path):
             return replace(table, rows=table.rows.collect().filter(mask).lazy())
         path = new_file(folder)

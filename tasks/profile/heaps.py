@@ -107,6 +107,8 @@ def _inside_heap(tally: Tally) -> Heap | None:
     before = tally.counts[max(0, place - N_NEIGHBOURS) : place]
     after = tally.counts[place + 1 : place + 1 + N_NEIGHBOURS]
     busiest = float(np.append(before, after).max())
+    if min(len(before), len(after)) == 1:  # an end squeezes a peak, so it must be sharper there
+        busiest = max(busiest, float(before[-1]) + float(after[0]))
     if _stands_out(
         n_rows, busiest * (HEAP_RATIO if n_rows < MIN_INSIDE_SHARE * tally.n_rows else 1)
     ):

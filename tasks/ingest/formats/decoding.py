@@ -4,6 +4,7 @@ import bz2
 import codecs
 import gzip
 import lzma
+import re
 import shutil
 import zipfile
 import zlib
@@ -21,6 +22,7 @@ from tablesurvey.tasks.outcomes import InputError
 COMPRESSED_SUFFIXES = (".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz", ".zip")
 CHUNK_BYTES = 1 << 20
 _SAMPLE_BYTES = 200_000  # as much as chardet looks at
+_NOT_ASCII = re.compile(rb"[\x80-\xff]|\0[^\0]\0")  # a high byte, or a letter between zeros
 
 
 def first_bytes(path: Path, size: int = 4096) -> bytes:
@@ -98,18 +100,12 @@ def _detect(sample: bytes) -> str:
 
 
 def _beyond_ascii(path: Path) -> bytes:
-    """The first stretches of the file that are not ASCII, however late they come."""
+    """The first lines that are not ASCII. Among many that are, chardet misjudges a late accent."""
     sample = b""
     with path.open("rb") as file:
-        start = file.read(_SAMPLE_BYTES)
-        if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or 4 * start.count(0) > len(
-            start
-        ):
-            return start
-        file.seek(0)
         while len(sample) < _SAMPLE_BYTES and (chunk := file.read(CHUNK_BYTES) + file.readline()):
-            if not chunk.isascii():
-                sample += b"".join(line for line in chunk.splitlines(True) if not line.isascii())
+            if not chunk.isascii() or b"\0" in chunk:
+                sample += b"".join(filter(_NOT_ASCII.search, chunk.splitlines(True)))
     return sample
 
 

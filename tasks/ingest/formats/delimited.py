@@ -1,7 +1,7 @@
 """CSV and its relatives, read as text."""
 
 import csv
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -33,9 +33,7 @@ def read_delimited(path: Path, options: ReadOptions, folder: Path) -> Raw:
     if found is None and _is_wrapped(lines):
         return read_delimited(_unwrap(path, folder), options, folder)
     separator = found or _NO_SEPARATOR
-    with _open(path) as file:
-        top = islice(Splitter(file, separator), (options.skip_rows or 0) + TOP_ROWS)
-        widths = [len(row) for row in top]
+    widths = list(islice(_widths(path, separator), (options.skip_rows or 0) + TOP_ROWS))
     check_width(max(widths))
 
     notes = [ReadNote("separator", 1, found)] if found not in (",", None) else []
@@ -44,8 +42,13 @@ def read_delimited(path: Path, options: ReadOptions, folder: Path) -> Raw:
         regular, width, n_loose = _regularise(path, separator, folder)
         cells = _read(regular, ",", width, folder)
         notes += [ReadNote("loose_quotes", n_loose)] if n_loose else []
-    raw = cut_table(Grid(cells, widths), options)
+    raw = cut_table(Grid(cells, widths, _widths(path, separator)), options)
     return replace(raw, notes=(*notes, *raw.notes), separator=separator)
+
+
+def _widths(path: Path, separator: str) -> Iterator[int]:
+    with _open(path) as file:
+        yield from map(len, Splitter(file, separator))
 
 
 def _is_wrapped(lines: Sequence[str]) -> bool:

@@ -1,4 +1,7 @@
-"""Tell a file's format by its content, and join the tables of several files."""
+"""Tell a file's format by its content, and join the tables of several files.
+
+A format's reader is imported when it is needed, which spares every run the others' start-up.
+"""
 
 import codecs
 import re
@@ -9,9 +12,7 @@ from pathlib import Path, PurePath
 import polars as pl
 
 from tablesurvey.tasks.ingest.formats.decoding import decompress, first_bytes, to_utf8
-from tablesurvey.tasks.ingest.formats.delimited import read_delimited
 from tablesurvey.tasks.ingest.formats.frames import from_named
-from tablesurvey.tasks.ingest.formats.jsons import read_json
 from tablesurvey.tasks.ingest.formats.records import concatenate
 from tablesurvey.tasks.ingest.notes import ReadNote
 from tablesurvey.tasks.ingest.raw import SPOOL_SUFFIX, NoRows, Raw, hold, key, scan_rows, spill
@@ -66,8 +67,12 @@ def read_file(path: Path, name: str, options: ReadOptions, folder: Path) -> Raw:
         raise InputError(f"It is damaged, or not the {suffix} file that its name says it is.")
     path, notes = to_utf8(path, options.encoding, folder)
     if is_json:
+        from tablesurvey.tasks.ingest.formats.jsons import read_json
+
         raw = read_json(path, options, folder, lines=suffix in (".jsonl", ".ndjson"))
     else:
+        from tablesurvey.tasks.ingest.formats.delimited import read_delimited
+
         raw = read_delimited(path, options, folder)
     return replace(raw, notes=(*notes, *raw.notes))
 

@@ -1,7 +1,7 @@
 """JSON in the shapes that tables take, and JSON Lines."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
@@ -154,12 +154,11 @@ def _batches(records: Iterator[dict]) -> Iterator[pl.DataFrame]:
     while batch := list(islice(records, BATCH_ROWS)):
         names = dict.fromkeys(chain.from_iterable(batch))
         check_width(len(names))
-        yield pl.DataFrame(
-            {name: _column(name, [row.get(name) for row in batch]) for name in names}
-        )
+        columns = zip(*(map(row.get, names) for row in batch), strict=True)
+        yield pl.DataFrame(dict(zip(names, map(_column, names, columns), strict=True)))
 
 
-def _column(name: str, values: list) -> pl.Series:
+def _column(name: str, values: Sequence[Any]) -> pl.Series:
     try:
         return to_column(name, values)
     except UnicodeEncodeError as error:

@@ -12,7 +12,9 @@ from tablesurvey.tasks.ingest.limits import MAX_DEPTH, check_width, too_deep
 from tablesurvey.tasks.ingest.raw import Rows, hold, spill
 from tablesurvey.tasks.ingest.values.storage import JSON
 
-BATCH_ROWS = 50_000
+# Python objects are quicker to make and to read while they fit the processor's cache.
+BATCH_ROWS = 2_000
+SPILLED_CELLS = 4_000_000  # gathered from batches before they go to disk
 _DTYPES: dict[type, Any] = {
     str: pl.String,
     float: pl.Float64,
@@ -34,7 +36,7 @@ def to_column(name: str, values: Sequence[Any]) -> pl.Series:
         return pl.Series(name, values, dtype)
     if types <= {int, float}:
         numbers = pl.Series(name, values, pl.Int64 if types == {int} else pl.Float64, strict=False)
-        if numbers.null_count() == values.count(None):
+        if not numbers.has_nulls() or numbers.null_count() == values.count(None):
             return numbers
     if any(issubclass(kind, _NESTED) or kind.__name__ == "ndarray" for kind in types):
         if _depth(values) > MAX_DEPTH:
@@ -56,13 +58,19 @@ def _depth(values: Sequence[Any]) -> int:
 
 
 def stack(batches: Iterable[pl.DataFrame], folder: Path) -> Rows:
-    """One table from batches, whose columns and types may differ. Only the last stays in memory."""
-    parts: list[pl.LazyFrame] = []
+    """One table from batches, whose columns and types may differ. Only the last stay in memory."""
+    spilled: list[pl.LazyFrame] = []
+    held: list[pl.LazyFrame] = []
+    n_cells = 0
     for batch in batches:
-        if parts:
-            parts[-1] = spill(parts[-1], folder)
-        parts.append(batch.lazy())
-    return hold(concatenate(parts)) if parts else pl.DataFrame()
+        if n_cells > SPILLED_CELLS:
+            spilled.append(spill(concatenate(held).collect().rechunk(), folder))
+            held, n_cells = [], 0
+        held.append(batch.lazy())
+        n_cells += batch.height * batch.width
+    if not held:
+        return pl.DataFrame()
+    return hold(concatenate([*spilled, concatenate(held).collect().rechunk().lazy()]))
 
 
 def concatenate(parts: Sequence[pl.LazyFrame]) -> pl.LazyFrame:

@@ -1,8 +1,9 @@
 """Cut the table out of a grid of text cells, as a text file or a sheet gives it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
 from tablesurvey.tasks.ingest.layout.cells import Row, as_line, as_rows
@@ -26,6 +27,7 @@ _ROW = "row"  # the field for a row's place in the grid
 class Grid:
     cells: Rows  # all text, and null where blank
     widths: Sequence[int] = ()  # of a text file's first rows, in fields
+    all_widths: Iterable[int] = ()  # of every row, at the cost of reading the file again
 
 
 def cut_table(grid: Grid, options: ReadOptions) -> Raw:
@@ -56,17 +58,11 @@ def cut_table(grid: Grid, options: ReadOptions) -> Raw:
     if count_rows(body) == 0:
         raise NoRows
 
-    empty = {
-        f for f, name in zip(fields, header.names, strict=True) if not name and _is_empty(body, f)
-    }
+    empty = _empty_fields(body, header)
     if grid.widths and header.stop > header.start:
-        header, body, width_notes = _fit_widths(header, body, grid.widths, empty, options)
+        header, body, width_notes = _fit_widths(header, body, grid, empty, options)
         notes += width_notes
-        empty = {
-            f
-            for f, name in zip(fields, header.names, strict=True)
-            if not name and _is_empty(body, f)
-        }
+        empty = _empty_fields(body, header)
     kept = [place for place, field in enumerate(fields) if field not in empty]
     names, renamed = unique_names([header.names[place] for place in kept])
     notes += [
@@ -91,8 +87,14 @@ def _blank(cells: pl.Expr) -> pl.Expr:
     return cells.str.strip_chars(PADDING).fill_null("") == ""
 
 
-def _is_empty(body: Rows, field: str) -> bool:
-    return body.lazy().select(_blank(pl.col(field).drop_nulls()).all()).collect().item()
+def _empty_fields(body: Rows, header: Header) -> set[str]:
+    """Those with neither a name nor a value."""
+    nameless = (key(place) for place, name in enumerate(header.names) if not name)
+    return {
+        field
+        for field in nameless
+        if body.lazy().select(_blank(pl.col(field).drop_nulls()).all()).collect().item()
+    }
 
 
 def _find_fillers(body: Rows, header: Header, top: Sequence[Row]) -> tuple[pl.Series, pl.Series]:
@@ -134,14 +136,18 @@ def _find_footer(
 
 
 def _fit_widths(
-    header: Header, body: Rows, widths: Sequence[int], empty: set[str], options: ReadOptions
+    header: Header, body: Rows, grid: Grid, empty: set[str], options: ReadOptions
 ) -> tuple[Header, Rows, list[ReadNote]]:
     """Deal with rows that have fewer or more fields than the header."""
+    widths = grid.widths
     width = max(widths[header.start : header.stop], default=len(header.names))
     n_named = max((place + 1 for place, name in enumerate(header.names) if name), default=0)
     first_rows = body.head(len(widths)).select(_ROW).lazy().collect()[_ROW]
-    n_short = sum(widths[row] < n_named for row in first_rows if row < len(widths))
-    notes = [ReadNote("short_rows", n_short)]
+    notes = []
+    if any(widths[row] < n_named for row in first_rows if row < len(widths)):
+        short = pl.Series(np.fromiter(grid.all_widths, np.int32) < n_named).arg_true()
+        n_short = count_rows(body.select(_ROW).filter(pl.col(_ROW).is_in(short.implode())))
+        notes.append(ReadNote("short_rows", n_short))
     beyond = [key(place) for place in range(width, len(header.names)) if key(place) not in empty]
     if not beyond:
         return header, body, notes

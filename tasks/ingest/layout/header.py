@@ -16,6 +16,7 @@ MAX_HEADER_ROWS = 3
 DATA_RUN = 4
 MAX_DETAILS = 30  # rows such as "Rows, 120", which look like the data of a narrow table
 _RULE = re.compile(r":?-+:?|=+|")  # also the dash that stands for "no unit"
+_SINGLE_QUOTED = re.compile(r"'[^']+'")
 _BRACKETED = re.compile(r"[(\[].*[)\]]")
 
 
@@ -153,6 +154,8 @@ def _combine(header: Sequence[Row]) -> tuple[str, ...]:
             groups = [next(filter(None, reversed(row[: place + 1])), "") for row in rows[:main]]
             name = " ".join(filter(None, [*groups, *(row[place] for row in rows[main:])]))
         names.append(name)
+    if all(map(_SINGLE_QUOTED.fullmatch, filter(None, names))):  # as MATLAB and Python write them
+        return tuple(name[1:-1] for name in names)
     return tuple(names)
 
 

@@ -36,11 +36,6 @@ _DUCKDB_AS_TEXT = (
 )
 
 
-def is_database(path: Path) -> bool:
-    start = first_bytes(path, 16)
-    return start == b"SQLite format 3\0" or (start[8:12] == b"DUCK" and start[14:] == bytes(2))
-
-
 def read_database(path: Path, options: ReadOptions, folder: Path) -> Rows:
     """The rows under the user's column names."""
     read = _read_sqlite if first_bytes(path, 6) == b"SQLite" else _read_duckdb

@@ -13,10 +13,10 @@ from urllib.parse import unquote
 
 import xxhash
 
+from tablesurvey.tasks.ingest.formats.decoding import first_bytes
 from tablesurvey.tasks.ingest.formats.frames import read_frame
 from tablesurvey.tasks.ingest.notes import ReadNote, shorten
 from tablesurvey.tasks.ingest.raw import SPOOL_SUFFIX, Raw, Rows, count_rows, new_file, write_rows
-from tablesurvey.tasks.ingest.sources.embedded import is_database, read_database
 from tablesurvey.tasks.ingest.sources.paths import SourceFile, hash_files, list_files, stem_of
 from tablesurvey.tasks.options.reading import ReadOptions, check_options
 from tablesurvey.tasks.outcomes import InputError
@@ -93,7 +93,9 @@ def _fetch_files(source: str, options: ReadOptions, scratch: Path, settle: bool)
             return _keep(path, origin, stem, scratch)
     if not paths[0].is_file():
         raise InputError(f"{source} is empty, or a device rather than a file.")
-    if len(paths) == 1 and is_database(paths[0]):
+    if len(paths) == 1 and _is_database(paths[0]):
+        from tablesurvey.tasks.ingest.sources.embedded import read_database
+
         with working_folder(scratch) as folder:
             rows = read_database(paths[0], options, folder)
             return _keep_rows(rows, origin, stem, options, folder)
@@ -105,6 +107,11 @@ def _fetch_files(source: str, options: ReadOptions, scratch: Path, settle: bool)
     fingerprint = _hash([content, options.sheet, options.table, len(others), skipped])
     notes = (ReadNote("other_files", len(others), examples=skipped),) if others else ()
     return Fetched(fingerprint, origin, stem, files, notes=notes)
+
+
+def _is_database(path: Path) -> bool:
+    start = first_bytes(path, 16)
+    return start == b"SQLite format 3\0" or (start[8:12] == b"DUCK" and start[14:] == bytes(2))
 
 
 def _fetch_postgres(url: str, password: str | None, options: ReadOptions, scratch: Path) -> Fetched:

@@ -10,7 +10,7 @@ from tablesurvey.tasks.ingest.notes import ReadNote
 from tablesurvey.tasks.ingest.raw import Raw, Rows, blocks, key
 from tablesurvey.tasks.ingest.values.evidence import Evidence, find_evidence, weigh
 from tablesurvey.tasks.ingest.values.labels import missing_notes, type_labels
-from tablesurvey.tasks.ingest.values.missing import missing_rules
+from tablesurvey.tasks.ingest.values.missing import missing_rules, na_is_a_code
 from tablesurvey.tasks.ingest.values.parsing import objection, type_formatted, type_parsed
 from tablesurvey.tasks.ingest.values.plain import Plain, cast_plain, find_plain
 from tablesurvey.tasks.ingest.values.quantities import cast, is_whole, type_quantity
@@ -21,6 +21,9 @@ from tablesurvey.tasks.ingest.values.typed import Request, Typed
 from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import InputError, unknown
 from tablesurvey.tasks.table import Kind
+
+# In fewer rows, Namibia may by chance be all that another column lacks.
+MIN_SHARED_NA = 3
 
 
 def type_columns(
@@ -91,6 +94,7 @@ def _type_each(
     numbers_use_na = any(missing["NA"] for missing in gaps)
     worded = [spellings for field, spellings in spelt.items() if field not in parsed]
     na_is_level = separator is not None and not numbers_use_na and _blanks_beside_na(worded)
+    na_as_code = _na_as_code(worded, texts)
 
     for field, request in requests.items():
         if field in plain:
@@ -102,7 +106,7 @@ def _type_each(
         elif "%" in (request.given or ""):
             yield field, type_formatted(spelt[field], request)
         else:
-            labels = type_labels(spelt[field], request, na_is_level=na_is_level)
+            labels = type_labels(spelt[field], request, keep_na=na_is_level or field in na_as_code)
             yield (
                 field,
                 labels.noting(objections.get(field, ()) if labels.kind != "boolean" else ()),
@@ -129,9 +133,31 @@ def _blanks_beside_na(columns: list[Spellings]) -> bool:
     return n_columns > 2
 
 
+def _na_as_code(columns: list[Spellings], requests: dict[str, Request]) -> set[str]:
+    """The fields where NA is one of the codes, unless it marks the same rows among plain words."""
+    coded, worded = [], []
+    for column in columns:
+        if not any((part["text"] == "NA").any() for part in column.parts()):
+            continue
+        absent = list(requests[column.field].rule.among_words())
+        others = (part["text"].filter(~part["text"].is_in(absent)) for part in column.parts())
+        labels = next((texts for texts in others if len(texts)), None)
+        if labels is not None:
+            (coded if na_is_a_code(labels.unique()) else worded).append(column)
+    return {code.field for code in coded if not any(_share_na(code, other) for other in worded)}
+
+
+def _share_na(first: Spellings, second: Spellings) -> bool:
+    a, b = (pl.col(column.field).eq_missing("NA") for column in (first, second))
+    shared = (a == b).all() & (a.sum() >= MIN_SHARED_NA)
+    return first.rows.lazy().select(shared).collect().item()
+
+
 def _type_plain(rows: Rows, field: str, plain: Plain, request: Request) -> Typed:
     convert = partial(cast_plain, dtype=pl.Float64 if plain.has_point else pl.Int64)
-    values = pl.concat([convert(block) for block in blocks(rows, field)])
+    values = plain.values
+    if values is None:
+        values = pl.concat([convert(block) for block in blocks(rows, field)])
     typed = Typed("number", (convert,), missing_notes(plain.missing, request), values)
     if plain.has_point and is_whole(values):
         typed = typed.then(cast(pl.Int64))

@@ -46,6 +46,10 @@ _MOMENT = (
 # Other spellings, rewritten to three fields and a clock.
 _REWRITES = (
     (r"^(\p{L}{3})-([0-9]{2})$", "01-${1}-${2}"),  # how Excel shows a month
+    *(  # a quarter stands for its first day
+        (rf"^([0-9]{{4}})[-: ]?q{n}$|^q{n}[-/ ]([0-9]{{4}})$", f"${{1}}${{2}}-{3 * n - 2:02}-01")
+        for n in range(1, 5)
+    ),
     (r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +", ""),
     (r"([0-9])(?:st|nd|rd|th|er)\b(?: of)?| de\b", "${1}"),
     (r"^([0-9]{4}) ?[年년] ?([0-9]{1,2}) ?[月월] ?([0-9]{1,2}) ?[日일]", "${1}-${2}-${3}"),

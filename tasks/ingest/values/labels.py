@@ -7,7 +7,6 @@ import polars as pl
 
 from tablesurvey.tasks.ingest.names import names_code
 from tablesurvey.tasks.ingest.notes import ReadNote
-from tablesurvey.tasks.ingest.values.missing import na_is_a_code
 from tablesurvey.tasks.ingest.values.quantities import MAX_CODE_CATEGORIES, MIN_KEY_ROWS
 from tablesurvey.tasks.ingest.values.spellings import Convert, Spellings
 from tablesurvey.tasks.ingest.values.typed import Request, Typed
@@ -32,12 +31,11 @@ class _Census:
     n_trimmed: int
 
 
-def type_labels(spellings: Spellings, request: Request, *, na_is_level: bool) -> Typed:
+def type_labels(spellings: Spellings, request: Request, *, keep_na: bool) -> Typed:
     absent = request.rule.among_words()
     census = _take_census(spellings, absent)
     notes: tuple[ReadNote, ...] = ()
-    kept = na_is_level or (census.missing["NA"] and na_is_a_code(census.labels["text"]))
-    if kept and census.missing["NA"] and "NA" not in request.rule.extra:
+    if keep_na and census.missing["NA"] and "NA" not in request.rule.extra:
         notes += request.note("kept_word", census.missing["NA"], "NA")
         absent -= {"NA"}
         census = _take_census(spellings, absent)

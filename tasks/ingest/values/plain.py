@@ -12,14 +12,16 @@ from tablesurvey.tasks.ingest.values.numbers import GROUPED, PLAIN
 from tablesurvey.tasks.ingest.values.typed import Request
 
 HEAD_ROWS = 100
+MAX_DIGITS = 15  # as in PLAIN
 BLOCK_CELLS = 4_000_000
 _MISSING = sorted({form for word in AMONG_NUMBERS for form in (word, word.upper())} | {"NaN", " "})
 
 
-@dataclass(frozen=True)
+@dataclass
 class Plain:
     has_point: bool  # in the first rows, where it can only be a decimal point
     missing: Counter[str]
+    values: pl.Series | None = None  # where the rows are held, and checking cast them anyway
 
 
 def find_plain(rows: Rows, requests: Mapping[str, Request]) -> dict[str, Plain]:
@@ -53,8 +55,12 @@ def find_plain(rows: Rows, requests: Mapping[str, Request]) -> dict[str, Plain]:
     )
     for block in parts:
         for field in list(found):
-            if not _add_block(found[field], block.get_column(field)):
+            text = block.get_column(field)
+            whole = None if found[field].has_point else cast_plain(text, pl.Int64)
+            if not _add_block(found[field], text, whole):
                 del found[field]
+            elif block is chosen:
+                found[field].values = whole
     return found
 
 
@@ -63,15 +69,30 @@ def cast_plain(text: pl.Series, dtype: type[pl.DataType]) -> pl.Series:
     return numbers.fill_nan(None) if dtype == pl.Float64 else numbers
 
 
-def _add_block(plain: Plain, text: pl.Series) -> bool:
+def _add_block(plain: Plain, text: pl.Series, whole: pl.Series | None) -> bool:
     """Count the block's words for missing, unless it has something other than those and numbers."""
     # Until a value such as 0.5 has shown the point to be decimal, 1.234 is left to the full reader.
-    fits = text.str.contains(PLAIN if plain.has_point else r"^-?(?:0|[1-9][0-9]{0,14})$")
-    if fits.all():
-        return True
-    others = text.filter(~fits)
-    if not others.is_in(_MISSING).all():
-        return False
-    for word, n in others.rename("word").value_counts().iter_rows():
-        plain.missing[word.strip()] += n
-    return True
+    unread = ~text.str.contains(PLAIN) if whole is None else whole.is_null() & text.is_not_null()
+    others = text.filter(unread) if unread.any() else text.clear()
+    if len(others):
+        if not others.is_in(_MISSING).all():
+            return False
+        for word, n in others.rename("word").value_counts().iter_rows():
+            plain.missing[word.strip()] += n
+    # A cast also takes 007 and +7, which are longer than the number needs.
+    return whole is None or _n_bytes(text) - _n_bytes(others) == _shortest_length(whole)
+
+
+def _n_bytes(text: pl.Series) -> int:
+    return int(text.str.len_bytes().cast(pl.Int64).sum())
+
+
+def _shortest_length(whole: pl.Series) -> int:
+    """The signs and digits that the numbers need, counting no digit past `MAX_DIGITS`."""
+    length = whole.count() + int((whole < 0).sum())
+    sizes = whole.abs() if length > whole.count() else whole
+    for n_digits in range(1, MAX_DIGITS):
+        if not (n_longer := int((sizes >= 10**n_digits).sum())):
+            break
+        length += n_longer
+    return length

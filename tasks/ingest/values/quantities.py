@@ -15,6 +15,7 @@ from tablesurvey.tasks.outcomes import InputError
 MAX_CODE_CATEGORIES = 50
 # In fewer rows, values are all different or consecutive by chance.
 MIN_KEY_ROWS = 20
+MIN_NUMBERED_ROWS = 8  # are enough in a first column that is named for a running number
 # Names under which consecutive numbers are positions along something, and so worth keeping.
 _AXES = {"age", "year", "day", "week", "month", "hour", "time", "t", "x", "step", "depth", "rank"}
 
@@ -73,9 +74,12 @@ def is_whole(values: pl.Series) -> bool:
 
 def _may_be_key(request: Request, low: float, high: float, n_filled: int) -> bool:
     """Whether these values, if whole and all different, only number the rows."""
-    if n_filled < MIN_KEY_ROWS or low < 0 or high == float("inf"):
+    if low < 0 or high == float("inf"):
         return False
     consecutive = high - low + 1 == n_filled
+    if n_filled < MIN_KEY_ROWS:
+        counted = consecutive and low <= 1 and n_filled >= MIN_NUMBERED_ROWS
+        return counted and request.first and names_serial(request.name)
     if names_serial(request.name):
         # A `price index` may have no ties either, but a `row index` is dense or stands first.
         return consecutive or request.first

@@ -67,8 +67,8 @@ def tidy(values: pl.Series) -> pl.Series:
 
 
 def _count(values: pl.Series) -> pl.DataFrame:
-    filled = values.drop_nulls().to_frame("raw")
-    return filled.group_by("raw", maintain_order=True).agg(n=pl.len().cast(pl.Int64))
+    groups = values.to_frame("raw").lazy().group_by("raw", maintain_order=True)
+    return groups.agg(n=pl.len().cast(pl.Int64)).drop_nulls().collect()
 
 
 def _with_text(counts: pl.DataFrame, name: str) -> pl.DataFrame:

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -30,28 +31,42 @@ def dependencies(
     table: Table, profile: Profile, coded: Coded, known: Collection[set[str]]
 ) -> Iterator[Case]:
     """Pairs that lie within one of the `known` sets of names are explained already."""
-    profiles = {column.name: column for column in profile.columns}
-    fixes = _search(coded)
-    budget = min(MAX_CONFIRMED, max(4, MAX_SCANNED_ROWS // table.n_rows))
     exact: dict[tuple[AlertKind, str, float], list[str]] = defaultdict(list)
-    for i, j in _direct_pairs(fixes):
-        key, other = coded.columns[i], coded.columns[j]
-        if not budget:
-            break
-        if profiles[key.name].n_distinct > MAX_DISTINCT:
-            continue
-        if any({key.name, other.name} <= names for names in known):
-            continue
-        budget -= 1
-        counts = _count_pairs(table, key, other)
-        n_held, n_among = _rows_held(counts), tidy(counts["n"].sort().sum())
-        if counts["key"].n_unique() == len(counts):
-            mutual = counts["other"].n_unique() == len(counts)
-            exact["one_to_one" if mutual else "determines", key.name, n_among].append(other.name)
-        elif n_among - n_held <= MAX_EXCEPTION_SHARE * _exceptions_by_chance(counts):
-            yield Case("determines", (key.name, other.name), n_held, n_among)
+    for key, others in _candidates(table, profile, coded, known).items():
+        # One scan serves them all, as columns that the key nearly fixes add few groups to its own.
+        groups = counted_rows(table).group_by(key.key, *(other.key for other in others))
+        together = groups.agg(n=n_rows(table).cast(pl.Float64)).collect()
+        for other in others:
+            counts = _count_pairs(together, key, other)
+            n_held, n_among = _rows_held(counts), tidy(counts["n"].sort().sum())
+            if counts["key"].n_unique() == len(counts):
+                mutual = counts["other"].n_unique() == len(counts)
+                exact["one_to_one" if mutual else "determines", key.name, n_among].append(
+                    other.name
+                )
+            elif n_among - n_held <= MAX_EXCEPTION_SHARE * _exceptions_by_chance(counts):
+                yield Case("determines", (key.name, other.name), n_held, n_among)
     for (kind, name, n), others in exact.items():
         yield Case(kind, (name, *others), n, n)
+
+
+def _candidates(
+    table: Table, profile: Profile, coded: Coded, known: Collection[set[str]]
+) -> dict[Column, list[Column]]:
+    """What each column fixes in the sample, as far as the table's size allows confirming it."""
+    n_distinct = {column.name: column.n_distinct for column in profile.columns}
+    pairs = [(coded.columns[i], coded.columns[j]) for i, j in _direct_pairs(_search(coded))]
+    unexplained = (
+        (key, other)
+        for key, other in pairs
+        if n_distinct[key.name] <= MAX_DISTINCT
+        and not any({key.name, other.name} <= names for names in known)
+    )
+    budget = min(MAX_CONFIRMED, max(4, MAX_SCANNED_ROWS // table.n_rows))
+    candidates: dict[Column, list[Column]] = defaultdict(list)
+    for key, other in islice(unexplained, budget):
+        candidates[key].append(other)
+    return candidates
 
 
 def _search(coded: Coded) -> np.ndarray:
@@ -110,9 +125,9 @@ def _direct_pairs(fixes: np.ndarray) -> list[tuple[int, int]]:
     return twins + [(int(kept[i]), int(kept[j])) for i, j in direct]
 
 
-def _count_pairs(table: Table, key: Column, other: Column) -> pl.DataFrame:
-    pairs = counted_rows(table).group_by(key=pl.col(key.key), other=pl.col(other.key))
-    return pairs.agg(n=n_rows(table).cast(pl.Float64)).collect().drop_nulls()
+def _count_pairs(together: pl.DataFrame, key: Column, other: Column) -> pl.DataFrame:
+    pairs = together.select("n", key=key.key, other=other.key).drop_nulls()
+    return pairs.group_by("key", "other").sum()
 
 
 def _rows_held(counts: pl.DataFrame) -> float:

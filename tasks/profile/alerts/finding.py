@@ -39,7 +39,7 @@ def find_alerts(
 
     weight = table.weight.name if table.weight else None
     cases = [case for c in profile.columns if c.name != weight for case in column_cases(c)]
-    cases += string_cases(table, profile)
+    cases += string_cases(table, sample, profile)
     if target is not None:
         cases += leaks(table, evidence, table.column(target).name, profile.column(target).n_present)
 

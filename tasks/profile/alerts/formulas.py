@@ -25,6 +25,7 @@ MAX_FACTORS = 4
 MAX_SHIFT = 0.1
 MAX_SUBJECTS = 4
 MIN_TELLING_ROWS = 5
+PLAINEST = (False, len("1."))  # no constant, and coefficients of one digit
 
 
 def rounding_error(values: np.ndarray) -> float:
@@ -88,6 +89,8 @@ def plain_formula(
         fitted = -weights[order[1:]] / weights[subject]
         for coefficients in _roundings(operation, fitted):
             if formula := _complete(operation, coefficients, values[order], errors[order]):
+                if _intricacy(formula) == PLAINEST:
+                    return order, formula
                 stated.append((order, formula))
     return min(stated, key=lambda option: _intricacy(option[1]), default=None)
 
@@ -146,7 +149,7 @@ def _is_exact(formula: Formula, values: np.ndarray, errors: np.ndarray) -> bool:
     held = miss <= allowed
     if held.mean() < MIN_HELD_SHARE:
         return False
-    middles = np.quantile(values, 0.5, axis=1, method="lower")
+    middles = np.sort(values, axis=1)[:, (values.shape[1] - 1) // 2]
     telling = values != middles[:, None]
     for i, rows in enumerate(telling):
         # Each column must be seen to matter: where it is off its usual value the formula holds,

@@ -11,6 +11,7 @@ from tablesurvey.tasks.profile.alerts.results import AlertKind, Case
 from tablesurvey.tasks.profile.cells import read_cells, tidy
 from tablesurvey.tasks.profile.heaps import MIN_DISTINCT
 from tablesurvey.tasks.profile.results import N_TOP, ColumnProfile, Profile, ValueCount
+from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.table import Table
 
 MAX_DISTINCT = 20_000
@@ -20,6 +21,7 @@ MIN_TYPO_LENGTH = 5
 TYPO_RARITY = 10
 MIN_NUMBER_SHARE = 0.7
 MAX_WORDS = 10
+N_PROBED = 200
 NUMBER = re.compile(r"\s*[-+]?[0-9][0-9.,]*\s*")
 CODE = re.compile("0[0-9]")
 # `Stage II` and `Group B` differ from their neighbours by one letter, and by design.
@@ -28,7 +30,7 @@ ENUMERATED = re.compile(r"[\W_]([IVXivx]+|\w{1,2})$")
 SEPARATORS = re.compile(r"(?<!\d)[\s._'’,]+(?!\d)|\s+(?!\d)|(?<!\d)\s+|(?<=[^\W\d])-(?=[^\W\d])")
 
 
-def string_cases(table: Table, profile: Profile) -> Iterator[Case]:
+def string_cases(table: Table, sample: Sample, profile: Profile) -> Iterator[Case]:
     profiles = {column.name: column for column in profile.columns}
     for stray in table.strays:
         if stray.column in profiles and profiles[stray.column].n_missing:
@@ -40,7 +42,9 @@ def string_cases(table: Table, profile: Profile) -> Iterator[Case]:
     columns = tuple(
         column
         for column in table.columns
-        if column.dtype == pl.String and 1 < profiles[column.name].n_distinct <= MAX_DISTINCT
+        if column.dtype == pl.String
+        and 1 < profiles[column.name].n_distinct <= MAX_DISTINCT
+        and (column.kind != "identifier" or _has_few_words(sample.frame[column.key]))
     )
     for cells in read_cells(table, columns):
         counts = cells.count()
@@ -48,6 +52,12 @@ def string_cases(table: Table, profile: Profile) -> Iterator[Case]:
         yield from _words_in_numbers(profiles[cells.column.name], values)
         if cells.column.kind != "identifier":
             yield from _spellings(profiles[cells.column.name], values)
+
+
+def _has_few_words(sampled: pl.Series) -> bool:
+    """A first look, which spares counting the values of most identifiers."""
+    values = sampled.head(N_PROBED).drop_nulls().unique()
+    return sum(not NUMBER.fullmatch(value) for value in values) <= MAX_WORDS
 
 
 def _words_in_numbers(column: ColumnProfile, values: list[ValueCount]) -> Iterator[Case]:
