@@ -1,6 +1,7 @@
 """The `tablesurvey` command, and how it ends."""
 
 import atexit
+import gc
 import os
 import signal
 import sys
@@ -36,6 +37,8 @@ def tablesurvey() -> None:
 def main() -> NoReturn:
     # Steps run side by side, so BLAS need not start threads of its own.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make lasting objects by the million, and the default would sweep them every 700.
+    gc.set_threshold(200_000)
     signal.signal(signal.SIGINT, _interrupt)
     signal.signal(signal.SIGTERM, _interrupt)
     try:

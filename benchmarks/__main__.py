@@ -17,6 +17,7 @@ if unknown := set(arguments.topics) - set(TOPICS):
 
 # These pin OpenBLAS to slow kernels, for us and the peers alike.
 environment = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLAS_")}
+environment.pop("PYTHONDONTWRITEBYTECODE", None)
 for topic in arguments.topics or TOPICS:
     print(f"\n## {topic}\n", flush=True)
     command = [sys.executable, "-m", f"benchmarks.{topic}", arguments.data]

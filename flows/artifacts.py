@@ -26,7 +26,7 @@ def announce(published: Published, workspace: Workspace) -> None:
     where = f"Report: {_inert(published.report)}"
     if serves_reports(workspace.root, PREFECT_API_URL.value()):
         link = f"{REPORTS_PATH}/{quote(folder.as_posix())}/report.html"
-        where = f"**[Open the report]({link})**\n\n{where}"
+        where = f"**[Open the report]({link})**, in {_inert(folder)} of the workspace."
 
     def artifact(subject: str, *blocks: str) -> None:
         title = f"{subject.capitalize()} of {_inert(published.name)} v{published.version}"

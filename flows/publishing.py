@@ -37,6 +37,10 @@ class Version:
     origin: str | None
     baseline: Entry | None
 
+    @property
+    def is_new(self) -> bool:
+        return all(entry.version != self.number for entry in self.dataset.entries())
+
 
 @dataclass(frozen=True)
 class Published:

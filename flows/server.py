@@ -16,6 +16,8 @@ REPORTS_PATH = "/reports"
 # Labels, models and digests hold the data itself, and stay on the disk.
 SERVED_SUFFIXES = (".html", ".pdf")
 SHUTDOWN_SECONDS = 5
+# No other name may be pointed at this server. Automations call it by the last, in process.
+HOSTS = ["127.0.0.1", "localhost", "prefect-in-memory"]
 
 
 def serve(workspace: Path, port: int, with_ui: bool) -> None:
@@ -53,7 +55,7 @@ def serve(workspace: Path, port: int, with_ui: bool) -> None:
 
     app = create_app(ephemeral=not with_ui)
     app.router.routes.insert(0, Mount(REPORTS_PATH, Reports(directory=workspace)))
-    app.add_middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])
+    app.add_middleware(TrustedHostMiddleware, allowed_hosts=HOSTS)
     gc.freeze()
     gc.enable()
 

@@ -3,7 +3,7 @@
 import contextvars
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,7 @@ from tablesurvey.flows.seam import Progress
 from tablesurvey.flows.settings import Settings
 from tablesurvey.flows.store.workspace import Workspace
 from tablesurvey.flows.wiring import Scratch
-from tablesurvey.reports.quarto import locate
+from tablesurvey.reports.quarto import Standby, locate
 from tablesurvey.tasks.options.recipes import RECIPES
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.urls import split_password
@@ -113,7 +113,10 @@ def _survey(source: str, workspace: Workspace, settings: Settings) -> Published:
         ingested = read_with_retries(submit, _without_password(source), settings, scratch)
         with claim_version(workspace, ingested, settings, progress.note) as version:
             _name_run(f"{version.dataset.name} v{version.number}")
-            published = survey_version(submit, ingested, version, settings, scratch, quarto)
+            # New content is sure to be rendered, so Quarto can load while it is analysed.
+            early = version.is_new and settings.dask is None
+            with Standby(quarto) if early else nullcontext(quarto) as renderer:
+                published = survey_version(submit, ingested, version, settings, scratch, renderer)
         computed, cached = submit.cacheable(hit=False), submit.cacheable(hit=True)
     announce(published, workspace)
     return replace(published, computed=computed, cached=cached)

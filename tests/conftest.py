@@ -108,6 +108,28 @@ def ui(tmp_path_factory, open_ui):
 
 
 @pytest.fixture
+def client(ui, tmp_path):
+    """Commands that reach the server through PREFECT_API_URL."""
+    return Command(
+        tmp_path,
+        PREFECT_API_URL=f"{ui.address}/api",
+        PREFECT_HOME=str(tmp_path / "prefect"),
+        DO_NOT_TRACK="1",
+        PREFECT_WORKER_QUERY_SECONDS="1",
+        PREFECT_RUNNER_POLL_FREQUENCY="1",
+    )
+
+
+@pytest.fixture
+def postgres_url():
+    url = os.environ.get("TABLESURVEY_TEST_POSTGRES")
+    if not url:
+        stop = pytest.fail if os.environ.get("TABLESURVEY_TEST_EVERYTHING") else pytest.skip
+        stop("No PostgreSQL server: TABLESURVEY_TEST_POSTGRES is not set.")
+    return url
+
+
+@pytest.fixture
 def command(tmp_path):
     return Command(tmp_path)
 

@@ -6,8 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from tablesurvey.flows.config import DEFAULT_FILE, Config, Job, absolute, anchored, read_config
-from tablesurvey.tasks.urls import split_password
+from tablesurvey.tasks.outcomes import InputError
+from tablesurvey.tasks.urls import split_password, url_scheme
 from tablesurvey.terminal import note
+
+POSTGRES = ("postgres", "postgresql")
 
 
 def load_config(file: Path | None) -> Config:
@@ -23,9 +26,18 @@ def jobs_for(source: str | None, config: Path | None, given: dict[str, Any]) -> 
     return listed.jobs(given) if source is None else [listed.job(source, given)]
 
 
-def for_prefect(job: Job) -> Job:
+def for_prefect(jobs: list[Job]) -> list[Job]:
     """Prefect stores a flow's parameters, so a password moves to the environment."""
-    source, password = split_password(job.source)
-    if password is not None:
+    split = [split_password(job.source) for job in jobs]
+    passwords = {password for source, password in split if url_scheme(source) in POSTGRES}
+    if len(passwords) > 1:
+        raise InputError(
+            "These databases do not share one password, so their addresses may hold none. "
+            "Use password_secret, or PostgreSQL's ~/.pgpass."
+        )
+    if password := next(iter(passwords), None):
         os.environ["PGPASSWORD"] = password
-    return replace(job, source=absolute(source, Path.cwd()))
+    return [
+        replace(job, source=absolute(source, Path.cwd()))
+        for job, (source, _) in zip(jobs, split, strict=True)
+    ]

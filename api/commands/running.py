@@ -59,6 +59,7 @@ def run(
       tablesurvey run postgresql://me@localhost/shop --table orders --private
     """
     jobs = jobs_for(source, config, given)
+    jobs = jobs if direct else for_prefect(jobs)
     workspace = workspace.expanduser().resolve()
     statuses, documents = [0], []
     with _directly(workspace) if direct else _as_flow(workspace) as runner:
@@ -158,7 +159,6 @@ def _as_flow(folder: Path) -> Iterator[Runner]:
     with connect(folder, note) as server:
 
         def runner(job: Job, progress: Progress) -> "Published":
-            job = for_prefect(job)
             if server.process and url_scheme(job.source) is None:
                 from tablesurvey.tasks.ingest.sources.paths import list_files
 

@@ -63,7 +63,7 @@ def schedule(
     from tablesurvey.flows.timing import read_timing
 
     given = {name: value for name, value in given.items() if value is not None}
-    jobs = [for_prefect(job) for job in jobs_for(source, config, given)]
+    jobs = for_prefect(jobs_for(source, config, given))
     timings = [read_timing(job.timing, job.settings.name or job.source) for job in jobs]
     workspace = workspace.expanduser().resolve()
     with connect(workspace, note, port) as server:

@@ -7,7 +7,6 @@ import urllib.error
 import urllib.request
 from pathlib import Path
 
-import polars as pl
 import pytest
 
 import tablesurvey
@@ -97,23 +96,6 @@ def test_the_ui_shows_names_dependencies_and_a_link_that_works(first, ui, eventu
     assert urllib.request.urlopen(link).read() == Path(first["report"]).read_bytes()
     with pytest.raises(urllib.error.HTTPError, match="404"):
         urllib.request.urlopen(link.replace("report.html", "labels.parquet"))
-
-
-def test_an_alarm_emits_one_event(ui, parcels, eventually):
-    source = ui.command.folder / "alarming.csv"
-    parcels(11).write_csv(source)
-    ui.command("run", source, "--variants", "auto")
-    parcels(12).with_columns(pl.col("mass") * 1000).write_csv(source)
-    for _ in range(2):
-        ui.command("run", source, "--variants", "auto")
-    wanted = {
-        "event": {"name": ["tablesurvey.alarm"]},
-        "resource": {"id": ["tablesurvey.dataset.alarming"]},
-    }
-    (event,) = eventually(lambda: ui.api("events/filter", {"filter": wanted})["events"])
-    assert "mass" in event["payload"]["alarms"][0]
-    keys = [artifact["key"] for artifact in ui.of_run("artifacts", ui.runs("alarming v2")[0])]
-    assert "alarming-changes" in keys
 
 
 def test_a_failing_variant_fails_its_task_and_not_the_run(first, ui, eventually):

@@ -6,24 +6,10 @@ import subprocess
 from pathlib import Path
 
 import polars as pl
-import pytest
 
 import tablesurvey
 
 ROOT = Path(__file__).parents[2]
-
-
-@pytest.fixture
-def client(ui, command_in, tmp_path):
-    """Commands that reach the server through PREFECT_API_URL."""
-    return command_in(
-        tmp_path,
-        PREFECT_API_URL=f"{ui.address}/api",
-        PREFECT_HOME=str(tmp_path / "prefect"),
-        DO_NOT_TRACK="1",
-        PREFECT_WORKER_QUERY_SECONDS="1",
-        PREFECT_RUNNER_POLL_FREQUENCY="1",
-    )
 
 
 def finished(ui, run):
