@@ -2,12 +2,11 @@
 
 from tablesurvey.tasks.changes.aligning import align
 from tablesurvey.tasks.changes.baseline import Baseline
-from tablesurvey.tasks.changes.comparing import compare_digests, find_changes
 from tablesurvey.tasks.changes.digest import Digest
 from tablesurvey.tasks.changes.digesting import digest_table
 from tablesurvey.tasks.changes.identities import Identities, Identity
-from tablesurvey.tasks.changes.recalling import recall
 from tablesurvey.tasks.changes.results import Change, Changes
+from tablesurvey.tasks.changes.steps import compare_digests, find_changes, recall
 
 __all__ = [
     "Baseline",

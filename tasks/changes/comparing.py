@@ -46,8 +46,7 @@ MIN_ROW_COUNT_CHANGE = 20
 MAX_GAP_RULES = 3
 
 
-def compare_digests(old: Digest, new: Digest, label: str) -> Changes:
-    """What two stored versions alone tell: whole tables are judged, and no rules are sought."""
+def compare_without_rows(old: Digest, new: Digest, label: str) -> Changes:
     names = match_columns(old, new)
     repeated = find_repeats(old, new)
     entries = [
@@ -60,17 +59,14 @@ def compare_digests(old: Digest, new: Digest, label: str) -> Changes:
     return _gather(label, old, new, add_clusters(entries, outcome, None))
 
 
-def find_changes(
+def compare_with_rows(
     table: Table,
     sample: Sample,
     digest: Digest,
     identities: Identities | Skipped,
-    baseline: Baseline | None,
-    private: bool = False,
-) -> Changes | Skipped:
-    """What changed since the baseline. `digest` and `identities` are the table's own."""
-    if baseline is None:
-        return Skipped("This is the first version, so there is nothing to compare it with.")
+    baseline: Baseline,
+    private: bool,
+) -> Changes:
     old = baseline.digest
     names = match_columns(old, digest)
     entries = find_schema_changes(old, digest, names)

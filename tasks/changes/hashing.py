@@ -30,11 +30,12 @@ def hash_rows(table: Table, columns: Sequence[Column]) -> np.ndarray:
     hashes = np.zeros(table.n_rows, dtype=np.uint64)
     for place, block in table.blocks(columns):
         part = hashes[place]
+        high = np.empty_like(part)
         for column in columns:
             part ^= _cell_bits(block[column.key])
-            part ^= part >> _HALF
+            part ^= np.right_shift(part, _HALF, out=high)
             part *= _ODD
-            part ^= part >> _HALF
+            part ^= np.right_shift(part, _HALF, out=high)
     return hashes
 
 
@@ -75,17 +76,27 @@ def find_copies(hashes: np.ndarray) -> np.ndarray:
     """Whether each row is the same as an earlier one."""
     n_parts = len(hashes) // CHUNK_ROWS + 1
     if n_parts == 1:
-        return ~pl.Series(hashes).is_first_distinct().to_numpy()
+        return _copies_among(hashes)
     copies = np.zeros(len(hashes), dtype=bool)
     parts = hashes.astype(np.uint16) % n_parts
     for part in range(n_parts):
         rows = np.flatnonzero(parts == part)
-        copies[rows] = ~pl.Series(hashes[rows]).is_first_distinct().to_numpy()
+        copies[rows] = _copies_among(hashes[rows])
     return copies
+
+
+def _copies_among(hashes: np.ndarray) -> np.ndarray:
+    # Most tables have no copies, which a sort shows in a fraction of the time.
+    ordered = np.sort(hashes)
+    if (ordered[1:] != ordered[:-1]).all():
+        return np.zeros(len(hashes), dtype=bool)
+    return ~pl.Series(hashes).is_first_distinct().to_numpy()
 
 
 def count_repeats(hashes: np.ndarray) -> Repeats:
     copies = find_copies(hashes)
+    if not copies.any():
+        return Repeats(0, 0, 0)
     # A stretch of identical rows says nothing of order, so only its first row is looked at.
     changes = np.append(True, hashes[1:] != hashes[:-1])
     edges = np.flatnonzero(np.diff(copies[changes], prepend=False, append=False))

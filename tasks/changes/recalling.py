@@ -21,10 +21,7 @@ ALL_MOVED_SHARE = 0.9
 AWAY_GAP = 0.8
 
 
-def recall(sample: Sample, baseline: Baseline | None) -> np.ndarray | None:
-    """The id of each sampled row's cluster in the baseline, or -1 if it fits none."""
-    if baseline is None or baseline.model is None or baseline.identities is None:
-        return None
+def recall_ids(sample: Sample, baseline: Baseline) -> np.ndarray:
     head = Sample(
         sample.columns, sample.frame.head(DIAGNOSED_ROWS), sample.index[:DIAGNOSED_ROWS], False
     )

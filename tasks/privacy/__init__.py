@@ -1,6 +1,5 @@
 """Findings without rows, identifiers, free text, extreme values or small groups."""
 
-from tablesurvey.tasks.privacy.policy import shield
-from tablesurvey.tasks.privacy.redacting import redact, redact_group
+from tablesurvey.tasks.privacy.steps import redact, redact_group, shield
 
 __all__ = ["redact", "redact_group", "shield"]

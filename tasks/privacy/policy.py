@@ -1,12 +1,11 @@
 """Which counts and values of one table a private survey may show."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date, time
 from typing import TypeVar
 
 import numpy as np
-import polars as pl
 
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.rules import MIN_GROUP, Bins
@@ -83,18 +82,3 @@ def _more_than_a_few(weights: np.ndarray) -> float:
     n_few = min(MIN_GROUP - 1, len(weights))
     heaviest = float(np.partition(weights, -n_few)[-n_few:].sum())
     return max(MIN_GROUP, heaviest * (1 + 1e-9))
-
-
-def shield(sample: Sample, bins: Sequence[Bins]) -> Sample:
-    """The sample from which ranges may be named. With private bins it has no extreme value, text
-    or identifier, so neither has a name; with others it is the sample itself.
-    """
-    if all(b.min_rows < MIN_GROUP for b in bins):
-        return sample
-    inner = [
-        pl.when(b.column.as_float().is_between(*b.limits)).then(b.column.key)
-        for b in bins
-        if b.column.ordered
-    ]
-    columns = tuple(column for column in sample.columns if column.ordered or column.discrete)
-    return replace(sample, columns=columns, frame=sample.frame.with_columns(inner))

@@ -20,10 +20,9 @@ from tablesurvey.tasks.table import Table
 T = TypeVar("T")
 
 
-def redact(findings: Findings, table: Table, sample: Sample, bins: Sequence[Bins]) -> Findings:
-    """The findings must rest on these private bins, on private classes, and on hierarchies built
-    from the shielded sample. Names and ranges cannot be made safe afterwards.
-    """
+def screen_findings(
+    findings: Findings, table: Table, sample: Sample, bins: Sequence[Bins]
+) -> Findings:
     policy = make_policy(table, sample, bins)
     found = _screen_clusters(findings, policy)
     identities = () if isinstance(found.identities, Skipped) else found.identities.clusters
@@ -44,8 +43,7 @@ def redact(findings: Findings, table: Table, sample: Sample, bins: Sequence[Bins
     return rebuild(screened)
 
 
-def redact_group(group: GroupDescription, table: Table, sample: Sample) -> GroupDescription:
-    """A private contrast of two sets of rows."""
+def screen_contrast(group: GroupDescription, table: Table, sample: Sample) -> GroupDescription:
     if not groups.is_large(group) or group.rule.n_intruding + group.rule.n_excluded < MIN_GROUP:
         raise InputError(f"A private survey contrasts no group of fewer than {MIN_GROUP} rows.")
     policy = make_policy(table, sample, bin_columns(sample, private=True))

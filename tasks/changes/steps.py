@@ -1,0 +1,46 @@
+"""The steps that need an earlier version.
+
+Each imports its work when it has some: a first version would load twenty modules for nothing.
+"""
+
+import numpy as np
+
+from tablesurvey.tasks.changes.baseline import Baseline
+from tablesurvey.tasks.changes.digest import Digest
+from tablesurvey.tasks.changes.identities import Identities
+from tablesurvey.tasks.changes.results import Changes
+from tablesurvey.tasks.outcomes import Skipped
+from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.table import Table
+
+
+def recall(sample: Sample, baseline: Baseline | None) -> np.ndarray | None:
+    """The id of each sampled row's cluster in the baseline, or -1 if it fits none."""
+    if baseline is None or baseline.model is None or baseline.identities is None:
+        return None
+    from tablesurvey.tasks.changes.recalling import recall_ids
+
+    return recall_ids(sample, baseline)
+
+
+def find_changes(
+    table: Table,
+    sample: Sample,
+    digest: Digest,
+    identities: Identities | Skipped,
+    baseline: Baseline | None,
+    private: bool = False,
+) -> Changes | Skipped:
+    """What changed since the baseline. `digest` and `identities` are the table's own."""
+    if baseline is None:
+        return Skipped("This is the first version, so there is nothing to compare it with.")
+    from tablesurvey.tasks.changes.comparing import compare_with_rows
+
+    return compare_with_rows(table, sample, digest, identities, baseline, private)
+
+
+def compare_digests(old: Digest, new: Digest, label: str) -> Changes:
+    """What two stored versions alone tell: whole tables are judged, and no rules are sought."""
+    from tablesurvey.tasks.changes.comparing import compare_without_rows
+
+    return compare_without_rows(old, new, label)
