@@ -18,6 +18,8 @@ from tablesurvey.tasks.variants.results import (
 ANCHOR = "variants"
 # Two partitions that agree this well differ only along their borders.
 CLOSE_AGREEMENT = 0.9
+# Where more rows than this change group, it is the groups that differ, not rows that move.
+MAX_MOVED_SHARE = 0.5
 # Longer lists of sentences go unread; the table of groups has them all.
 MAX_SENTENCES = 5
 
@@ -66,31 +68,29 @@ def conclusion_text(comparison: VariantComparison) -> Text:
                 " does." if len(finders) == 1 else " do.",
                 _turning_point(comparison.groups),
             )
+        case "unconfirmed":
+            only = link("finds these clusters", ANCHOR)
+            return say("Only ", code(leader.name), " ", only, ": ", _no_gaps(comparison), ".")
+        case "holds" if comparison.slicers:
+            finders = [other.name for other in others if other.verdict != "none"]
+            holds = say("The clusters ", link("hold under", ANCHOR), " ", names(finders))
+            return say(holds, ", but ", _no_gaps(comparison), ".")
         case "holds":
             holds = say("The clusters ", link(f"hold under {every}", ANCHOR))
-            finer = [
-                other.name
-                for other in others
-                if other.verdict != "none" and len(other.clusters) > len(groups)
-            ]
+            finer = [other.name for other in others if len(other.clusters) > len(groups)]
             return say(holds, say(", and split further under ", names(finer)) if finer else "", ".")
         case "noise":
             within = link("no more than between resamples", ANCHOR)
-            if any(group.holds_everywhere for group in groups):
-                return say(
-                    _holding_text(groups, every), ". The rest vary, but ", within, " of the rows."
-                )
-            return say("The clusters vary between preprocessings, but ", within, " of the rows.")
+            return say("The clusters vary between preprocessings, but ", within, ".")
         case "partly":
-            return say(_holding_text(groups, every), ".", _turning_point(groups))
+            holding = [group for group in groups if group.holds_everywhere]
+            share = percent(sum(group.cluster.share for group in holding))
+            subject = f"{len(holding)} of the {len(groups)} clusters ({share} of the rows) "
+            claim = _holding_text(comparison, len(holding), every)
+            return say(subject, claim, "" if comparison.slicers else _turning_point(groups))
         case "decides":
             decides = link("The preprocessing decides the clusters", ANCHOR)
-            how = f"none holds under {every}"
-            if share := sum(group.cluster.share for group in groups if group.holds_everywhere):
-                how = f"those that hold under {every} have only {percent(share)} of the rows"
-            elif all(difference.nested for difference in comparison.differences):
-                how = "rows that one keeps apart, another joins"
-            return say(decides, f": {how}.", _turning_point(groups))
+            return say(decides, ".", _turning_point(groups))
 
 
 def failure_text(failed: FailedVariant) -> Text:
@@ -122,8 +122,8 @@ def group_texts(comparison: VariantComparison, labels: Sequence[Text]) -> list[T
     leading = [group for group in real if group.variant == comparison.variants[0].name]
     found = []
     if holding := [labels[group.cluster.group] for group in leading if group.holds_everywhere]:
-        verb = "holds" if len(holding) == 1 else "hold"
-        found.append(say(listing(holding), f" {verb} under every preprocessing."))
+        claim = _holding_text(comparison, len(holding), "every preprocessing")
+        found.append(say(listing(holding), " ", claim))
     alike: dict[tuple[object, ...], list[Group]] = defaultdict(list)
     for group in real:
         if not group.holds_everywhere and (group in leading or group.is_exclusive):
@@ -140,7 +140,7 @@ def group_texts(comparison: VariantComparison, labels: Sequence[Text]) -> list[T
 def difference_text(comparison: VariantComparison, difference: Difference) -> Text:
     leader = comparison.variants[0]
     other = next(variant for variant in comparison.variants if variant.name == difference.variant)
-    opening = say(code(other.name), " ", _change_text(difference, code(leader.name)))
+    opening = say(code(other.name), " ", _regrouping_text(difference, leader, other))
     if other.verdict == "none" and leader.verdict != "none":
         opening = say(opening, " It sees no gaps between the rows, so its groups are only slices.")
     if difference.moved_share == 0:
@@ -177,23 +177,18 @@ def fate_text(counterpart: Counterpart) -> str:
     return f"{fate}, {percent(counterpart.overlap)} overlap"
 
 
-def _holding_text(groups: Sequence[Group], every: str) -> Text:
-    """Of the leader's groups, of which some but not all hold everywhere."""
-    holding = [group for group in groups if group.holds_everywhere]
-    rows = f"({percent(sum(group.cluster.share for group in holding))} of the rows)"
-    verb = "holds" if len(holding) == 1 else "hold"
-    claim = link(f"{verb} under {every}", ANCHOR)
-    faithful = [
-        name for name in holding[0].holds_under if all(name in g.holds_under for g in groups)
-    ]
-    if faithful:
-        return say(
-            "The clusters hold under ",
-            names(faithful),
-            f", and {len(holding)} of them {rows} ",
-            claim,
-        )
-    return say(f"{len(holding)} of the {len(groups)} clusters {rows} ", claim)
+def _holding_text(comparison: VariantComparison, n_groups: int, every: str) -> Text:
+    """What is said of groups that every variant keeps apart, if only as slices."""
+    ending = "s" if n_groups == 1 else ""
+    if not comparison.slicers:
+        return say(link(f"hold{ending} under {every}", ANCHOR), ".")
+    apart = link(f"stay{ending} apart under {every}", ANCHOR)
+    return say(apart, ", but ", _no_gaps(comparison), ".")
+
+
+def _no_gaps(comparison: VariantComparison) -> Text:
+    verb = "sees" if len(comparison.slicers) == 1 else "see"
+    return say(names(comparison.slicers), f" {verb} no gaps between the rows")
 
 
 def _turning_point(groups: Sequence[Group]) -> Text:
@@ -227,15 +222,20 @@ def _lacking_text(groups: Sequence[Group], labels: Sequence[Text]) -> Text:
     return join([say(subject, size, claim), cause, doubt])
 
 
-def _change_text(difference: Difference, leader: Text) -> Text:
-    n_before, n_after = difference.flows.shape
+def _regrouping_text(difference: Difference, leader: Variant, other: Variant) -> Text:
+    name, n_before, n_after = code(leader.name), len(leader.clusters), len(other.clusters)
     if difference.moved_share == 0:
-        return say("puts every row where ", leader, " does.")
+        return say("puts every row where ", name, " does.")
     if difference.nested and n_after != n_before:
         how = "divides" if n_after > n_before else "joins"
-        return say(f"{how} the {n_before} groups of ", leader, f" into {n_after}.")
-    moved = percent(difference.moved_share)
-    return say(f"puts {moved} of the rows in another group than ", leader, " does.")
+        return say(f"{how} the {n_before} groups of ", name, f" into {n_after}.")
+    if difference.moved_share <= MAX_MOVED_SHARE:
+        moved = percent(difference.moved_share)
+        return say(f"puts {moved} of the rows in another group than ", name, " does.")
+    n_matched = sum(cluster.group < n_before for cluster in other.clusters)
+    matching = f"{n_matched or 'none'} {'match' if n_matched > 1 else 'matches'}"
+    found = f"finds {count(n_after, 'group')}, of which {matching} a group of "
+    return say(found, name, ".")
 
 
 def _noise_text(difference: Difference) -> str:

@@ -62,12 +62,16 @@ def conclude(
     if leader.verdict == "none":
         return "no_clusters" if all(other.verdict == "none" for other in others) else "elsewhere"
     holding = [group for group in groups[: len(leader.clusters)] if group.holds_everywhere]
-    if len(holding) == len(leader.clusters):
+    all_hold = len(holding) == len(leader.clusters)
+    some_hold = sum(group.cluster.share for group in holding) >= MIN_HOLDING_SHARE
+    within_noise = all(difference.exceeds_noise is False for difference in differences)
+    if not (all_hold or some_hold or within_noise):
+        return "decides"
+    if all(other.verdict == "none" for other in others):
+        return "unconfirmed"
+    if all_hold:
         return "holds"
-    if all(difference.exceeds_noise is False for difference in differences):
-        return "noise"
-    holding_share = sum(group.cluster.share for group in holding)
-    return "partly" if holding_share >= MIN_HOLDING_SHARE else "decides"
+    return "noise" if within_noise else "partly"
 
 
 def _follow_groups(

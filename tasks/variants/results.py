@@ -22,6 +22,7 @@ Conclusion = Literal[
     "alone",  # fewer than two variants have a result
     "no_clusters",  # no variant finds any
     "elsewhere",  # the leader finds no clusters, and another variant does
+    "unconfirmed",  # the leader finds clusters, and the others only slices much like them
     "holds",  # every cluster of the leader holds under every variant
     "noise",  # some do not, but no variant differs from the leader by more than resampling does
     "partly",  # some hold
@@ -140,6 +141,11 @@ class VariantComparison:
     groups: tuple[Group, ...]  # the leader's clusters, then those that match none before them
     differences: tuple[Difference, ...]  # for each of `variants` after the first
     conclusion: Conclusion
+
+    @property
+    def slicers(self) -> tuple[str, ...]:
+        """The variants that find no clusters. Their slices may follow one, but confirm none."""
+        return tuple(variant.name for variant in self.variants if variant.verdict == "none")
 
     def n_clusters(self, name: str) -> int:
         """How many clusters or segments a variant offers; 0 if it failed."""

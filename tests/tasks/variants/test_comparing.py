@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -95,6 +96,7 @@ def test_variants_that_see_different_columns_disagree_and_say_why():
     assert causes == [("by_x", "x", "left_out")] * 2 + [("by_y", "y", "left_out")] * 2
     assert [variant.drivers[0].variable for variant in comparison.variants] == ["x", "y"]
     assert comparison.differences[0].exceeds_noise
+    assert "by_y finds 2 groups, of which none matches a group of by_x." in sentences(comparison)
     assert "only under by_y. The dividing variable is y, which by_x leaves out." in sentences(
         comparison
     )
@@ -119,6 +121,30 @@ def test_clusters_that_the_leader_misses_are_pointed_out():
     comparison = compare(frame, "by_y", "by_x")
     assert comparison.conclusion == "elsewhere"
     assert "by_y finds none, but by_x does. The difference turns on x." in sentences(comparison)
+
+
+@pytest.mark.parametrize(
+    ("slicers", "conclusion", "headline"),
+    [
+        (["range"], "holds", "The clusters hold under standard, but range sees no gaps"),
+        (
+            ["standard", "range"],
+            "unconfirmed",
+            "Only auto finds these clusters: standard and range see no gaps",
+        ),
+    ],
+)
+def test_slices_that_follow_the_clusters_do_not_confirm_them(slicers, conclusion, headline):
+    sample, found = run_variants(three_blobs(), "auto", "standard", "range")
+    outcomes = [
+        replace(o, clustering=replace(o.clustering, verdict="none")) if o.name in slicers else o
+        for o in found
+    ]
+    comparison = compare_variants(sample, bin_columns(sample), *outcomes)
+    assert comparison.conclusion == conclusion
+    assert sentences(comparison).startswith(headline)
+    assert "under all" not in sentences(comparison)
+    assert "hold under every" not in sentences(comparison)
 
 
 def test_figures_match_a_fresh_count():
