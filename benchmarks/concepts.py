@@ -12,6 +12,7 @@ from pathlib import Path
 import duckdb
 
 import tablesurvey
+from benchmarks.measuring import print_header, print_row
 from tablesurvey.concepts import ClassDescription, Cube
 
 N_REPEATS = 7
@@ -70,8 +71,9 @@ def run(data: Path) -> None:
     # The counts behind each level's relevance, then the prime relation.
     comparing = [*(counts_sql([one]) for one in sql.values()), counts_sql([sql[k] for k in kept])]
     cubing = [counts_sql(["carrier", sql["distance", "ranges"]])]
-    print("| On flights, with the read | Queries | DuckDB by hand, s | tablesurvey, s | Ratio |")
-    print("|---|--:|--:|--:|--:|")
+    print_header(
+        "On flights, with the read", "Queries", "DuckDB by hand, s", "tablesurvey, s", "Ratio"
+    )
     for name, ours, queries in (
         (
             f"Three airports compared on {len(ATTRIBUTES)} attributes",
@@ -83,7 +85,7 @@ def run(data: Path) -> None:
         if sorted(ours()["count"]) != sorted(row[-1] for row in by_hand(flights, queries)):
             raise SystemExit(f"{name}: the counts differ from DuckDB's.")
         theirs, mine = best_times(partial(by_hand, flights, queries), ours)
-        print(f"| {name} | {len(queries)} | {theirs:.2f} | {mine:.2f} | {mine / theirs:.2f} |")
+        print_row([name, len(queries), f"{theirs:.2f}", f"{mine:.2f}", f"{mine / theirs:.2f}"])
 
 
 if __name__ == "__main__":

@@ -69,7 +69,7 @@ def features(n_rows: int, folder: Path) -> Work:
     yield "`compare`, two versions", (*TABLESURVEY, "compare", "orders@v1", "orders@v2", *kept)
     yield "`assign`", (*TABLESURVEY, "assign", "orders", later, "-o", "labelled.parquet", *kept)
     yield "`describe`", (*TABLESURVEY, "describe", source, "--target", "channel")
-    yield "`cube`", (*TABLESURVEY, "cube", source, "region", "placed")
+    yield "`cube`", (*TABLESURVEY, "cube", source, "--rows", "placed", "--columns", "region")
 
 
 def shapes(n_rows: int, folder: Path) -> Work:

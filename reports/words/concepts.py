@@ -7,8 +7,14 @@ from typing import Literal
 
 from tablesurvey.reports import text
 from tablesurvey.reports.text import Text, code, join, listing, say, strong
-from tablesurvey.tasks.concepts.classes import speaks_for_itself
-from tablesurvey.tasks.concepts.results import Axis, Concept, Fate, GeneralTuple, Relation
+from tablesurvey.tasks.concepts.results import (
+    Axis,
+    Concept,
+    Fate,
+    GeneralTuple,
+    Relation,
+    speaks_for_itself,
+)
 
 RuleKind = Literal["characteristic", "discriminant", "description"]
 

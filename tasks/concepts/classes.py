@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 
 from tablesurvey.tasks.concepts.cells import Rows
-from tablesurvey.tasks.concepts.conditions import MISSING, Condition, rows_meeting
+from tablesurvey.tasks.concepts.conditions import Condition, rows_meeting
 from tablesurvey.tasks.concepts.hierarchies import Hierarchies
 from tablesurvey.tasks.concepts.levels import as_text
+from tablesurvey.tasks.concepts.results import MISSING, speaks_for_itself
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.table import Table
 
@@ -35,12 +36,6 @@ class Split:
     def targeted(self) -> bool:
         """Whether the first class is the target, and the others are its contrast."""
         return self.heading is None
-
-
-def speaks_for_itself(concept: str) -> bool:
-    """Whether a class can go by the value alone, as `graduate` can and `yes` or `3` cannot."""
-    plain = concept.lower() in ("true", "false", "none", MISSING)
-    return len(concept) > 3 and concept[0].isalpha() and not plain
 
 
 def named_after(conditions: tuple[Condition, ...]) -> NamedClass:

@@ -9,10 +9,10 @@ import polars as pl
 
 from tablesurvey.tasks.concepts.hierarchies import Hierarchies
 from tablesurvey.tasks.concepts.levels import Level, spell
+from tablesurvey.tasks.concepts.results import MISSING
 from tablesurvey.tasks.outcomes import unknown
 from tablesurvey.tasks.table import Table
 
-MISSING = "missing"
 # Looking for the nearest name among more than this takes longer than the question itself.
 MOST_HINTS = 5_000
 

@@ -139,7 +139,11 @@ class Ranges(Level):
 
     def numbered(self, values: pl.Series) -> np.ndarray:
         numbers = self.of.codes(values).to_numpy().astype(float, copy=False)
-        return (np.searchsorted(self.cuts, numbers, side="right") + 1) * ~np.isnan(numbers)
+        # With so few cuts, a pass for each is several times faster than a binary search.
+        places = (~np.isnan(numbers)).astype(np.min_scalar_type(len(self.cuts) + 1))
+        for cut in self.cuts:
+            places += (numbers >= cut).view(np.uint8)
+        return places.astype(np.intp)
 
     def labels(self, codes: pl.Series) -> pl.Series:
         return pl.Series(self.declared, dtype=pl.String).gather(codes)

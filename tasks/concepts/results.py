@@ -23,6 +23,15 @@ STRONG_T = 0.02
 # ...and with this many rows, or a fifth of a class too small for that.
 STRONG_COUNT = 5
 
+# How a missing value is named, in a question and in its answer.
+MISSING = "missing"
+
+
+def speaks_for_itself(concept: str) -> bool:
+    """Whether a class can go by the value alone, as `graduate` can and `yes` or `3` cannot."""
+    plain = concept.lower() in ("true", "false", "none", MISSING)
+    return len(concept) > 3 and concept[0].isalpha() and not plain
+
 
 @dataclass(frozen=True)
 class Axis:

@@ -2,6 +2,7 @@ import contextlib
 import sqlite3
 from pathlib import Path
 
+import duckdb
 import polars as pl
 import pytest
 from hypothesis import given, settings
@@ -63,6 +64,21 @@ def test_use_names_a_database_and_values_never_become_sql(tmp_path):
         database.executemany("insert into pets values (?, ?, ?)", PETS.rows())
     before = path.read_bytes()
     assert classes(f'use zoo {HEAD} where kind in "{PETS["kind"][4]}"', tmp_path) == [1, 5]
+    assert path.read_bytes() == before
+
+
+def test_use_names_a_duckdb_file_whose_hierarchies_lie_beside_it(tmp_path):
+    path = tmp_path / "zoo.duckdb"
+    with duckdb.connect(path) as database:
+        database.execute("create table other (x integer)")
+        database.execute('create table pets (kind text, legs integer, "home town" text)')
+        database.executemany("insert into pets values (?, ?, ?)", PETS.rows())
+    (tmp_path / "zoo.hierarchies.toml").write_text(
+        '[[levels.kind]]\nname = "class"\nvalues.mammal = ["cat", "dog"]', "utf-8"
+    )
+    before = path.read_bytes()
+    assert classes(f"use zoo {HEAD} where kind in mammal and legs in 4", tmp_path) == [2, 4]
+    assert classes(f'{HEAD} where kind in "{PETS["kind"][4]}"', path) == [1, 5]
     assert path.read_bytes() == before
 
 
