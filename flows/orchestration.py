@@ -22,7 +22,7 @@ class _Wrapped(NamedTuple):
     value: Any
 
 
-class _MayFail(_Wrapped, allow_failure[Any]):
+class _MayFail(_Wrapped, allow_failure):  # type: ignore[misc]
     """Prefect's `allow_failure` as a named tuple, since Dask makes other tuples plain ones."""
 
 

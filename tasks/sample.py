@@ -1,5 +1,7 @@
 """The one sample that fits, searches and associations share."""
 
+import math
+import sys
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +14,8 @@ MAX_ROWS = 50_000
 # Wide tables get fewer rows, but never so few that a correlation is noise.
 MAX_CELLS = 4_000_000
 MIN_ROWS = 2_000
+# Not a round number, so that rounding error cannot tip a round value to the next step.
+HASH_STEPS = 1e7 * 2**0.5
 
 
 @dataclass(frozen=True)
@@ -73,11 +77,30 @@ def take_rows(table: Table, columns: tuple[Column, ...], index: np.ndarray) -> p
 def _hash_order(table: Table, columns: tuple[Column, ...]) -> np.ndarray:
     """Row positions by ascending hash. Positions ride in the low bits, so one sort does it."""
     hashed = sorted((c for c in columns if c.kind != "nested"), key=lambda column: column.name)
+    numbers = [column.key for column in hashed if column.kind == "number"]
+    ends = _ends(table, numbers)
     keys = np.zeros(table.n_rows, dtype=np.uint64)
     bits = np.uint64(table.n_rows.bit_length())
     for place, block in table.blocks(hashed):
-        positions = np.arange(place.start, place.stop, dtype=np.uint64)
-        keys[place] = block.hash_rows(seed=0).to_numpy() >> bits << bits | positions
+        # Numbers count as steps along their range, so that a new unit draws the same rows.
+        steps = [_steps(block[key], *ends[key]) for key in numbers]
+        hashes = block.drop(numbers).hstack(steps).hash_rows(seed=0).to_numpy()
+        keys[place] = hashes >> bits << bits | np.arange(place.start, place.stop, dtype=np.uint64)
     keys.sort()
     keys &= (np.uint64(1) << bits) - np.uint64(1)
     return keys.view(np.int64)
+
+
+def _ends(table: Table, keys: list[str]) -> dict[str, tuple[float, float]]:
+    """Each number column's lowest and highest value."""
+    numbers = table.scan().select(keys)
+    lows, highs = pl.collect_all([numbers.min(), numbers.max()], engine="streaming")
+    return {key: (lows[key][0] or 0, highs[key][0] or 0) for key in keys}
+
+
+def _steps(cells: pl.Series, low: float, high: float) -> pl.Series:
+    if not HASH_STEPS / sys.float_info.max < high - low < math.inf:
+        return cells
+    return pl.Series(
+        cells.name, np.rint((cells.to_numpy() - float(low)) * (HASH_STEPS / (high - low)))
+    )
