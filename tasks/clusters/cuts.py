@@ -8,7 +8,9 @@ from tablesurvey.tasks.clusters.pieces import centres_of, settle
 
 # A cut is fitted to this many of a leaf's rows.
 MAX_ROWS = 1500
-N_ROUNDS = 6
+N_ROUNDS = 5
+# Points that differ by less than this share of their size differ only by rounding.
+ROUNDING = 1e-3
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ def cut_leaves(
     leaves = leaves.copy()
     n_leaves = int(leaves.max()) + 1
     chosen = range(n_leaves) if among is None else among.tolist()
-    waiting = [halve(points[leaves == leaf], leaf, min_rows) for leaf in chosen]
+    waiting = [halve(points.compress(leaves == leaf, axis=0), leaf, min_rows) for leaf in chosen]
     cuts: list[Cut] = []
     while len(cuts) < n_cuts and any(waiting):
         cut = max(filter(None, waiting), key=lambda cut: cut.gain)
@@ -40,18 +42,21 @@ def cut_leaves(
         cuts.append(cut)
         waiting = [other for other in waiting if other is not cut]
         if again:
-            waiting += [halve(points[leaves == leaf], leaf, min_rows) for leaf in (cut.leaf, new)]
+            waiting += [
+                halve(points.compress(leaves == leaf, axis=0), leaf, min_rows)
+                for leaf in (cut.leaf, new)
+            ]
     return cuts, leaves
 
 
 def halve(points: np.ndarray, leaf: int, min_rows: int) -> Cut | None:
     """The two-means cut, started across the longest axis. None if a side would be too small."""
     head = points[:MAX_ROWS]
-    if len(points) < 2 * min_rows or np.ptp(head, axis=0).max() < 1e-3 * (
-        1e-3 + np.abs(head).max()
-    ):
+    if len(points) < 2 * min_rows:
         return None
-    centred = head - head.mean(axis=0)
+    centred = head - centres_of(head, np.zeros(len(head), dtype=np.intp))
+    if np.abs(centred).max() <= ROUNDING * np.abs(head).max():
+        return None
     axis = np.linalg.eigh(centred.T @ centred).eigenvectors[:, -1]
     sides = (centred @ (axis * np.sign(axis[np.abs(axis).argmax()])) > 0).astype(np.intp)
     centres = centres_of(head, settle(head, centres_of(head, sides), N_ROUNDS))

@@ -11,7 +11,7 @@ from tablesurvey.tasks.clusters.model import ClusterModel
 from tablesurvey.tasks.clusters.rare import add_rare
 from tablesurvey.tasks.clusters.results import Clustering, Level
 from tablesurvey.tasks.clusters.search import Partition, search
-from tablesurvey.tasks.clusters.space import fit_space
+from tablesurvey.tasks.clusters.space import find_blank, fit_space
 from tablesurvey.tasks.clusters.tree import grow_tree
 from tablesurvey.tasks.outcomes import InputError, Skipped
 from tablesurvey.tasks.prepare import Prepared
@@ -46,14 +46,14 @@ def find_clusters(
     if isinstance(fitted, Skipped):
         return fitted
     matrix = np.vstack([prepared.matrix, prepared.rest])
-    usable = prepared.evidence[~np.isnan(matrix).all(axis=1)[prepared.evidence]]
+    usable = np.setdiff1d(prepared.evidence, find_blank(matrix), assume_unique=True)
     rows = usable[usable < len(prepared.matrix)][:SEARCH_ROWS]
     space = fit_space(prepared.matrix, fitted)
     cloud = gather_cloud(prepared, fitted, space, rows)
     found = search(cloud, n_clusters)
     if previous is not None and n_clusters is None:
         found = keep_previous(cloud, found, previous[rows].astype(np.intp))
-    points, off = (values[usable] for values in space.place(matrix))
+    points, off = (values.take(usable, axis=0) for values in space.place(matrix))
     found = add_rare(cloud, found, points)
     if len(found.separation) < 2:
         return Skipped("The rows are too alike to divide.")

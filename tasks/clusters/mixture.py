@@ -12,6 +12,10 @@ DEGREES = 8.0
 PRIOR_ROWS = 3.0
 # No axis of a component has less than this share of its mean variance.
 FLOOR = 0.002
+# The rounds end once they move less than this share of any component's rows.
+SETTLED_SHARE = 0.002
+# The arrays made from this many rows stay in the processor's cache.
+BLOCK_ROWS = 4096
 
 
 @dataclass(frozen=True)
@@ -21,14 +25,21 @@ class Mixture:
 
     def nearest(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each point's likeliest component, and its squared Mahalanobis distance from that."""
-        squares, scores = self.score(terms(points), points.shape[1])
-        best = scores.argmax(axis=0)
-        return best, squares[best, np.arange(len(best))]
+        best, within = np.empty(len(points), dtype=np.intp), np.empty(len(points), dtype=np.float32)
+        for start in range(0, len(points), BLOCK_ROWS):
+            place = slice(start, start + BLOCK_ROWS)
+            squares, scores = self.score(terms(points[place]), points.shape[1])
+            best[place] = scores.argmax(axis=0)
+            within[place] = squares[best[place], np.arange(squares.shape[1])]
+        return best, within
 
     def score(self, expanded: np.ndarray, n_dims: int) -> tuple[np.ndarray, np.ndarray]:
         """Components by points: squared distances, and log densities up to a constant."""
-        squares = np.maximum(self.forms @ expanded, 0)
-        return squares, self.offsets[:, None] - (DEGREES + n_dims) / 2 * np.log(DEGREES + squares)
+        squares = self.forms @ expanded
+        scores = np.log(np.abs(squares, out=squares) + DEGREES)
+        scores *= -(DEGREES + n_dims) / 2
+        scores += self.offsets[:, None]
+        return squares, scores
 
 
 def terms(points: np.ndarray) -> np.ndarray:
@@ -49,21 +60,25 @@ def fit_mixture(cloud: Cloud, labels: np.ndarray, n_rounds: int) -> tuple[Mixtur
     expanded = terms(cloud.points)
     n_dims = cloud.points.shape[1]
     shares = (np.arange(labels.max() + 1)[:, None] == labels).astype(np.float32)
-    mixture = _maximise(shares.sum(axis=1), shares @ expanded.T, cloud)
+    sizes = shares.sum(axis=1)
+    mixture = _maximise(sizes, shares @ expanded.T, cloud)
     for _ in range(n_rounds):
         squares, scores = mixture.score(expanded, n_dims)
         scores -= scores.max(axis=0)
         shares = np.exp(np.maximum(scores, -30))  # never 0, so no component is left empty
         shares /= shares.sum(axis=0)
         pulls = shares * (DEGREES + n_dims) / (DEGREES + squares)
-        mixture = _maximise(shares.sum(axis=1), pulls @ expanded.T, cloud)
+        before, sizes = sizes, shares.sum(axis=1)
+        mixture = _maximise(sizes, pulls @ expanded.T, cloud)
+        if np.all(np.abs(sizes - before) < SETTLED_SHARE * sizes):
+            break
     return mixture, mixture.score(expanded, n_dims)[1].argmax(axis=0)
 
 
 def _maximise(sizes: np.ndarray, sums: np.ndarray, cloud: Cloud) -> Mixture:
     """The components with these numbers of rows and these weighted sums of `terms`."""
     n_dims = cloud.points.shape[1]
-    upper = np.triu_indices(n_dims + 1)
+    upper = np.nonzero(np.tri(n_dims + 1).T)
     moments = np.empty((len(sizes), n_dims + 1, n_dims + 1))
     moments[:, upper[0], upper[1]] = moments[:, upper[1], upper[0]] = sums
     means = moments[:, 0, 1:] / moments[:, :1, 0]

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from tablesurvey.tasks.clusters.mixture import Mixture
-from tablesurvey.tasks.clusters.space import Space
+from tablesurvey.tasks.clusters.mixture import BLOCK_ROWS, Mixture
+from tablesurvey.tasks.clusters.space import Space, find_blank
 from tablesurvey.tasks.prepare.encoder import Encoder, NumberCode
 from tablesurvey.tasks.table import Column, Table
 
-# The arrays made from this many rows stay in the processor's cache.
-BLOCK_ROWS = 4096
+# Polars encodes this many rows at a time.
+ENCODED_ROWS = 8 * BLOCK_ROWS
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,8 @@ class ClusterModel:
         """What `locate` gives, for a frame that has a field for each column's `key`."""
         leaves = np.empty(frame.height, dtype=np.int16)
         distances = np.empty(frame.height, dtype=np.float32)
-        for start in range(0, frame.height, 8 * BLOCK_ROWS):
-            place = slice(start, start + 8 * BLOCK_ROWS)
+        for start in range(0, frame.height, ENCODED_ROWS):
+            place = slice(start, start + ENCODED_ROWS)
             leaves[place], distances[place] = self.locate(
                 self.encoder.encode(frame[place], columns)
             )
@@ -73,7 +73,7 @@ class ClusterModel:
             limits = self.limits[components]
             distances[place] = np.sqrt(np.maximum(within / limits[:, 0], off / limits[:, 1]))
             leaves[place] = self._follow_cuts(points, self.owners[components])
-        blank = np.isnan(matrix).all(axis=1)
+        blank = find_blank(matrix)
         leaves[blank], distances[blank] = -1, np.inf
         return leaves, distances
 

@@ -10,7 +10,7 @@ from tablesurvey.tasks.clusters.cloud import Cloud, members
 from tablesurvey.tasks.clusters.joining import join_groups
 from tablesurvey.tasks.clusters.mixture import Mixture, fit_mixture
 from tablesurvey.tasks.clusters.pieces import cut_pieces
-from tablesurvey.tasks.clusters.search import MAKE, STRICT_GRAINS, Partition
+from tablesurvey.tasks.clusters.search import MAKE, Partition
 from tablesurvey.tasks.clusters.straight import straight_valley
 
 MIN_ROWS = 12
@@ -23,6 +23,7 @@ N_HOSTS = 2000
 # Tails are lumpy, so only an unmistakable valley makes a rare cluster.
 MIN_STRENGTH = 4.0
 MIN_DEPTH = 0.9
+GRAIN = 1.5  # and it must outlast steps this many times as wide
 
 
 def add_rare(cloud: Cloud, found: Partition, points: np.ndarray) -> Partition:
@@ -61,7 +62,7 @@ def _try_cluster(whole: Cloud, found: Partition, rows: np.ndarray, n_fitted: int
     won = labels == before.n_groups
     apart = np.linalg.norm(whole.points - whole.points[won].mean(axis=0), axis=1)
     hosts = np.argsort(np.where(won, np.inf, apart))[: min(N_HOSTS, len(won) - sizes[-1])]
-    valley = straight_valley(whole.regrain(STRICT_GRAINS[-1]), hosts, np.flatnonzero(won))
+    valley = straight_valley(whole.regrain(GRAIN), hosts, np.flatnonzero(won))
     if valley.strength < MIN_STRENGTH or valley.depth < MIN_DEPTH:
         return found
     clusters, separation, verdict = found.clusters, found.separation, found.verdict

@@ -20,8 +20,8 @@ MAKE = 1.5
 KEEP = 0.5
 # A border between recommended clusters must outlast steps this many times as wide, so that it
 # owes little to any one flag or category. Other borders belong to the finer level.
-STRICT_GRAINS = (2.5, 1.5)
-# The test is eased where that breaks up a cluster with more than this share of the rows.
+STRICT_GRAIN = 2.5
+# They are recommended all the same within a cluster that has more than this share of the rows.
 DOMINANT_SHARE = 0.6
 # Clusters are clear if the valley around a row's cluster is this deep on average.
 CLEAR_DEPTH = 0.6
@@ -80,14 +80,10 @@ def _recommend(
     if not cloud.grain.few_values.any():
         return joined.groups, True
     sizes = np.bincount(borders.labels) / len(borders.labels)
-    strictest, eased = (
-        join_groups(cloud.regrain(f), pieces, borders.labels, MAKE) for f in STRICT_GRAINS
-    )
-    clusters = strictest.groups
-    for finer in (eased.groups, joined.groups):
-        dominant = np.bincount(clusters, sizes)[clusters] > DOMINANT_SHARE
-        clusters = renumber(np.where(dominant, clusters.max() + 1 + finer, clusters))
-    return clusters, strictest.n_groups > 1
+    strictest = join_groups(cloud.regrain(STRICT_GRAIN), pieces, borders.labels, MAKE).groups
+    dominant = np.bincount(strictest, sizes)[strictest] > DOMINANT_SHARE
+    clusters = np.where(dominant, strictest.max() + 1 + joined.groups, strictest)
+    return renumber(clusters), bool(strictest.any())
 
 
 def convinces(joined: Joined) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tablesurvey.tasks.som.axes import MAX_EXACT_COLUMNS
-from tablesurvey.tasks.som.fitting import FittedMap
+from tablesurvey.tasks.som.fitting import MAX_TRAINING_ROWS, FittedMap
 from tablesurvey.tasks.som.winners import find_winners, sum_by_winner
 
 # Later axes hold mostly noise, and each costs the valley tests some power.
@@ -60,13 +60,19 @@ class Space:
 
 
 def fit_space(matrix: np.ndarray, fitted: FittedMap) -> Space:
-    placed = fitted.winners >= 0
+    placed = np.flatnonzero(fitted.winners >= 0)[:MAX_TRAINING_ROWS]
     matrix, units = matrix[placed], fitted.winners[placed].astype(np.intp)
     anchors = _anchors(matrix, units, fitted.prototypes)
     filled = _fill(matrix, anchors)
     centre = filled.mean(axis=0, dtype=np.float64).astype(np.float32)
     n_dims = int(np.clip(len(filled) // ROWS_PER_DIMENSION, 2, MAX_DIMENSIONS))
     return Space(anchors, centre, _leading_axes(filled - centre, n_dims))
+
+
+def find_blank(matrix: np.ndarray) -> np.ndarray:
+    """The rows with nothing but gaps."""
+    rows = np.flatnonzero(np.isnan(matrix[:, 0]))
+    return rows[np.isnan(matrix[rows]).all(axis=1)]
 
 
 def _anchors(matrix: np.ndarray, units: np.ndarray, prototypes: np.ndarray) -> np.ndarray:

@@ -39,14 +39,17 @@ class NumberCode:
 
     def encode(self, values: np.ndarray) -> np.ndarray:
         """Floats in the column's own units, in the matrix's units. Infinities are missing."""
-        values = np.where(np.abs(values) > LARGEST, np.nan, values) if self.clip is None else values
+        values = np.array(values if self.clip is None else np.clip(values, *self.clip), np.float64)
+        values[np.abs(values) > LARGEST] = np.nan
         if self.fill is not None:
-            values = np.where(np.isnan(values), self.fill, values)
-        if self.clip is not None:
-            values = np.clip(values, *self.clip)
+            values[np.isnan(values)] = self.fill
         with np.errstate(over="ignore"):
-            bent = self._bend((values - self.origin) / self.unit)
-            return np.clip((bent - self.centre) * self.factor, -FARTHEST, FARTHEST)
+            values -= self.origin
+            values /= self.unit
+            values = self._bend(values)
+            values -= self.centre
+            values *= self.factor
+        return values.clip(-FARTHEST, FARTHEST, out=values)
 
     def decode(self, encoded: np.ndarray) -> np.ndarray:
         """Values of the matrix column, back in the column's own units."""

@@ -37,7 +37,7 @@ def fit_number(name: str, ordered: np.ndarray, base: Base) -> tuple[NumberCode, 
     size = max(-low, high)  # dividing by it keeps the squares of 1e300 finite
     mean = float(np.mean(ordered / size)) * size
     spread = float(np.std(ordered / size, ddof=1)) * size
-    standard = NumberCode(name, "linear", mean, spread)
+    standard = NumberCode(name, "linear", mean, spread or size)
     match base:
         case "auto":
             code, reason = _choose(standard, ordered)
@@ -49,9 +49,9 @@ def fit_number(name: str, ordered: np.ndarray, base: Base) -> tuple[NumberCode, 
             code = NumberCode(name, "linear", low, high - low)
         case "robust":
             lower, median, upper = _quantiles(ordered, 0.25, 0.5, 0.75)
-            code = NumberCode(name, "linear", median, upper - lower or spread)
+            code = NumberCode(name, "linear", median, upper - lower or standard.unit)
         case "log":
-            code = NumberCode(name, "log", low, spread)
+            code = NumberCode(name, "log", low, standard.unit)
         case "logistic":
             code = replace(standard, curve="logistic")
         case "rank":

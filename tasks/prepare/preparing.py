@@ -9,6 +9,7 @@ from tablesurvey.tasks.options.recipes import Recipe
 from tablesurvey.tasks.outcomes import InputError, Skipped, unknown
 from tablesurvey.tasks.prepare.columns import Coded, code_column
 from tablesurvey.tasks.prepare.encoder import CategoryCode, Encoder, NumberCode
+from tablesurvey.tasks.prepare.labels import find_labels
 from tablesurvey.tasks.prepare.numbers import RANKED_VALUES, has_valley
 from tablesurvey.tasks.prepare.relations import relate
 from tablesurvey.tasks.prepare.repeats import find_evidence
@@ -47,6 +48,10 @@ def prepare(sample: Sample, recipe: Recipe, leave_out: tuple[str, ...] = ()) -> 
             coded[column.name] = outcome
         else:
             left_out[column.name] = outcome
+    if recipe.base == "auto":
+        for name in _labels(sample, coded, recipe):
+            del coded[name]
+            left_out[name] = "label"
     if not coded:
         return Skipped("No column of numbers or categories varies enough to cluster on.")
 
@@ -84,6 +89,13 @@ def _check(recipe: Recipe, leave_out: Sequence[str], names: Sequence[str]) -> No
             raise InputError(
                 f"Cannot clip {name!r} to {list(own.clip)}. Give the lower bound first."
             )
+
+
+def _labels(sample: Sample, coded: dict[str, Coded], recipe: Recipe) -> list[str]:
+    whole = {c.name for c in sample.columns if c.dtype.is_integer()} - set(recipe.columns)
+    names = [name for name, column in coded.items() if not column.few_values]
+    candidates = [i for i, name in enumerate(names) if name in whole]
+    return [names[i] for i in find_labels([coded[name].block[:, 0] for name in names], candidates)]
 
 
 def _weigh(

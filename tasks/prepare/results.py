@@ -14,6 +14,7 @@ Reason = Literal[
     "constant",
     "mostly_missing",
     "many_categories",
+    "label",  # whole numbers that name things, so that near values mean nothing
     "unrelated",  # one hump, and independent of every other column
     # Why it enters as it does.
     "recipe",  # the named recipe treats every column alike
