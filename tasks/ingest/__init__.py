@@ -6,7 +6,6 @@ from tablesurvey.tasks.ingest.notes import ReadNote
 from tablesurvey.tasks.ingest.reading import Reading, read, read_table
 from tablesurvey.tasks.ingest.sources.fetching import Fetched, fetch
 from tablesurvey.tasks.options.reading import ReadOptions
-from tablesurvey.tasks.urls import split_password
 
 __all__ = [
     "Fetched",
@@ -18,5 +17,4 @@ __all__ = [
     "narrow",
     "read",
     "read_table",
-    "split_password",
 ]

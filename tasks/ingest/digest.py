@@ -10,20 +10,26 @@ import xxhash
 from tablesurvey.tasks.ingest.raw import Rows, blocks
 from tablesurvey.tasks.table import Column
 
+LONG_CHUNK = 50_000
+
 
 def digest_rows(columns: Sequence[Column], rows: Rows) -> str:
     whole = xxhash.xxh3_128()
     for column in columns:
         sizes, content = xxhash.xxh3_128(), xxhash.xxh3_128()
         for block in blocks(rows, column.key):
-            # Chunk by chunk, since joining the chunks would copy the column.
-            for chunk in block.get_chunks():
-                chunk_sizes, chunk_content = _as_bytes(chunk)
-                sizes.update(chunk_sizes)
-                content.update(chunk_content)
+            for part in _parts(block):
+                part_sizes, part_content = _as_bytes(part)
+                sizes.update(part_sizes)
+                content.update(part_content)
         whole.update(json.dumps([column.name, column.kind, _storage(column.dtype)]).encode())
         whole.update(sizes.digest() + content.digest())
     return whole.hexdigest()
+
+
+def _parts(block: pl.Series) -> list[pl.Series]:
+    """Long chunks are hashed where they lie. Short ones are quicker to copy into one."""
+    return block.get_chunks() if len(block) >= LONG_CHUNK * block.n_chunks() else [block]
 
 
 def _storage(dtype: pl.DataType) -> str:

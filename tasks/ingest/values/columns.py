@@ -135,7 +135,8 @@ def _blanks_beside_na(columns: list[Spellings]) -> bool:
 
 def _na_as_code(columns: list[Spellings], requests: dict[str, Request]) -> set[str]:
     """The fields where NA is one of the codes, unless it marks the same rows among plain words."""
-    coded, worded = [], []
+    coded: list[Spellings] = []
+    worded: list[Spellings] = []
     for column in columns:
         if not any((part["text"] == "NA").any() for part in column.parts()):
             continue

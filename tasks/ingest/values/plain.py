@@ -55,9 +55,9 @@ def find_plain(rows: Rows, requests: Mapping[str, Request]) -> dict[str, Plain]:
     )
     for block in parts:
         for field in list(found):
-            text = block.get_column(field)
-            whole = None if found[field].has_point else cast_plain(text, pl.Int64)
-            if not _add_block(found[field], text, whole):
+            cells = block.get_column(field)
+            whole = None if found[field].has_point else cast_plain(cells, pl.Int64)
+            if not _add_block(found[field], cells, whole):
                 del found[field]
             elif block is chosen:
                 found[field].values = whole
@@ -84,7 +84,7 @@ def _add_block(plain: Plain, text: pl.Series, whole: pl.Series | None) -> bool:
 
 
 def _n_bytes(text: pl.Series) -> int:
-    return int(text.str.len_bytes().cast(pl.Int64).sum())
+    return int(text.str.len_bytes().sum()) if len(text) else 0
 
 
 def _shortest_length(whole: pl.Series) -> int:

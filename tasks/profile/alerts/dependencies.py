@@ -46,8 +46,8 @@ def dependencies(
                 )
             elif n_among - n_held <= MAX_EXCEPTION_SHARE * _exceptions_by_chance(counts):
                 yield Case("determines", (key.name, other.name), n_held, n_among)
-    for (kind, name, n), others in exact.items():
-        yield Case(kind, (name, *others), n, n)
+    for (kind, name, n), fixed in exact.items():
+        yield Case(kind, (name, *fixed), n, n)
 
 
 def _candidates(

@@ -13,8 +13,9 @@ import duckdb
 import psycopg
 import pytest
 
-from tablesurvey.tasks.ingest import ReadOptions, fetch, read, read_table, split_password
+from tablesurvey.tasks.ingest import ReadOptions, fetch, read, read_table
 from tablesurvey.tasks.outcomes import InputError, SourceUnavailable
+from tablesurvey.tasks.urls import split_password
 
 SCRIPT = """
 CREATE TABLE sales (zip TEXT, amount DOUBLE PRECISION, day DATE);

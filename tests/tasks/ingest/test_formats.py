@@ -8,6 +8,7 @@ import lzma
 import zipfile
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from pathlib import Path
 
 import duckdb
 import openpyxl
@@ -132,6 +133,18 @@ def test_workbook_cells_keep_their_values(columns):
     assert {name: values[0] for name, values in found.items()} == row | {"text_number": 1.5}
 
 
+@pytest.mark.parametrize("name", ["cells.xls", "cells.ods"])
+def test_older_and_open_workbooks_keep_their_values(columns, name):
+    assert columns(Path(__file__).with_name(name)) == {
+        "third": [1 / 3],
+        "grouped": [1.234],
+        "zip": ["00501"],
+        "flag": [True],
+        "day": [date(2024, 1, 2)],
+        "moment": [datetime(2024, 1, 2, 3, 4, 5)],
+    }
+
+
 def test_json_keeps_long_keys_late_fields_and_nested_values(reading):
     rows = [{"key": 10**22 + 1, "tags": ["a"], "any": [1], "n": "5"}] * 3
     table = reading(json.dumps([*rows, {"late": 2.5, "any": {"a": 1}, "n": 6}]), "t.json").table
@@ -206,3 +219,19 @@ def test_sql_names_are_those_that_duckdb_gives(reading):
 def test_limits(reading, name, make):
     with pytest.raises(InputError, match="limit"):
         reading(make(), name)
+
+
+def test_records_may_change_type_and_fields_between_batches(columns, monkeypatch):
+    monkeypatch.setattr("tablesurvey.tasks.ingest.formats.jsons.BATCH_ROWS", 2)
+    monkeypatch.setattr("tablesurvey.tasks.ingest.formats.records.SPILLED_CELLS", 3)
+    rows = [{"n": 5}] * 5 + [{"n": "6"}] * 5 + [{"n": 2.5, "late": "x"}]
+    assert columns("\n".join(map(json.dumps, rows)), "t.jsonl") == {
+        "n": [5] * 5 + [6] * 5 + [2.5],
+        "late": [None] * 10 + ["x"],
+    }
+
+
+def test_the_digest_does_not_depend_on_how_rows_are_chunked(reading):
+    frame = pl.concat([FRAME] * 20_000, rechunk=True)
+    chunked = pl.concat([frame, frame], rechunk=False)
+    assert reading(chunked).table.digest == reading(chunked.rechunk()).table.digest

@@ -233,3 +233,13 @@ def test_settings_overrule_the_layout(columns):
 def test_a_file_without_rows_is_empty(reading, text):
     with pytest.raises(InputError, match="empty"):
         reading(text)
+
+
+def test_short_rows_are_counted_to_the_end_of_the_file(reading):
+    notes = reading("a,b,c\n" + "1,2,3\n4,5,\n6,7\n7,8,9\n" * 500).notes
+    assert {note.kind: note.count for note in notes} == {"short_rows": 500}
+
+
+def test_names_lose_single_quotes_only_if_all_have_them(columns):
+    assert list(columns("'age' 'score' 'n'\n31 2.5 4\n45 3.5 7\n")) == ["age", "score", "n"]
+    assert list(columns("'age',score\n31,2.5\n45,3.5\n")) == ["'age'", "score"]

@@ -82,3 +82,9 @@ def test_new_rows_are_matched_by_name_and_may_be_wholly_missing():
     assert new.to_polars().schema == FRAME.drop("Rate").schema
     with pytest.raises(InputError, match="none of the survey's columns"):
         conform(pl.DataFrame({"extra": [1]}), like)
+
+
+def test_stray_words_are_not_claimed_for_the_rows_that_a_filter_leaves(tmp_path):
+    table = read_table(pl.DataFrame({"x": ["about 3", *(f"{n}.5" for n in range(40))]}))
+    assert [stray.n_cells for stray in table.strays] == [1]
+    assert narrow(table, [], "x > 2", None, tmp_path).strays == ()

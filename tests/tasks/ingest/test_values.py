@@ -264,3 +264,26 @@ def test_a_given_type_wins(column, cells, given, expected):
 def test_a_setting_that_cannot_hold_is_an_error(column, settings, message):
     with pytest.raises(InputError, match=message):
         column(["red"], **settings)
+
+
+def test_a_quarter_is_its_first_day(column):
+    kind, values, _ = column(["1974Q1", "1974-Q2", "Q3 1974", "1974 q4"])
+    assert (kind, values) == ("datetime", [date(1974, month, 1) for month in (1, 4, 7, 10)])
+
+
+def test_na_among_codes_is_missing_where_other_words_lack_the_same_rows(columns):
+    known = "city,state\nAustin,TX\nReno,NV\nBoise,ID\n"
+    assert columns(known + "NA,NA\n" * 3)["state"][-1] is None
+    assert columns(known + "NA,TX\nWindhoek,NA\n" * 3)["state"][-1] == "NA"
+
+
+@pytest.mark.parametrize(
+    ("late", "value"), [("007", "007"), ("2.5", 2.5), ("+7", 7), ("-12", -12), ("NA", None)]
+)
+def test_a_late_cell_among_whole_numbers_is_read_for_what_it_is(column, late, value):
+    assert column(["5", "120", "33"] * 50 + [late])[1][-1] == value
+
+
+def test_a_short_table_s_running_number_needs_a_name_to_be_an_identifier(column):
+    cells = [str(n) for n in range(1, 13)]
+    assert (column(cells, "Obs")[0], column(cells, "dose")[0]) == ("identifier", "number")

@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.datasets import load_iris
 
 from tablesurvey.reports.words.alerts import alert_text
 from tablesurvey.tasks.ingest import read_table
@@ -319,3 +320,8 @@ def test_any_table_gives_plain_facts_and_ranked_sentences(alerts_of, profile_of,
     assert [alert.harm for alert in alerts] == sorted((a.harm for a in alerts), reverse=True)
     assert all(0 < case.share <= 1 + 1e-9 for alert in alerts for case in alert.cases)
     assert all(text.endswith(".") for text in sentences(alerts))
+
+
+def test_the_peak_of_a_tight_group_beside_the_range_s_end_is_no_heap(alerts_of):
+    petal_widths = load_iris().data[:, 3]
+    assert alerts_of({"width": petal_widths}) == ()
