@@ -48,7 +48,7 @@ ALLOWED = {
     "som.Cells": "x y labels n_rows",
     "som.Loading": "column share",
     "som.BaseTree": "unit_bases nodes top davies_bouldin",
-    "som.BaseNode": "children height n_rows point hue kept order",
+    "som.BaseNode": "children height n_rows point hue kept",
     "som.Plane": "column value values",
     "clusters.Clustering": "verdict hierarchy separation n_clusters",
     "clusters.Hierarchy": "nodes levels recommended",

@@ -25,7 +25,8 @@ class Axes:
 
     def project(self, points: np.ndarray) -> np.ndarray:
         """Points without gaps, as (x, y) on the plane of the two leading axes."""
-        return (points - self.mean) @ self.directions.T
+        mean, directions = self.mean.astype(points.dtype), self.directions.astype(points.dtype)
+        return ((points - mean) @ directions.T).astype(np.float64)
 
 
 def find_axes(matrix: np.ndarray) -> Axes:

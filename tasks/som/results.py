@@ -45,7 +45,6 @@ class BaseNode:
     point: Point
     hue: float  # a place on the colour circle, from 0 to 1; similar nodes are near
     kept: bool  # survives the pruning
-    order: float  # its place along the foot of a dendrogram, in which no lines cross
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """The paper's tree over the base clusters, pruned by the Davies-Bouldin index."""
 
+from itertools import chain
+
 import numpy as np
 
 from tablesurvey.tasks.som.fitting import FittedMap
@@ -40,7 +42,7 @@ def build_base_tree(matrix: np.ndarray, fitted: FittedMap) -> BaseTree:
     root = len(linkage.members) - 1
     top = splits[root] or (root,)
     points = centroids @ fitted.axes.directions.T
-    hues, places = hues_of(points), _places(linkage)
+    hues = hues_of(points)
     nodes = tuple(
         BaseNode(
             children=children,
@@ -49,12 +51,17 @@ def build_base_tree(matrix: np.ndarray, fitted: FittedMap) -> BaseTree:
             point=tuple(points[node].tolist()),
             hue=hues[node],
             kept=node in splits,
-            order=places[node],
         )
         for node, children in enumerate(linkage.children)
     )
     index = float(davies_bouldin(overlaps, [top])[0]) if n_bases > 1 else None
     return BaseTree(unit_bases.astype(np.int16), nodes, top, index)
+
+
+def undivided(fitted: FittedMap) -> BaseTree:
+    """The whole map as one base cluster."""
+    root = BaseNode((), 0.0, int(fitted.hits.sum()), (0.0, 0.0), hue=0.0, kept=True)
+    return BaseTree(np.zeros(fitted.lattice.n_units, dtype=np.int16), (root,), (0,), None)
 
 
 def overlap_ratios(centroids: np.ndarray, spreads: np.ndarray) -> np.ndarray:
@@ -66,8 +73,9 @@ def overlap_ratios(centroids: np.ndarray, spreads: np.ndarray) -> np.ndarray:
 
 def davies_bouldin(overlaps: np.ndarray, sets: list[tuple[int, ...]]) -> np.ndarray:
     """For sets of nodes of one size: the mean over the nodes of each one's worst overlap."""
-    nodes = np.array(sets)
-    return overlaps[nodes[:, :, None], nodes[:, None, :]].max(axis=2).mean(axis=1)
+    nodes = np.fromiter(chain.from_iterable(sets), np.intp).reshape(len(sets), -1)
+    # The rivals lie along the first axis, over which a maximum is quickest.
+    return overlaps.take(nodes * len(overlaps) + nodes.T[:, :, None]).max(axis=0).mean(axis=1)
 
 
 def prune(linkage: Linkage, overlaps: np.ndarray) -> dict[int, tuple[int, ...]]:
@@ -99,14 +107,6 @@ def _best_split(node: int, linkage: Linkage, overlaps: np.ndarray) -> tuple[int,
         }
         sets = sorted(finer)
     return best
-
-
-def _places(linkage: Linkage) -> list[float]:
-    """A base cluster's rank in the root's order, and a merger's midpoint between its children."""
-    places = np.argsort(linkage.members[-1]).astype(float).tolist()
-    for left, right in linkage.children[len(places) :]:
-        places.append((places[left] + places[right]) / 2)
-    return places
 
 
 def _distances(points: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ from tablesurvey.tasks.som.projection import (
     snap_to_grid,
 )
 from tablesurvey.tasks.som.results import Loading, MapView, Projection
-from tablesurvey.tasks.som.tree import build_base_tree
+from tablesurvey.tasks.som.tree import build_base_tree, undivided
 from tablesurvey.tasks.table import Column
 
 if TYPE_CHECKING:  # the clusters import the map
@@ -33,7 +33,9 @@ def view_map(
     fitted: FittedMap | Skipped,
     clustering: "Clustering | Skipped",
     sample: Sample,
+    leads: bool = True,
 ) -> MapView | Skipped:
+    """Only the leading variant's base clusters and planes are drawn, so no other gets any."""
     if isinstance(prepared, Skipped):
         return prepared
     if isinstance(fitted, Skipped):
@@ -48,7 +50,7 @@ def view_map(
         unit_leaves = clustering.model.locate(fitted.prototypes)[0]
         nodes = [node.leaves for node in clustering.hierarchy.nodes]
 
-    tree = build_base_tree(prepared.matrix, fitted)
+    tree = build_base_tree(prepared.matrix, fitted) if leads else undivided(fitted)
     points = project_rows(prepared.matrix, fitted)[placed]
     cells, centres = snap_to_grid(points)
     projection = Projection(
@@ -61,7 +63,7 @@ def view_map(
         ),
         node_points=centroid_points(points, leaves, nodes),
     )
-    planes = find_planes(fitted.prototypes, prepared.encoder, sample.columns)
+    planes = find_planes(fitted.prototypes, prepared.encoder, sample.columns) if leads else ()
     return MapView(
         lattice=fitted.lattice,
         n_rows=len(points),

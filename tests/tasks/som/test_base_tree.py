@@ -89,7 +89,6 @@ def test_pruned_tree_first_splits_into_the_planted_groups(gap_share):
     found = np.array([top_of[base] for base in tree.unit_bases[fitted.winners]])
     assert adjusted_rand_score(groups, found) > 0.98
     assert tree.nodes[-1].n_rows == 1200
-    assert sorted(node.order for node in tree.nodes[: tree.n_bases]) == list(range(tree.n_bases))
 
     parts = [matrix[found == node] for node in tree.top]
     centroids = np.array([np.nanmean(part, axis=0) for part in parts])

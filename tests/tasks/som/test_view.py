@@ -15,12 +15,12 @@ from tablesurvey.tasks.som.projection import GRID_SIZE, hues_of, snap_to_grid
 pytestmark = pytest.mark.filterwarnings("error")
 
 
-def survey_map(frame):
+def survey_map(frame, leads=True):
     sample = draw_sample(read_table(frame))
     prepared = prepare(sample, RECIPES["standard"])
     fitted = fit_map(prepared)
     clustering = find_clusters(prepared, fitted)
-    return prepared, clustering, view_map(prepared, fitted, clustering, sample)
+    return prepared, clustering, view_map(prepared, fitted, clustering, sample, leads)
 
 
 @pytest.fixture(scope="module")
@@ -51,6 +51,15 @@ def test_projection_agrees_with_scikit_learn(two_groups):
     first, second = ({part.column.name for part in axis} for axis in view.projection.loadings)
     assert "noise" not in first
     assert second == {"noise"}
+
+
+def test_a_variant_that_does_not_lead_is_drawn_alike_without_base_clusters_or_planes():
+    frame = pl.from_numpy(np.random.default_rng(0).normal(size=(400, 3)))
+    whole, brief = (survey_map(frame, leads)[2] for leads in (True, False))
+    assert whole.base_tree.n_bases > 1
+    assert (brief.base_tree.n_bases, brief.base_tree.nodes[0].n_rows, brief.planes) == (1, 400, ())
+    assert brief.projection.node_points == whole.projection.node_points
+    assert brief.unit_leaves.tolist() == whole.unit_leaves.tolist()
 
 
 def test_cells_count_every_row_under_its_leaf(two_groups):
