@@ -1,7 +1,7 @@
 """Sentences on what changed between two versions. Each names its columns and its cause."""
 
 import math
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from functools import singledispatch
 
 from tablesurvey.reports.text import Text, code, count, join, listing, names, number, percent, say
@@ -9,8 +9,9 @@ from tablesurvey.reports.words.cluster_changes import cluster_moves_text, cluste
 from tablesurvey.reports.words.rules import rule_text
 from tablesurvey.tasks.changes import results as facts
 from tablesurvey.tasks.changes.digest import Storage
-from tablesurvey.tasks.changes.results import Change, Changes, Drift, Move, Where
-from tablesurvey.tasks.rules.rounding import FIRST_SECOND, LAST_SECOND
+from tablesurvey.tasks.changes.entries import Change, Changes
+from tablesurvey.tasks.changes.results import Drift, Move, Where
+from tablesurvey.tasks.rules.rounding import EPOCH, FIRST_SECOND, LAST_SECOND
 
 HOLDS = {
     "number": "numbers",
@@ -85,7 +86,7 @@ def point(x: float, storage: Storage) -> str:
     """A value of an ordered column."""
     if storage == "number":
         return number(x)
-    moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(0, min(max(x, FIRST_SECOND), LAST_SECOND))
+    moment = EPOCH + timedelta(0, min(max(x, FIRST_SECOND), LAST_SECOND))
     return moment.date().isoformat() if storage == "date" else f"{moment:%H:%M}"
 
 

@@ -5,16 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from tablesurvey.tasks.changes.digest import Digest
+from tablesurvey.tasks.changes.entries import Change, ClusterMove
 from tablesurvey.tasks.changes.evidence import LIKELY, SURE, share_effect, share_z
-from tablesurvey.tasks.changes.results import (
-    Appeared,
-    Change,
-    ClusterMove,
-    Mix,
-    Regrouped,
-    Resized,
-    Vanished,
-)
+from tablesurvey.tasks.changes.results import Appeared, Mix, Regrouped, Resized, Vanished
 
 # From 20% to 24%, or from 2% to 3.6%.
 MIN_EFFECT = 0.1

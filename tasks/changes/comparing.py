@@ -14,6 +14,7 @@ from tablesurvey.tasks.changes.cluster_moves import (
 )
 from tablesurvey.tasks.changes.digest import Digest
 from tablesurvey.tasks.changes.digesting import digest_values
+from tablesurvey.tasks.changes.entries import Change, Changes
 from tablesurvey.tasks.changes.explaining import (
     explain_gaps,
     explain_misfits,
@@ -25,14 +26,7 @@ from tablesurvey.tasks.changes.identities import Identities
 from tablesurvey.tasks.changes.judging import judge_columns
 from tablesurvey.tasks.changes.recalling import as_table, assign_old, can_undo
 from tablesurvey.tasks.changes.repeats import find_repeats
-from tablesurvey.tasks.changes.results import (
-    Change,
-    Changes,
-    Gaps,
-    Renamed,
-    Repeated,
-    RowCount,
-)
+from tablesurvey.tasks.changes.results import Gaps, Renamed, Repeated, RowCount
 from tablesurvey.tasks.changes.schema import find_schema_changes, match_columns
 from tablesurvey.tasks.changes.selecting import mark_copies, select_rows
 from tablesurvey.tasks.outcomes import Skipped

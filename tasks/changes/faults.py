@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 from tablesurvey.tasks.changes.conversions import Conversion
 from tablesurvey.tasks.changes.digest import Digest
+from tablesurvey.tasks.changes.entries import Change
 from tablesurvey.tasks.changes.evidence import CHANCE_GAP, noise
-from tablesurvey.tasks.changes.groups import Groups, line_up
+from tablesurvey.tasks.changes.groups import BreakdownPair, line_up
 from tablesurvey.tasks.changes.missing import reads_gaps_otherwise
 from tablesurvey.tasks.changes.outliers import (
     find_out_of_range,
@@ -15,11 +16,7 @@ from tablesurvey.tasks.changes.outliers import (
 )
 from tablesurvey.tasks.changes.pairs import MIN_SHIFT, Pair, pair_up
 from tablesurvey.tasks.changes.recoding import find_recoding, find_restyling
-from tablesurvey.tasks.changes.results import (
-    Change,
-    OutOfRange,
-    UnitChange,
-)
+from tablesurvey.tasks.changes.results import OutOfRange, UnitChange
 from tablesurvey.tasks.changes.schema import find_retyping, find_swaps
 from tablesurvey.tasks.changes.shifts import (
     explains,
@@ -62,7 +59,7 @@ def inspect(old: Digest, new: Digest, names: dict[str, str]) -> Inspection:
     return Inspection(matched, _merge_units(faults), sound)
 
 
-def _find_fault(pair: Pair, pairs: list[Pair], groupings: list[Groups]) -> Change | None:
+def _find_fault(pair: Pair, pairs: list[Pair], groupings: list[BreakdownPair]) -> Change | None:
     own = next((groups for groups in groupings if groups.by is pair), None)
     as_many_rows = pair.new.digest.total >= AS_MANY_ROWS * pair.old.digest.total
     placeholder = find_placeholder(pair, as_many_rows)
@@ -107,7 +104,9 @@ def _is_restless(pairs: list[Pair], apart_from: Collection[str]) -> bool:
     return n_moved >= max(1, RESTLESS_SHARE * len(others))
 
 
-def _believable_conversions(pairs: list[Pair], groupings: list[Groups]) -> dict[str, Conversion]:
+def _believable_conversions(
+    pairs: list[Pair], groupings: list[BreakdownPair]
+) -> dict[str, Conversion]:
     """A modest factor may be real, if the mix of rows, other columns or its gaps moved too."""
     found = {pair.name: conversion for pair in pairs if (conversion := find_conversion(pair))}
     if not found:

@@ -11,7 +11,7 @@ from tablesurvey.tasks.changes.results import Where
 
 
 @dataclass(frozen=True)
-class Split:
+class BreakdownSide:
     """One version's breakdown. Arrays have an entry for each of `values`, then one for the rest."""
 
     digest: Digest
@@ -52,10 +52,10 @@ class Split:
 
 
 @dataclass(frozen=True)
-class Groups:
+class BreakdownPair:
     by: Pair | None  # None for the clusters
-    old: Split
-    new: Split
+    old: BreakdownSide
+    new: BreakdownSide
 
     @property
     def values(self) -> tuple[str, ...]:
@@ -83,7 +83,7 @@ class Groups:
         return np.sqrt(1 / np.maximum(old, 1e-9) + 1 / np.maximum(new, 1e-9))
 
 
-def line_up(old: Digest, new: Digest, pairs: list[Pair]) -> list[Groups]:
+def line_up(old: Digest, new: Digest, pairs: list[Pair]) -> list[BreakdownPair]:
     """The breakdowns that both versions have: by columns first, then by comparable clusters."""
     before = {breakdown.column: breakdown for breakdown in old.breakdowns}
     after = {breakdown.column: breakdown for breakdown in new.breakdowns}
@@ -96,5 +96,9 @@ def line_up(old: Digest, new: Digest, pairs: list[Pair]) -> list[Groups]:
     for pair, first, second in candidates:
         if first and second:
             values = tuple(dict.fromkeys(first.values + second.values))
-            found.append(Groups(pair, Split(old, first, values), Split(new, second, values)))
+            found.append(
+                BreakdownPair(
+                    pair, BreakdownSide(old, first, values), BreakdownSide(new, second, values)
+                )
+            )
     return found

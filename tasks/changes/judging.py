@@ -3,19 +3,13 @@
 from dataclasses import replace
 
 from tablesurvey.tasks.changes.digest import Digest
+from tablesurvey.tasks.changes.entries import Change
 from tablesurvey.tasks.changes.faults import Inspection
-from tablesurvey.tasks.changes.groups import Groups, line_up
+from tablesurvey.tasks.changes.groups import BreakdownPair, line_up
 from tablesurvey.tasks.changes.missing import find_gaps, merge_gaps, reads_gaps_otherwise
 from tablesurvey.tasks.changes.names import plain
 from tablesurvey.tasks.changes.pairs import Pair
-from tablesurvey.tasks.changes.results import (
-    Change,
-    Gaps,
-    Placeholder,
-    Renamed,
-    Swapped,
-    UnitChange,
-)
+from tablesurvey.tasks.changes.results import Gaps, Placeholder, Renamed, Swapped, UnitChange
 from tablesurvey.tasks.changes.shifts import (
     describe_shifts,
     find_mixes,
@@ -62,11 +56,13 @@ def _renames(pairs: list[Pair], faults: list[Change]) -> list[Renamed]:
     return [Renamed("alarm", names) for names in entries if names]
 
 
-def _without_structural(gaps: list[Gaps], pairs: list[Pair], groupings: list[Groups]) -> list[Gaps]:
+def _without_structural(
+    gaps: list[Gaps], pairs: list[Pair], groupings: list[BreakdownPair]
+) -> list[Gaps]:
     """More gaps are no alarm where only the groups that always lacked the column have grown."""
     by_name = {pair.name: pair for pair in pairs}
 
-    def only_mix(pair: Pair, groups: Groups) -> bool:
+    def only_mix(pair: Pair, groups: BreakdownPair) -> bool:
         old_rows, new_rows = groups.old.counts, groups.new.counts
         rates = groups.old.missing(pair.old.column.name) / old_rows.clip(1)
         expected = rates @ new_rows / new_rows.sum() - pair.old.missing_share

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from tablesurvey.tasks.changes.evidence import LIKELY, SURE, share_effect, share_z
-from tablesurvey.tasks.changes.groups import Groups
+from tablesurvey.tasks.changes.groups import BreakdownPair
 from tablesurvey.tasks.changes.pairs import Pair, Side
 from tablesurvey.tasks.changes.results import Gaps, Move
 
@@ -44,7 +44,7 @@ def _gap_word_share(side: Side) -> float:
     return found * (1 - side.missing_share)
 
 
-def find_gaps(pair: Pair, groupings: list[Groups]) -> Gaps | None:
+def find_gaps(pair: Pair, groupings: list[BreakdownPair]) -> Gaps | None:
     move = pair.missing
     rise = move.share_after - move.share_before
     n_old, n_new = pair.old.digest.n_effective, pair.new.digest.n_effective
@@ -61,7 +61,9 @@ def find_gaps(pair: Pair, groupings: list[Groups]) -> Gaps | None:
     return entry if broken or notable else None
 
 
-def _confine(entry: Gaps, pair: Pair, groups: Groups, sure: bool) -> tuple[float, Gaps] | None:
+def _confine(
+    entry: Gaps, pair: Pair, groups: BreakdownPair, sure: bool
+) -> tuple[float, Gaps] | None:
     """The entry with the groups in which the gaps rose, and how well those mark the gaps."""
     if groups.by is None or groups.by is pair:
         return None
@@ -107,7 +109,7 @@ def _confine(entry: Gaps, pair: Pair, groups: Groups, sure: bool) -> tuple[float
     return float(fit), confined
 
 
-def _gaps_within(pair: Pair, groups: Groups, chosen: np.ndarray) -> Move:
+def _gaps_within(pair: Pair, groups: BreakdownPair, chosen: np.ndarray) -> Move:
     counts, shares = [], []
     for split, name in ((groups.old, pair.old.column.name), (groups.new, pair.name)):
         n_gaps = float(split.missing(name)[chosen].sum())

@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Iterable
 from difflib import SequenceMatcher
 
+from tablesurvey.tasks.ingest.names import words
+
 # Words that name a part of a date, and the whole numbers that such a part can be.
 CALENDAR_WORDS = {
     **dict.fromkeys(("year", "yr", "season"), (0, 2200)),
@@ -24,9 +26,9 @@ _CALENDAR_VALUE = re.compile(
 MIN_LIKENESS = 0.8
 
 
-def words(name: str) -> list[str]:
-    """`orderDate` and `order_date` both give order and date."""
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+def name_words(name: str) -> list[str]:
+    """Without numbers, so that `month_2` ends in month."""
+    return [word for word in words(name) if word.isalpha()]
 
 
 def plain(text: str) -> str:
@@ -57,17 +59,17 @@ def differ_in_digits(first: str, second: str) -> bool:
 
 def names_date_part(name: str, low: float, high: float) -> bool:
     """Whether whole numbers from `low` to `high` under this name are years, months or the like."""
-    found = words(name)
+    found = name_words(name)
     spans = [CALENDAR_WORDS[word] for word in found if word in CALENDAR_WORDS]
     return "per" not in found and any(first <= low and high <= last for first, last in spans)
 
 
 def spell_date_parts(name: str, values: Iterable[str]) -> bool:
     """Whether the categories are months, weekdays, quarters or the like."""
-    found = words(name)
+    found = name_words(name)
     named = bool(found) and found[-1] in CALENDAR_WORDS
     return named or all(_CALENDAR_VALUE.fullmatch(value) for value in values)
 
 
 def names_key(name: str) -> bool:
-    return not KEY_WORDS.isdisjoint(words(name)[-1:])
+    return not KEY_WORDS.isdisjoint(name_words(name)[-1:])

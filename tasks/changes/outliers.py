@@ -6,18 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from tablesurvey.tasks.changes.conversions import KNOWN, Conversion
+from tablesurvey.tasks.changes.entries import Severity
 from tablesurvey.tasks.changes.evidence import LIKELY, SURE, noise, share_z
-from tablesurvey.tasks.changes.groups import Groups
+from tablesurvey.tasks.changes.groups import BreakdownPair
 from tablesurvey.tasks.changes.pairs import Pair
 from tablesurvey.tasks.changes.points import Points, gap
-from tablesurvey.tasks.changes.results import (
-    Move,
-    OutOfRange,
-    Placeholder,
-    Severity,
-    UnitChange,
-    Where,
-)
+from tablesurvey.tasks.changes.results import Move, OutOfRange, Placeholder, UnitChange, Where
 from tablesurvey.tasks.changes.units import best_conversion
 
 # Less than this cannot be told from one of the slices in which a distribution is kept.
@@ -97,7 +91,7 @@ def _apart(pair: Pair, move: Move) -> bool:
     return not others.any() or gap(old, new.keep(others)) <= max(0.15, pair.gap / 2)
 
 
-def find_partial_unit(pair: Pair, groupings: list[Groups]) -> UnitChange | None:
+def find_partial_unit(pair: Pair, groupings: list[BreakdownPair]) -> UnitChange | None:
     """A conversion in the rows of one group, or in those whose values lie apart from the old."""
     if not pair.measured or pair.old.column.n_distinct < MIN_VARIED or pair.gap < MIN_PART_GAP:
         return None
@@ -158,7 +152,7 @@ def _same_shape(old: Points, undone: Points) -> bool:
 
 
 def _converted_group(
-    pair: Pair, groups: Groups, among: list[Conversion]
+    pair: Pair, groups: BreakdownPair, among: list[Conversion]
 ) -> tuple[float, Conversion, Where] | None:
     """The one group whose mean was converted while the others' stayed, and how badly it fits."""
     if groups.by is None or groups.by is pair or not among:

@@ -5,9 +5,10 @@ import polars as pl
 
 from tablesurvey.tasks.changes.baseline import Baseline
 from tablesurvey.tasks.changes.digesting import digest_values
+from tablesurvey.tasks.changes.entries import Change
 from tablesurvey.tasks.changes.faults import Inspection, inspect
 from tablesurvey.tasks.changes.pairs import Pair
-from tablesurvey.tasks.changes.results import Change, Recoded, Swapped, UnitChange
+from tablesurvey.tasks.changes.results import Recoded, Swapped, UnitChange
 from tablesurvey.tasks.changes.schema import match_columns
 from tablesurvey.tasks.changes.shifts import has_moved
 from tablesurvey.tasks.prepare.encoder import NumberCode

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tablesurvey.tasks.changes.evidence import LIKELY, SURE, share_z
-from tablesurvey.tasks.changes.groups import Groups
+from tablesurvey.tasks.changes.groups import BreakdownPair
 from tablesurvey.tasks.changes.names import alike, differ_in_digits, plain
 from tablesurvey.tasks.changes.pairs import Pair
 from tablesurvey.tasks.changes.results import Move, Recoded, Restyled
@@ -23,7 +23,7 @@ MAX_SWING = 0.2
 MIN_STYLE_ROWS = 10
 
 
-def find_recoding(pair: Pair, groups: Groups | None, others: list[Pair]) -> Recoded | None:
+def find_recoding(pair: Pair, groups: BreakdownPair | None, others: list[Pair]) -> Recoded | None:
     """Pairs of values of which one took the other's rows. `groups` is the column's breakdown."""
     if not pair.discrete or pair.old.column.storage == "boolean":
         return None
@@ -73,7 +73,7 @@ def _respelled(pair: Pair) -> list[tuple[Move, Move]]:
 
 
 def _replaced(
-    pair: Pair, moves: list[Move], groups: Groups | None, others: list[Pair]
+    pair: Pair, moves: list[Move], groups: BreakdownPair | None, others: list[Pair]
 ) -> list[tuple[Move, Move]]:
     """Pairs whose shares moved by as much in opposite directions, the most convincing first."""
     sure = [m for m in moves if pair.z(m.share_before, m.share_after) >= 2]
@@ -147,7 +147,7 @@ def _plausible(
     return quiet and others > 0.1 and min(z_lost, pair.z(alone, gained.share_after)) >= SURE
 
 
-def _profiles(groups: Groups, others: list[Pair]) -> dict[str, np.ndarray]:
+def _profiles(groups: BreakdownPair, others: list[Pair]) -> dict[str, np.ndarray]:
     """For each value, [old, new, squared error of each][number column], in standard deviations."""
     numbers = [pair for pair in others if pair.measured and not pair.shifted]
     numbers = [pair for pair in numbers if pair.old.points.deviation]

@@ -4,13 +4,11 @@ Counts are sums of weights. Where only the new rows of a table are judged, they 
 """
 
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Literal
 
 from tablesurvey.tasks.changes.digest import ClusterSize, Storage
+from tablesurvey.tasks.changes.entries import Change, ClusterMove
 from tablesurvey.tasks.rules import Rule
-
-# An alarm means that the data is probably broken; a note, that the world moved.
-Severity = Literal["alarm", "note"]
 
 
 @dataclass(frozen=True)
@@ -53,22 +51,6 @@ class Where:
     name: str
     values: tuple[str, ...]
     counts: tuple[float, ...]  # the rows that now have each
-
-
-@dataclass(frozen=True)
-class ClusterMove:
-    cluster: ClusterSize
-    share_before: float
-    share_after: float
-
-
-@dataclass(frozen=True)
-class Change:
-    """Each kind of cause is a subclass, with the facts that explain it."""
-
-    kind: ClassVar[str]
-    severity: Severity
-    variables: tuple[str, ...]  # both names of a renamed column
 
 
 @dataclass(frozen=True)
@@ -267,16 +249,3 @@ class Regrouped(Change):
     kind = "clusters_regrouped"
     splits: tuple[tuple[ClusterSize, ClusterSize], ...]  # a new cluster, and the one it left
     merges: tuple[tuple[ClusterSize, ClusterSize], ...]  # an old cluster, and the one it joined
-
-
-@dataclass(frozen=True)
-class Changes:
-    baseline: str  # the label of the version compared with
-    entries: tuple[Change, ...]  # alarms first
-    n_rows_before: int
-    n_rows: int
-    clusters: tuple[ClusterMove, ...]  # those of either version, by id
-
-    @property
-    def alarms(self) -> tuple[Change, ...]:
-        return tuple(change for change in self.entries if change.severity == "alarm")

@@ -5,17 +5,11 @@ from itertools import combinations
 import numpy as np
 
 from tablesurvey.tasks.changes.digest import ColumnDigest, Digest
+from tablesurvey.tasks.changes.entries import Change
 from tablesurvey.tasks.changes.evidence import CHANCE_GAP, SURE, noise
-from tablesurvey.tasks.changes.names import alike, plain, words
+from tablesurvey.tasks.changes.names import alike, name_words, plain
 from tablesurvey.tasks.changes.pairs import Pair, Side
-from tablesurvey.tasks.changes.results import (
-    Added,
-    Change,
-    Removed,
-    Reordered,
-    Retyped,
-    Swapped,
-)
+from tablesurvey.tasks.changes.results import Added, Removed, Reordered, Retyped, Swapped
 from tablesurvey.tasks.changes.units import find_conversion
 
 # How unlike two columns' values may be, from 0 to 1, for one to be the other: on their values
@@ -65,7 +59,8 @@ def _rename_cost(pair: Pair, in_place: bool) -> float | None:
     old_name = pair.old.column.name
     if pair.old.column.storage != pair.new.column.storage:
         return None
-    shared_word = any(len(word) > 2 for word in set(words(old_name)) & set(words(pair.name)))
+    shared = set(name_words(old_name)) & set(name_words(pair.name))
+    shared_word = any(len(word) > 2 for word in shared)
     n_hints = in_place + (alike(old_name, pair.name) or shared_word)
     distance = _distance(pair)
     if distance is None:

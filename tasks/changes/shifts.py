@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from tablesurvey.tasks.changes.entries import Change
 from tablesurvey.tasks.changes.evidence import LIKELY, SURE
-from tablesurvey.tasks.changes.groups import Groups
+from tablesurvey.tasks.changes.groups import BreakdownPair
 from tablesurvey.tasks.changes.pairs import MIN_SHIFT, Pair
-from tablesurvey.tasks.changes.results import Change, Mix, Move, Shares, Shift, TimeMoved
+from tablesurvey.tasks.changes.results import Mix, Move, Shares, Shift, TimeMoved
 from tablesurvey.tasks.changes.units import fitted_factor
 
 # A value that comes or goes is worth a note if it is this common, or among so few that each counts.
@@ -47,7 +48,7 @@ def find_time_moved(pairs: list[Pair]) -> list[TimeMoved]:
     return [TimeMoved("note", tuple(pair.name for pair in moved), tuple(drifts))] if moved else []
 
 
-def find_mixes(moved: list[Pair], groupings: list[Groups]) -> list[Mix]:
+def find_mixes(moved: list[Pair], groupings: list[BreakdownPair]) -> list[Mix]:
     """The groupings whose changed shares account for shifts, each shift under its best one."""
     remixed = [g for g in groupings if g.by is None or (g.by in moved and not g.by.calendar)]
     found = []
@@ -72,7 +73,7 @@ def find_mixes(moved: list[Pair], groupings: list[Groups]) -> list[Mix]:
     return found
 
 
-def explains(groups: Groups, pair: Pair) -> bool:
+def explains(groups: BreakdownPair, pair: Pair) -> bool:
     """Whether the column moved overall, but hardly within the groups."""
     if not pair.discrete:
         return pair.measured and _only_mix(groups, pair, None, pair.old.points.deviation)
@@ -86,7 +87,7 @@ def explains(groups: Groups, pair: Pair) -> bool:
     return _only_mix(groups, pair, kept[0].value, (share * (1 - share)) ** 0.5)
 
 
-def _only_mix(groups: Groups, pair: Pair, value: str | None, deviation: float) -> bool:
+def _only_mix(groups: BreakdownPair, pair: Pair, value: str | None, deviation: float) -> bool:
     before, after = groups.means(pair, value)
     old_rows = (groups.old.counts - groups.old.missing(pair.old.column.name)) * np.isfinite(before)
     new_rows = (groups.new.counts - groups.new.missing(pair.name)) * np.isfinite(after)
@@ -105,7 +106,7 @@ def _only_mix(groups: Groups, pair: Pair, value: str | None, deviation: float) -
     return bool(abs(overall) >= 0.05 * deviation and abs(within) <= allowed)
 
 
-def _group_moves(groups: Groups) -> tuple[Move, ...]:
+def _group_moves(groups: BreakdownPair) -> tuple[Move, ...]:
     assert groups.by is not None
     if groups.by.discrete:
         return notable_moves(groups.by)

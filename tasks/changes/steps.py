@@ -7,8 +7,8 @@ import numpy as np
 
 from tablesurvey.tasks.changes.baseline import Baseline
 from tablesurvey.tasks.changes.digest import Digest
+from tablesurvey.tasks.changes.entries import Changes
 from tablesurvey.tasks.changes.identities import Identities
-from tablesurvey.tasks.changes.results import Changes
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.table import Table

@@ -4,10 +4,8 @@ from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any
 
 from tablesurvey.tasks.changes.digest import ClusterSize
+from tablesurvey.tasks.changes.entries import Change, Changes, ClusterMove
 from tablesurvey.tasks.changes.results import (
-    Change,
-    Changes,
-    ClusterMove,
     Gaps,
     Mix,
     Move,

@@ -5,6 +5,7 @@ from typing import get_args, get_type_hints
 
 import pytest
 
+import tablesurvey.tasks.changes.results  # noqa: F401  The kinds of Change load on demand.
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.privacy.allowed import ALLOWED, DROPPED, rebuild, type_name
 

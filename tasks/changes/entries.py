@@ -1,0 +1,41 @@
+"""The list of what changed.
+
+Its many kinds of entry are in `results`, which a first version need not load.
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from tablesurvey.tasks.changes.digest import ClusterSize
+
+# An alarm means that the data is probably broken; a note, that the world moved.
+Severity = Literal["alarm", "note"]
+
+
+@dataclass(frozen=True)
+class ClusterMove:
+    cluster: ClusterSize
+    share_before: float
+    share_after: float
+
+
+@dataclass(frozen=True)
+class Change:
+    """Each kind of cause is a subclass, with the facts that explain it."""
+
+    kind: ClassVar[str]
+    severity: Severity
+    variables: tuple[str, ...]  # both names of a renamed column
+
+
+@dataclass(frozen=True)
+class Changes:
+    baseline: str  # the label of the version compared with
+    entries: tuple[Change, ...]  # alarms first
+    n_rows_before: int
+    n_rows: int
+    clusters: tuple[ClusterMove, ...]  # those of either version, by id
+
+    @property
+    def alarms(self) -> tuple[Change, ...]:
+        return tuple(change for change in self.entries if change.severity == "alarm")
