@@ -20,7 +20,7 @@ from tablesurvey.reports import text
 from tablesurvey.reports.document import Cell, Grid, count_cell
 from tablesurvey.reports.sections import concept_figures as figures
 from tablesurvey.reports.sections import concept_tables as tables
-from tablesurvey.reports.words.concepts import concept_name
+from tablesurvey.reports.words.concepts import concept_name, concept_text
 from tablesurvey.tasks.concepts.hierarchies import LevelSummary
 from tablesurvey.tasks.concepts.results import Crosstab, TreeNode
 
@@ -84,7 +84,7 @@ class DecisionTree(Printed):
         if node.split is None:
             return
         for concept, child in node.branches:
-            test = f"{indent}{node.split.heading} = {concept_name(concept)}"
+            test = f"{indent}{concept_text(node.split, concept)}"
             yield test if child.split else f"{test}: {figures.leaf_text(child, self.classes)}"
             yield from self._lines(child, indent + "│   ")
 

@@ -55,11 +55,11 @@ def weight(share: float) -> str:
 
 
 def tuple_text(axes: Sequence[Axis], item: GeneralTuple) -> Text:
-    parts = map(_test_text, axes, item.concepts)
+    parts = map(concept_text, axes, item.concepts)
     return listing(parts, most=len(axes) + 1) or say("any values")
 
 
-def _test_text(axis: Axis, concept: Concept) -> Text:
+def concept_text(axis: Axis, concept: Concept) -> Text:
     if concept is None:
         return say(code(axis.heading), " missing")
     a_range = concept.startswith(tuple("<>≤≥")) or re.match(r"-?\d\S* to ", concept)
