@@ -16,6 +16,8 @@ CLOSE_SLIGHT_DEPTH = 0.35
 BUSY_SHARE = 0.1
 # With this share of the smaller group on the border, a search for a valley would be wasted.
 FUSED_SHARE = 0.33
+# The steps of discrete columns across a border are read from this many pairs of pieces.
+N_STEP_PAIRS = 6
 # Of two views of a valley that are both this strong, the deeper counts.
 SURE = 5.0
 # Below this strength two groups join at once. Closer calls wait, and the weakest goes first.
@@ -67,8 +69,13 @@ class Patchwork:
     def _look_closer(self, first: np.ndarray, second: np.ndarray, valley: Valley) -> Valley:
         """Pool the pieces that touch, so that the border may bend as it likes."""
         contact = self.contact[first[:, None], second]
-        i, j = divmod(int(contact.argmax()), len(second))
-        a, b = first[i], second[j]
+        tightest = np.argsort(-contact, axis=None, kind="stable")[
+            : min(N_STEP_PAIRS, np.count_nonzero(contact))
+        ]
+        moves = (
+            self.centres[first[tightest // len(second)]]
+            - self.centres[second[tightest % len(second)]]
+        )
         first, second = first[contact.any(axis=1)], second[contact.any(axis=0)]
         if contact.sum() > BUSY_SHARE * min(self.sizes[first].sum(), self.sizes[second].sum()):
             return valley
@@ -77,9 +84,11 @@ class Patchwork:
             rows = self._rows(own)
             across = other[self.distances[rows[:, None], other].argmin(axis=1)]
             places.append(sign * self._margins(rows, across))
-        move = self.centres[a] - self.centres[b]
-        # Margins run over 2 from centre to centre, and other pairs may step further than this one.
-        step = 3 * self.cloud.grain.step_along(move, move) / float(self.apart[a, b]) ** 2
+        # Margins run over 2 from centre to centre, and other pairs may step further than these.
+        grain = self.cloud.grain
+        step = 3 * max(
+            grain.step_along(move, move) / (float(move @ move) + 1e-12) for move in moves
+        )
         close = find_valley(np.concatenate(places), -1, 1, step, CLOSE_SLIGHT_DEPTH)
         return max(valley, close, key=lambda v: (min(v.strength, SURE), v.depth))
 

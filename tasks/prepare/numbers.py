@@ -12,6 +12,7 @@ from tablesurvey.tasks.valleys import find_column_valley
 
 # A number with no more values than this is a rating or a code rather than a measurement.
 FEW_VALUES = 10
+COMMON_RATIO = 0.25  # of such a number, a common value has this share of the commonest one's rows
 # Two values of an even flag lie this many standard deviations apart. Rare ones lie no farther.
 FLAG_GAP = 2.0
 # A value with this share of the rows, such as zero among amounts, acts as a flag: its gap reaches
@@ -63,10 +64,12 @@ def measure_gap(ordered: np.ndarray) -> float:
     """The widest gap in sorted values that comes only from their being discrete."""
     gaps = np.diff(ordered)
     ends = np.flatnonzero(gaps)
-    if len(ends) < FEW_VALUES:
-        return float(gaps.max())
     gaps = gaps[ends]
     counts = np.diff(ends, prepend=-1, append=len(ordered) - 1)
+    if len(ends) < FEW_VALUES:
+        # A seldom used value between two common ones does not narrow the gap between those.
+        common = ordered[np.append(ends, -1)][counts >= COMMON_RATIO * counts.max()]
+        return float(np.diff(common).max(initial=gaps.max()))
     # A value far from the rest is set apart by more than its step, so take the nearer neighbour.
     nearer = np.minimum(np.append(gaps[1], gaps), np.append(gaps, gaps[-2]))
     gap = float(nearer[counts >= max(3, len(ordered) / 100)].max(initial=0))
