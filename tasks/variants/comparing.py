@@ -10,7 +10,7 @@ from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.rules import Bins
 from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.variants.causes import Geometry, find_cause, measure_geometry
-from tablesurvey.tasks.variants.describing import describe_variant
+from tablesurvey.tasks.variants.describing import Binned, describe_variant
 from tablesurvey.tasks.variants.matching import follow, is_nested, number_groups, shared_rows
 from tablesurvey.tasks.variants.outcome import Clustered, VariantOutcome
 from tablesurvey.tasks.variants.results import (
@@ -34,8 +34,9 @@ def compare_variants(
     failed = tuple(outcome for outcome in outcomes if isinstance(outcome, FailedVariant))
     if not clustered:
         return Skipped(failed[0].reason)
+    binned = Binned(sample, bins, clustered)
     variants = tuple(
-        describe_variant(outcome, groups, sample, bins, with_rules=outcome is not outcomes[0])
+        describe_variant(outcome, groups, binned, with_rules=outcome is not outcomes[0])
         for outcome, groups in zip(clustered, number_groups(clustered), strict=True)
     )
     groups = tuple(_follow_groups(clustered, variants, sample))

@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
-from tablesurvey.tasks.rules import Bins, Rule, count, rank_variables
+from tablesurvey.tasks.clusters.agreement import cross_count
+from tablesurvey.tasks.rules import Bins, Rule, rank_variables
+from tablesurvey.tasks.rules.counts import Counts
 from tablesurvey.tasks.rules.engine import QUICK
 from tablesurvey.tasks.rules.search import Search
-from tablesurvey.tasks.rules.space import lay_out
+from tablesurvey.tasks.rules.space import Space, lay_out
 from tablesurvey.tasks.rules.weighing import match
 from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.table import Table
@@ -22,24 +25,42 @@ MAX_ROWS = 10_000
 MAX_RULES = 12
 
 
+class Binned:
+    """The head of the sample, binned once for all the variants."""
+
+    def __init__(self, sample: Sample, bins: Sequence[Bins], variants: Sequence[Clustered]) -> None:
+        used = {name for variant in variants for name in variant.variables}
+        self.sample = replace(
+            sample, frame=sample.frame.head(MAX_ROWS), index=sample.index[:MAX_ROWS]
+        )
+        self.bins = [b for b in bins if b.column.name in used]
+        self.codes = [b.codes(self.sample.frame) for b in self.bins]
+
+    @cached_property
+    def space(self) -> Space:
+        return lay_out(self.sample, self.bins)
+
+    def count(self, variant: Clustered) -> Counts:
+        labels, n_clusters = variant.labels[:MAX_ROWS], variant.n_clusters
+        used = [place for place, b in enumerate(self.bins) if b.column.name in variant.variables]
+        tables = (
+            cross_count(self.codes[i], labels, (self.bins[i].n_bins, n_clusters)) for i in used
+        )
+        return Counts(
+            tuple(self.bins[i] for i in used),
+            tuple(table.astype(float) for table in tables),
+            np.bincount(labels[labels >= 0], minlength=n_clusters).astype(float),
+        )
+
+
 def describe_variant(
-    outcome: Clustered,
-    groups: Sequence[int],
-    sample: Sample,
-    bins: Sequence[Bins],
-    *,
-    with_rules: bool,
+    outcome: Clustered, groups: Sequence[int], binned: Binned, *, with_rules: bool
 ) -> Variant:
     """Only the variables that the variant clusters on can drive it, or enter its rules."""
     labels, stability = outcome.labels, outcome.stability
-    used = {code.name for code in outcome.clustering.model.encoder.codes}
-    used_bins = [b for b in bins if b.column.name in used]
-    head = replace(sample, frame=sample.frame.head(MAX_ROWS), index=sample.index[:MAX_ROWS])
-    ranked = rank_variables(count(head.frame, used_bins, labels[:MAX_ROWS], outcome.n_clusters))
+    ranked = rank_variables(binned.count(outcome))
     shares = np.bincount(labels + 1, minlength=outcome.n_clusters + 1)[1:] / len(labels)
-    rules = (
-        _find_rules(head, used_bins, labels[:MAX_ROWS], outcome.n_clusters) if with_rules else {}
-    )
+    rules = _find_rules(outcome, binned) if with_rules else {}
     clusters = tuple(
         VariantCluster(
             node=node.index,
@@ -61,11 +82,12 @@ def describe_variant(
     )
 
 
-def _find_rules(
-    sample: Sample, bins: Sequence[Bins], labels: np.ndarray, n_clusters: int
-) -> dict[int, Rule]:
+def _find_rules(outcome: Clustered, binned: Binned) -> dict[int, Rule]:
     """By cluster, a quick search's rule against all other rows, counted in the sample."""
-    space = lay_out(sample, bins)
+    sample, labels, n_clusters = binned.sample, outcome.labels[:MAX_ROWS], outcome.n_clusters
+    space = binned.space.narrow(
+        [place for place, b in enumerate(binned.space.bins) if b.column.name in outcome.variables]
+    )
     masks = {place: labels == place for place in range(min(n_clusters, MAX_RULES))}
     found = {
         place: Search(space, inside, ~inside, QUICK).best("s2")

@@ -1,6 +1,7 @@
 """What the comparison needs of one variant, without its matrix."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -23,6 +24,11 @@ class Clustered:
     @property
     def n_clusters(self) -> int:
         return len(self.clustering.hierarchy.clusters)
+
+    @cached_property
+    def variables(self) -> frozenset[str]:
+        """Those that it clusters on."""
+        return frozenset(code.name for code in self.clustering.model.encoder.codes)
 
     @property
     def self_agreement(self) -> float | None:
