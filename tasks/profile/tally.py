@@ -9,6 +9,8 @@ import polars as pl
 
 from tablesurvey.tasks.profile.cells import Cells, tidy
 
+MAX_PLACES = 100_000  # counters that fit the processor's cache
+
 
 @dataclass(frozen=True)
 class Tally:
@@ -70,7 +72,22 @@ def tally_cells(
             gathered_weights[place] = weights[present]
             n_missing += np.delete(weights, present).sum()
     weights = gathered_weights[:n_present] if cells.table.weight else None
-    return _tally(gathered[:n_present], weights), tidy(n_missing)
+    values = gathered[:n_present]
+    by_place = _tally_by_place(values) if weights is None else None
+    return by_place or _tally(values, weights), tidy(n_missing)
+
+
+def _tally_by_place(values: np.ndarray) -> Tally | None:
+    """Whole numbers in a narrow range are counted without a sort. Shifts `values` in place."""
+    if values.dtype.kind != "i" or not len(values):
+        return None
+    low = int(values.min())
+    if int(values.max()) - low > min(len(values), MAX_PLACES):
+        return None
+    values -= low
+    counts = np.bincount(values)
+    places = np.flatnonzero(counts)
+    return Tally(places + low, counts[places].astype(np.uint32))
 
 
 def _tally(values: np.ndarray, weights: np.ndarray | None) -> Tally:

@@ -127,8 +127,9 @@ def _as_given(typed: Typed, values: pl.Series, request: Request) -> Typed:
 
 
 def _as_dates(typed: Typed, values: pl.Series, request: Request) -> Typed | None:
+    ends = pl.Series([values.min(), values.max()], dtype=values.dtype)
     for form, (low, high) in _DATE_RANGES.items():
-        if values.is_between(low, high).all():
+        if ends.is_between(low, high).all():
             whole = is_whole(values)
             dated = typed.then(_date_converter(form, whole), "datetime")
             if dated.values is not None and dated.values.count() == values.count():

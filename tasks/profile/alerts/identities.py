@@ -42,6 +42,8 @@ NEGLIGIBLE = 1e-7
 MIN_T = 5
 # Trying a candidate is the slow part, and smooth series offer one for every column.
 MAX_FAILED = 100
+# Tested at a time, so that the temporaries stay in the processor's cache.
+CONFIRMED_ROWS = 20_000
 
 
 def identities(table: Table, coded: Coded) -> Iterator[Case]:
@@ -167,7 +169,8 @@ def _confirm(
     table: Table, columns: list[Column], formula: Formula, errors: np.ndarray
 ) -> Iterator[Case]:
     n_held = n_among = 0.0
-    for _, block in table.blocks([*columns, table.weight] if table.weight else columns):
+    blocks = table.blocks([*columns, table.weight] if table.weight else columns)
+    for block in (part for _, whole in blocks for part in whole.iter_slices(CONFIRMED_ROWS)):
         values = np.array([block[column.key].to_numpy() for column in columns], dtype=float)
         present = np.isfinite(values).all(axis=0)
         weights = block[table.weight.key].to_numpy() * present if table.weight else present
