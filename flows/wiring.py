@@ -167,7 +167,7 @@ def _variant(
     previous = recalled if leads else None
     clustering = step(clusters.find_clusters, prepared, fitted, settings.clusters, previous)
     stability = step(clusters.measure_stability, prepared, fitted, clustering)
-    view = step(som.view_map, prepared, fitted, clustering, sample)
+    view = step(som.view_map, prepared, fitted, clustering, sample, leads)
     gather = Step("clusters", variants.gather_variant, name)
     outcome = submit(gather, name, prepared, fitted, clustering, stability, view)
     return _Variant(prepared, clustering, stability, view, outcome)

@@ -2,19 +2,20 @@
 
 import math
 from datetime import date, time
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tablesurvey.reports.words.alerts import alert_text
-from tablesurvey.reports.words.changes import change_text
 from tablesurvey.reports.words.headlines import headlines
 from tablesurvey.reports.words.reading import note_text
 from tablesurvey.reports.words.rules import condition_text, rule_text, trait_text
 from tablesurvey.reports.words.variants import conclusion_text, difference_text
-from tablesurvey.tasks.changes import Change
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.profile import ColumnProfile
 from tablesurvey.tasks.rules import GroupDescription, Relevance, Rule
+
+if TYPE_CHECKING:
+    from tablesurvey.tasks.changes import Change
 
 FORMAT = 1
 MEASURES = ("information_gain", "gain_ratio", "gini", "chi_square", "uncertainty")
@@ -68,7 +69,9 @@ def group_entry(group: GroupDescription) -> Document:
     return entry | {key: _rule(rule) for key, rule in others.items() if rule}
 
 
-def change_entry(change: Change) -> Document:
+def change_entry(change: "Change") -> Document:
+    from tablesurvey.reports.words.changes import change_text  # A first version has no need.
+
     return {
         "severity": change.severity,
         "kind": change.kind,

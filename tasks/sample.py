@@ -34,6 +34,13 @@ class Sample:
     def n_rows(self) -> int:
         return self.frame.height
 
+    def head(self, n_rows: int) -> "Sample":
+        complete = self.complete and n_rows >= self.n_rows
+        return Sample(self.columns, self.frame.head(n_rows), self.index[:n_rows], complete)
+
+    def as_table(self) -> Table:
+        return Table(self.columns, self.n_rows, "", self.frame.lazy())
+
     def floats(self, column: Column) -> np.ndarray:
         """A number, date or boolean column as floats, with NaN for missing."""
         return self.frame.select(column.as_float()).to_series().to_numpy()

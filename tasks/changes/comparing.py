@@ -24,7 +24,7 @@ from tablesurvey.tasks.changes.explaining import (
 from tablesurvey.tasks.changes.faults import Inspection, inspect
 from tablesurvey.tasks.changes.identities import Identities
 from tablesurvey.tasks.changes.judging import judge_columns
-from tablesurvey.tasks.changes.recalling import as_table, assign_old, can_undo
+from tablesurvey.tasks.changes.recalling import assign_old, can_undo
 from tablesurvey.tasks.changes.repeats import find_repeats
 from tablesurvey.tasks.changes.results import Gaps, Renamed, Repeated, RowCount
 from tablesurvey.tasks.changes.schema import find_schema_changes, match_columns
@@ -95,7 +95,7 @@ def _by_old_clusters(
     if baseline.model is None or baseline.identities is None:
         return digest, False
     old = baseline.digest
-    ids, misfits = assign_old(as_table(sample), baseline, inspection)
+    ids, misfits = assign_old(sample.as_table(), baseline, inspection)
 
     # A version without clear clusters has all its rows under the id 0.
     clear = any(b.column is None and b.values != ("0",) for b in old.breakdowns)

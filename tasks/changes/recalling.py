@@ -23,17 +23,11 @@ AWAY_GAP = 0.8
 
 
 def recall_ids(sample: Sample, baseline: Baseline) -> np.ndarray:
-    head = Sample(
-        sample.columns, sample.frame.head(DIAGNOSED_ROWS), sample.index[:DIAGNOSED_ROWS], False
-    )
-    old, new = baseline.digest, digest_values(as_table(head), head)
+    head = sample.head(DIAGNOSED_ROWS)
+    old, new = baseline.digest, digest_values(head.as_table(), head)
     inspection = inspect(old, new, match_columns(old, new))
-    ids, misfits = assign_old(as_table(sample), baseline, inspection)
+    ids, misfits = assign_old(sample.as_table(), baseline, inspection)
     return ids if misfits.mean() > ALL_MOVED_SHARE else np.where(misfits, -1, ids)
-
-
-def as_table(sample: Sample) -> Table:
-    return Table(sample.columns, sample.n_rows, "", sample.frame.lazy())
 
 
 def assign_old(

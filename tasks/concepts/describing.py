@@ -50,9 +50,8 @@ def _sampled(rows: Rows, sample: Sample) -> Rows | None:
     table = rows.table
     if table.n_rows * len(table.columns) <= MAX_EXACT_CELLS or table.n_rows <= sample.n_rows:
         return None
-    frame = sample.frame.head(N_PLANNING_ROWS)
-    drawn = Table(sample.columns, frame.height, table.digest, frame.lazy(), None, table.ignored)
-    return Rows(drawn, rows.labels[sample.index[: frame.height]], rows.n_classes)
+    head = sample.head(N_PLANNING_ROWS)
+    return Rows(head.as_table(), rows.labels[head.index], rows.n_classes)
 
 
 def _main_attributes(

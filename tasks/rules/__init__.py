@@ -16,7 +16,6 @@ from tablesurvey.tasks.rules.results import (
     Trait,
 )
 from tablesurvey.tasks.rules.steps import (
-    best_rule,
     contrast,
     cross,
     describe_classes,
@@ -43,7 +42,6 @@ __all__ = [
     "Rule",
     "Trait",
     "Value",
-    "best_rule",
     "bin_columns",
     "contrast",
     "count",

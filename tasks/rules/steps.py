@@ -11,14 +11,11 @@ from tablesurvey.tasks.outcomes import InputError, Skipped
 from tablesurvey.tasks.rules.bins import Bins, bin_columns
 from tablesurvey.tasks.rules.counts import Counts
 from tablesurvey.tasks.rules.distributions import distribution
-from tablesurvey.tasks.rules.engine import QUICK, Request, describe
+from tablesurvey.tasks.rules.engine import Request, describe
 from tablesurvey.tasks.rules.groups import Classes, Groups
 from tablesurvey.tasks.rules.names import name_clusters
 from tablesurvey.tasks.rules.relevance import measure_relevance, rank_variables
-from tablesurvey.tasks.rules.results import CrossTable, Description, GroupDescription, Measure, Rule
-from tablesurvey.tasks.rules.search import Search
-from tablesurvey.tasks.rules.space import lay_out
-from tablesurvey.tasks.rules.weighing import Conditions, match
+from tablesurvey.tasks.rules.results import CrossTable, Description, GroupDescription, Measure
 from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.table import Table
 
@@ -173,20 +170,3 @@ def contrast(
         raise InputError("A contrast needs rows on both sides. Choose two different groups.")
     bins = [b for b in bin_columns(sample, private) if b.column.name != target]
     return describe(table, sample, bins, labels, [Request(0, (0,), (1,))], measure)[0][0]
-
-
-def best_rule(
-    sample: Sample,
-    bins: Sequence[Bins],
-    inside: np.ndarray,
-    against: np.ndarray | None = None,
-    measure: Measure = "s2",
-) -> Rule:
-    """A quick search's best rule for masks over the sample, counted in the sample."""
-    against = ~inside if against is None else against & ~inside
-    conditions: Conditions = ()
-    if inside.any() and against.any():
-        conditions = Search(lay_out(sample, bins), inside, against, QUICK).best(measure)
-    rows = Table(sample.columns, sample.n_rows, "", sample.frame.lazy())
-    labels = np.where(inside, 0, np.where(against, 1, -1))
-    return match(rows, [conditions], labels, 2).rule(conditions, (0,), (1,))

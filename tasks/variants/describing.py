@@ -1,7 +1,6 @@
 """One variant's clusters in brief: their rules, and the variables that drive them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +13,6 @@ from tablesurvey.tasks.rules.search import Search
 from tablesurvey.tasks.rules.space import Space, lay_out
 from tablesurvey.tasks.rules.weighing import match
 from tablesurvey.tasks.sample import Sample
-from tablesurvey.tasks.table import Table
 from tablesurvey.tasks.variants.outcome import Clustered
 from tablesurvey.tasks.variants.results import Variant, VariantCluster
 
@@ -30,9 +28,7 @@ class Binned:
 
     def __init__(self, sample: Sample, bins: Sequence[Bins], variants: Sequence[Clustered]) -> None:
         used = {name for variant in variants for name in variant.variables}
-        self.sample = replace(
-            sample, frame=sample.frame.head(MAX_ROWS), index=sample.index[:MAX_ROWS]
-        )
+        self.sample = sample.head(MAX_ROWS)
         self.bins = [b for b in bins if b.column.name in used]
         self.codes = [b.codes(self.sample.frame) for b in self.bins]
 
@@ -94,8 +90,7 @@ def _find_rules(outcome: Clustered, binned: Binned) -> dict[int, Rule]:
         for place, inside in masks.items()
         if inside.any() and not inside.all()
     }
-    rows = Table(sample.columns, sample.n_rows, "", sample.frame.lazy())
-    matches = match(rows, found.values(), labels, n_clusters)
+    matches = match(sample.as_table(), found.values(), labels, n_clusters)
     parts = range(-1, n_clusters)
     return {
         place: matches.rule(conditions, [place], [part for part in parts if part != place])

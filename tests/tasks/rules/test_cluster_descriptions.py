@@ -8,7 +8,6 @@ from tablesurvey.tasks.clusters.results import Clustering, Hierarchy, Labels, No
 from tablesurvey.tasks.ingest import read_table
 from tablesurvey.tasks.outcomes import InputError, Skipped
 from tablesurvey.tasks.rules import (
-    best_rule,
     bin_columns,
     contrast,
     cross,
@@ -106,12 +105,6 @@ def test_any_two_sets_of_rows_can_be_contrasted(table):
     assert (found.rule.n_covered, found.rule.n_intruding, found.rule.n_excluded) == (100, 0, 50)
     with pytest.raises(InputError, match="both sides"):
         contrast(table, draw_sample(table), LEAVES == 1, LEAVES == 1)
-
-
-def test_a_quick_rule_is_counted_in_the_sample(table):
-    sample = draw_sample(table)
-    rule = best_rule(sample, bin_columns(sample), LEAVES[sample.index] == 1)
-    assert (rule.n_covered, rule.n_excluded, rule.s2) == (100, 202, 1)
 
 
 def test_the_reason_for_no_clusters_is_passed_on(table):
