@@ -39,6 +39,9 @@ def section(findings: Findings, named: Named | Skipped) -> Section | None:
         f" divides the rows into {text.count(len(classes.groups), 'class', 'classes')}. "
         "It was kept out of the search for clusters.",
     )
+    if (unclassed := 1 - sum(group.share for group in classes.groups)) > 1e-9:
+        why = "their target is missing, or too rare a value to be described"
+        opening = say(opening, f" {text.percent(unclassed)} of the rows are in no class: {why}.")
     key = (
         "In the small charts, blue bars are the class's rows and grey bars all rows, "
         "each as shares of their own total."

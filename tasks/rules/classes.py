@@ -84,7 +84,7 @@ def _by_value(table: Table, column: Column, min_rows: int) -> Classes:
     # As a category, the column has a bin for each value and none for ranges.
     labels = _labels(table, Bins(replace(column, kind="category"), values=values), len(values))
     names = tuple(map(_written, values))
-    return Classes(labels, values, names, column, n_left_out=tally.height - len(values))
+    return Classes(labels, values, names, column)
 
 
 def _by_range(table: Table, sample: Sample, bins: Bins) -> Classes:

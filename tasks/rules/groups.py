@@ -23,4 +23,3 @@ class Classes(Groups):
     """The classes of a target: its values, or ranges whose names serve as their values."""
 
     edges: tuple[float, ...] = ()  # between the ranges, if the target was cut
-    n_left_out: int = 0  # values too rare to be described; their rows are in no group

@@ -9,8 +9,8 @@ from typing import Literal, TextIO
 
 import polars as pl
 
-from tablesurvey.tasks.ingest.formats.decoding import chunks
 from tablesurvey.tasks.ingest.formats.fields import Splitter, find_separator, given_separator
+from tablesurvey.tasks.ingest.formats.unpacking import chunks
 from tablesurvey.tasks.ingest.layout.grid import TOP_ROWS, Grid, cut_table
 from tablesurvey.tasks.ingest.limits import check_width
 from tablesurvey.tasks.ingest.notes import ReadNote

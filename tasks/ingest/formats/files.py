@@ -11,9 +11,10 @@ from pathlib import Path, PurePath
 
 import polars as pl
 
-from tablesurvey.tasks.ingest.formats.decoding import decompress, first_bytes, to_utf8
+from tablesurvey.tasks.ingest.formats.decoding import to_utf8
 from tablesurvey.tasks.ingest.formats.frames import from_named
 from tablesurvey.tasks.ingest.formats.records import concatenate
+from tablesurvey.tasks.ingest.formats.unpacking import decompress, first_bytes
 from tablesurvey.tasks.ingest.notes import ReadNote
 from tablesurvey.tasks.ingest.raw import SPOOL_SUFFIX, NoRows, Raw, hold, key, scan_rows, spill
 from tablesurvey.tasks.options.reading import ReadOptions, setting

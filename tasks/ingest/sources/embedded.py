@@ -7,8 +7,8 @@ from pathlib import Path
 
 import polars as pl
 
-from tablesurvey.tasks.ingest.formats.decoding import first_bytes
 from tablesurvey.tasks.ingest.formats.records import BATCH_ROWS, stack, to_column
+from tablesurvey.tasks.ingest.formats.unpacking import first_bytes
 from tablesurvey.tasks.ingest.limits import check_width
 from tablesurvey.tasks.ingest.names import unique_names
 from tablesurvey.tasks.ingest.raw import Rows, spill

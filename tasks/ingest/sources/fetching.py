@@ -13,8 +13,8 @@ from urllib.parse import unquote
 
 import xxhash
 
-from tablesurvey.tasks.ingest.formats.decoding import first_bytes
 from tablesurvey.tasks.ingest.formats.frames import read_frame
+from tablesurvey.tasks.ingest.formats.unpacking import first_bytes
 from tablesurvey.tasks.ingest.notes import ReadNote, shorten
 from tablesurvey.tasks.ingest.raw import SPOOL_SUFFIX, Raw, Rows, count_rows, new_file, write_rows
 from tablesurvey.tasks.ingest.sources.paths import SourceFile, hash_files, list_files, stem_of

@@ -13,8 +13,8 @@ from urllib.parse import unquote
 
 import xxhash
 
-from tablesurvey.tasks.ingest.formats.decoding import COMPRESSED_SUFFIXES, chunks
 from tablesurvey.tasks.ingest.formats.files import BINARY_SUFFIXES, JSON_SUFFIXES
+from tablesurvey.tasks.ingest.formats.unpacking import COMPRESSED_SUFFIXES, chunks
 from tablesurvey.tasks.ingest.raw import new_file
 from tablesurvey.tasks.outcomes import InputError, SourceUnavailable
 

@@ -42,7 +42,7 @@ def test_labels_keep_their_values(values):
 
 def test_only_the_hundred_largest_classes_are_kept():
     classes = classes_in([f"kind {k}" for k in range(120) for _ in range(5 if k < 100 else 3)])
-    assert (len(classes.values), classes.n_left_out, (classes.labels < 0).sum()) == (100, 20, 60)
+    assert (len(classes.values), (classes.labels < 0).sum()) == (100, 60)
 
 
 def test_a_private_survey_has_no_rare_class():

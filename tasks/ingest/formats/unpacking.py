@@ -1,0 +1,96 @@
+"""From a file as stored to its plain bytes."""
+
+import bz2
+import gzip
+import lzma
+import shutil
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path, PurePath
+from typing import IO, Any
+
+import zstandard
+
+from tablesurvey.tasks.ingest.raw import new_file
+from tablesurvey.tasks.outcomes import InputError
+
+COMPRESSED_SUFFIXES = (".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz", ".zip")
+CHUNK_BYTES = 1 << 20
+
+
+def first_bytes(path: Path, size: int = 4096) -> bytes:
+    with path.open("rb") as file:
+        return file.read(size)
+
+
+def decompress(path: Path, name: str, folder: Path) -> tuple[Path, str]:
+    """The file's plain content and its name without the compression's suffix."""
+    start = first_bytes(path)
+    if PurePath(name).suffix.lower() in COMPRESSED_SUFFIXES:
+        name = PurePath(name).stem
+    plain = new_file(folder)
+    try:
+        with plain.open("wb") as target:
+            if start.startswith(b"\x28\xb5\x2f\xfd"):
+                _copy_zstd(path, target)
+            elif start.startswith(b"\x1f\x8b"):
+                _copy(gzip.open, path, target)
+            elif start.startswith(b"BZh") and start[4:10] == b"1AY&SY":
+                _copy(bz2.open, path, target)
+            elif start.startswith(b"\xfd7zXZ"):
+                _copy(lzma.open, path, target)
+            elif start.startswith(b"PK\x03\x04") and (member := _only_member(path)):
+                with zipfile.ZipFile(path) as archive:
+                    _copy(archive.open, member, target)
+                name = member
+            else:
+                return path, name
+    except (
+        EOFError,
+        NotImplementedError,
+        gzip.BadGzipFile,
+        lzma.LZMAError,
+        zipfile.BadZipFile,
+        zlib.error,
+        zstandard.ZstdError,
+    ) as error:
+        raise InputError(f"It is damaged or cut short, and cannot be unpacked: {error}.") from error
+    return plain, name
+
+
+def _copy(opener: Callable[..., Any], what: Path | str, target: IO[bytes]) -> None:
+    with opener(what) as source:
+        shutil.copyfileobj(source, target, CHUNK_BYTES)
+
+
+def _copy_zstd(path: Path, target: IO[bytes]) -> None:
+    """Frame by frame, since zstandard's stream reader ends in silence where a file is cut short."""
+    frame = None
+    for chunk in chunks(path):
+        while chunk:
+            if frame is None or frame.eof:
+                frame = zstandard.ZstdDecompressor().decompressobj()
+            target.write(frame.decompress(chunk))
+            chunk = frame.unused_data
+    if frame is None or not frame.eof:
+        raise EOFError("the last frame is incomplete")
+
+
+def chunks(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        while chunk := file.read(CHUNK_BYTES):
+            yield chunk
+
+
+def _only_member(path: Path) -> str | None:
+    """The file in a zip archive, or None for a workbook, which is a zip archive too."""
+    with zipfile.ZipFile(path) as archive:
+        entries = archive.infolist()
+    names = [entry.filename for entry in entries]
+    if {"[Content_Types].xml", "mimetype"}.intersection(names):
+        return None
+    files = [name for name in names if not name.endswith("/") and not name.startswith("__MACOSX")]
+    if len(files) != 1 or any(entry.flag_bits & 1 for entry in entries):
+        raise InputError("It is a zip archive of several or locked files. Unpack it and name one.")
+    return files[0]
