@@ -51,10 +51,11 @@ def find_clusters(
     space = fit_space(prepared.matrix, fitted)
     cloud = gather_cloud(prepared, fitted, space, rows)
     found = search(cloud, n_clusters)
-    if previous is not None and n_clusters is None:
-        found = keep_previous(cloud, found, previous[rows].astype(np.intp))
+    old = None if previous is None or n_clusters else previous[usable].astype(np.intp)
+    if old is not None:
+        found = keep_previous(cloud, found, old[: len(rows)])
     points, off = (values.take(usable, axis=0) for values in space.place(matrix))
-    found = add_rare(cloud, found, points)
+    found = add_rare(cloud, found, points, old)
     if len(found.separation) < 2:
         return Skipped("The rows are too alike to divide.")
 

@@ -4,7 +4,9 @@ import numpy as np
 
 MAX_ROWS = 8000
 MAX_PARTNERS = 50
-MIN_PAIRS = 100
+# A label has at least so many values that repeat, and so many of its rows repeat a value.
+MIN_VALUES = 100
+MIN_REPEATED_SHARE = 0.3
 # Rows with the same label agree this well in some measurement, as a correlation, and rows with
 # neighbouring labels agree no more than this share of that in any.
 SAME_AGREEMENT = 0.7
@@ -23,20 +25,20 @@ def find_labels(measurements: list[np.ndarray], candidates: list[int]) -> list[i
     for i in candidates:
         order = np.argsort(measurements[i][:MAX_ROWS], kind="stable")
         steps = np.diff(measurements[i][order])
-        if min(np.count_nonzero(steps == 0), np.count_nonzero(steps > 0)) < MIN_PAIRS:
+        # The last row of each repeated value has a twin before it and the next value after it.
+        lasts = np.flatnonzero((steps[:-1] == 0) & (steps[1:] > 0)) + 1
+        if len(lasts) < MIN_VALUES or np.mean(steps == 0) < MIN_REPEATED_SHARE:
             continue
-        ordered = partners[order]
-        ordered[:, i : i + 1] = 0
+        rows = [partners[order[lasts + shift]] for shift in (-1, 0, 1)]
         same, next_to = (
-            _agreement(ordered, np.flatnonzero(pairs)) for pairs in (steps == 0, steps > 0)
+            np.delete(_agreement(rows[1], other), slice(i, i + 1)).max(initial=0)
+            for other in rows[::2]
         )
         if same >= SAME_AGREEMENT and next_to < NEIGHBOUR_SHARE * same:
             labels.append(i)
     return labels
 
 
-def _agreement(centred: np.ndarray, firsts: np.ndarray) -> float:
-    """The highest correlation, in any column, between the given rows and the ones after them."""
-    a, b = centred[firsts], centred[firsts + 1]
-    squares = np.einsum("ij,ij->j", a, a) + np.einsum("ij,ij->j", b, b)
-    return float((2 * np.einsum("ij,ij->j", a, b) / (squares + 1e-9)).max())
+def _agreement(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """For each centred column, the correlation between paired rows."""
+    return 2 * (a * b).sum(axis=0) / ((a * a + b * b).sum(axis=0) + 1e-9)
