@@ -36,7 +36,7 @@ class Grain:
 
         It is infinite if a column of few values carries most of the `move` along that direction.
         """
-        if len(self.starts) == 0:
+        if not self.gaps.any():
             return 0.0
         weights = self.axes @ direction
         carried = np.add.reduceat(weights * (self.axes @ move), self.starts) * self.few_values

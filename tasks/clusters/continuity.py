@@ -16,9 +16,10 @@ from tablesurvey.tasks.clusters.search import CLEAR_DEPTH, Partition, convinces,
 # ones, once redrawn on the new rows, must stay this close to be kept.
 SAME = 0.95
 STILL_FITTING = 0.5
-# A cluster this deeply set apart, with this many rows, overrules an old one around it.
+# A cluster this deeply set apart, and this large, overrules an old one around it.
 FIRM_DEPTH = 0.97
 FIRM_ROWS = 100
+FIRM_SHARE = 0.05
 # A fresh cluster is new if this share of its rows fit no old one. Ordinary rows nearly all fit.
 NEW_SHARE = 0.3
 # Among firm clusters, an old border goes if it runs over a ridge of this strength.
@@ -42,7 +43,8 @@ def keep_previous(cloud: Cloud, fresh: Partition, previous: np.ndarray) -> Parti
     if same or (fresh.verdict == "none" and unknown.any()):
         return fresh
 
-    firm = (fresh.separation >= FIRM_DEPTH) & (n_rows >= FIRM_ROWS) & (fresh.verdict == "clear")
+    large = n_rows >= max(FIRM_ROWS, FIRM_SHARE * len(old))
+    firm = (fresh.separation >= FIRM_DEPTH) & large & (fresh.verdict == "clear")
     labels = _start_labels(cloud, old, fresh.labels, unknown | _carved_out(counts, firm))
     pieces = cut_pieces(cloud)
     joined = join_groups(cloud, pieces, labels, RIDGE if firm.all() else -np.inf)

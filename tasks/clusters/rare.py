@@ -45,7 +45,7 @@ def add_rare(
         if previous is None or np.mean(previous[rows] < 0) >= NEW_SHARE:
             found = _try_cluster(whole, found, rows, len(cloud.points), RARE)
     if previous is not None:
-        whole = replace(whole, min_rows=min_rows // 3)
+        whole = replace(whole.regrain(0), min_rows=min_rows // 3)
         for rows in members(renumber(previous + 1)):
             host = np.bincount(found.labels[rows]).argmax()
             swallowed = np.count_nonzero(found.labels == host) > SWALLOWED_RATIO * len(rows)
