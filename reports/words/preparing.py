@@ -9,6 +9,7 @@ REASONS = {
     "constant": "Left out: it has one value.",
     "mostly_missing": "Left out: most of it is missing.",
     "many_categories": "Left out: it has too many categories.",
+    "label": "Left out: its numbers name things, and near ones have little in common.",
     "unrelated": "Left out: it has one hump, and no other variable is related to it.",
     "plain": "Centred, and divided by its spread.",
     "skewed": "Skewed, so it is put on a logarithm-like scale.",

@@ -1,0 +1,61 @@
+"""The steps of one variant, from a frame to its labels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+import pytest
+
+from tablesurvey.tasks.clusters import find_clusters, label_rows, measure_stability
+from tablesurvey.tasks.ingest import read_table
+from tablesurvey.tasks.prepare import RECIPES, prepare
+from tablesurvey.tasks.sample import draw_sample
+from tablesurvey.tasks.som import fit_map
+
+
+@dataclass
+class Run:
+    table: object
+    sample: object
+    prepared: object
+    fitted: object
+    clustering: object
+    labels: object
+
+    @property
+    def groups(self):
+        return self.clustering.hierarchy.groups(self.labels.leaves)
+
+    @property
+    def n_clusters(self):
+        return len(self.clustering.hierarchy.clusters)
+
+    def stability(self):
+        return measure_stability(self.prepared, self.fitted, self.clustering)
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    def run(cells, recipe="auto", n_clusters=None, previous=None):
+        """`previous` gives the old cluster of each row of the table."""
+        table = read_table(pl.DataFrame(cells))
+        sample = draw_sample(table)
+        prepared = prepare(sample, RECIPES[recipe])
+        fitted = fit_map(prepared)
+        recalled = None if previous is None else previous[sample.index]
+        clustering = find_clusters(prepared, fitted, n_clusters, recalled)
+        return Run(table, sample, prepared, fitted, clustering, label_rows(table, clustering))
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def blobs():
+    def make(n_rows=900, seed=0, shares=None):
+        """Three round groups in four columns, at least 8 standard deviations apart."""
+        rng = np.random.default_rng(seed)
+        truth = rng.choice(3, n_rows, p=shares)
+        centres = np.array([[0, 0, 0, 0], [6, 0, 6, 3], [0, 7, 3, -5]])
+        return centres[truth] + rng.normal(size=(n_rows, 4)), truth
+
+    return make
