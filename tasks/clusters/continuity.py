@@ -47,8 +47,11 @@ def keep_previous(cloud: Cloud, fresh: Partition, previous: np.ndarray) -> Parti
     firm = (fresh.separation >= FIRM_DEPTH) & large & (fresh.verdict == "clear")
     labels = _start_labels(cloud, old, fresh.labels, unknown | _carved_out(counts, firm))
     pieces = cut_pieces(cloud)
-    joined = join_groups(cloud, pieces, labels, RIDGE if firm.all() else -np.inf)
-    borders = draw_borders(cloud, pieces, joined.groups[labels], n_rounds=1)
+    merged = labels
+    if firm.all():
+        merged = join_groups(cloud.regrain(0), pieces, labels, RIDGE).groups[labels]
+    joined = join_groups(cloud, pieces, merged, -np.inf)
+    borders = draw_borders(cloud, pieces, joined.groups[merged], n_rounds=1)
     drifted = adjusted_rand(cross_count(labels, borders.labels)) < STILL_FITTING
     if drifted or not 1 < borders.n_groups == joined.n_groups:
         return fresh
