@@ -127,6 +127,7 @@ function watchCharts() {
     for (const element of elements) charts.set(element, { stale: true });
     observer.observe(watched);
   }
+  all(".picture .chart").forEach(schedule); // without waiting a frame for the observer
   document.querySelector("main").append(tooltip);
   view.listeners.push(() => redraw(isLinked));
   systemIsDark.addEventListener("change", () => redraw());
