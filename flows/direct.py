@@ -1,52 +1,78 @@
 """Run steps on a pool of threads: no server and no cache."""
 
 import concurrent.futures
+import itertools
 import os
+import queue
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from tablesurvey.flows.seam import Future, Place, Progress, Step, Submit, as_skipped
 
-# Each step holds a thread while it waits for its arguments, so there must be one for each.
-MAX_STEPS = 1024
+# No more steps than this can run side by side, and each thread keeps memory of its own.
+MAX_THREADS = 4
+
+Pending = concurrent.futures.Future[Any]
 
 
 @contextmanager
 def thread_pool(progress: Progress) -> Iterator[Submit]:
-    pool = concurrent.futures.ThreadPoolExecutor(MAX_STEPS, thread_name_prefix="step")
-    # More steps at once than this would only raise the peak of memory.
-    turns = threading.Semaphore((os.cpu_count() or 1) + 1)
-    abandoned = threading.Event()
-
-    def run(step: Step[Any], arguments: tuple[object, ...]) -> object:
-        values = [_resolve(argument) for argument in arguments]
-        try:
-            with turns:
-                if abandoned.is_set():
-                    raise concurrent.futures.CancelledError
-                return step.function(*values)
-        except Exception as error:
-            if not step.optional:
-                raise
-            return as_skipped(error)
-        finally:
-            progress.finished(step)
+    """Of the steps whose arguments are ready, the one that was submitted first runs first."""
+    pool = concurrent.futures.ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS))
+    ready: queue.PriorityQueue[tuple[int, Callable[[], None]]] = queue.PriorityQueue()
+    order = itertools.count()
+    lock = threading.Lock()
+    abandoned = False
 
     def submit(step: Step[Any], /, *arguments: object) -> Future[Any]:
         progress.submitted(step)
-        return pool.submit(run, step, arguments)
+        place, result = next(order), Pending()
+
+        def enqueue() -> None:
+            with lock:
+                if not abandoned:
+                    ready.put((place, partial(_run, step, arguments, result, progress)))
+                    pool.submit(lambda: ready.get()[1]())
+
+        _after([a for a in arguments if isinstance(a, concurrent.futures.Future)], enqueue)
+        return result
 
     try:
         # Steps share the cores among themselves; BLAS's own threads would only fight them.
         with threadpool_limits(1, "blas"):
             yield submit
     finally:
-        abandoned.set()
-        pool.shutdown(wait=False)
+        with lock:
+            abandoned = True
+            pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _after(futures: list[Pending], action: Callable[[], None]) -> None:
+    if futures:
+        futures[0].add_done_callback(lambda _: _after(futures[1:], action))
+    else:
+        action()
+
+
+def _run(
+    step: Step[Any], arguments: tuple[object, ...], result: Pending, progress: Progress
+) -> None:
+    try:
+        value = step.function(*map(_resolve, arguments))
+    except BaseException as error:  # A panic in Polars is no Exception, and must not hang the run.
+        if not step.optional:
+            result.set_exception(error)
+            return
+        value = as_skipped(error)
+    try:
+        progress.finished(step)
+    finally:
+        result.set_result(value)
 
 
 def _resolve(argument: object) -> object:

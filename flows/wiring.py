@@ -98,14 +98,9 @@ def analyse(
     sample = step("read", draw_sample, table)
 
     recalled = step("clusters", changes.recall, sample, baseline)
-    lead, *checks = (
-        _variant(submit, name, settings, sample, left_out, recalled) for name in settings.variants
-    )
+    # The longest chain of steps comes first, so that a runner can start it first.
+    lead = _variant(submit, settings.variants[0], settings, sample, left_out, recalled)
     labels = step("clusters", clusters.label_rows, table, lead.clustering)
-
-    profiled = step("profile", profile.profile_table, table, sample)
-    associations = step("profile", profile.associate, sample)
-    alerts = step("profile", profile.find_alerts, table, sample, profiled, associations, target)
 
     bins = step("describe", rules.bin_columns, sample, private)
     described = (table, sample, bins)
@@ -130,8 +125,14 @@ def analyse(
         "describe", concepts.describe_concepts, table, sample, hierarchies, groups, options
     )
 
+    checks = [_variant(submit, name, settings, sample, left_out) for name in settings.variants[1:]]
     outcomes = (variant.outcome for variant in (lead, *checks))
     comparison = step("compare", variants.compare_variants, sample, bins, *outcomes)
+
+    profiled = step("profile", profile.profile_table, table, sample)
+    associations = step("profile", profile.associate, sample)
+    alerts = step("profile", profile.find_alerts, table, sample, profiled, associations, target)
+
     labelled = (lead.clustering, labels, identities)
     digest = step("compare", changes.digest_table, table, sample, associations, *labelled)
     changed = step(
@@ -154,7 +155,7 @@ def _variant(
     settings: Settings,
     sample: Future[Sample],
     left_out: tuple[str, ...],
-    recalled: Future[np.ndarray | None],
+    recalled: Future[np.ndarray | None] | None = None,
 ) -> _Variant:
     """One preprocessing's branch. Only the leading one must succeed, or heeds the last version."""
     leads = name == settings.variants[0]
@@ -164,8 +165,7 @@ def _variant(
 
     prepared = step(prepare, sample, settings.recipe(name), left_out)
     fitted = step(som.fit_map, prepared)
-    previous = recalled if leads else None
-    clustering = step(clusters.find_clusters, prepared, fitted, settings.clusters, previous)
+    clustering = step(clusters.find_clusters, prepared, fitted, settings.clusters, recalled)
     stability = step(clusters.measure_stability, prepared, fitted, clustering)
     view = step(som.view_map, prepared, fitted, clustering, sample, leads)
     gather = Step("clusters", variants.gather_variant, name)
