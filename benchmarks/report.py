@@ -18,7 +18,7 @@ from tablesurvey.reports.render import render
 from tablesurvey.tasks.findings import Findings
 
 N_REPEATS = 3
-LOADING_SECONDS = 2  # ample for a waiting Quarto to load
+LOADING_SECONDS = 2  # ample for a waiting Quarto, or a new browser window, to load
 QUIET_FLAGS = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
 # The frame after the one in which the first screen's picture is in place.
 FIRST_SCREEN = """
@@ -66,10 +66,11 @@ def _render(findings: Findings, folder: Path, head_start: float) -> float:
 
 
 def _first_screen(browser: Browser, path: Path) -> float:
-    """Seconds from the start of navigation, with nothing cached."""
+    """Seconds from the start of navigation, in an open window with nothing cached."""
     with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
         page = context.new_page()
         page.add_init_script(FIRST_SCREEN)
+        time.sleep(LOADING_SECONDS)
         page.goto(path.as_uri())
         return float(page.evaluate("window.firstScreen")) / 1000
 
