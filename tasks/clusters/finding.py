@@ -21,8 +21,9 @@ from tablesurvey.tasks.som.fitting import FittedMap
 SEARCH_ROWS = 6000
 MAX_CLUSTERS = 100
 # "All the rest" describes nothing. A cluster with this share of the rows, whose longest axis has
-# this many times the mean variance, is offered in slices. A round one is left whole.
-BULK_SHARE = 0.7
+# this many times the mean variance, is offered in slices. A round one is left whole, and so is
+# a clear one unless the others are mere splinters.
+BULK_SHARES = {"weak": 0.7, "clear": 0.9}
 BULK_STRETCH = 3.0
 N_SLICES = 3
 # A row fits within this many standard deviations beyond a normal cloud's ordinary radius. Where
@@ -84,7 +85,7 @@ def find_clusters(
 def _hides_a_continuum(found: Partition, points: np.ndarray) -> bool:
     """Whether most rows are in one cluster, within which many columns still vary together."""
     sizes = np.bincount(found.labels)
-    if found.verdict == "none" or sizes.max() < BULK_SHARE * len(points):
+    if found.verdict == "none" or sizes.max() < BULK_SHARES[found.verdict] * len(points):
         return False
     bulk = points[found.labels == sizes.argmax()][:SEARCH_ROWS]
     centred = bulk - bulk.mean(axis=0)
