@@ -1,5 +1,6 @@
 """Explain an unfamiliar table: its faults, the groups its rows form, and what changed."""
 
+import gc
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -49,7 +50,15 @@ __all__ = [
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    # An import makes only lasting objects, so collecting among them is time lost.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    finally:
+        if collecting:
+            gc.enable()
+    return globals()[name]
 
 
 def __dir__() -> list[str]:

@@ -4,7 +4,6 @@ import copy
 import html
 import os
 import shutil
-import sys
 import tempfile
 import weakref
 from collections.abc import Mapping
@@ -16,10 +15,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from tablesurvey.flows.settings import Settings
 from tablesurvey.flows.store.outputs import Outputs, as_labels, load
 from tablesurvey.flows.store.provenance import Provenance, load_provenance
-from tablesurvey.reports.quarto import Quarto, locate
+from tablesurvey.rendering import quarto_for
 from tablesurvey.reports.render import render
 from tablesurvey.reports.spreadsheet import write_csv
 from tablesurvey.reports.summary import group_entry, plain
@@ -36,10 +34,6 @@ if TYPE_CHECKING:
     import altair as alt
 
 PathLike = str | os.PathLike[str]
-
-
-def find_quarto(settings: Settings) -> Quarto:
-    return locate(settings.quarto, settings.download_quarto, lambda m: print(m, file=sys.stderr))
 
 
 class OwnFolder:
@@ -198,7 +192,8 @@ class Survey:
         if found := next(self._scratch.path.glob(f"report-*/{name}"), None):
             return found
         folder = Path(tempfile.mkdtemp(prefix="report-", dir=self._scratch.path))
-        render(self._report, folder, find_quarto(self._provenance.settings), pdf)
+        with quarto_for(self._provenance.settings) as quarto:
+            render(self._report, folder, quarto, pdf)
         return folder / name
 
     def _copy(self, name: str, path: PathLike) -> Path:

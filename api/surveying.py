@@ -15,8 +15,9 @@ from tablesurvey.flows.settings import Settings, make_settings
 from tablesurvey.flows.store.provenance import Provenance
 from tablesurvey.flows.store.workspace import Workspace
 from tablesurvey.flows.wiring import Scratch, analyse, heading_for, read_source
+from tablesurvey.rendering import load_quarto_early, quarto_for
 from tablesurvey.reports.summary import change_entry
-from tablesurvey.results import OwnFolder, Survey, find_quarto
+from tablesurvey.results import OwnFolder, Survey
 from tablesurvey.tasks import ingest
 from tablesurvey.tasks.changes import compare_digests
 from tablesurvey.tasks.options.reading import ReadOptions
@@ -67,11 +68,12 @@ def survey(
     if workspace is None:
         if chosen.baseline is not None:
             raise InputError("baseline names a version in a workspace. Give one, or use previous.")
-        return survey_in_memory(source, chosen, previous, Progress())
+        load_quarto_early(chosen.quarto)
+        return survey_in_memory(source, chosen, previous)
     if previous is not None:
         raise InputError("A workspace has its own history. Use baseline there, not previous.")
-    quarto = find_quarto(chosen)
-    published = survey_directly(source, Workspace.at(workspace), chosen, quarto, Progress())
+    with quarto_for(chosen) as quarto:
+        published = survey_directly(source, Workspace.at(workspace), chosen, quarto, Progress())
     return Survey.stored_in(published.folder, source)
 
 
@@ -106,14 +108,12 @@ def compare(old: Any, new: Any, **settings: Any) -> list[dict[str, Any]]:
     return [change_entry(change) for change in changes.entries]
 
 
-def survey_in_memory(
-    source: object, settings: Settings, previous: Survey | None, progress: Progress
-) -> Survey:
+def survey_in_memory(source: object, settings: Settings, previous: Survey | None) -> Survey:
     baseline = previous.outputs.as_baseline(previous.label) if previous else None
     # A table too large for memory is scanned from here for as long as the Survey lives.
     folder = OwnFolder()
     scratch = Scratch(folder.path)
-    with thread_pool(progress) as submit:
+    with thread_pool(Progress()) as submit:
         ingested = read_source(submit, source, settings, scratch)
         fetched = ingested.fetched.result()
         heading = heading_for(settings.name or fetched.stem, None, settings)

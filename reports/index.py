@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 import jinja2
@@ -91,6 +92,11 @@ def workspace_page(datasets: Sequence[tuple[str, str, Sequence[Entry], Entry]]) 
 
 
 def _page(**values: object) -> str:
+    return _template().render(style=stylesheet(), **values)
+
+
+@cache
+def _template() -> jinja2.Template:
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters.update(figure=count, percent=percent, groups=groups_text)
-    return environment.from_string(read_asset("index.html")).render(style=stylesheet(), **values)
+    return environment.from_string(read_asset("index.html"))

@@ -114,7 +114,7 @@ def compare(
         if not Path(given_as).exists() and {given_as, given_as.rpartition("@")[0]} & stored:
             return surveying.open_survey(given_as, workspace), True
         (job,) = jobs_for(given_as, config, given | {"variants": given.get("variants", ["auto"])})
-        return surveying.survey_in_memory(job.source, job.settings, previous, Progress()), False
+        return surveying.survey_in_memory(job.source, job.settings, previous), False
 
     before, _ = open_or_survey(old, None)
     after, is_stored = open_or_survey(new, before)

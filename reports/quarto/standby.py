@@ -14,6 +14,7 @@ OUTPUTS = {"html": "report.html", "typst": "report.pdf"}
 
 # Ends well on a line of input, and badly if the input closes first, which ends Quarto too.
 WAIT_FOR_A_LINE = "raise(SystemExit(not(open(0).readline())))"
+CLOSE_SECONDS = 2
 
 
 class QuartoFailed(RuntimeError):
@@ -51,11 +52,15 @@ class Standby:
                 bufsize=0,
             )
 
+    @property
+    def is_waiting(self) -> bool:
+        return self._process.poll() is None
+
     def begin(self, source: str) -> None:
         """Hand over the document. Files that it names must be in `folder` by now."""
         (self.folder / "report.qmd").write_bytes(source.encode())
         assert self._process.stdin is not None
-        if self._process.poll() is None:
+        if self.is_waiting:
             self._process.stdin.write(b"\n")
 
     def result(self) -> bytes:
@@ -69,7 +74,10 @@ class Standby:
     def close(self) -> None:
         """End the process, used or not, and remove its folder."""
         if self._process.returncode is None:
-            self._process.communicate()
+            try:
+                self._process.communicate(timeout=CLOSE_SECONDS)
+            except subprocess.TimeoutExpired:  # A fork of this process holds its input open.
+                self._process.kill()
         self._scratch.cleanup()
 
     def __enter__(self) -> Self:
