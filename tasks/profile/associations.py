@@ -32,7 +32,9 @@ def associate(sample: Sample) -> Associations:
     strengths = np.abs(measured.signed)
     related = _group(strengths, RELATED)
     alike = np.where(_interchangeable(coded, measured), strengths, 0)
-    shown = _worth_showing(strengths, related)
+    # Keys are not measured, and an empty row in the picture would call them unrelated.
+    is_key = [column.kind in ("identifier", "text") for column in coded.columns]
+    shown = [i for i in _worth_showing(strengths, related) if strengths[i].any() or not is_key[i]]
     matrix = strengths[np.ix_(shown, shown)]
     np.fill_diagonal(matrix, 1)
     return Associations(
