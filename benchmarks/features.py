@@ -31,8 +31,8 @@ def run(data: Path) -> None:
                 work(n, Path(folder)) for n, folder in zip(N_ROWS, (small, large), strict=True)
             )
             for (name, first), (_, second) in zip(*sizes, strict=True):
-                one, ten = measure(*first), measure(*second)
-                print_row((name, one, ten, f"{ten.seconds / one.seconds:.1f}×"))
+                one, ten = measure(*first).seconds, measure(*second).seconds
+                print_row((name, f"{one:.2f} s", f"{ten:.2f} s", f"{ten / one:.1f}×"))
 
 
 def readers(n_rows: int, folder: Path) -> Work:

@@ -1,6 +1,7 @@
 """Time whole processes, and print Markdown tables."""
 
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -51,7 +52,10 @@ def measure(*command: object) -> Measured:
         if status:
             log.seek(0)
             raise subprocess.SubprocessError(f"{command} failed:\n{log.read().decode()[-2000:]}")
-    return Measured(seconds, max(*peaks, usage.ru_maxrss * 1024) / 2**20)
+    # The kernel's own peak misses no spike, but starts from that of this process.
+    if usage.ru_maxrss > resource.getrusage(resource.RUSAGE_SELF).ru_maxrss:
+        peaks.append(usage.ru_maxrss * 1024)
+    return Measured(seconds, max(peaks) / 2**20)
 
 
 def median(runs: Iterable[Measured]) -> Measured:
