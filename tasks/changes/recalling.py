@@ -19,6 +19,8 @@ from tablesurvey.tasks.table import Column, Kind, Table
 DIAGNOSED_ROWS = 10_000
 # If nearly no row fits, everything has moved, and the nearest old cluster is the best guess.
 ALL_MOVED_SHARE = 0.9
+# Rows that fit no cluster can found a new one only once they are this much commoner than before.
+NEWS_RATIO = 1.5
 AWAY_GAP = 0.8
 
 
@@ -27,7 +29,8 @@ def recall_ids(sample: Sample, baseline: Baseline) -> np.ndarray:
     old, new = baseline.digest, digest_values(head.as_table(), head)
     inspection = inspect(old, new, match_columns(old, new))
     ids, misfits = assign_old(sample.as_table(), baseline, inspection)
-    return ids if misfits.mean() > ALL_MOVED_SHARE else np.where(misfits, -1, ids)
+    are_news = NEWS_RATIO * old.misfit_share < misfits.mean() <= ALL_MOVED_SHARE
+    return np.where(misfits, -1, ids) if are_news else ids
 
 
 def assign_old(

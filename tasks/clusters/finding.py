@@ -61,7 +61,9 @@ def find_clusters(
         return Skipped("The rows are too alike to divide.")
 
     borders, verdict, n_wanted = found.borders, found.verdict, n_clusters
-    if n_wanted is None and _hides_a_continuum(found, points):
+    # What the last version left whole is not sliced now, since its clusters should keep their ids.
+    as_before = old is not None and len(np.unique(old[old >= 0])) == len(found.separation)
+    if n_wanted is None and not as_before and _hides_a_continuum(found, points):
         verdict, n_wanted = "weak", len(found.separation) + N_SLICES - 1
     tree = grow_tree(points, borders.labels, found.clusters, n_wanted, cloud.min_rows)
     model = ClusterModel(

@@ -126,3 +126,11 @@ def test_a_stored_survey_reads_its_database_table_again(parcels, tmp_path):
     tablesurvey.survey(tmp_path / "shop.duckdb", workspace=tmp_path, **chosen)
     rows = tablesurvey.open_survey("parcels", tmp_path).labelled()
     assert rows["mass"].equals(parcels().filter(depot="north")["mass"])
+
+
+def test_a_new_kind_of_row_becomes_a_cluster_and_the_old_ones_keep_their_ids(parcels):
+    first = tablesurvey.survey(parcels(0), variants="auto")
+    crates = parcels(2, 90)[::3].with_columns(pl.col("length", "width") + 90)
+    second = tablesurvey.survey(pl.concat([parcels(1), crates]), variants="auto", previous=first)
+    assert second.labels.to_list() == [*first.labels, *[4] * 30]
+    assert [change["kind"] for change in second.to_dict()["changes"]] == ["new_group"]
