@@ -1,6 +1,5 @@
 """SQLite, DuckDB and a real PostgreSQL server."""
 
-import os
 import pickle
 import socket
 import sqlite3
@@ -30,15 +29,11 @@ def rows(source, **settings):
 
 
 @pytest.fixture
-def postgres():
+def postgres(postgres_url):
     """The URL of a fresh database that holds SCRIPT's tables."""
-    url = os.environ.get("TABLESURVEY_TEST_POSTGRES")
-    if not url:
-        stop = pytest.fail if os.environ.get("TABLESURVEY_TEST_EVERYTHING") else pytest.skip
-        stop("No PostgreSQL server: TABLESURVEY_TEST_POSTGRES is not set.")
     name = f"test_{uuid.uuid4().hex}"
-    fresh = f"{url.rpartition('/')[0]}/{name}"
-    with psycopg.connect(url, autocommit=True) as server:
+    fresh = f"{postgres_url.rpartition('/')[0]}/{name}"
+    with psycopg.connect(postgres_url, autocommit=True) as server:
         server.execute(f"CREATE DATABASE {name}")
         with psycopg.connect(fresh) as connection:
             connection.execute(SCRIPT)
