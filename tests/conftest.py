@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+import urllib.error
 import urllib.request
 from contextlib import contextmanager
 from pathlib import Path
@@ -72,14 +73,21 @@ class Ui:
     def __init__(self, command, address):
         self.command, self.address = command, address
 
-    def api(self, path, body=None):
+    def api(self, path, body=None, n_retries=20):
         request = urllib.request.Request(
             f"{self.address}/api/{path}",
             None if body is None else json.dumps(body).encode(),
             {"Content-Type": "application/json"},
         )
-        with urllib.request.urlopen(request, timeout=60) as response:
-            return json.load(response)
+        try:
+            with urllib.request.urlopen(request, timeout=60) as response:
+                return json.load(response)
+        except urllib.error.HTTPError as error:
+            # The server asks to be called again while SQLite is busy, as Prefect's client does.
+            if error.code != 503 or not n_retries:
+                raise
+        time.sleep(0.5)
+        return self.api(path, body, n_retries - 1)
 
     def of_run(self, what, run):
         return self.api(f"{what}/filter", {"flow_runs": {"id": {"any_": [run["id"]]}}})
