@@ -10,7 +10,16 @@ import msgspec
 import xxhash
 
 # Their releases can change a result, or the layout of a pickled one.
-LIBRARIES = ("altair", "chardet", "duckdb", "fastexcel", "numpy", "polars", "vl-convert-python")
+LIBRARIES = (
+    "altair",
+    "chardet",
+    "duckdb",
+    "fastexcel",
+    "numpy",
+    "polars",
+    "scipy",
+    "vl-convert-python",
+)
 
 
 def key_of(*parts: object) -> str:

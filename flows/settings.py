@@ -13,6 +13,7 @@ from tablesurvey.tasks.options.concepts import ConceptOptions
 from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.options.recipes import RECIPES, Recipe
 from tablesurvey.tasks.outcomes import InputError, unknown
+from tablesurvey.tasks.visibility import Public
 
 T = TypeVar("T")
 
@@ -31,23 +32,25 @@ class Settings(ConceptOptions, ReadOptions):
     # Prefect validates a flow's parameters with Pydantic, which would skip a misspelt one.
     __pydantic_config__: ClassVar[dict[str, str]] = {"extra": "forbid"}
 
-    name: str | None = _setting(
+    name: Public[str | None] = _setting(
         None, "The dataset's name, by default the file's stem. New content makes a new version."
     )
-    target: str | None = _setting(
+    target: Public[str | None] = _setting(
         None, "A column whose classes to describe. It stays out of the clustering.", metavar="COL"
     )
-    weight: str | None = _setting(
+    weight: Public[str | None] = _setting(
         None, "A column that says how many rows each row counts as.", metavar="COL"
     )
-    ignore: tuple[str, ...] = _setting((), "A column to drop from the survey.", metavar="COL")
-    leave_out: tuple[str, ...] = _setting(
+    ignore: Public[tuple[str, ...]] = _setting(
+        (), "A column to drop from the survey.", metavar="COL"
+    )
+    leave_out: Public[tuple[str, ...]] = _setting(
         (), "A column that may describe the clusters but not shape them.", metavar="COL"
     )
     where: str | None = _setting(
         None, "Survey only the rows that meet this SQL condition.", metavar="SQL"
     )
-    variants: tuple[str, ...] = _setting(
+    variants: Public[tuple[str, ...]] = _setting(
         ("auto", "standard", "rank"),
         f"The preprocessings to compare, of {', '.join(RECIPES)} and your own. The first leads.",
         metavar="A,B,...",
@@ -57,14 +60,14 @@ class Settings(ConceptOptions, ReadOptions):
         default_factory=dict,
         metadata={"description": "Your own preprocessings, by name.", "option": False},
     )
-    clusters: int | None = _setting(None, "The number of clusters; by default it is found.")
-    measure: Literal["s1", "s2", "s3"] = _setting(
+    clusters: Public[int | None] = _setting(None, "The number of clusters; by default it is found.")
+    measure: Public[Literal["s1", "s2", "s3"]] = _setting(
         "s2", "What rules maximise: s1 accuracy, s2 coverage times precision, s3 overlap."
     )
-    baseline: str | None = _setting(
+    baseline: Public[str | None] = _setting(
         None, "The version to compare with, such as v1; by default the last.", metavar="VERSION"
     )
-    private: bool = _setting(
+    private: Public[bool] = _setting(
         False, "Show no row, identifier, free text, extreme value or group of under 10 rows."
     )
     pdf: bool = _setting(False, "Also write the report as a PDF.")

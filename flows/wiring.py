@@ -21,6 +21,7 @@ from tablesurvey.tasks.prepare import Prepared, prepare
 from tablesurvey.tasks.privacy import shield
 from tablesurvey.tasks.sample import Sample, draw_sample
 from tablesurvey.tasks.table import Table
+from tablesurvey.tasks.visibility import WITHHELD, visibility
 
 T = TypeVar("T")
 
@@ -174,10 +175,13 @@ def _variant(
 
 
 def heading_for(name: str, version: int | None, settings: Settings) -> Heading:
-    shown = tuple(
-        (key, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+    """A private survey withholds a filter, a query or a path, which may well name a person."""
+    shown = {
+        key: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         for key, value in settings.chosen().items()
         if key != "pdf"  # It asks for another form of the same findings.
-    )
+    }
+    if settings.private:
+        shown |= dict.fromkeys(shown.keys() - visibility(Settings)[0], WITHHELD)
     roles = (settings.target, settings.weight, settings.where)
-    return Heading(name, version, settings.variants, *roles, shown)
+    return Heading(name, version, settings.variants, *roles, tuple(shown.items()))

@@ -1,6 +1,7 @@
 """All that a survey found, as typed facts. Every output is made from this and nothing else."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 from tablesurvey.tasks.changes import Changes, Identities
 from tablesurvey.tasks.clusters import Clustering, Labels, Stability
@@ -13,53 +14,55 @@ from tablesurvey.tasks.rules import CrossTable, Description
 from tablesurvey.tasks.som import MapView
 from tablesurvey.tasks.table import Column
 from tablesurvey.tasks.variants import VariantComparison
+from tablesurvey.tasks.visibility import Public, Withheld
 
 
 @dataclass(frozen=True)
 class Heading:
     """What was surveyed, and how."""
 
-    name: str  # of the dataset
-    version: int | None  # None outside a workspace
-    variants: tuple[str, ...]  # the first leads
-    target: str | None
-    weight: str | None
-    where: str | None  # the row filter
-    settings: tuple[tuple[str, str], ...]  # those that differ from their defaults
+    name: Public[str]  # of the dataset
+    version: Public[int | None]  # None outside a workspace
+    variants: Public[tuple[str, ...]]  # the first leads
+    target: Public[str | None]
+    weight: Public[str | None]
+    where: Public[str | None]  # the row filter
+    settings: Public[tuple[tuple[str, str], ...]]  # those that differ from their defaults
 
 
 @dataclass(frozen=True)
 class Extent:
     """The size of the table, and of the sample that fits and searches used."""
 
-    columns: tuple[Column, ...]
-    ignored: tuple[str, ...]
-    n_rows: int  # whatever their weights
-    n_filtered_out: int  # rows that the filter left out
-    n_sampled: int
-    complete: bool  # the sample holds every row
-    first_rows: tuple[tuple[object, ...], ...] = ()  # cells in the order of `columns`
+    columns: Public[tuple[Column, ...]]
+    ignored: Public[tuple[str, ...]]
+    n_rows: Public[int]  # whatever their weights
+    n_filtered_out: Public[int]  # rows that the filter left out
+    n_sampled: Public[int]
+    complete: Public[bool]  # the sample holds every row
+    # Cells in the order of `columns`.
+    first_rows: Annotated[tuple[tuple[object, ...], ...], Withheld(())] = ()
 
 
 @dataclass(frozen=True)
 class Findings:
-    heading: Heading
-    extent: Extent
-    notes: tuple[ReadNote, ...]
-    choices: tuple[Choice, ...]  # of the leading variant's preprocessing
-    profile: Profile
-    associations: Associations
-    alerts: tuple[Alert, ...]
+    heading: Public[Heading]
+    extent: Public[Extent]
+    notes: Public[tuple[ReadNote, ...]]
+    choices: Public[tuple[Choice, ...]]  # of the leading variant's preprocessing
+    profile: Public[Profile]
+    associations: Public[Associations]
+    alerts: Public[tuple[Alert, ...]]
     # From here to `identities`, the leading variant.
-    view: MapView | Skipped
-    clustering: Clustering | Skipped
-    stability: Stability | Skipped
-    labels: Labels | Skipped
-    clusters: Description | Skipped
-    identities: Identities | Skipped
-    classes: Description | Skipped
-    cross: CrossTable | Skipped
-    concepts: Concepts | Skipped
-    variants: VariantComparison | Skipped
-    changes: Changes | Skipped
-    private: bool = False  # it has been through `redact`
+    view: Public[MapView | Skipped]
+    clustering: Public[Clustering | Skipped]
+    stability: Public[Stability | Skipped]
+    labels: Public[Labels | Skipped]
+    clusters: Public[Description | Skipped]
+    identities: Public[Identities | Skipped]
+    classes: Public[Description | Skipped]
+    cross: Public[CrossTable | Skipped]
+    concepts: Public[Concepts | Skipped]
+    variants: Public[VariantComparison | Skipped]
+    changes: Public[Changes | Skipped]
+    private: Public[bool] = False  # it has been through `redact`

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+from tablesurvey.tasks.visibility import Public
+
 
 class InputError(ValueError):
     """The user's data or settings cannot be used. Trying again will not help."""
@@ -17,7 +19,7 @@ class SourceUnavailable(OSError):
 class Skipped:
     """A step had nothing to do. The reason is a sentence for the report."""
 
-    reason: str
+    reason: Public[str]
 
 
 def unknown(what: str, given: str, known: Iterable[str]) -> InputError:

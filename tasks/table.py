@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from tablesurvey.tasks.outcomes import unknown
+from tablesurvey.tasks.visibility import Public
 
 Kind = Literal["number", "category", "boolean", "datetime", "text", "identifier", "nested"]
 
@@ -20,11 +21,11 @@ BLOCK_CELLS = 8_000_000
 class Column:
     """One column. Frames use `key`, since Polars takes names such as `*` for selectors."""
 
-    key: str
-    name: str
-    sql_name: str  # what DuckDB calls it: `Rate` after `rate` becomes `Rate_1`
-    kind: Kind
-    dtype: pl.DataType
+    key: Public[str]
+    name: Public[str]
+    sql_name: Public[str]  # what DuckDB calls it: `Rate` after `rate` becomes `Rate_1`
+    kind: Public[Kind]
+    dtype: Public[pl.DataType]
 
     @property
     def ordered(self) -> bool:

@@ -9,6 +9,7 @@ from typing import Literal
 import msgspec
 
 from tablesurvey.tasks.table import Kind
+from tablesurvey.tasks.visibility import Public
 
 Storage = Literal["number", "boolean", "string", "date", "time", "nested", "empty"]
 
@@ -89,10 +90,10 @@ class Repeats:
 
 @dataclass(frozen=True)
 class ClusterSize:
-    id: int
-    name: str
-    colour: str
-    n_rows: float
+    id: Public[int]
+    name: Public[str]
+    colour: Public[str]
+    n_rows: Public[float]
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from tablesurvey.tasks.changes.digest import ClusterSize
+from tablesurvey.tasks.visibility import Public
 
 # An alarm means that the data is probably broken; a note, that the world moved.
 Severity = Literal["alarm", "note"]
@@ -14,9 +15,9 @@ Severity = Literal["alarm", "note"]
 
 @dataclass(frozen=True)
 class ClusterMove:
-    cluster: ClusterSize
-    share_before: float
-    share_after: float
+    cluster: Public[ClusterSize]
+    share_before: Public[float]
+    share_after: Public[float]
 
 
 @dataclass(frozen=True)
@@ -24,17 +25,17 @@ class Change:
     """Each kind of cause is a subclass, with the facts that explain it."""
 
     kind: ClassVar[str]
-    severity: Severity
-    variables: tuple[str, ...]  # both names of a renamed column
+    severity: Public[Severity]
+    variables: Public[tuple[str, ...]]  # both names of a renamed column
 
 
 @dataclass(frozen=True)
 class Changes:
-    baseline: str  # the label of the version compared with
-    entries: tuple[Change, ...]  # alarms first
-    n_rows_before: int
-    n_rows: int
-    clusters: tuple[ClusterMove, ...]  # those of either version, by id
+    baseline: Public[str]  # the label of the version compared with
+    entries: Public[tuple[Change, ...]]  # alarms first
+    n_rows_before: Public[int]
+    n_rows: Public[int]
+    clusters: Public[tuple[ClusterMove, ...]]  # those of either version, by id
 
     @property
     def alarms(self) -> tuple[Change, ...]:

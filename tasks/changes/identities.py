@@ -5,34 +5,36 @@ from dataclasses import dataclass
 import msgspec
 import numpy as np
 
+from tablesurvey.tasks.visibility import Public
+
 
 @dataclass(frozen=True)
 class Identity:
     """A cluster of the recommended level."""
 
-    id: int  # from 1; kept across versions and never reused
-    name: str
-    colour: str  # "#rrggbb"
-    node: int  # its index in this version's hierarchy
+    id: Public[int]  # from 1; kept across versions and never reused
+    name: Public[str]
+    colour: Public[str]  # "#rrggbb"
+    node: Public[int]  # its index in this version's hierarchy
     # The share of all rows that are here and that the baseline's model gives to each of its ids.
-    sources: tuple[tuple[int, float], ...] = ()
+    sources: Public[tuple[tuple[int, float], ...]] = ()
 
 
 @dataclass(frozen=True)
 class NodeLabel:
     """How to show any node: "2" for a cluster, "2a" for a part of it, "1+3" for a union."""
 
-    label: str
-    colour: str
+    label: Public[str]
+    colour: Public[str]
 
 
 @dataclass(frozen=True)
 class Identities:
-    clusters: tuple[Identity, ...]  # in the order of `Hierarchy.clusters`
-    nodes: tuple[NodeLabel, ...]  # in the order of `Hierarchy.nodes`
-    leaf_ids: tuple[int, ...]
-    next_id: int  # the lowest id that no version has used
-    lineage: str  # shared by the versions whose ids mean the same
+    clusters: Public[tuple[Identity, ...]]  # in the order of `Hierarchy.clusters`
+    nodes: Public[tuple[NodeLabel, ...]]  # in the order of `Hierarchy.nodes`
+    leaf_ids: Public[tuple[int, ...]]
+    next_id: Public[int]  # the lowest id that no version has used
+    lineage: Public[str]  # shared by the versions whose ids mean the same
 
     def ids(self, leaves: np.ndarray) -> np.ndarray:
         """The cluster id of each leaf, and -1 for the leaf -1."""

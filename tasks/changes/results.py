@@ -4,30 +4,31 @@ Counts are sums of weights. Where only the new rows of a table are judged, they 
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 from tablesurvey.tasks.changes.digest import ClusterSize, Storage
 from tablesurvey.tasks.changes.entries import Change, ClusterMove
 from tablesurvey.tasks.rules import Rule
+from tablesurvey.tasks.visibility import Public, Withheld
 
 
 @dataclass(frozen=True)
 class Move:
     """The rows that have some value, or lack one, before and after."""
 
-    value: str
-    n_before: float
-    n_after: float
-    share_before: float
-    share_after: float
+    value: Public[str]
+    n_before: Public[float]
+    n_after: Public[float]
+    share_before: Public[float]
+    share_after: Public[float]
 
 
 @dataclass(frozen=True)
 class Spread:
     """The 5th, 25th, 50th, 75th and 95th percentiles. Dates are seconds since 1970."""
 
-    quantiles: tuple[float, ...]
-    n_rows: float
+    quantiles: Public[tuple[float, ...]]
+    n_rows: Public[float]
 
     @property
     def median(self) -> float:
@@ -38,19 +39,19 @@ class Spread:
 class Drift:
     """One ordered column, before and after."""
 
-    name: str
-    storage: Storage
-    before: Spread
-    after: Spread
+    name: Public[str]
+    storage: Public[Storage]
+    before: Public[Spread]
+    after: Public[Spread]
 
 
 @dataclass(frozen=True)
 class Where:
     """The rows in which a column has one of some values."""
 
-    name: str
-    values: tuple[str, ...]
-    counts: tuple[float, ...]  # the rows that now have each
+    name: Public[str]
+    values: Public[tuple[str, ...]]
+    counts: Public[tuple[float, ...]]  # the rows that now have each
 
 
 @dataclass(frozen=True)
@@ -85,8 +86,8 @@ class Swapped(Change):
 @dataclass(frozen=True)
 class Retyped(Change):
     kind = "type_change"
-    before: Storage
-    after: Storage
+    before: Public[Storage]
+    after: Public[Storage]
 
 
 @dataclass(frozen=True)
@@ -94,20 +95,21 @@ class UnitChange(Change):
     """new = factor × old + offset, in one column or several."""
 
     kind = "unit_change"
-    factor: float
-    offset: float
-    units: tuple[str, str] | None  # a pair of units that convert so, from and to
-    exact: bool  # a known conversion or the very same rows, rather than a fit
-    drifts: tuple[Drift, ...]
-    old_name: str | None = None  # if the column was renamed too
-    share: float = 1.0  # of the values, those in the new unit
-    where: Where | None = None
+    factor: Public[float]
+    offset: Public[float]
+    units: Public[tuple[str, str] | None]  # a pair of units that convert so, from and to
+    exact: Public[bool]  # a known conversion or the very same rows, rather than a fit
+    drifts: Public[tuple[Drift, ...]]
+    old_name: Public[str | None] = None  # if the column was renamed too
+    share: Public[float] = 1.0  # of the values, those in the new unit
+    where: Public[Where | None] = None
 
 
 @dataclass(frozen=True)
 class Recoded(Change):
     kind = "recoded_category"
-    pairs: tuple[tuple[Move, Move], ...]  # the value that lost rows, and the one that gained them
+    # The value that lost rows, and the one that gained them.
+    pairs: Public[tuple[tuple[Move, Move], ...]]
 
 
 @dataclass(frozen=True)
@@ -115,9 +117,9 @@ class Restyled(Change):
     """Strings too varied to follow one by one are all written another way."""
 
     kind = "format_change"
-    how: Literal["upper", "lower", "mixed", "padded", "shorter", "longer"]
-    length_before: float
-    length_after: float
+    how: Public[Literal["upper", "lower", "mixed", "padded", "shorter", "longer"]]
+    length_before: Public[float]
+    length_after: Public[float]
 
 
 @dataclass(frozen=True)
@@ -125,11 +127,11 @@ class Gaps(Change):
     """Columns are missing more often, or less. Each move's `value` is a column's name."""
 
     kind = "missing_values"
-    moves: tuple[Move, ...]
-    where: Where | None = None  # the rows to which a rise is confined
-    inside: Move | None = None  # the first column's gaps within those rows
-    outside: Move | None = None  # and in all others
-    rule: Rule | None = None  # for the rows with gaps, where no one value marks them
+    moves: Public[tuple[Move, ...]]
+    where: Public[Where | None] = None  # the rows to which a rise is confined
+    inside: Public[Move | None] = None  # the first column's gaps within those rows
+    outside: Public[Move | None] = None  # and in all others
+    rule: Public[Rule | None] = None  # for the rows with gaps, where no one value marks them
 
 
 @dataclass(frozen=True)
@@ -137,17 +139,17 @@ class Placeholder(Change):
     """One value has taken the place of others, or of gaps."""
 
     kind = "placeholder"
-    move: Move
-    was_missing: bool
+    move: Public[Move]
+    was_missing: Public[bool]
 
 
 @dataclass(frozen=True)
 class OutOfRange(Change):
     kind = "out_of_range"
-    drift: Drift
-    n_rows: float
-    share: float
-    typical: float | None  # the median of the far values
+    drift: Public[Drift]
+    n_rows: Public[float]
+    share: Public[float]
+    typical: Annotated[float | None, Withheld()]  # the median of the far values
 
 
 @dataclass(frozen=True)
@@ -155,12 +157,13 @@ class Repeated(Change):
     """Rows were loaded more than once. They are counted without weights."""
 
     kind = "duplicate_rows"
-    n_before: int
-    n_rows: int
-    share: float
-    keys_differ: bool  # the copies have identifiers of their own
-    run: tuple[int, int] | None  # the first and last row of the copies, from 0, if in one block
-    rule: Rule | None = None
+    n_before: Public[int]
+    n_rows: Public[int]
+    share: Public[float]
+    keys_differ: Public[bool]  # the copies have identifiers of their own
+    # The first and last row of the copies, from 0, if in one block.
+    run: Public[tuple[int, int] | None]
+    rule: Public[Rule | None] = None
 
 
 @dataclass(frozen=True)
@@ -168,23 +171,23 @@ class Grew(Change):
     """The old rows are still there, so only the new ones were judged."""
 
     kind = "new_rows"
-    n_added: int
-    n_dropped: int
-    n_judged: int
-    exact: bool  # otherwise `n_added` and `n_dropped` are estimates
+    n_added: Public[int]
+    n_dropped: Public[int]
+    n_judged: Public[int]
+    exact: Public[bool]  # otherwise `n_added` and `n_dropped` are estimates
 
 
 @dataclass(frozen=True)
 class RowCount(Change):
     kind = "row_count"
-    n_before: int
-    n_rows: int
+    n_before: Public[int]
+    n_rows: Public[int]
 
 
 @dataclass(frozen=True)
 class TimeMoved(Change):
     kind = "time_moved"
-    drifts: tuple[Drift, ...]
+    drifts: Public[tuple[Drift, ...]]
 
 
 @dataclass(frozen=True)
@@ -192,9 +195,9 @@ class Shift(Change):
     """A column's distribution moved, with those of the columns related to it."""
 
     kind = "distribution_shift"
-    drifts: tuple[Drift, ...]  # the largest shift first
-    distance: float  # of the first: the widest gap between its two cumulative shares
-    factor: float | None  # if the shift is no more than a rescaling
+    drifts: Public[tuple[Drift, ...]]  # the largest shift first
+    distance: Public[float]  # of the first: the widest gap between its two cumulative shares
+    factor: Public[float | None]  # if the shift is no more than a rescaling
 
 
 @dataclass(frozen=True)
@@ -202,7 +205,7 @@ class Shares(Change):
     """A column's categories came, went or changed in share."""
 
     kind = "category_shift"
-    moves: tuple[Move, ...]  # the largest first
+    moves: Public[tuple[Move, ...]]  # the largest first
 
 
 @dataclass(frozen=True)
@@ -210,16 +213,16 @@ class Mix(Change):
     """Groups of rows changed in share, and within them the `explained` columns did not move."""
 
     kind = "mix_shift"
-    by: str | None  # the column whose values are the groups; None for the clusters
-    moves: tuple[Move, ...]
-    explained: tuple[str, ...]
-    clusters: tuple[ClusterMove, ...] = ()  # those that grew or shrank with it
+    by: Public[str | None]  # the column whose values are the groups; None for the clusters
+    moves: Public[tuple[Move, ...]]
+    explained: Public[tuple[str, ...]]
+    clusters: Public[tuple[ClusterMove, ...]] = ()  # those that grew or shrank with it
 
 
 @dataclass(frozen=True)
 class Resized(Change):
     kind = "cluster_size"
-    clusters: tuple[ClusterMove, ...]
+    clusters: Public[tuple[ClusterMove, ...]]
 
 
 @dataclass(frozen=True)
@@ -227,11 +230,11 @@ class Appeared(Change):
     """Rows unlike the old ones. Its `variables` are those of the rule, then the `explained`."""
 
     kind = "new_group"
-    clusters: tuple[ClusterMove, ...]  # those that the rows form, if any
-    n_misfits: float  # rows that fit no old cluster
-    misfit_share: float
-    rule: Rule | None  # for those rows
-    explained: tuple[str, ...] = ()  # columns that shifted only through them
+    clusters: Public[tuple[ClusterMove, ...]]  # those that the rows form, if any
+    n_misfits: Public[float]  # rows that fit no old cluster
+    misfit_share: Public[float]
+    rule: Public[Rule | None]  # for those rows
+    explained: Public[tuple[str, ...]] = ()  # columns that shifted only through them
 
 
 @dataclass(frozen=True)
@@ -239,7 +242,7 @@ class Vanished(Change):
     """Its `variables` shifted only through the loss of these clusters."""
 
     kind = "cluster_vanished"
-    clusters: tuple[ClusterMove, ...]
+    clusters: Public[tuple[ClusterMove, ...]]
 
 
 @dataclass(frozen=True)
@@ -247,5 +250,7 @@ class Regrouped(Change):
     """The same kinds of rows are there, cut into clusters another way."""
 
     kind = "clusters_regrouped"
-    splits: tuple[tuple[ClusterSize, ClusterSize], ...]  # a new cluster, and the one it left
-    merges: tuple[tuple[ClusterSize, ClusterSize], ...]  # an old cluster, and the one it joined
+    # A new cluster, and the one it left.
+    splits: Public[tuple[tuple[ClusterSize, ClusterSize], ...]]
+    # An old cluster, and the one it joined.
+    merges: Public[tuple[tuple[ClusterSize, ClusterSize], ...]]

@@ -1,11 +1,12 @@
 """The clusters of one variant: their tree, the evidence for them, and the rows in them."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 
 from tablesurvey.tasks.clusters.model import ClusterModel
+from tablesurvey.tasks.visibility import Public, Withheld
 
 Verdict = Literal["clear", "weak", "none"]
 
@@ -14,10 +15,10 @@ Verdict = Literal["clear", "weak", "none"]
 class Node:
     """A leaf, or the union of two nodes."""
 
-    index: int  # its place in `Hierarchy.nodes`; leaf i is node i
-    leaves: tuple[int, ...]
-    parent: int | None  # None for the root
-    height: float  # 0 for a leaf and 1 for the root; a parent is above its children
+    index: Public[int]  # its place in `Hierarchy.nodes`; leaf i is node i
+    leaves: Public[tuple[int, ...]]
+    parent: Public[int | None]  # None for the root
+    height: Public[float]  # 0 for a leaf and 1 for the root; a parent is above its children
 
 
 Level = tuple[Node, ...]
@@ -27,9 +28,9 @@ Level = tuple[Node, ...]
 class Hierarchy:
     """A binary tree whose leaves partition the rows, and the cuts of it worth reading."""
 
-    nodes: tuple[Node, ...]  # leaves first, children before parents, the root last
-    levels: tuple[Level, ...]  # coarse to fine, each largest first; the last is the leaves
-    recommended: int  # a place in `levels`
+    nodes: Public[tuple[Node, ...]]  # leaves first, children before parents, the root last
+    levels: Public[tuple[Level, ...]]  # coarse to fine, each largest first; the last is the leaves
+    recommended: Public[int]  # a place in `levels`
 
     @property
     def n_leaves(self) -> int:
@@ -53,23 +54,24 @@ class Hierarchy:
 
 @dataclass(frozen=True)
 class Clustering:
-    verdict: Verdict  # under "none" the clusters are segments: slices of a continuum
-    hierarchy: Hierarchy
-    model: ClusterModel
-    leaves: np.ndarray  # int16, for every row of the sample; -1 with nothing to cluster on
+    verdict: Public[Verdict]  # under "none" the clusters are segments: slices of a continuum
+    hierarchy: Public[Hierarchy]
+    model: Annotated[ClusterModel, Withheld()]
+    # Int16, for every row of the sample; -1 with nothing to cluster on.
+    leaves: Annotated[np.ndarray, Withheld(np.empty(0, np.int16))]
     # For each recommended cluster, how far the density falls on the way to its closest
     # neighbour: 1 is an empty gap, and 0 is no valley, as around a segment or a slice of a cluster.
-    separation: tuple[float, ...]
-    n_clusters: int | None = None  # the number that the user asked for
+    separation: Public[tuple[float, ...]]
+    n_clusters: Public[int | None] = None  # the number that the user asked for
 
 
 @dataclass(frozen=True)
 class Stability:
     """How well the clusters come back when they are sought again in resampled rows."""
 
-    by_node: tuple[float, ...]  # for each node, the mean Jaccard index with its best match
-    agreement: float  # mean adjusted Rand index of the recommended level with its repeats
-    n_resamples: int
+    by_node: Public[tuple[float, ...]]  # for each node, the mean Jaccard index with its best match
+    agreement: Public[float]  # mean adjusted Rand index of the recommended level with its repeats
+    n_resamples: Public[int]
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,9 @@ class TypicalRow:
 
 @dataclass(frozen=True)
 class Labels:
-    leaves: np.ndarray  # int16, for every row of the table; -1 with nothing to cluster on
-    n_unusual: int  # rows that fit no cluster; they still carry the nearest leaf
-    unusual: tuple[UnusualRow, ...]  # the farthest of them, farthest first
-    typical: tuple[TypicalRow, ...]  # a few for each recommended cluster, most central first
+    # Int16, for every row of the table; -1 with nothing to cluster on.
+    leaves: Annotated[np.ndarray, Withheld(np.empty(0, np.int16))]
+    n_unusual: Public[int]  # rows that fit no cluster; they still carry the nearest leaf
+    unusual: Annotated[tuple[UnusualRow, ...], Withheld(())]  # the farthest of them, farthest first
+    # A few for each recommended cluster, most central first.
+    typical: Annotated[tuple[TypicalRow, ...], Withheld(())]

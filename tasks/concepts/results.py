@@ -1,7 +1,9 @@
 """What concept description finds. Every count is a sum of row weights."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
+
+from tablesurvey.tasks.visibility import Public, Withheld
 
 # A value at some level of a hierarchy, as it is shown. None stands for missing.
 Concept = str | None
@@ -37,17 +39,18 @@ def speaks_for_itself(concept: str) -> bool:
 class Axis:
     """An attribute at one level of its hierarchy."""
 
-    attribute: str  # the column that the hierarchy starts from
-    level: str
-    heading: str  # the level's name where that is a name of its own, else the column's
+    attribute: Public[str]  # the column that the hierarchy starts from
+    level: Public[str]
+    heading: Public[str]  # the level's name where that is a name of its own, else the column's
 
 
 @dataclass(frozen=True)
 class GeneralTuple:
-    concepts: tuple[Concept, ...]  # one an axis
-    ranks: tuple[int, ...]  # each concept's place in the order of its level
-    counts: tuple[float, ...]  # one a class
-    aggregates: tuple[tuple[float | None, ...], ...] = ()  # [aggregate][class]
+    concepts: Public[tuple[Concept, ...]]  # one an axis
+    ranks: Public[tuple[int, ...]]  # each concept's place in the order of its level
+    counts: Public[tuple[float, ...]]  # one a class
+    # [aggregate][class].
+    aggregates: Annotated[tuple[tuple[float | None, ...], ...], Withheld(())] = ()
 
     @property
     def count(self) -> float:
@@ -58,10 +61,10 @@ class GeneralTuple:
 class Relation:
     """Generalised tuples with their count in each class. Classes are known by their index."""
 
-    axes: tuple[Axis, ...]
-    tuples: tuple[GeneralTuple, ...]  # in the order of their concepts
-    totals: tuple[float, ...]  # one a class
-    aggregates: tuple[str, ...] = ()  # such as "mean:Sales"
+    axes: Public[tuple[Axis, ...]]
+    tuples: Public[tuple[GeneralTuple, ...]]  # in the order of their concepts
+    totals: Public[tuple[float, ...]]  # one a class
+    aggregates: Annotated[tuple[str, ...], Withheld(())] = ()  # such as "mean:Sales"
 
     def concepts(self, axis: int) -> list[Concept]:
         """Those of one axis, in their order."""
@@ -125,39 +128,40 @@ class Crosstab:
 class LevelRelevance:
     """How well one level of an attribute tells the classes apart."""
 
-    axis: Axis
-    n_values: int
-    candidate: bool  # the level within U, on which the attribute is ranked
-    information_gain: float
-    gain_ratio: float
-    gini: float
-    chi_square: float
-    uncertainty: float
+    axis: Public[Axis]
+    n_values: Public[int]
+    candidate: Public[bool]  # the level within U, on which the attribute is ranked
+    information_gain: Public[float]
+    gain_ratio: Public[float]
+    gini: Public[float]
+    chi_square: Public[float]
+    uncertainty: Public[float]
 
 
 @dataclass(frozen=True)
 class Fate:
     """What induction did with an attribute, and why."""
 
-    attribute: str
-    action: Literal["kept", "generalised", "removed"]
-    reason: Reason
-    n_values: int  # before
-    axis: Axis | None = None  # where it ended, unless it was removed
-    n_concepts: int = 0  # after
-    limit: float | None = None  # the threshold that the reason speaks of
-    other: str | None = None  # the attribute that expresses it
-    missed: tuple[str, ...] = ()  # values that the user's hierarchy does not place
+    attribute: Public[str]
+    action: Public[Literal["kept", "generalised", "removed"]]
+    reason: Public[Reason]
+    n_values: Public[int]  # before
+    axis: Public[Axis | None] = None  # where it ended, unless it was removed
+    n_concepts: Public[int] = 0  # after
+    limit: Public[float | None] = None  # the threshold that the reason speaks of
+    other: Public[str | None] = None  # the attribute that expresses it
+    # Values that the user's hierarchy does not place.
+    missed: Annotated[tuple[str, ...], Withheld(())] = ()
 
 
 @dataclass(frozen=True)
 class TreeNode:
     """A node of the ID3 tree: a leaf, or a split with one branch for each concept."""
 
-    counts: tuple[float, ...]  # one a class
-    split: Axis | None = None
-    gain: float = 0.0
-    branches: tuple[tuple[Concept, "TreeNode"], ...] = ()
+    counts: Public[tuple[float, ...]]  # one a class
+    split: Public[Axis | None] = None
+    gain: Public[float] = 0.0
+    branches: Public[tuple[tuple[Concept, "TreeNode"], ...]] = ()
 
     @property
     def majority(self) -> int:
@@ -166,18 +170,18 @@ class TreeNode:
 
 @dataclass(frozen=True)
 class Induction:
-    relation: Relation  # the prime relation
-    fates: tuple[Fate, ...]
-    relevance: tuple[LevelRelevance, ...]  # best attribute first, each from fine to coarse
+    relation: Public[Relation]  # the prime relation
+    fates: Public[tuple[Fate, ...]]
+    relevance: Public[tuple[LevelRelevance, ...]]  # best attribute first, each from fine to coarse
 
 
 @dataclass(frozen=True)
 class Concepts:
     """The survey's comparison of the target's classes, or else of the recommended clusters."""
 
-    names: tuple[str, ...]  # of the groups, by index
-    induction: Induction
-    crosstabs: tuple[Relation, ...]  # the main attribute at each level, coarse to fine
-    tree: TreeNode
-    sampled: bool  # relevance and the choice of levels rest on the sample; counts never do
-    absent: tuple[str, ...]  # columns that the hierarchy file names and the table lacks
+    names: Public[tuple[str, ...]]  # of the groups, by index
+    induction: Public[Induction]
+    crosstabs: Public[tuple[Relation, ...]]  # the main attribute at each level, coarse to fine
+    tree: Public[TreeNode]
+    sampled: Public[bool]  # relevance and the choice of levels rest on the sample; counts never do
+    absent: Public[tuple[str, ...]]  # columns that the hierarchy file names and the table lacks

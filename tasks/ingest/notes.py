@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Annotated, Literal
+
+from tablesurvey.tasks.visibility import Public, Withheld
 
 NoteKind = Literal[
     # The source. `count` is files, sheets or rows.
@@ -55,11 +57,12 @@ MAX_EXAMPLE_LENGTH = 60
 
 @dataclass(frozen=True)
 class ReadNote:
-    kind: NoteKind
-    count: int = 0
-    detail: str = ""  # what was chosen; never the content of a row
-    columns: tuple[str, ...] = ()
-    examples: tuple[str, ...] = ()  # text from the file, which a private survey must leave out
+    kind: Public[NoteKind]
+    count: Public[int] = 0
+    detail: Public[str] = ""  # what was chosen; never the content of a row
+    columns: Public[tuple[str, ...]] = ()
+    # Text from the file, which a private survey must leave out.
+    examples: Annotated[tuple[str, ...], Withheld(())] = ()
 
 
 def shorten(texts: Iterable[str]) -> tuple[str, ...]:

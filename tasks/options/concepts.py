@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from tablesurvey.tasks.outcomes import InputError
+from tablesurvey.tasks.visibility import Public
 
 RelevanceMeasure = Literal["information_gain", "gain_ratio", "gini", "chi_square", "uncertainty"]
 
@@ -18,37 +19,37 @@ class ConceptOptions:
         },
     )
     # The top of the textbook's range of 2 to 8, which leaves room for any 3-4-5 partition.
-    attribute_threshold: int = field(
+    attribute_threshold: Public[int] = field(
         default=8,
         metadata={"description": "T: the most values that an attribute may keep."},
     )
-    attribute_thresholds: dict[str, int] = field(
+    attribute_thresholds: Public[dict[str, int]] = field(
         default_factory=dict,
         metadata={"description": "T for one attribute.", "metavar": "COL=N"},
     )
     # The months of a year are still told apart.
-    analytical_threshold: int = field(
+    analytical_threshold: Public[int] = field(
         default=12,
         metadata={"description": "U: the most values an attribute has when its relevance counts."},
     )
-    analytical_thresholds: dict[str, int] = field(
+    analytical_thresholds: Public[dict[str, int]] = field(
         default_factory=dict,
         metadata={"description": "U for one attribute.", "metavar": "COL=N"},
     )
-    relevance_threshold: float | None = field(
+    relevance_threshold: Public[float | None] = field(
         default=None,
         metadata={"description": "R: attributes whose relevance is below it are removed."},
     )
-    relevance_measure: RelevanceMeasure = field(
+    relevance_measure: Public[RelevanceMeasure] = field(
         default="information_gain",
         metadata={"description": "The measure that ranks attributes, and that R applies to."},
     )
     # A table that fits on one screen.
-    relation_threshold: int = field(
+    relation_threshold: Public[int] = field(
         default=20,
         metadata={"description": "The most tuples that a generalised relation may have."},
     )
-    aggregates: tuple[str, ...] = field(
+    aggregates: Public[tuple[str, ...]] = field(
         default=(),
         metadata={
             "description": "Figures beside each count, as sum:COLUMN or mean:COLUMN.",

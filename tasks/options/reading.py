@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from tablesurvey.tasks.outcomes import InputError, unknown
+from tablesurvey.tasks.visibility import Public
 
 TYPES = ("number", "category", "boolean", "datetime", "text", "identifier")
 
@@ -16,7 +17,7 @@ def _about(description: str) -> dict[str, str]:
 class ReadOptions:
     """How to read a source. Whatever is left unset is decided from all the values."""
 
-    types: dict[str, str] = field(
+    types: Public[dict[str, str]] = field(
         default_factory=dict,
         metadata=_about(
             "A column's kind: number, category, boolean, datetime, text or identifier. "
@@ -30,38 +31,40 @@ class ReadOptions:
         default=(),
         metadata=_about("A value to keep although it looks missing, as VALUE or COLUMN=VALUE."),
     )
-    date_order: Literal["day", "month", "year"] | None = field(
+    date_order: Public[Literal["day", "month", "year"] | None] = field(
         default=None, metadata=_about("What comes first in a date such as 01/02/03.")
     )
-    decimal: Literal["point", "comma"] | None = field(
+    decimal: Public[Literal["point", "comma"] | None] = field(
         default=None, metadata=_about("The decimal mark in numbers written as text.")
     )
-    separator: str | None = field(
+    separator: Public[str | None] = field(
         default=None, metadata=_about("The character between fields, or tab, or space.")
     )
-    encoding: str | None = field(
+    encoding: Public[str | None] = field(
         default=None, metadata=_about("The encoding of a text file, such as cp1252.")
     )
-    skip_rows: int | None = field(
+    skip_rows: Public[int | None] = field(
         default=None, metadata=_about("How many rows, blank ones too, stand above the header.")
     )
-    header_rows: int | None = field(
+    header_rows: Public[int | None] = field(
         default=None, metadata=_about("How many rows hold the column names; 0 for none.")
     )
-    footer_rows: int | None = field(
+    footer_rows: Public[int | None] = field(
         default=None, metadata=_about("How many filled rows at the end are totals or notes.")
     )
-    long_rows: Literal["keep", "drop"] | None = field(
+    long_rows: Public[Literal["keep", "drop"] | None] = field(
         default=None, metadata=_about("What to do with rows that have more fields than the header.")
     )
-    sheet: str | None = field(default=None, metadata=_about("The sheet of a workbook to read."))
-    table: str | None = field(
+    sheet: Public[str | None] = field(
+        default=None, metadata=_about("The sheet of a workbook to read.")
+    )
+    table: Public[str | None] = field(
         default=None, metadata=_about("The table of a database, or the key of a JSON file's rows.")
     )
     query: str | None = field(
         default=None, metadata=_about("A SELECT statement to run, read-only, on a database.")
     )
-    newest: bool = field(
+    newest: Public[bool] = field(
         default=False, metadata=_about("Read only the newest file of a folder or glob.")
     )
 

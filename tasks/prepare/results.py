@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from tablesurvey.tasks.prepare.encoder import Encoder
+from tablesurvey.tasks.visibility import Public
 
 Reason = Literal[
     # Why a column is left out.
@@ -31,11 +32,13 @@ Reason = Literal[
 class Choice:
     """What became of one column."""
 
-    name: str
-    transform: str | None  # a recipe's name, "asinh" or "indicators"; None for a column left out
-    weight: float  # 1 is a full column, 0 one left out
-    reason: Reason
-    copies: tuple[str, ...] = ()  # columns that say nearly the same, and share one weight with it
+    name: Public[str]
+    # A recipe's name, "asinh" or "indicators"; None for a column left out.
+    transform: Public[str | None]
+    weight: Public[float]  # 1 is a full column, 0 one left out
+    reason: Public[Reason]
+    # Columns that say nearly the same, and share one weight with it.
+    copies: Public[tuple[str, ...]] = ()
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,9 @@ from tablesurvey.tasks.changes.results import (
     Where,
 )
 from tablesurvey.tasks.privacy.groups import screen_rule
-from tablesurvey.tasks.privacy.policy import WITHHELD, Policy
+from tablesurvey.tasks.privacy.policy import Policy
 from tablesurvey.tasks.rules import MIN_GROUP, Rule
+from tablesurvey.tasks.visibility import WITHHELD
 
 # The outermost quantiles of a spread have one row in this many beyond them.
 TAIL = 20

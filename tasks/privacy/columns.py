@@ -4,7 +4,7 @@ import re
 from dataclasses import astuple, replace
 
 from tablesurvey.tasks.ingest import ReadNote
-from tablesurvey.tasks.privacy.policy import WITHHELD, Policy
+from tablesurvey.tasks.privacy.policy import Policy
 from tablesurvey.tasks.profile.alerts.results import Alert, Case
 from tablesurvey.tasks.profile.results import (
     ColumnProfile,
@@ -14,6 +14,7 @@ from tablesurvey.tasks.profile.results import (
     Profile,
 )
 from tablesurvey.tasks.rules import MIN_GROUP
+from tablesurvey.tasks.visibility import WITHHELD
 
 # A shape with any other character has copied it from a value.
 _BARE_SHAPE = re.compile(r"[Aa9 !-/:-@\[-`{-~]*")

@@ -15,7 +15,6 @@ from tablesurvey.tasks.table import Table
 
 Count = TypeVar("Count", int, float)
 
-WITHHELD = "(withheld)"
 TOO_SMALL = Skipped(f"The comparison is withheld: its groups have fewer than {MIN_GROUP} rows.")
 
 

@@ -4,18 +4,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from tablesurvey.tasks.findings import Findings, Heading
+from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.outcomes import InputError, Skipped
 from tablesurvey.tasks.privacy import groups
-from tablesurvey.tasks.privacy.allowed import SETTINGS, rebuild
+from tablesurvey.tasks.privacy.allowed import keep_public
 from tablesurvey.tasks.privacy.changes import screen_changes
 from tablesurvey.tasks.privacy.columns import screen_alert, screen_note, screen_profile
 from tablesurvey.tasks.privacy.concepts import screen_concepts
 from tablesurvey.tasks.privacy.maps import screen_variants, screen_view
-from tablesurvey.tasks.privacy.policy import WITHHELD, Policy, make_policy
+from tablesurvey.tasks.privacy.policy import Policy, make_policy
 from tablesurvey.tasks.rules import MIN_GROUP, Bins, GroupDescription, bin_columns
 from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.table import Table
+from tablesurvey.tasks.visibility import WITHHELD
 
 T = TypeVar("T")
 
@@ -30,7 +31,7 @@ def screen_findings(
     names = _group_names(findings, cluster_names)
     screened = replace(
         found,
-        heading=_heading(found.heading),
+        heading=replace(found.heading, where=found.heading.where and WITHHELD),
         notes=tuple(screen_note(note) for note in found.notes),
         profile=screen_profile(found.profile, policy),
         alerts=tuple(screen_alert(alert, policy) for alert in found.alerts),
@@ -40,14 +41,14 @@ def screen_findings(
         changes=_if_run(screen_changes, found.changes, cluster_names, policy),
         private=True,
     )
-    return rebuild(screened)
+    return keep_public(screened)
 
 
 def screen_contrast(group: GroupDescription, table: Table, sample: Sample) -> GroupDescription:
     if not groups.is_large(group) or group.rule.n_intruding + group.rule.n_excluded < MIN_GROUP:
         raise InputError(f"A private survey contrasts no group of fewer than {MIN_GROUP} rows.")
     policy = make_policy(table, sample, bin_columns(sample, private=True))
-    return rebuild(groups.screen_group(group, policy))
+    return keep_public(groups.screen_group(group, policy))
 
 
 def _if_run(screen: Callable[..., T], *arguments: Any) -> T | Skipped:
@@ -82,11 +83,3 @@ def _group_names(findings: Findings, cluster_names: dict[int, str]) -> list[str 
         return [group.name if groups.is_large(group) else None for group in findings.classes.groups]
     clusters = () if isinstance(findings.identities, Skipped) else findings.identities.clusters
     return [cluster_names.get(cluster.id) for cluster in clusters]
-
-
-def _heading(heading: Heading) -> Heading:
-    """A filter, a query or a path is the user's own text, but may well name a person."""
-    settings = tuple(
-        (key, value if key in SETTINGS else WITHHELD) for key, value in heading.settings
-    )
-    return replace(heading, where=heading.where and WITHHELD, settings=settings)

@@ -6,11 +6,12 @@ No float here is NaN or infinite. A field that can give away a cell is optional 
 
 from dataclasses import dataclass
 from datetime import date, datetime, time
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 
 from tablesurvey.tasks.table import Kind
+from tablesurvey.tasks.visibility import Public, Withheld
 
 Moment = date | datetime | time
 Value = bool | int | float | str | Moment
@@ -22,8 +23,8 @@ N_TOP = 10
 
 @dataclass(frozen=True)
 class ValueCount:
-    value: Value  # a nested value is written out as text
-    n_rows: float
+    value: Public[Value]  # a nested value is written out as text
+    n_rows: Public[float]
 
 
 @dataclass(frozen=True)
@@ -33,19 +34,19 @@ class Histogram:
     Edges are round numbers. Values far from the bulk are counted beside the bars, not in them.
     """
 
-    edges: tuple[float, ...]
-    counts: tuple[float, ...]
-    n_below: float
-    n_above: float
+    edges: Public[tuple[float, ...]]
+    counts: Public[tuple[float, ...]]
+    n_below: Public[float]
+    n_above: Public[float]
 
 
 @dataclass(frozen=True)
 class Quantiles:
-    p05: float
-    p25: float
-    median: float
-    p75: float
-    p95: float
+    p05: Public[float]
+    p25: Public[float]
+    median: Public[float]
+    p75: Public[float]
+    p95: Public[float]
 
 
 @dataclass(frozen=True)
@@ -71,13 +72,13 @@ class Outliers:
 class NumberSummary:
     """Of the finite values. Infinities are counted in `ColumnProfile.n_infinite`."""
 
-    std: float | None  # None for one row
-    skewness: float | None  # None for one value
-    quantiles: Quantiles | None
-    n_zero: float
-    n_negative: float
-    heaps: tuple[Heap, ...] = ()
-    outliers: tuple[Outliers, ...] = ()
+    std: Annotated[float | None, Withheld()]  # None for one row
+    skewness: Annotated[float | None, Withheld()]  # None for one value
+    quantiles: Public[Quantiles | None]
+    n_zero: Public[float]
+    n_negative: Public[float]
+    heaps: Annotated[tuple[Heap, ...], Withheld(())] = ()
+    outliers: Annotated[tuple[Outliers, ...], Withheld(())] = ()
 
 
 @dataclass(frozen=True)
@@ -89,12 +90,12 @@ class Gap:
 
 @dataclass(frozen=True)
 class DateSummary:
-    median: Moment | None
-    span_seconds: float
-    step_seconds: float | None  # the median distance between neighbouring distinct values
-    regular: bool  # nearly all of those distances are one step
-    n_gaps: int
-    gaps: tuple[Gap, ...] = ()  # the longest few, longest first
+    median: Public[Moment | None]
+    span_seconds: Annotated[float, Withheld(0)]
+    step_seconds: Public[float | None]  # the median distance between neighbouring distinct values
+    regular: Public[bool]  # nearly all of those distances are one step
+    n_gaps: Public[int]
+    gaps: Annotated[tuple[Gap, ...], Withheld(())] = ()  # the longest few, longest first
 
 
 @dataclass(frozen=True)
@@ -108,27 +109,28 @@ class Lengths:
 
 @dataclass(frozen=True)
 class Pattern:
-    shape: str  # `A` a capital, `a` a run of small letters, `9` a digit: `AA-999`, `Aa Aa`
-    n_rows: float
+    shape: Public[str]  # `A` a capital, `a` a run of small letters, `9` a digit: `AA-999`, `Aa Aa`
+    n_rows: Public[float]
 
 
 @dataclass(frozen=True)
 class ColumnProfile:
-    name: str
-    kind: Kind
-    n_present: float
-    n_missing: float
-    n_distinct: int  # missing is not a value
-    n_infinite: float = 0
-    minimum: float | Moment | None = None  # of a number's finite values, or of a datetime
-    maximum: float | Moment | None = None
-    mean: float | None = None  # numbers only
-    top: tuple[ValueCount, ...] = ()  # the commonest finite values, commonest first
-    histogram: Histogram | None = None  # numbers and datetimes
-    numbers: NumberSummary | None = None
-    dates: DateSummary | None = None
-    lengths: Lengths | None = None
-    patterns: tuple[Pattern, ...] = ()  # the commonest shapes of strings
+    name: Public[str]
+    kind: Public[Kind]
+    n_present: Public[float]
+    n_missing: Public[float]
+    n_distinct: Public[int]  # missing is not a value
+    n_infinite: Public[float] = 0
+    # Of a number's finite values, or of a datetime.
+    minimum: Annotated[float | Moment | None, Withheld()] = None
+    maximum: Annotated[float | Moment | None, Withheld()] = None
+    mean: Annotated[float | None, Withheld()] = None  # numbers only
+    top: Public[tuple[ValueCount, ...]] = ()  # the commonest finite values, commonest first
+    histogram: Public[Histogram | None] = None  # numbers and datetimes
+    numbers: Public[NumberSummary | None] = None
+    dates: Public[DateSummary | None] = None
+    lengths: Annotated[Lengths | None, Withheld()] = None
+    patterns: Public[tuple[Pattern, ...]] = ()  # the commonest shapes of strings
 
     @property
     def n_rows(self) -> float:
@@ -141,8 +143,8 @@ class ColumnProfile:
 
 @dataclass(frozen=True)
 class Profile:
-    n_rows: float  # the sum of the weights, if there are any
-    columns: tuple[ColumnProfile, ...]  # as in the table; the weight's own is not weighted
+    n_rows: Public[float]  # the sum of the weights, if there are any
+    columns: Public[tuple[ColumnProfile, ...]]  # as in the table; the weight's own is not weighted
 
     def column(self, name: str) -> ColumnProfile:
         return next(column for column in self.columns if column.name == name)
@@ -150,23 +152,24 @@ class Profile:
 
 @dataclass(frozen=True)
 class Association:
-    variables: tuple[str, str]
-    strength: float  # 0 to 1
-    measure: Measure
-    negative: bool  # one falls as the other rises; rank correlations only
+    variables: Public[tuple[str, str]]
+    strength: Public[float]  # 0 to 1
+    measure: Public[Measure]
+    negative: Public[bool]  # one falls as the other rises; rank correlations only
 
 
 @dataclass(frozen=True)
 class RelatedGroup:
-    variables: tuple[str, ...]  # in the table's order
-    strength: float  # the mean over their pairs
+    variables: Public[tuple[str, ...]]  # in the table's order
+    strength: Public[float]  # the mean over their pairs
 
 
 @dataclass(frozen=True)
 class Associations:
-    n_rows: int  # the sampled rows that were used
-    variables: tuple[str, ...]  # of `matrix`: the most associated, with related ones adjacent
-    matrix: np.ndarray  # strengths; 0 where a pair has too few rows to tell
-    pairs: tuple[Association, ...]  # each variable's closest few partners, strongest first
-    groups: tuple[RelatedGroup, ...]  # largest first
-    redundant: tuple[RelatedGroup, ...]  # so close that one member can stand for the others
+    n_rows: Public[int]  # the sampled rows that were used
+    # Of `matrix`: the most associated, with related ones adjacent.
+    variables: Public[tuple[str, ...]]
+    matrix: Public[np.ndarray]  # strengths; 0 where a pair has too few rows to tell
+    pairs: Public[tuple[Association, ...]]  # each variable's closest few partners, strongest first
+    groups: Public[tuple[RelatedGroup, ...]]  # largest first
+    redundant: Public[tuple[RelatedGroup, ...]]  # so close that one member can stand for the others

@@ -10,6 +10,7 @@ from tablesurvey.tasks.rules.bins import Value
 from tablesurvey.tasks.rules.keywords import KEYWORDS
 from tablesurvey.tasks.rules.rounding import Point
 from tablesurvey.tasks.table import Column
+from tablesurvey.tasks.visibility import Public
 
 # DuckDB reads 0.1 as a decimal, which becomes the nearest float only up to this many digits.
 MAX_DECIMAL_DIGITS = 15
@@ -22,11 +23,11 @@ class Range:
     If `negated`, it has both bounds and holds for the values outside them.
     """
 
-    column: Column
-    low: Point | None
-    high: Point | None
-    negated: bool = False
-    or_missing: bool = False
+    column: Public[Column]
+    low: Public[Point | None]
+    high: Public[Point | None]
+    negated: Public[bool] = False
+    or_missing: Public[bool] = False
 
     @property
     def includes_high(self) -> bool:
@@ -61,10 +62,10 @@ class Range:
 class OneOf:
     """One of the values or, if `negated`, any other value."""
 
-    column: Column
-    values: tuple[Value, ...]
-    negated: bool = False
-    or_missing: bool = False
+    column: Public[Column]
+    values: Public[tuple[Value, ...]]
+    negated: Public[bool] = False
+    or_missing: Public[bool] = False
 
     @property
     def sql(self) -> str:
@@ -84,8 +85,8 @@ class OneOf:
 class Missing:
     """The value is missing or, if `negated`, present."""
 
-    column: Column
-    negated: bool = False
+    column: Public[Column]
+    negated: Public[bool] = False
 
     @property
     def sql(self) -> str:

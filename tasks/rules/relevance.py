@@ -7,18 +7,19 @@ import numpy as np
 
 from tablesurvey.tasks.rules.bins import Bins
 from tablesurvey.tasks.rules.counts import Counts
+from tablesurvey.tasks.visibility import Public
 
 
 @dataclass(frozen=True)
 class Relevance:
-    variable: str
-    information_gain: float  # bits
-    gain_ratio: float
-    gini: float  # the reduction in Gini impurity
-    chi_square: float  # without Yates' correction
-    uncertainty: float  # the share of the groups' entropy that the variable removes
+    variable: Public[str]
+    information_gain: Public[float]  # bits
+    gain_ratio: Public[float]
+    gini: Public[float]  # the reduction in Gini impurity
+    chi_square: Public[float]  # without Yates' correction
+    uncertainty: Public[float]  # the share of the groups' entropy that the variable removes
     # `uncertainty` as it would hold on new rows. It is below 0 if the gain is mere chance.
-    beyond_chance: float
+    beyond_chance: Public[float]
 
 
 def entropy(counts: np.ndarray) -> float:

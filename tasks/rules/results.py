@@ -11,6 +11,7 @@ from tablesurvey.tasks.rules.conditions import Condition
 from tablesurvey.tasks.rules.relevance import Relevance
 from tablesurvey.tasks.rules.rounding import Point
 from tablesurvey.tasks.table import Column
+from tablesurvey.tasks.visibility import Public
 
 Measure = Literal["s1", "s2", "s3"]
 
@@ -25,11 +26,11 @@ class Rule:
     With no condition, the rule holds for every row: nothing sets the group apart.
     """
 
-    conditions: tuple[Condition, ...]
-    n_covered: float  # in the group, and the rule holds
-    n_intruding: float  # in the contrast, and the rule holds
-    n_missed: float  # in the group, and the rule fails
-    n_excluded: float  # in the contrast, and the rule fails
+    conditions: Public[tuple[Condition, ...]]
+    n_covered: Public[float]  # in the group, and the rule holds
+    n_intruding: Public[float]  # in the contrast, and the rule holds
+    n_missed: Public[float]  # in the group, and the rule fails
+    n_excluded: Public[float]  # in the contrast, and the rule fails
 
     @property
     def sql(self) -> str:
@@ -83,37 +84,37 @@ def share(part: float, whole: float) -> float:
 class Trait:
     """How one variable sets a group apart from its contrast."""
 
-    column: Column
-    kind: Literal["high", "low", "middle", "value", "missing", "present"]
+    column: Public[Column]
+    kind: Public[Literal["high", "low", "middle", "value", "missing", "present"]]
     # From 0 to 1: the most by which a range or a few values are commoner in the group.
-    separation: float
+    separation: Public[float]
     # For high, low and middle: medians in the sample, or None where they may not be shown.
-    median: Point | None = None
-    contrast_median: Point | None = None
+    median: Public[Point | None] = None
+    contrast_median: Public[Point | None] = None
     # For the other kinds: the share of rows that have `value`, lack a value or have one. A value
     # may mark the group by being rarer in it.
-    value: Value | None = None
-    share: float | None = None
-    contrast_share: float | None = None
+    value: Public[Value | None] = None
+    share: Public[float | None] = None
+    contrast_share: Public[float | None] = None
 
 
 @dataclass(frozen=True)
 class GroupDescription:
-    group: int  # a cluster's node index, or a class's place in `Classes.values`
-    value: Value | None  # of a class
-    name: str  # no other group of the same description has it
-    parts: tuple[int, ...]  # its leaves, or its class: the columns of `Distribution.counts`
-    n_rows: float  # weighted
-    n_records: int  # rows of the table, whatever their weights
-    share: float  # of the table
-    traits: tuple[Trait, ...]  # the strongest first
-    rule: Rule  # the best against the rest of the table
-    single_rules: tuple[Rule, ...] = ()  # the best with one variable each
-    characterising: Rule | None = None  # covers nearly all of the group, if `rule` does not
-    differentiating: Rule | None = None  # is nearly always right, if `rule` is not
-    parent: int | None = None  # the node it splits from, unless that is the whole table
-    siblings: tuple[int, ...] = ()  # the nodes of its level that share that parent
-    parent_rule: Rule | None = None  # the best against the parent's other rows
+    group: Public[int]  # a cluster's node index, or a class's place in `Classes.values`
+    value: Public[Value | None]  # of a class
+    name: Public[str]  # no other group of the same description has it
+    parts: Public[tuple[int, ...]]  # its leaves, or its class: the columns of `Distribution.counts`
+    n_rows: Public[float]  # weighted
+    n_records: Public[int]  # rows of the table, whatever their weights
+    share: Public[float]  # of the table
+    traits: Public[tuple[Trait, ...]]  # the strongest first
+    rule: Public[Rule]  # the best against the rest of the table
+    single_rules: Public[tuple[Rule, ...]] = ()  # the best with one variable each
+    characterising: Public[Rule | None] = None  # covers nearly all of the group, if `rule` does not
+    differentiating: Public[Rule | None] = None  # is nearly always right, if `rule` is not
+    parent: Public[int | None] = None  # the node it splits from, unless that is the whole table
+    siblings: Public[tuple[int, ...]] = ()  # the nodes of its level that share that parent
+    parent_rule: Public[Rule | None] = None  # the best against the parent's other rows
 
 
 @dataclass(frozen=True)
@@ -124,19 +125,20 @@ class Distribution:
     is a bar for each of `values` and one for all others. A last bar counts missing values.
     """
 
-    column: Column
-    edges: tuple[Point, ...]
-    values: tuple[Value, ...]
-    counts: np.ndarray  # [bar, part]; a last part holds the rows that are in no group
+    column: Public[Column]
+    edges: Public[tuple[Point, ...]]
+    values: Public[tuple[Value, ...]]
+    counts: Public[np.ndarray]  # [bar, part]; a last part holds the rows that are in no group
 
 
 @dataclass(frozen=True)
 class Description:
-    groups: tuple[GroupDescription, ...]
-    relevance: tuple[Relevance, ...]  # to the recommended clusters or the classes, best first
-    distributions: tuple[Distribution, ...]  # in the order of `relevance`
-    measure: Measure
-    target: Column | None = None  # whose classes these are
+    groups: Public[tuple[GroupDescription, ...]]
+    # To the recommended clusters or the classes, best first.
+    relevance: Public[tuple[Relevance, ...]]
+    distributions: Public[tuple[Distribution, ...]]  # in the order of `relevance`
+    measure: Public[Measure]
+    target: Public[Column | None] = None  # whose classes these are
 
     def of(self, group: int) -> GroupDescription:
         return next(found for found in self.groups if found.group == group)
@@ -146,7 +148,7 @@ class Description:
 class CrossTable:
     """The recommended clusters against the classes."""
 
-    nodes: tuple[int, ...]
-    class_names: tuple[str, ...]
-    counts: np.ndarray  # [cluster, class]
-    uncertainty: float  # the share of the classes' entropy that the clusters remove
+    nodes: Public[tuple[int, ...]]
+    class_names: Public[tuple[str, ...]]
+    counts: Public[np.ndarray]  # [cluster, class]
+    uncertainty: Public[float]  # the share of the classes' entropy that the clusters remove

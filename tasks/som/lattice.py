@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tablesurvey.tasks.visibility import Public
+
 ROW_HEIGHT = math.sqrt(0.75)
 
 
@@ -12,8 +14,8 @@ ROW_HEIGHT = math.sqrt(0.75)
 class Lattice:
     """Unit (r, c) has index r·n_columns + c. Odd rows sit half a unit to the right."""
 
-    n_rows: int
-    n_columns: int
+    n_rows: Public[int]
+    n_columns: Public[int]
 
     @property
     def shape(self) -> tuple[int, int]:

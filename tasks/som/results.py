@@ -6,6 +6,7 @@ import numpy as np
 
 from tablesurvey.tasks.som.lattice import Lattice
 from tablesurvey.tasks.table import Column
+from tablesurvey.tasks.visibility import Public
 
 Point = tuple[float, float]  # on the plane of the two leading principal axes
 
@@ -14,47 +15,50 @@ Point = tuple[float, float]  # on the plane of the two leading principal axes
 class Cells:
     """Rows on the projection, counted by grid cell and label. The arrays have one length."""
 
-    x: np.ndarray  # the cell's centre
-    y: np.ndarray
-    labels: np.ndarray
-    n_rows: np.ndarray
+    x: Public[np.ndarray]  # the cell's centre
+    y: Public[np.ndarray]
+    labels: Public[np.ndarray]
+    n_rows: Public[np.ndarray]
 
 
 @dataclass(frozen=True)
 class Loading:
-    column: Column
-    share: float  # of the axis's squared length
+    column: Public[Column]
+    share: Public[float]  # of the axis's squared length
 
 
 @dataclass(frozen=True)
 class Projection:
-    by_leaf: Cells  # labelled by the cluster model's leaves; all 0 where there is no model
-    by_base: Cells  # labelled by base cluster
-    scree: tuple[float, ...]  # the share of variance along each leading axis, descending
-    loadings: tuple[tuple[Loading, ...], ...]  # for x and for y, the columns that weigh most
-    node_points: tuple[Point, ...]  # the centroid of each node of the cluster hierarchy
+    by_leaf: Public[Cells]  # labelled by the cluster model's leaves; all 0 where there is no model
+    by_base: Public[Cells]  # labelled by base cluster
+    scree: Public[tuple[float, ...]]  # the share of variance along each leading axis, descending
+    # For x and for y, the columns that weigh most.
+    loadings: Public[tuple[tuple[Loading, ...], ...]]
+    node_points: Public[tuple[Point, ...]]  # the centroid of each node of the cluster hierarchy
 
 
 @dataclass(frozen=True)
 class BaseNode:
     """A base cluster, or the merger of two nodes. Its index is its place in `BaseTree.nodes`."""
 
-    children: tuple[int, ...]  # none or two
-    height: float  # the average distance between the two sides; 0 for a base cluster
-    n_rows: int
-    point: Point
-    hue: float  # a place on the colour circle, from 0 to 1; similar nodes are near
-    kept: bool  # survives the pruning
+    children: Public[tuple[int, ...]]  # none or two
+    height: Public[float]  # the average distance between the two sides; 0 for a base cluster
+    n_rows: Public[int]
+    point: Public[Point]
+    hue: Public[float]  # a place on the colour circle, from 0 to 1; similar nodes are near
+    kept: Public[bool]  # survives the pruning
 
 
 @dataclass(frozen=True)
 class BaseTree:
     """The paper's clusters: regions around the U-matrix's minima, merged and then pruned."""
 
-    unit_bases: np.ndarray  # each unit's base cluster
-    nodes: tuple[BaseNode, ...]  # base clusters first, then mergers by height; the root is last
-    top: tuple[int, ...]  # the nodes into which the pruned tree first splits
-    davies_bouldin: float | None  # of `top`; lower is better separated. None for one cluster.
+    unit_bases: Public[np.ndarray]  # each unit's base cluster
+    # Base clusters first, then mergers by height; the root is last.
+    nodes: Public[tuple[BaseNode, ...]]
+    top: Public[tuple[int, ...]]  # the nodes into which the pruned tree first splits
+    # Of `top`; lower is better separated. None for one cluster.
+    davies_bouldin: Public[float | None]
 
     @property
     def n_bases(self) -> int:
@@ -65,24 +69,26 @@ class BaseTree:
 class Plane:
     """One variable across the map."""
 
-    column: Column
-    value: str | None  # for a category or boolean, the value whose share `values` holds
-    values: np.ndarray  # one a unit, in the column's own units, as by `Column.as_float`
+    column: Public[Column]
+    value: Public[str | None]  # for a category or boolean, the value whose share `values` holds
+    values: Public[np.ndarray]  # one a unit, in the column's own units, as by `Column.as_float`
 
 
 @dataclass(frozen=True)
 class MapView:
-    lattice: Lattice  # `positions` places the units
-    n_rows: int
-    hits: np.ndarray
-    u_matrix: np.ndarray
-    unit_leaves: np.ndarray  # the leaf of each unit's prototype; all 0 where there is no model
-    n_epochs: int
-    quantisation_error: float
-    topographic_error: float
-    explained_share: float  # of the rows' variance that their units account for
-    projection: Projection
-    base_tree: BaseTree
-    node_hues: tuple[float, ...]  # for each node of the cluster hierarchy, as `BaseNode.hue`
-    planes: tuple[Plane, ...]  # similar or inverted planes are next to each other
-    n_planes_left_out: int  # of a wide table, those that vary least across the map
+    lattice: Public[Lattice]  # `positions` places the units
+    n_rows: Public[int]
+    hits: Public[np.ndarray]
+    u_matrix: Public[np.ndarray]
+    # The leaf of each unit's prototype; all 0 where there is no model.
+    unit_leaves: Public[np.ndarray]
+    n_epochs: Public[int]
+    quantisation_error: Public[float]
+    topographic_error: Public[float]
+    explained_share: Public[float]  # of the rows' variance that their units account for
+    projection: Public[Projection]
+    base_tree: Public[BaseTree]
+    # For each node of the cluster hierarchy, as `BaseNode.hue`.
+    node_hues: Public[tuple[float, ...]]
+    planes: Public[tuple[Plane, ...]]  # similar or inverted planes are next to each other
+    n_planes_left_out: Public[int]  # of a wide table, those that vary least across the map

@@ -1,13 +1,14 @@
 """How the clusters of several preprocessings compare. Shares are of the sample's rows."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 
 from tablesurvey.tasks.clusters.results import Verdict
 from tablesurvey.tasks.rules import Relevance, Rule
 from tablesurvey.tasks.som.results import MapView
+from tablesurvey.tasks.visibility import Public, Withheld
 
 # What another variant does with the rows of a group.
 Fate = Literal[
@@ -37,37 +38,40 @@ NOISE_MARGIN = 0.05
 class VariantCluster:
     """One of a variant's recommended clusters."""
 
-    node: int
-    leaves: tuple[int, ...]
-    group: int  # its place in `VariantComparison.groups`
-    share: float  # 0 where a private survey withholds it
-    stability: float | None  # the Jaccard index with its repeats in resampled rows
-    rule: Rule | None  # the leader's are in its own description, and many small ones get none
+    node: Public[int]
+    leaves: Public[tuple[int, ...]]
+    group: Public[int]  # its place in `VariantComparison.groups`
+    share: Public[float]  # 0 where a private survey withholds it
+    stability: Public[float | None]  # the Jaccard index with its repeats in resampled rows
+    # The leader's are in its own description, and many small ones get none.
+    rule: Public[Rule | None]
 
 
 @dataclass(frozen=True)
 class Variant:
-    name: str
-    verdict: Verdict
-    clusters: tuple[VariantCluster, ...]
-    drivers: tuple[Relevance, ...]  # the few variables that tell most about the clusters
-    self_agreement: float | None  # the adjusted Rand index with its repeats in resampled rows
-    view: MapView
+    name: Public[str]
+    verdict: Public[Verdict]
+    clusters: Public[tuple[VariantCluster, ...]]
+    drivers: Public[tuple[Relevance, ...]]  # the few variables that tell most about the clusters
+    # The adjusted Rand index with its repeats in resampled rows.
+    self_agreement: Public[float | None]
+    view: Public[MapView]
 
 
 @dataclass(frozen=True)
 class FailedVariant:
-    name: str
-    reason: str
+    name: Public[str]
+    reason: Annotated[str, Withheld("The reason is withheld, since it may quote a value.")]
 
 
 @dataclass(frozen=True)
 class Counterpart:
     """A group under one variant."""
 
-    variant: str
-    fate: Fate
-    overlap: float  # the Jaccard index with the best matching cluster or, if split, clusters
+    variant: Public[str]
+    fate: Public[Fate]
+    # The Jaccard index with the best matching cluster or, if split, clusters.
+    overlap: Public[float]
 
     @property
     def holds(self) -> bool:
@@ -78,25 +82,26 @@ class Counterpart:
 class Cause:
     """The variable that sets a group apart, and how a variant that lacks the group treats it."""
 
-    variable: str
-    other: str  # that variant
-    kind: CauseKind
-    transform: str | None  # where the group is found
-    other_transform: str | None
-    variance_share: float  # the variable's part in all distances, where the group is found
-    other_variance_share: float
-    rival: str | None = None  # where it is treated alike, a variable that gains much weight there
+    variable: Public[str]
+    other: Public[str]  # that variant
+    kind: Public[CauseKind]
+    transform: Public[str | None]  # where the group is found
+    other_transform: Public[str | None]
+    variance_share: Public[float]  # the variable's part in all distances, where the group is found
+    other_variance_share: Public[float]
+    # Where it is treated alike, a variable that gains much weight there.
+    rival: Public[str | None] = None
 
 
 @dataclass(frozen=True)
 class Group:
     """A cluster of the first variant that has it, followed through the others."""
 
-    variant: str
-    cluster: VariantCluster
-    is_slice: bool  # that variant's verdict is "none"
-    counterparts: tuple[Counterpart, ...]  # under each other variant
-    cause: Cause | None  # why some variant lacks it, if one does
+    variant: Public[str]
+    cluster: Public[VariantCluster]
+    is_slice: Public[bool]  # that variant's verdict is "none"
+    counterparts: Public[tuple[Counterpart, ...]]  # under each other variant
+    cause: Public[Cause | None]  # why some variant lacks it, if one does
 
     @property
     def holds_under(self) -> tuple[str, ...]:
@@ -117,12 +122,14 @@ class Group:
 class Difference:
     """The leader's partition against another variant's."""
 
-    variant: str
-    flows: np.ndarray  # shares of the rows that both place, as [leader's cluster, its cluster]
-    moved_share: float  # of the rows, those whose two clusters are not matched
-    agreement: float  # the adjusted Rand index
-    noise_agreement: float | None  # the mean of the two variants' agreements with themselves
-    nested: bool  # the two differ only in that one divides what the other joins
+    variant: Public[str]
+    # Shares of the rows that both place, as [leader's cluster, its cluster].
+    flows: Public[np.ndarray]
+    moved_share: Public[float]  # of the rows, those whose two clusters are not matched
+    agreement: Public[float]  # the adjusted Rand index
+    # The mean of the two variants' agreements with themselves.
+    noise_agreement: Public[float | None]
+    nested: Public[bool]  # the two differ only in that one divides what the other joins
 
     @property
     def exceeds_noise(self) -> bool | None:
@@ -135,12 +142,13 @@ class Difference:
 class VariantComparison:
     """If the leader failed, the first variant with a result takes its place here."""
 
-    names: tuple[str, ...]  # of all variants, the leader first
-    variants: tuple[Variant, ...]  # those with a result, in that order
-    failed: tuple[FailedVariant, ...]
-    groups: tuple[Group, ...]  # the leader's clusters, then those that match none before them
-    differences: tuple[Difference, ...]  # for each of `variants` after the first
-    conclusion: Conclusion
+    names: Public[tuple[str, ...]]  # of all variants, the leader first
+    variants: Public[tuple[Variant, ...]]  # those with a result, in that order
+    failed: Public[tuple[FailedVariant, ...]]
+    # The leader's clusters, then those that match none before them.
+    groups: Public[tuple[Group, ...]]
+    differences: Public[tuple[Difference, ...]]  # for each of `variants` after the first
+    conclusion: Public[Conclusion]
 
     @property
     def slicers(self) -> tuple[str, ...]:

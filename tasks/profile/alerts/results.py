@@ -1,9 +1,10 @@
 """What may be wrong with a table. Users' cells appear only in `Case.values` and `Case.bounds`."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 from tablesurvey.tasks.profile.results import Value, ValueCount
+from tablesurvey.tasks.visibility import Public, Withheld
 
 AlertKind = Literal[
     "leak",
@@ -43,25 +44,27 @@ class Formula:
     A sum is `constant + Σ coefficient × variable`, a product `constant × Π variable ^ coefficient`.
     """
 
-    operation: Literal["sum", "product"]
-    coefficients: tuple[float, ...]
-    constant: float
+    operation: Public[Literal["sum", "product"]]
+    coefficients: Public[tuple[float, ...]]
+    constant: Public[float]
 
 
 @dataclass(frozen=True)
 class Case:
     """One instance of a fault: it is seen in `n_rows` of `n_among` rows, counted on all rows."""
 
-    kind: AlertKind
-    variables: tuple[str, ...]
-    n_rows: float
-    n_among: float
+    kind: Public[AlertKind]
+    variables: Public[tuple[str, ...]]
+    n_rows: Public[float]
+    n_among: Public[float]
     # By kind: a skewness; a strength; how many categories or gaps; the rows that lack any of the
     # columns that go missing together; the rows affected outside the values that go with a gap.
-    figure: float | None = None
-    values: tuple[ValueCount, ...] = ()  # the cells at fault; the sentence can do without them
-    bounds: tuple[Value, ...] = ()  # cells cited without a count, as beside a gap; likewise
-    formula: Formula | None = None
+    figure: Public[float | None] = None
+    # The cells at fault; the sentence can do without them.
+    values: Public[tuple[ValueCount, ...]] = ()
+    # Cells cited without a count, as beside a gap; likewise.
+    bounds: Annotated[tuple[Value, ...], Withheld(())] = ()
+    formula: Public[Formula | None] = None
 
     @property
     def share(self) -> float:
@@ -72,8 +75,8 @@ class Case:
 class Alert:
     """Cases of one kind, the worst first."""
 
-    cases: tuple[Case, ...]
-    harm: float  # 0 to 1: how much the worst case would hurt an analysis that overlooked it
+    cases: Public[tuple[Case, ...]]
+    harm: Public[float]  # 0 to 1: how much the worst case would hurt an analysis that overlooked it
 
     @property
     def kind(self) -> AlertKind:
