@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from tablesurvey.flows.adapters import find_classes
 from tablesurvey.flows.store.outputs import Outputs, as_labels, load
 from tablesurvey.flows.store.provenance import Provenance, load_provenance
 from tablesurvey.rendering import quarto_for
@@ -26,7 +27,7 @@ from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.ingest import conform
 from tablesurvey.tasks.outcomes import InputError, Skipped, unknown
 from tablesurvey.tasks.privacy import redact_group
-from tablesurvey.tasks.rules import Measure, contrast, find_classes
+from tablesurvey.tasks.rules import Measure, contrast
 from tablesurvey.tasks.sample import draw_sample
 from tablesurvey.tasks.table import Table
 

@@ -9,8 +9,8 @@ import polars as pl
 
 from tablesurvey.flows.config import read_config
 from tablesurvey.flows.direct import thread_pool
+from tablesurvey.flows.executor import Progress
 from tablesurvey.flows.publishing import survey_directly
-from tablesurvey.flows.seam import Progress
 from tablesurvey.flows.settings import Settings, make_settings
 from tablesurvey.flows.store.provenance import Provenance
 from tablesurvey.flows.store.workspace import Workspace
@@ -19,7 +19,7 @@ from tablesurvey.rendering import load_quarto_early, quarto_for
 from tablesurvey.reports.summary import change_entry
 from tablesurvey.results import OwnFolder, Survey
 from tablesurvey.tasks import ingest
-from tablesurvey.tasks.changes import compare_digests
+from tablesurvey.tasks.drift import compare_digests
 from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import InputError
 

@@ -14,7 +14,7 @@ from typing import Any
 
 import click
 
-from tablesurvey.flows.seam import Progress, Stage, Step
+from tablesurvey.flows.executor import Progress, Stage, Step
 
 STAGES: dict[Stage, str] = {
     "read": "Reading the table",

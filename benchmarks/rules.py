@@ -7,8 +7,9 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.measuring import print_header, print_row
+from tablesurvey.flows.adapters import find_classes
 from tablesurvey.tasks.ingest import read_table
-from tablesurvey.tasks.rules import Description, bin_columns, describe_classes, find_classes
+from tablesurvey.tasks.rules import Description, bin_columns, describe_classes
 from tablesurvey.tasks.sample import draw_sample
 from tablesurvey.tasks.table import Table
 

@@ -12,7 +12,8 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from tablesurvey.flows.seam import Future, Place, Progress, Step, Submit, as_skipped
+from tablesurvey.flows.executor import Future, Progress, Step, Submit, Unkeyed, as_skipped
+from tablesurvey.tasks.outcomes import unless_skipped
 
 # No more steps than this can run side by side, and each thread keeps memory of its own.
 MAX_THREADS = 4
@@ -29,17 +30,18 @@ def thread_pool(progress: Progress) -> Iterator[Submit]:
     lock = threading.Lock()
     abandoned = False
 
-    def submit(step: Step[Any], /, *arguments: object) -> Future[Any]:
+    def submit(step: Step[Any], /, *arguments: object, **keywords: object) -> Future[Any]:
         progress.submitted(step)
-        place, result = next(order), Pending()
+        turn, result = next(order), Pending()
 
         def enqueue() -> None:
             with lock:
                 if not abandoned:
-                    ready.put((place, partial(_run, step, arguments, result, progress)))
+                    ready.put((turn, partial(_run, step, arguments, keywords, result, progress)))
                     pool.submit(lambda: ready.get()[1]())
 
-        _after([a for a in arguments if isinstance(a, concurrent.futures.Future)], enqueue)
+        given = (*arguments, *keywords.values())
+        _after([a for a in given if isinstance(a, concurrent.futures.Future)], enqueue)
         return result
 
     try:
@@ -60,10 +62,15 @@ def _after(futures: list[Pending], action: Callable[[], None]) -> None:
 
 
 def _run(
-    step: Step[Any], arguments: tuple[object, ...], result: Pending, progress: Progress
+    step: Step[Any],
+    arguments: tuple[object, ...],
+    keywords: dict[str, object],
+    result: Pending,
+    progress: Progress,
 ) -> None:
     try:
-        value = step.function(*map(_resolve, arguments))
+        named = {name: _resolve(argument) for name, argument in keywords.items()}
+        value = unless_skipped(step.function, *map(_resolve, arguments), **named)
     except BaseException as error:  # A panic in Polars is no Exception, and must not hang the run.
         if not step.optional:
             result.set_exception(error)
@@ -78,4 +85,4 @@ def _run(
 def _resolve(argument: object) -> object:
     if isinstance(argument, concurrent.futures.Future):
         return argument.result()
-    return argument.value if isinstance(argument, Place) else argument
+    return argument.value if isinstance(argument, Unkeyed) else argument

@@ -12,9 +12,9 @@ from prefect.futures import PrefectFuture
 from prefect.task_runners import TaskRunner
 
 from tablesurvey.flows.cache import Keyed, code_version, key_of
-from tablesurvey.flows.seam import Future, Place, Progress, Step, as_skipped
+from tablesurvey.flows.executor import Future, Progress, Step, Unkeyed, as_skipped
 from tablesurvey.tasks.ingest import Reading
-from tablesurvey.tasks.outcomes import Skipped
+from tablesurvey.tasks.outcomes import Skipped, unless_skipped
 from tablesurvey.tasks.table import Table
 
 
@@ -41,17 +41,18 @@ class _Submitted:
 
 @dataclass
 class TaskSubmitter:
-    """The seam, filled with a Prefect task runner."""
+    """`Submit`, on a Prefect task runner."""
 
     runner: TaskRunner[Any]
     storage: Path
     progress: Progress
     submitted: list[_Submitted] = field(default_factory=list)
 
-    def __call__(self, step: Step[Any], /, *arguments: object) -> Future[Any]:
-        passed = [_pass(argument) for argument in arguments]
+    def __call__(self, step: Step[Any], /, *arguments: object, **keywords: object) -> Future[Any]:
+        passed = [_pass(argument) for argument in (*arguments, *keywords.values())]
         self.progress.submitted(step)
-        future = self.runner.submit(_as_task(step, self.storage), {"arguments": passed})
+        task = _as_task(step, tuple(keywords), self.storage)
+        future = self.runner.submit(task, {"arguments": passed})
         future.add_done_callback(lambda _: self.progress.finished(step))
         self.submitted.append(_Submitted(step, future, self))
         return self.submitted[-1]
@@ -74,12 +75,13 @@ class TaskSubmitter:
 def _pass(argument: object) -> object:
     if isinstance(argument, _Submitted):
         return _MayFail(argument.future) if argument.step.optional else argument.future
-    if isinstance(argument, Place):
+    if isinstance(argument, Unkeyed):
         return Keyed("", argument.value, [])
     return _keyed(key_of(argument), argument, [])
 
 
-def _as_task(step: Step[Any], storage: Path) -> Task[Any, Keyed]:
+def _as_task(step: Step[Any], names: tuple[str, ...], storage: Path) -> Task[Any, Keyed]:
+    """The task takes one list of arguments, whose last are the keywords with these names."""
     function = f"{step.function.__module__}.{step.function.__name__}"
 
     def key(arguments: Sequence[object]) -> str:
@@ -90,7 +92,10 @@ def _as_task(step: Step[Any], storage: Path) -> Task[Any, Keyed]:
         return key(parameters["arguments"])
 
     def run(arguments: list[object]) -> Keyed:
-        value = step.function(*(_received(argument).value for argument in arguments))
+        values = [_received(argument).value for argument in arguments]
+        n_positional = len(values) - len(names)
+        keywords = dict(zip(names, values[n_positional:], strict=True))
+        value = unless_skipped(step.function, *values[:n_positional], **keywords)
         if step.identify is None:
             return _keyed(key(arguments), value, _files_named_by(value))
         return _keyed(key_of(value and step.identify(value)), value, [])

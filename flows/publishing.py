@@ -11,17 +11,17 @@ from typing import Any
 
 from tablesurvey.flows.cache import code_version, key_of
 from tablesurvey.flows.direct import thread_pool
-from tablesurvey.flows.seam import Place, Progress, Step, Submit
+from tablesurvey.flows.executor import Progress, Step, Submit, Unkeyed
 from tablesurvey.flows.settings import Settings
 from tablesurvey.flows.store.dataset import Dataset
+from tablesurvey.flows.store.entry import Entry, entry_for
 from tablesurvey.flows.store.outputs import Outputs, load_baseline, save
 from tablesurvey.flows.store.provenance import Provenance, save_provenance
 from tablesurvey.flows.store.workspace import Workspace
 from tablesurvey.flows.wiring import Ingested, Scratch, analyse, heading_for, read_source
-from tablesurvey.reports.index import Entry, entry_for
 from tablesurvey.reports.quarto import Quarto, Standby
 from tablesurvey.reports.render import render
-from tablesurvey.tasks.changes import Baseline
+from tablesurvey.tasks.drift import Baseline
 from tablesurvey.tasks.findings import Findings
 
 
@@ -83,18 +83,18 @@ def survey_version(
     scratch: Scratch,
     quarto: Quarto | Standby,
 ) -> Published:
-    baseline = submit(Step("compare", open_baseline, identify=_baseline_content), Place(version))
+    baseline = submit(Step("compare", open_baseline, identify=_baseline_content), Unkeyed(version))
     heading = heading_for(version.dataset.name, version.number, settings)
     analysed = analyse(submit, ingested.reading, settings, scratch, heading, baseline)
     report = submit(
         Step("report", render_report),
         analysed.findings,
         settings.pdf,
-        Place(quarto),
+        Unkeyed(quarto),
         scratch.results,
     )
     step = Step("report", publish, identify=repr)
-    return submit(step, Place(version), settings, analysed.outputs, report).result()
+    return submit(step, Unkeyed(version), settings, analysed.outputs, report).result()
 
 
 def survey_directly(

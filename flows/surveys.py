@@ -17,10 +17,10 @@ from threadpoolctl import threadpool_limits
 from tablesurvey.flows.artifacts import announce
 from tablesurvey.flows.config import read_config
 from tablesurvey.flows.connection import ANSWER_SECONDS, ServerUnavailable
+from tablesurvey.flows.executor import Progress
 from tablesurvey.flows.orchestration import TaskSubmitter
 from tablesurvey.flows.publishing import Published, claim_version, survey_version
 from tablesurvey.flows.retrying import read_with_retries
-from tablesurvey.flows.seam import Progress
 from tablesurvey.flows.settings import Settings
 from tablesurvey.flows.store.workspace import Workspace
 from tablesurvey.flows.wiring import Scratch

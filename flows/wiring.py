@@ -8,17 +8,17 @@ from typing import TypeVar
 
 import numpy as np
 
-from tablesurvey.flows import bundling
-from tablesurvey.flows.seam import Future, Place, Stage, Step, Submit
+from tablesurvey.flows import adapters
+from tablesurvey.flows.executor import Future, Stage, Step, Submit, Unkeyed
 from tablesurvey.flows.settings import Settings
 from tablesurvey.flows.store.outputs import Outputs, gather_outputs
-from tablesurvey.tasks import changes, clusters, concepts, ingest, profile, rules, som, variants
+from tablesurvey.tasks import clusters, concepts, drift, ingest, profile, rules, som, variants
 from tablesurvey.tasks.findings import Findings, Heading
 from tablesurvey.tasks.options.concepts import ConceptOptions
 from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.prepare import Prepared, prepare
-from tablesurvey.tasks.privacy import shield
+from tablesurvey.tasks.privacy import mask_sample
 from tablesurvey.tasks.sample import Sample, draw_sample
 from tablesurvey.tasks.table import Table
 from tablesurvey.tasks.visibility import WITHHELD, visibility
@@ -34,8 +34,8 @@ class Scratch:
     lasting: Path | None = None  # beside the cache, for files that cached results name
 
     @property
-    def results(self) -> Place:
-        return Place(self.lasting or self.passing)
+    def results(self) -> Unkeyed:
+        return Unkeyed(self.lasting or self.passing)
 
 
 @dataclass(frozen=True)
@@ -57,17 +57,17 @@ class _Variant:
     clustering: Future[clusters.Clustering | Skipped]
     stability: Future[clusters.Stability | Skipped]
     view: Future[som.MapView | Skipped]
-    outcome: Future[variants.VariantOutcome]
+    outcome: Future[variants.Clustered | Skipped]
 
 
 def read_source(submit: Submit, source: object, settings: Settings, scratch: Scratch) -> Ingested:
     """Fetch and read, and wait for both, so that a runner can retry the two as one."""
     options = settings.part(ReadOptions)
     fetched = submit(
-        Step("read", bundling.fetch, identify=bundling.fingerprint),
-        Place(source),
+        Step("read", adapters.fetch, identify=adapters.fingerprint),
+        Unkeyed(source),
         options,
-        Place(scratch.passing),
+        Unkeyed(scratch.passing),
         settings.password_secret,
     )
     snapshot = scratch.lasting is not None
@@ -82,7 +82,7 @@ def analyse(
     settings: Settings,
     scratch: Scratch,
     heading: Heading,
-    baseline: Future[changes.Baseline | None] | changes.Baseline | None,
+    baseline: Future[drift.Baseline | None] | drift.Baseline | None,
 ) -> Analysed:
     target, measure, private = settings.target, settings.measure, settings.private
     left_out = (*settings.leave_out, *([] if target is None else [target]))
@@ -92,35 +92,32 @@ def analyse(
 
     narrowing = (settings.ignore, settings.where, settings.weight, scratch.results)
     # A row filter may name today's date, so it is never taken from the cache.
-    table = submit(Step("read", bundling.narrow, identify=bundling.content), reading, *narrowing)
+    table = submit(Step("read", adapters.narrow, identify=adapters.content), reading, *narrowing)
     # A wrong name should end the run at once, and be the one error that is reported.
     for name in left_out:
         table.result().column(name)
     sample = step("read", draw_sample, table)
 
-    recalled = step("clusters", changes.recall, sample, baseline)
+    predicted = step("clusters", drift.recall, sample, baseline)
     # The longest chain of steps comes first, so that a runner can start it first.
-    lead = _variant(submit, settings.variants[0], settings, sample, left_out, recalled)
+    lead = _variant(submit, settings.variants[0], settings, sample, left_out, predicted)
     labels = step("clusters", clusters.label_rows, table, lead.clustering)
 
     bins = step("describe", rules.bin_columns, sample, private)
     described = (table, sample, bins)
     cluster_rules = step(
-        "describe", rules.describe_clusters, *described, lead.clustering, labels, measure, target
+        "describe", adapters.describe_clusters, *described, lead.clustering, labels, measure, target
     )
-    classes = step("describe", rules.find_classes, table, sample, target, private)
+    classes = step("describe", adapters.find_classes, table, sample, target, private)
     class_rules = step("describe", rules.describe_classes, *described, classes, measure)
     cross = step("describe", rules.cross, lead.clustering, labels, classes, table)
-    identities = step(
-        "compare", changes.align, lead.clustering, cluster_rules, lead.view, recalled, baseline
-    )
+    found = (lead.clustering, lead.stability, labels, cluster_rules, lead.view)
+    tracked = step("compare", adapters.identify_clusters, *found, predicted, baseline)
 
     given = submit(Step("describe", concepts.read_hierarchies, identify=repr), settings.hierarchies)
-    shielded = step("describe", shield, sample, bins)
-    hierarchies = step("describe", concepts.build_hierarchies, table, shielded, given)
-    groups = step(
-        "describe", rules.groups_to_describe, classes, lead.clustering, labels, identities
-    )
+    masked = step("describe", mask_sample, sample, bins)
+    hierarchies = step("describe", adapters.build_hierarchies, table, masked, given)
+    groups = step("describe", adapters.groups_to_describe, classes, tracked)
     options = settings.part(ConceptOptions)
     induced = step(
         "describe", concepts.describe_concepts, table, sample, hierarchies, groups, options
@@ -128,25 +125,38 @@ def analyse(
 
     checks = [_variant(submit, name, settings, sample, left_out) for name in settings.variants[1:]]
     outcomes = (variant.outcome for variant in (lead, *checks))
-    comparison = step("compare", variants.compare_variants, sample, bins, *outcomes)
+    comparison = step(
+        "compare", variants.compare_variants, sample, bins, settings.variants, *outcomes
+    )
 
     profiled = step("profile", profile.profile_table, table, sample)
     associations = step("profile", profile.associate, sample)
     alerts = step("profile", profile.find_alerts, table, sample, profiled, associations, target)
 
-    labelled = (lead.clustering, labels, identities)
-    digest = step("compare", changes.digest_table, table, sample, associations, *labelled)
-    changed = step(
-        "compare", changes.find_changes, table, sample, digest, identities, baseline, private
-    )
+    digest = step("compare", drift.digest_table, table, sample, associations, tracked)
+    changes = step("compare", drift.find_changes, table, sample, digest, tracked, baseline, private)
 
     findings = submit(
-        Step("report", bundling.gather_findings),
-        *(heading, private, reading, table, sample, bins, lead.prepared),
-        *(profiled, associations, alerts, lead.view, lead.clustering, lead.stability, labels),
-        *(cluster_rules, identities, class_rules, cross, induced, comparison, changed),
+        Step("report", adapters.gather_findings),
+        heading=heading,
+        private=private,
+        reading=reading,
+        table=table,
+        sample=sample,
+        bins=bins,
+        prepared=lead.prepared,
+        profile=profiled,
+        associations=associations,
+        alerts=alerts,
+        view=lead.view,
+        clusters=tracked,
+        classes=class_rules,
+        cross=cross,
+        concepts=induced,
+        variants=comparison,
+        changes=changes,
     )
-    outputs = submit(Step("report", gather_outputs), findings, reading, table, *labelled, digest)
+    outputs = submit(Step("report", gather_outputs), findings, reading, table, tracked, digest)
     return Analysed(table, findings, outputs)
 
 
@@ -156,7 +166,7 @@ def _variant(
     settings: Settings,
     sample: Future[Sample],
     left_out: tuple[str, ...],
-    recalled: Future[np.ndarray | None] | None = None,
+    predicted: Future[np.ndarray | None] | None = None,
 ) -> _Variant:
     """One preprocessing's branch. Only the leading one must succeed, or heeds the last version."""
     leads = name == settings.variants[0]
@@ -166,11 +176,11 @@ def _variant(
 
     prepared = step(prepare, sample, settings.recipe(name), left_out)
     fitted = step(som.fit_map, prepared)
-    clustering = step(clusters.find_clusters, prepared, fitted, settings.clusters, recalled)
+    clustering = step(clusters.find_clusters, prepared, fitted, settings.clusters, predicted)
     stability = step(clusters.measure_stability, prepared, fitted, clustering)
-    view = step(som.view_map, prepared, fitted, clustering, sample, leads)
+    view = step(clusters.view_map, prepared, fitted, clustering, sample, leads)
     gather = Step("clusters", variants.gather_variant, name)
-    outcome = submit(gather, name, prepared, fitted, clustering, stability, view)
+    outcome = submit(gather, name, prepared, clustering, stability, view)
     return _Variant(prepared, clustering, stability, view, outcome)
 
 

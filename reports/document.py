@@ -11,7 +11,7 @@ from tablesurvey.reports import text
 from tablesurvey.reports.text import Text
 from tablesurvey.tasks.table import Column
 
-Rows = Sequence[Mapping[str, Any]]
+ChartRows = Sequence[Mapping[str, Any]]
 Tone = Literal["plain", "note", "warning"]
 
 GREY = "#9aa3ad"  # all rows, or rows in no group
@@ -28,7 +28,7 @@ class Chart:
     """
 
     kind: str
-    data: Mapping[str, Rows]  # JSON values under fixed field names, never a user's names
+    data: Mapping[str, ChartRows]  # JSON values under fixed field names, never a user's names
     options: Mapping[str, Any] = field(default_factory=dict)  # JSON values
     height: int = 240  # pixels kept free until the chart is drawn
 
@@ -62,7 +62,7 @@ Cell = str | Text | Number | Swatch
 
 
 @dataclass(frozen=True)
-class Grid:
+class DataTable:
     """A table of the report. Give every row: a long one is cut short in all but its CSV file."""
 
     header: Sequence[Cell]
@@ -154,7 +154,7 @@ class Section:
     blocks: Sequence["Block"]
 
 
-Block = Section | Paragraph | Bullets | Facts | Grid | Figure | Code | Details | Columns | Box
+Block = Section | Paragraph | Bullets | Facts | DataTable | Figure | Code | Details | Columns | Box
 
 
 @dataclass(frozen=True)

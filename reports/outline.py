@@ -14,13 +14,13 @@ from tablesurvey.reports.sections import (
     variables,
     variants,
 )
-from tablesurvey.reports.sections.naming import name_clusters
+from tablesurvey.reports.sections.naming import shown_clusters
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.outcomes import Skipped
 
 
 def outline(findings: Findings) -> Document:
-    named = name_clusters(findings)
+    named = shown_clusters(findings)
     sections = [
         changes.section(findings),
         table.glance(findings),

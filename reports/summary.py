@@ -2,30 +2,32 @@
 
 import math
 from datetime import date, time
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tablesurvey.reports.words.alerts import alert_text
 from tablesurvey.reports.words.headlines import headlines
 from tablesurvey.reports.words.reading import note_text
 from tablesurvey.reports.words.rules import condition_text, rule_text, trait_text
 from tablesurvey.reports.words.variants import conclusion_text, difference_text
+from tablesurvey.tasks.drift import Change
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.profile import ColumnProfile
 from tablesurvey.tasks.rules import GroupDescription, Relevance, Rule
-
-if TYPE_CHECKING:
-    from tablesurvey.tasks.changes import Change
+from tablesurvey.tasks.tracking import TrackedClusters
 
 FORMAT = 1
 MEASURES = ("information_gain", "gain_ratio", "gini", "chi_square", "uncertainty")
 
-Document = dict[str, Any]
+JsonObject = dict[str, Any]
 
 
-def summarise(findings: Findings) -> Document:
+def summarise(findings: Findings) -> JsonObject:
     heading, extent, changes = findings.heading, findings.extent, findings.changes
-    described = findings.clusters if heading.target is None else findings.classes
+    clusters = findings.clusters
+    described = findings.classes
+    if heading.target is None and not isinstance(clusters, Skipped):
+        described = clusters.description
     classes = () if isinstance(findings.classes, Skipped) else findings.classes.groups
     document = {
         "format": FORMAT,
@@ -43,8 +45,7 @@ def summarise(findings: Findings) -> Document:
             {"kind": alert.kind, "variables": alert.variables, "text": str(alert_text(alert))}
             for alert in findings.alerts
         ],
-        "clustering": _clustering(findings),
-        "clusters": _clusters(findings),
+        **_clustering(clusters),
         "classes": [{"value": group.value, **group_entry(group)} for group in classes],
         "relevance": [] if isinstance(described, Skipped) else [*map(_ranked, described.relevance)],
         **_variants(findings),
@@ -53,7 +54,7 @@ def summarise(findings: Findings) -> Document:
     return plain(document)
 
 
-def group_entry(group: GroupDescription) -> Document:
+def group_entry(group: GroupDescription) -> JsonObject:
     entry = {
         "name": group.name,
         "rows": _count(group.n_rows),
@@ -69,7 +70,7 @@ def group_entry(group: GroupDescription) -> Document:
     return entry | {key: _rule(rule) for key, rule in others.items() if rule}
 
 
-def change_entry(change: "Change") -> Document:
+def change_entry(change: Change) -> JsonObject:
     from tablesurvey.reports.words.changes import change_text  # A first version has no need.
 
     return {
@@ -97,7 +98,7 @@ def _count(n: float) -> float:
     return int(n) if n == int(n) else n
 
 
-def _variable(column: ColumnProfile) -> Document:
+def _variable(column: ColumnProfile) -> JsonObject:
     figures = {"min": column.minimum, "max": column.maximum, "mean": column.mean}
     return {
         "name": column.name,
@@ -107,7 +108,7 @@ def _variable(column: ColumnProfile) -> Document:
     } | {key: figure for key, figure in figures.items() if figure is not None}
 
 
-def _rule(rule: Rule) -> Document:
+def _rule(rule: Rule) -> JsonObject:
     conditions = [
         {"variable": c.column.name, "sql": c.sql, "text": str(condition_text(c))}
         for c in rule.conditions
@@ -121,48 +122,39 @@ def _rule(rule: Rule) -> Document:
     }
 
 
-def _ranked(relevance: Relevance) -> Document:
+def _ranked(relevance: Relevance) -> JsonObject:
     return {"variable": relevance.variable} | {m: getattr(relevance, m) for m in MEASURES}
 
 
-def _clustering(findings: Findings) -> Document:
-    if isinstance(findings.clustering, Skipped):
-        return {"verdict": "none", "skipped": findings.clustering.reason}
-    levels = findings.clustering.hierarchy.levels
-    entry: Document = {"verdict": findings.clustering.verdict, "levels": [*map(len, levels)]}
-    if not isinstance(findings.labels, Skipped):
-        entry["unusual_rows"] = findings.labels.n_unusual
-    return entry
+def _clustering(clusters: TrackedClusters | Skipped) -> JsonObject:
+    if isinstance(clusters, Skipped):
+        return {"clustering": {"verdict": "none", "skipped": clusters.reason}, "clusters": []}
+    groups = {group.group: group for group in clusters.description.groups}
+    return {
+        "clustering": {
+            "verdict": clusters.clustering.verdict,
+            "levels": [*map(len, clusters.clustering.hierarchy.levels)],
+            "unusual_rows": clusters.labels.n_unusual,
+        },
+        "clusters": [
+            {
+                "id": cluster.id,
+                **group_entry(groups[cluster.node]),
+                "name": cluster.name,
+                "colour": cluster.colour,
+                "stability": clusters.stability.by_node[cluster.node],
+            }
+            for cluster in sorted(clusters.identities.clusters, key=lambda cluster: cluster.id)
+            if cluster.node in groups
+        ],
+    }
 
 
-def _clusters(findings: Findings) -> list[Document]:
-    description, stability = findings.clusters, findings.stability
-    if isinstance(findings.identities, Skipped) or isinstance(description, Skipped):
-        return []
-    groups = {group.group: group for group in description.groups}
-    return [
-        {
-            "id": cluster.id,
-            **group_entry(groups[cluster.node]),
-            "name": cluster.name,
-            "colour": cluster.colour,
-            "stability": None
-            if isinstance(stability, Skipped)
-            else stability.by_node[cluster.node],
-        }
-        for cluster in sorted(findings.identities.clusters, key=lambda cluster: cluster.id)
-        if cluster.node in groups
-    ]
-
-
-def _variants(findings: Findings) -> Document:
-    names, comparison, clustering = (
-        findings.heading.variants,
-        findings.variants,
-        findings.clustering,
-    )
+def _variants(findings: Findings) -> JsonObject:
+    names, comparison = findings.heading.variants, findings.variants
     results: dict[str, tuple[int, str | None]] = {}
-    if not isinstance(clustering, Skipped):
+    if not isinstance(findings.clusters, Skipped):
+        clustering = findings.clusters.clustering
         results[names[0]] = len(clustering.hierarchy.clusters), clustering.verdict
     if isinstance(comparison, Skipped):
         reasons, concluded = dict.fromkeys(names, comparison.reason), []

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from tablesurvey.tasks.changes import Changes, Identities
-from tablesurvey.tasks.clusters import Clustering, Labels, Stability
 from tablesurvey.tasks.concepts import Concepts
+from tablesurvey.tasks.drift import Changes
 from tablesurvey.tasks.ingest import ReadNote
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.prepare import Choice
@@ -13,6 +12,7 @@ from tablesurvey.tasks.profile import Alert, Associations, Profile
 from tablesurvey.tasks.rules import CrossTable, Description
 from tablesurvey.tasks.som import MapView
 from tablesurvey.tasks.table import Column
+from tablesurvey.tasks.tracking import TrackedClusters
 from tablesurvey.tasks.variants import VariantComparison
 from tablesurvey.tasks.visibility import Public, Withheld
 
@@ -44,7 +44,7 @@ class Extent:
     first_rows: Annotated[tuple[tuple[object, ...], ...], Withheld(())] = ()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Findings:
     heading: Public[Heading]
     extent: Public[Extent]
@@ -53,13 +53,8 @@ class Findings:
     profile: Public[Profile]
     associations: Public[Associations]
     alerts: Public[tuple[Alert, ...]]
-    # From here to `identities`, the leading variant.
-    view: Public[MapView | Skipped]
-    clustering: Public[Clustering | Skipped]
-    stability: Public[Stability | Skipped]
-    labels: Public[Labels | Skipped]
-    clusters: Public[Description | Skipped]
-    identities: Public[Identities | Skipped]
+    view: Public[MapView | Skipped]  # of the leading variant, like `clusters`
+    clusters: Public[TrackedClusters | Skipped]
     classes: Public[Description | Skipped]
     cross: Public[CrossTable | Skipped]
     concepts: Public[Concepts | Skipped]

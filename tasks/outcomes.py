@@ -1,10 +1,14 @@
 """The ways in which a step ends without its usual result."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
+from inspect import signature
+from typing import Any, TypeVar, get_args, get_type_hints
 
 from tablesurvey.tasks.visibility import Public
+
+T = TypeVar("T")
 
 
 class InputError(ValueError):
@@ -20,6 +24,19 @@ class Skipped:
     """A step had nothing to do. The reason is a sentence for the report."""
 
     reason: Public[str]
+
+
+def unless_skipped(function: Callable[..., T], /, *arguments: Any, **keywords: Any) -> T | Skipped:
+    """Call the function, or pass on the first argument that is `Skipped`.
+
+    A parameter whose annotation includes `Skipped` receives it like any other value.
+    """
+    if any(isinstance(value, Skipped) for value in (*arguments, *keywords.values())):
+        hints = get_type_hints(function)
+        for name, value in signature(function).bind(*arguments, **keywords).arguments.items():
+            if isinstance(value, Skipped) and Skipped not in get_args(hints[name]):
+                return value
+    return function(*arguments, **keywords)
 
 
 def unknown(what: str, given: str, known: Iterable[str]) -> InputError:

@@ -41,10 +41,6 @@ class Sample:
     def as_table(self) -> Table:
         return Table(self.columns, self.n_rows, "", self.frame.lazy())
 
-    def floats(self, column: Column) -> np.ndarray:
-        """A number, date or boolean column as floats, with NaN for missing."""
-        return self.frame.select(column.as_float()).to_series().to_numpy()
-
 
 def draw_sample(table: Table) -> Sample:
     """Take evenly spaced rows along the order of their hashes.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import date, datetime, time
 from pathlib import Path
 from typing import Literal
 
@@ -12,6 +13,9 @@ from tablesurvey.tasks.outcomes import unknown
 from tablesurvey.tasks.visibility import Public
 
 Kind = Literal["number", "category", "boolean", "datetime", "text", "identifier", "nested"]
+Moment = date | datetime | time
+Point = int | float | Moment  # a value of an ordered column
+Value = bool | str | Point
 
 # About 64 MB of numbers at a time: large enough to amortise a scan, small enough to stay flat.
 BLOCK_CELLS = 8_000_000
@@ -45,9 +49,15 @@ class Column:
             return values.dt.epoch("us") / 1e6
         return values.cast(pl.Float64)
 
+    def floats(self, frame: pl.DataFrame) -> np.ndarray:
+        """The frame's cells as by `as_float`, with NaN for missing. A number needs no query."""
+        if self.kind == "number":
+            return frame[self.key].to_numpy().astype(np.float64, copy=False)
+        return frame.select(self.as_float()).to_series().to_numpy()
+
 
 @dataclass(frozen=True)
-class Stray:
+class UnparsedValues:
     """Words in a column of numbers or dates, which were read as missing."""
 
     column: str
@@ -65,7 +75,7 @@ class Table:
     rows: pl.LazyFrame | Path  # a path is a Parquet snapshot
     weight: Column | None = None  # finite, not negative, never null
     ignored: tuple[str, ...] = ()  # names of the source's columns that the user set aside
-    strays: tuple[Stray, ...] = ()
+    unparsed: tuple[UnparsedValues, ...] = ()
 
     def scan(self) -> pl.LazyFrame:
         """All rows in the source's order, with a field for each column's `key`."""

@@ -12,7 +12,7 @@ from tablesurvey.commands.failures import ALARM, EXPECTED, report_failure
 from tablesurvey.commands.jobs import for_prefect, jobs_for
 from tablesurvey.commands.options import config_option, json_option, options_for, workspace_option
 from tablesurvey.flows.config import Job
-from tablesurvey.flows.seam import Progress
+from tablesurvey.flows.executor import Progress
 from tablesurvey.flows.settings import Settings
 from tablesurvey.reports.quarto import Standby, locate
 from tablesurvey.tasks.urls import url_scheme

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from tablesurvey.flows.adapters import build_hierarchies
 from tablesurvey.flows.settings import Settings, make_settings
 from tablesurvey.tasks import ingest
-from tablesurvey.tasks.concepts import Hierarchies, build_hierarchies, read_hierarchies
+from tablesurvey.tasks.concepts import Hierarchies, read_hierarchies
 from tablesurvey.tasks.options.concepts import ConceptOptions
 from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import unknown

@@ -9,7 +9,7 @@ from rich.cells import cell_len
 
 from tablesurvey.reports.charts import WIDTH
 from tablesurvey.reports.charts.catalogue import gather
-from tablesurvey.reports.document import Figure, Grid, plain
+from tablesurvey.reports.document import DataTable, Figure, plain
 from tablesurvey.terminal import printable
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def paragraphs(*parts: object) -> str:
     return printable("\n\n".join(filter(None, map(str, parts))))
 
 
-def grid_text(grid: Grid, most_lines: int | None = MOST_LINES) -> str:
+def grid_text(grid: DataTable, most_lines: int | None = MOST_LINES) -> str:
     """Text to the left and figures to the right, with the note below."""
     lines = [
         [printable(plain(cell)).replace("\n", " ") for cell in row]

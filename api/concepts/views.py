@@ -17,7 +17,7 @@ from tablesurvey.concepts.showing import (
     whole,
 )
 from tablesurvey.reports import text
-from tablesurvey.reports.document import Cell, Grid, count_cell
+from tablesurvey.reports.document import Cell, DataTable, count_cell
 from tablesurvey.reports.sections import concept_figures as figures
 from tablesurvey.reports.sections import concept_tables as tables
 from tablesurvey.reports.words.concepts import concept_name, concept_text
@@ -125,7 +125,7 @@ class ConceptHierarchies(Printed):
         ]
         width = 5 if any(level.missed for level in self.levels) else 4
         header = ["Attribute", "Level", "Values", "Concepts", "Not placed"][:width]
-        return grid_text(Grid(header, [row[:width] for row in rows]), None)
+        return grid_text(DataTable(header, [row[:width] for row in rows]), None)
 
     def to_dict(self) -> dict[str, list[dict[str, Any]]]:
         """For each attribute its levels, with their first concepts and any ranges' `cuts`."""

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import msgspec
 
-from tablesurvey.reports.index import Entry
+from tablesurvey.flows.store.entry import Entry
 from tablesurvey.tasks.outcomes import InputError
 
 T = TypeVar("T")

@@ -11,13 +11,14 @@ import numpy as np
 import polars as pl
 
 from tablesurvey.reports.summary import summarise
-from tablesurvey.tasks.changes import Baseline, Digest, Identities
-from tablesurvey.tasks.clusters import Clustering, ClusterModel, Labels
+from tablesurvey.tasks.clusters import ClusterModel
+from tablesurvey.tasks.drift import Baseline, Digest
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.ingest import Reading
 from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.table import Column, Table
+from tablesurvey.tasks.tracking import Identities, TrackedClusters
 
 
 @dataclass(frozen=True)
@@ -38,19 +39,15 @@ def gather_outputs(
     findings: Findings,
     reading: Reading,
     table: Table,
-    clustering: Clustering | Skipped,
-    labels: Labels | Skipped,
-    identities: Identities | Skipped,
+    clusters: TrackedClusters | Skipped,
     digest: Digest,
 ) -> Outputs:
-    common = (table.columns, reading.options, digest)
-    document = summarise(findings)
-    if any(isinstance(result, Skipped) for result in (clustering, labels, identities)):
+    """`clusters` are whole, where those of private findings are redacted."""
+    document, common = summarise(findings), (table.columns, reading.options, digest)
+    if isinstance(clusters, Skipped):
         return Outputs(document, as_labels(np.full(table.n_rows, -1)), *common, None, None)
-    assert isinstance(clustering, Clustering) and isinstance(labels, Labels)
-    assert isinstance(identities, Identities)
-    ids = as_labels(identities.ids(labels.leaves))
-    return Outputs(document, ids, *common, clustering.model, identities)
+    labels = as_labels(clusters.row_ids())
+    return Outputs(document, labels, *common, clusters.clustering.model, clusters.identities)
 
 
 def as_labels(ids: np.ndarray) -> pl.Series:

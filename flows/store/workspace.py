@@ -14,7 +14,8 @@ from pathlib import Path
 import filelock
 
 from tablesurvey.flows.store.dataset import Dataset, replace_file
-from tablesurvey.reports.index import Entry, dataset_page, workspace_page
+from tablesurvey.flows.store.entry import Entry
+from tablesurvey.reports.index import dataset_page, workspace_page
 from tablesurvey.tasks.outcomes import InputError, unknown
 
 MAX_NAME_LENGTH = 200

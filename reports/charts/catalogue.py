@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import Any
 
 from tablesurvey.reports.charts.theme import THEMES
-from tablesurvey.reports.document import Figure, Rows
+from tablesurvey.reports.document import ChartRows, Figure
 
 Spec = dict[str, Any]
 
@@ -49,7 +49,7 @@ def gather(figures: Iterable[Figure]) -> Catalogue:
             catalogue.kinds.append(_build_kind(kind, options))
         return kinds[key]
 
-    def place_column(rows: Rows, name: str) -> int:
+    def place_column(rows: ChartRows, name: str) -> int:
         values = [row.get(name) for row in rows]
         key = repr(values)
         if key not in columns:
@@ -69,7 +69,7 @@ def gather(figures: Iterable[Figure]) -> Catalogue:
     return catalogue
 
 
-def _fields(rows: Rows) -> list[str]:
+def _fields(rows: ChartRows) -> list[str]:
     return sorted(set().union(*rows))
 
 

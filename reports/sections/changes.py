@@ -11,9 +11,9 @@ from tablesurvey.reports.document import (
     Cell,
     Chart,
     Columns,
+    DataTable,
     Details,
     Figure,
-    Grid,
     Item,
     Number,
     Paragraph,
@@ -24,8 +24,8 @@ from tablesurvey.reports.document import (
 )
 from tablesurvey.reports.text import link, percent, say
 from tablesurvey.reports.words.changes import change_text, summary_text
-from tablesurvey.tasks.changes import Change, Changes
-from tablesurvey.tasks.changes import results as facts
+from tablesurvey.tasks.drift import Change, Changes
+from tablesurvey.tasks.drift import results as facts
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.outcomes import Skipped
 
@@ -66,16 +66,16 @@ def _item(change: Change) -> Item:
     return Item("Note", change_text(change), "note")
 
 
-def _entries(changes: Changes) -> Grid:
+def _entries(changes: Changes) -> DataTable:
     rows: list[list[Cell]] = [
         [change.severity, change.kind, text.names(change.variables), change_text(change)]
         for change in changes.entries
     ]
     header = ["Severity", "Kind", "Variables", "What changed"]
-    return Grid(header, rows, name="changes", most_rows=10 * MAX_ITEMS)
+    return DataTable(header, rows, name="changes", most_rows=10 * MAX_ITEMS)
 
 
-def _clusters(changes: Changes) -> Grid:
+def _clusters(changes: Changes) -> DataTable:
     rows: list[list[Cell]] = []
     for move in changes.clusters:
         cluster, step = move.cluster, move.share_after - move.share_before
@@ -92,7 +92,7 @@ def _clusters(changes: Changes) -> Grid:
                 count_cell(cluster.n_rows),
             ]
         )
-    return Grid(
+    return DataTable(
         ["Cluster", f"Share in {changes.baseline}", "Share now", "Change, points", "Rows now"],
         rows,
         note=say(

@@ -6,9 +6,9 @@ from tablesurvey.reports.document import (
     Block,
     Box,
     Cell,
+    DataTable,
     Details,
     Facts,
-    Grid,
     Number,
     Paragraph,
     Section,
@@ -16,7 +16,7 @@ from tablesurvey.reports.document import (
     share_cell,
 )
 from tablesurvey.reports.sections import groups
-from tablesurvey.reports.sections.naming import Named
+from tablesurvey.reports.sections.naming import ShownClusters
 from tablesurvey.reports.text import code, link, say
 from tablesurvey.reports.words.headlines import class_title
 from tablesurvey.tasks.findings import Findings
@@ -26,7 +26,7 @@ from tablesurvey.tasks.rules import CrossTable, Description, GroupDescription
 MOST_WRITTEN_CARDS = 6
 
 
-def section(findings: Findings, named: Named | Skipped) -> Section | None:
+def section(findings: Findings, named: ShownClusters | Skipped) -> Section | None:
     target, classes = findings.heading.target, findings.classes
     if target is None:
         return None
@@ -59,7 +59,7 @@ def section(findings: Findings, named: Named | Skipped) -> Section | None:
     return Section("Classes", "classes", blocks)
 
 
-def _summary(classes: Description) -> Grid:
+def _summary(classes: Description) -> DataTable:
     rows = [
         [
             link(group.name, f"class-{group.group}"),
@@ -70,7 +70,7 @@ def _summary(classes: Description) -> Grid:
         for group in classes.groups
     ]
     header = ["Class", "Rows", "Share", *groups.RULE_HEADER]
-    return Grid(header, rows, say(groups.RULE_NOTE), "classes")
+    return DataTable(header, rows, say(groups.RULE_NOTE), "classes")
 
 
 def _card(group: GroupDescription, classes: Description) -> Section:
@@ -85,7 +85,7 @@ def _card(group: GroupDescription, classes: Description) -> Section:
     return Section(class_title(classes, group), anchor, blocks)
 
 
-def _cross(cross: CrossTable, named: Named, private: bool) -> Section:
+def _cross(cross: CrossTable, named: ShownClusters, private: bool) -> Section:
     none = "under 10" if private else count_cell(0)
     rows: list[list[Cell]] = []
     for node, counts in zip(cross.nodes, cross.counts.tolist(), strict=True):
@@ -99,5 +99,5 @@ def _cross(cross: CrossTable, named: Named, private: bool) -> Section:
         f"Rows of each {named.noun} by class, with their share of the {named.noun}. Knowing the "
         f"{named.noun} removes {text.percent(cross.uncertainty)} of the doubt about the class."
     )
-    grid = Grid([named.noun.title(), *cross.class_names], rows, note, "clusters-by-class")
+    grid = DataTable([named.noun.title(), *cross.class_names], rows, note, "clusters-by-class")
     return Section(f"{named.noun.title()}s against classes", "cross", [grid])

@@ -5,9 +5,9 @@ from tablesurvey.reports.document import (
     Block,
     Box,
     Cell,
+    DataTable,
     Details,
     Facts,
-    Grid,
     Number,
     Paragraph,
     Section,
@@ -18,7 +18,7 @@ from tablesurvey.reports.document import (
     value_cell,
 )
 from tablesurvey.reports.sections import groups
-from tablesurvey.reports.sections.naming import Named
+from tablesurvey.reports.sections.naming import ShownClusters
 from tablesurvey.reports.text import code, say
 from tablesurvey.reports.words.clusters import steadiness, verdict_text
 from tablesurvey.tasks.clusters.results import OddValue
@@ -31,10 +31,10 @@ MOST_TYPICAL_COLUMNS = 8
 MOST_WRITTEN_CARDS = 8
 
 
-def section(findings: Findings, named: Named | Skipped) -> Section:
+def section(findings: Findings, named: ShownClusters | Skipped) -> Section:
     if isinstance(named, Skipped):
         return Section("Clusters", "clusters", [Paragraph(say(named.reason))])
-    levels = [_level(findings, named, level) for level in range(len(named.hierarchy.levels))]
+    levels = [_level(named, level) for level in range(len(named.hierarchy.levels))]
     blocks: list[Block] = [
         Paragraph(verdict_text(named.clustering)),
         *_unplaced(findings, named),
@@ -47,7 +47,7 @@ def section(findings: Findings, named: Named | Skipped) -> Section:
     return Section(f"{named.noun.title()}s", "clusters", blocks)
 
 
-def _unplaced(findings: Findings, named: Named) -> list[Block]:
+def _unplaced(findings: Findings, named: ShownClusters) -> list[Block]:
     n_rows = findings.profile.n_rows - sum(group.n_rows for group in named.clusters)
     if n_hidden := len(named.hierarchy.clusters) - len(named.clusters):
         return [Paragraph(say(f"Too small to show: {text.count(n_hidden, named.noun)}."), "note")]
@@ -57,7 +57,7 @@ def _unplaced(findings: Findings, named: Named) -> list[Block]:
     return [Paragraph(say(note), "note")]
 
 
-def _level(findings: Findings, named: Named, level: int) -> Box | None:
+def _level(named: ShownClusters, level: int) -> Box | None:
     described = named.described(level)
     if not described:
         return None
@@ -65,7 +65,7 @@ def _level(findings: Findings, named: Named, level: int) -> Box | None:
     cards = [
         Box(
             "cluster",
-            [_card(findings, named, group, level)],
+            [_card(named, group, level)],
             {"node": group.group},
             bulk=place >= MOST_WRITTEN_CARDS,
         )
@@ -75,41 +75,37 @@ def _level(findings: Findings, named: Named, level: int) -> Box | None:
         f"In the small charts, coloured bars are the {named.noun}'s rows and grey bars all rows, "
         "each as shares of their own total."
     )
-    blocks: list[Block] = [_summary(findings, named, level), Paragraph(say(key), "note"), *cards]
+    blocks: list[Block] = [_summary(named, level), Paragraph(say(key), "note"), *cards]
     role = "level" if recommended else "other-level"
     return Box(role, blocks, {"level": level}, bulk=not recommended)
 
 
-def _summary(findings: Findings, named: Named, level: int) -> Grid:
-    header = [named.noun.title(), "Rows", "Share", *groups.RULE_HEADER]
+def _summary(named: ShownClusters, level: int) -> DataTable:
+    header = [named.noun.title(), "Rows", "Share", *groups.RULE_HEADER, "Stability"]
     rows: list[list[Cell]] = [
         [
             named.mention(group.group, level),
             count_cell(group.n_rows),
             share_cell(group.share, bar=True),
             *groups.rule_cells(group.rule),
+            share_cell(named.stability.by_node[group.group]),
         ]
         for group in named.described(level)
     ]
-    note = groups.RULE_NOTE
-    if not isinstance(findings.stability, Skipped):
-        header.append("Stability")
-        for row, group in zip(rows, named.described(level), strict=True):
-            row.append(share_cell(findings.stability.by_node[group.group]))
-        note += (
-            f" Stability is how much of a {named.noun} comes back when the search is repeated on "
-            f"resampled rows ({text.count(findings.stability.n_resamples, 'time')})."
-        )
+    note = (
+        f"{groups.RULE_NOTE} Stability is how much of a {named.noun} comes back when the "
+        "search is repeated on resampled rows "
+        f"({text.count(named.stability.n_resamples, 'time')})."
+    )
     name = "clusters" if level == named.hierarchy.recommended else f"clusters-level-{level + 1}"
-    return Grid(header, rows, say(note), name, most_rows=len(rows))
+    return DataTable(header, rows, say(note), name, most_rows=len(rows))
 
 
-def _card(findings: Findings, named: Named, group: GroupDescription, level: int) -> Section:
+def _card(named: ShownClusters, group: GroupDescription, level: int) -> Section:
     node = group.group
     anchor = named.anchor(node, level)
     facts = [("Rows", f"{text.count(group.n_rows)} ({text.percent(group.share)})")]
-    if not isinstance(findings.stability, Skipped):
-        facts.append(("Stability", steadiness(findings.stability.by_node[node])))
+    facts.append(("Stability", steadiness(named.stability.by_node[node])))
     if level == named.hierarchy.recommended and named.clustering.verdict != "none":
         place = [cluster.index for cluster in named.hierarchy.clusters].index(node)
         if depth := named.clustering.separation[place]:
@@ -119,17 +115,15 @@ def _card(findings: Findings, named: Named, group: GroupDescription, level: int)
         Facts(facts),
         *groups.rule_blocks(group.rule),
         *groups.trait_blocks(group, named.description, named.colour(node), anchor),
-        *_typical(findings, group),
+        *_typical(named, group),
     ]
     if evidence := groups.evidence(group, f"Against its siblings in the tree ({siblings})"):
         blocks.append(Details("More rules, and the evidence", evidence))
     return Section(Swatch(named.colour(node), named.title(node)), anchor, blocks)
 
 
-def _typical(findings: Findings, group: GroupDescription) -> list[Block]:
-    if isinstance(findings.labels, Skipped):
-        return []
-    typical = [row for row in findings.labels.typical if row.node == group.group]
+def _typical(named: ShownClusters, group: GroupDescription) -> list[Block]:
+    typical = [row for row in named.labels.typical if row.node == group.group]
     if not typical:
         return []
     present = [name for name, _ in typical[0].values]
@@ -140,12 +134,12 @@ def _typical(findings: Findings, group: GroupDescription) -> list[Block]:
         [f"Row {row.row + 1:,}", *(value_cell(dict(row.values)[name]) for name in names)]
         for row in typical
     ]
-    return [Grid(["Typical rows", *names], rows)]
+    return [DataTable(["Typical rows", *names], rows)]
 
 
-def _unusual(findings: Findings, named: Named) -> list[Block]:
-    labels = findings.labels
-    if isinstance(labels, Skipped) or not labels.n_unusual:
+def _unusual(findings: Findings, named: ShownClusters) -> list[Block]:
+    labels = named.labels
+    if not labels.n_unusual:
         return []
     sentence = (
         f"{text.count(labels.n_unusual, 'row lies', 'rows lie')} far from every {named.noun}. "
@@ -167,7 +161,7 @@ def _unusual(findings: Findings, named: Named) -> list[Block]:
             "The farthest come first; ordinary rows lie within a distance of 1. "
             "Rows are numbered from 1, below the header."
         )
-        blocks.append(Grid(header, rows, note, "unusual-rows", most_rows=10))
+        blocks.append(DataTable(header, rows, note, "unusual-rows", most_rows=10))
     return [Section("Unusual rows", "unusual", blocks)]
 
 

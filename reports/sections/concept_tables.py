@@ -8,7 +8,7 @@ from tablesurvey.reports import text
 from tablesurvey.reports.document import (
     GREY,
     Cell,
-    Grid,
+    DataTable,
     Number,
     Swatch,
     count_cell,
@@ -89,7 +89,7 @@ def _weights_note(legend: Legend) -> text.Text:
     return say(f"{WEIGHTS_NOTE} {STRONG_NOTE}".format(noun=legend.noun))
 
 
-def class_by_class(relation: Relation, legend: Legend, groups: Sequence[int]) -> Grid:
+def class_by_class(relation: Relation, legend: Legend, groups: Sequence[int]) -> DataTable:
     """Each class's tuples, largest first. A class without a contrast has no d-weights."""
     named, contrasted = len(groups) > 1, len(relation.totals) > 1
     rows: list[list[Cell]] = []
@@ -105,10 +105,10 @@ def class_by_class(relation: Relation, legend: Legend, groups: Sequence[int]) ->
     header = [*([legend.noun.title()] if named else []), *_headings(relation.axes), "Count"]
     header += [*relation.aggregates, "t", *(["d", "Strong"] if contrasted else [])]
     note = _weights_note(legend) if contrasted else say("t is the tuple's share of the rows.")
-    return Grid(header, rows, note)
+    return DataTable(header, rows, note)
 
 
-def side_by_side(relation: Relation, legend: Legend) -> Grid:
+def side_by_side(relation: Relation, legend: Legend) -> DataTable:
     """A row for each tuple: with the weights of every class if they fit, else of its largest."""
     groups = range(len(relation.totals))
     wide = len(groups) <= MOST_SIDE_BY_SIDE
@@ -129,7 +129,7 @@ def side_by_side(relation: Relation, legend: Legend) -> Grid:
             header += [Swatch(colour, f"{label}: t"), Swatch(colour, f"{label}: d")]
     else:
         header += [f"Largest {legend.noun}", "t", "d"]
-    return Grid(header, rows, _weights_note(legend))
+    return DataTable(header, rows, _weights_note(legend))
 
 
 def _weight_cells(relation: Relation, item: GeneralTuple, group: int) -> list[Cell]:
@@ -140,7 +140,7 @@ def _weight_cells(relation: Relation, item: GeneralTuple, group: int) -> list[Ce
 
 def crosstab_grid(
     crosstab: Crosstab, share: Callable[[float], Number] = weight_cell, t_across: bool = True
-) -> Grid:
+) -> DataTable:
     """Count, t and d for each cell, with totals: side by side if they fit, else on three lines.
 
     With `t_across` the rows play the part of the classes, and otherwise the columns.
@@ -165,10 +165,10 @@ def crosstab_grid(
     first, second = ("row", "column") if t_across else ("column", "row")
     weights_note = f"t is a count's share of its {first}, and d of its {second}."
     note = f"Columns are by {crosstab.across}. {weights_note}"
-    return Grid([*crosstab.down, *across], rows, say(note), most_rows=most_rows)
+    return DataTable([*crosstab.down, *across], rows, say(note), most_rows=most_rows)
 
 
-def counts_grid(relation: Relation) -> Grid:
+def counts_grid(relation: Relation) -> DataTable:
     """A cube's cells in the order of their concepts."""
     rows = [
         [
@@ -180,10 +180,10 @@ def counts_grid(relation: Relation) -> Grid:
         for item in relation.tuples
     ]
     header = [*_headings(relation.axes), "Count", "Share", *relation.aggregates]
-    return Grid(header, rows, say(f"{text.count(relation.totals[0], 'row')} in all."))
+    return DataTable(header, rows, say(f"{text.count(relation.totals[0], 'row')} in all."))
 
 
-def fates_grid(fates: Sequence[Fate]) -> Grid:
+def fates_grid(fates: Sequence[Fate]) -> DataTable:
     rows: list[list[Cell]] = [
         [
             fate.attribute,
@@ -194,10 +194,10 @@ def fates_grid(fates: Sequence[Fate]) -> Grid:
         ]
         for fate in fates
     ]
-    return Grid(["Attribute", "What happened", "Why"], rows)
+    return DataTable(["Attribute", "What happened", "Why"], rows)
 
 
-def relevance_grid(relevance: Sequence[LevelRelevance]) -> Grid:
+def relevance_grid(relevance: Sequence[LevelRelevance]) -> DataTable:
     every_level = not all(found.candidate for found in relevance)
     rows: list[list[Cell]] = [
         [
@@ -213,7 +213,7 @@ def relevance_grid(relevance: Sequence[LevelRelevance]) -> Grid:
     note = "Higher means more telling; the gain is in bits."
     if every_level:
         note += " More values raise it by chance alone, so attributes are ranked at the level •."
-    return Grid(["Attribute", "Level", "Values", *measures], rows, say(note))
+    return DataTable(["Attribute", "Level", "Values", *measures], rows, say(note))
 
 
 def _measure_cell(x: float) -> Number:

@@ -7,8 +7,8 @@ from tablesurvey.reports.document import (
     Block,
     Bullets,
     Code,
+    DataTable,
     Details,
-    Grid,
     Paragraph,
     Section,
     share_cell,
@@ -16,7 +16,7 @@ from tablesurvey.reports.document import (
 from tablesurvey.reports.sections import concept_figures as figures
 from tablesurvey.reports.sections import concept_tables as tables
 from tablesurvey.reports.sections.concept_tables import Legend
-from tablesurvey.reports.sections.naming import name_clusters
+from tablesurvey.reports.sections.naming import shown_clusters
 from tablesurvey.reports.text import code, say
 from tablesurvey.reports.words import concepts as words
 from tablesurvey.tasks.concepts import Concepts
@@ -50,7 +50,7 @@ def section(findings: Findings) -> Section:
 
 
 def _legend(findings: Findings, concepts: Concepts) -> Legend:
-    totals, named = concepts.induction.relation.totals, name_clusters(findings)
+    totals, named = concepts.induction.relation.totals, shown_clusters(findings)
     if not isinstance(findings.classes, Skipped) or isinstance(named, Skipped):
         titles = words.class_titles(findings.heading.target, concepts.names)
         labels = titles if max(map(len, titles)) <= LONGEST_LABEL else concepts.names
@@ -129,7 +129,7 @@ def _crosstabs(concepts: Concepts, legend: Legend) -> list[Block]:
     return [Section("Crosstabs, level by level", "concept-crosstabs", blocks)] if blocks else []
 
 
-def _crosstab(relation: Relation, legend: Legend) -> Grid:
+def _crosstab(relation: Relation, legend: Legend) -> DataTable:
     """The shorter side goes across. With two long sides, only each row's largest class fits."""
     n_classes, n_concepts = len(relation.totals), len(relation.tuples)
     if n_classes <= tables.MOST_WIDE_COLUMNS or n_concepts > tables.MOST_WIDE_COLUMNS:

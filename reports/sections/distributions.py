@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from tablesurvey.reports import text
-from tablesurvey.reports.document import ACCENT, Chart, Rows
+from tablesurvey.reports.document import ACCENT, Chart, ChartRows
 from tablesurvey.reports.words.variables import FEW_VALUES
 from tablesurvey.tasks.profile.results import ColumnProfile
-from tablesurvey.tasks.rules import Distribution, Trait
+from tablesurvey.tasks.rules import GroupHistogram, Trait
 from tablesurvey.tasks.rules.rounding import as_point
 from tablesurvey.tasks.table import Column
 
@@ -46,7 +46,7 @@ class Bars:
         return max(self.totals) / sum(self.totals)
 
 
-def bar_chart(bars: Bars, parts: Rows, room: Room = WIDE) -> Chart:
+def bar_chart(bars: Bars, parts: ChartRows, room: Room = WIDE) -> Chart:
     """Each of `parts` colours its column of the counts."""
     rows: list[dict[str, Any]] = [
         {"place": place, "label": label, "shown": place != bars.hidden, "total": n, "counts": each}
@@ -67,12 +67,12 @@ def bar_chart(bars: Bars, parts: Rows, room: Room = WIDE) -> Chart:
     return Chart("bars.level", {"bars": rows, "parts": parts}, height=height)
 
 
-def one_part(colour: str = ACCENT, alone: bool = False) -> Rows:
+def one_part(colour: str = ACCENT, alone: bool = False) -> ChartRows:
     return [{"place": 0, "colour": colour, "cluster": None, "lit": True, "alone": alone}]
 
 
 def from_distribution(
-    distribution: Distribution,
+    distribution: GroupHistogram,
     parts: Sequence[int] | None = None,
     room: Room = WIDE,
     featured: object = None,

@@ -8,8 +8,8 @@ from tablesurvey.reports.document import (
     Box,
     Cell,
     Code,
+    DataTable,
     Figure,
-    Grid,
     Number,
     Paragraph,
     count_cell,
@@ -79,7 +79,7 @@ def evidence(group: GroupDescription, against_parent: str = "") -> list[Block]:
     return [grid for grid in grids if grid]
 
 
-def relevance_grid(description: Description, columns: Sequence[Column], name: str) -> Grid:
+def relevance_grid(description: Description, columns: Sequence[Column], name: str) -> DataTable:
     anchors = {column.name: variable_anchor(column) for column in columns}
     header = ["Variable", "Explains", "Information gain", "Gain ratio", "Gini", "Chi-square"]
     rows: list[list[Cell]] = [
@@ -98,14 +98,14 @@ def relevance_grid(description: Description, columns: Sequence[Column], name: st
         "wrong guess. Chi-square grows with the distance from no relation. A variable with very "
         "many values scores high by chance, and is ranked lower for it."
     )
-    return Grid(header, rows, note, name, MOST_RELEVANT)
+    return DataTable(header, rows, note, name, MOST_RELEVANT)
 
 
 def _fixed(x: float) -> Number:
     return Number(x, f"{x:.3f}")
 
 
-def _other_rules(group: GroupDescription, against_parent: str) -> Grid | None:
+def _other_rules(group: GroupDescription, against_parent: str) -> DataTable | None:
     kinds = [
         (against_parent, group.parent_rule),
         ("Covers nearly all (characterising)", group.characterising),
@@ -117,12 +117,12 @@ def _other_rules(group: GroupDescription, against_parent: str) -> Grid | None:
         for kind, rule in kinds
         if rule and rule.conditions
     ]
-    return Grid(["Other rules", *RULE_HEADER, "SQL"], rows, say(RULE_NOTE)) if rows else None
+    return DataTable(["Other rules", *RULE_HEADER, "SQL"], rows, say(RULE_NOTE)) if rows else None
 
 
-def _confusion(rule: Rule) -> Grid:
+def _confusion(rule: Rule) -> DataTable:
     scores = f"s1 (accuracy) is {rule.s1:.2f}, s2 (t × d) {rule.s2:.2f}, s3 (overlap) {rule.s3:.2f}"
-    return Grid(
+    return DataTable(
         ["Rows", "In the group", "Outside it"],
         [
             ["The rule holds", count_cell(rule.n_covered), count_cell(rule.n_intruding)],
@@ -132,9 +132,9 @@ def _confusion(rule: Rule) -> Grid:
     )
 
 
-def _ranked_traits(group: GroupDescription) -> Grid:
+def _ranked_traits(group: GroupDescription) -> DataTable:
     rows: list[list[Cell]] = [
         [trait_text(trait), share_cell(trait.separation, bar=True)] for trait in group.traits
     ]
     note = say("Separation: by how much a range or value is commoner here than in the other rows.")
-    return Grid(["What sets it apart", "Separation"], rows, note)
+    return DataTable(["What sets it apart", "Separation"], rows, note)

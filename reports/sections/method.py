@@ -7,7 +7,7 @@ from tablesurvey.reports.document import (
     Block,
     Bullets,
     Cell,
-    Grid,
+    DataTable,
     Number,
     Paragraph,
     Section,
@@ -73,7 +73,7 @@ def _preprocessing(findings: Findings) -> Section:
         " decides how much each variable counts in the distance between two rows. "
         "A variable of weight 0 does not shape the clusters, but still describes them.",
     )
-    grid = Grid(["Variable", "Weight", "Treatment"], rows, name="preprocessing", most_rows=25)
+    grid = DataTable(["Variable", "Weight", "Treatment"], rows, name="preprocessing", most_rows=25)
     return Section("What the distances are made of", "preprocessing", [Paragraph(opening), grid])
 
 
@@ -82,5 +82,5 @@ def _settings(findings: Findings) -> Section:
     made_by = f"Made by tablesurvey {version('tablesurvey')}, with the default settings"
     blocks: list[Block] = [Paragraph(say(made_by, " but for these:" if settings else "."))]
     if settings:
-        blocks.append(Grid(["Setting", "Value"], [[code(k), code(v)] for k, v in settings]))
+        blocks.append(DataTable(["Setting", "Value"], [[code(k), code(v)] for k, v in settings]))
     return Section("Settings", "settings", blocks)

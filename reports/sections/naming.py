@@ -6,23 +6,19 @@ from typing import Any
 
 from tablesurvey.reports.document import GREY, Swatch
 from tablesurvey.reports.text import link
-from tablesurvey.tasks.changes import Identities
-from tablesurvey.tasks.clusters.results import Clustering, Hierarchy, Node
+from tablesurvey.tasks.clusters.results import ClusterTree, Node
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.outcomes import Skipped
-from tablesurvey.tasks.rules import Description, GroupDescription
+from tablesurvey.tasks.rules import GroupDescription
+from tablesurvey.tasks.tracking import TrackedClusters
 
 UNGROUPED: dict[str, Any] = {"cluster": None, "colour": GREY, "lit": True}
 
 
 @dataclass(frozen=True)
-class Named:
-    clustering: Clustering
-    description: Description
-    identities: Identities
-
+class ShownClusters(TrackedClusters):
     @property
-    def hierarchy(self) -> Hierarchy:
+    def hierarchy(self) -> ClusterTree:
         return self.clustering.hierarchy
 
     @property
@@ -89,12 +85,8 @@ class Named:
         }
 
 
-def name_clusters(findings: Findings) -> Named | Skipped:
-    if isinstance(findings.clustering, Skipped):
-        return findings.clustering
+def shown_clusters(findings: Findings) -> ShownClusters | Skipped:
     if isinstance(findings.clusters, Skipped):
         return findings.clusters
-    if isinstance(findings.identities, Skipped):
-        return findings.identities
-    named = Named(findings.clustering, findings.clusters, findings.identities)
+    named = ShownClusters(**vars(findings.clusters))
     return named if named.clusters else Skipped("No cluster is large enough to be shown.")

@@ -5,12 +5,12 @@ from tablesurvey.reports.document import (
     Box,
     Bullets,
     Cell,
-    Grid,
+    DataTable,
     Paragraph,
     count_cell,
     share_cell,
 )
-from tablesurvey.reports.sections.naming import Named
+from tablesurvey.reports.sections.naming import ShownClusters
 from tablesurvey.reports.sections.overview import cluster_knots, projection
 from tablesurvey.reports.text import join
 from tablesurvey.reports.words.headlines import headlines
@@ -25,7 +25,7 @@ PRIVATE = (
 )
 
 
-def blocks(findings: Findings, named: Named | Skipped) -> list[Block]:
+def blocks(findings: Findings, named: ShownClusters | Skipped) -> list[Block]:
     version = findings.heading.version
     about = [
         "Table survey",
@@ -44,12 +44,12 @@ def blocks(findings: Findings, named: Named | Skipped) -> list[Block]:
     return [Paragraph(join(about, " · "), "note"), Box("first-screen", screen)]
 
 
-def _legend(named: Named, level: int) -> Box:
+def _legend(named: ShownClusters, level: int) -> Box:
     rows: list[list[Cell]] = [
         [named.mention(group.group, level), count_cell(group.n_rows), share_cell(group.share)]
         for group in named.described(level)
     ]
-    grid = Grid([named.noun.title(), "Rows", "Share"], rows, most_rows=MOST_LISTED)
+    grid = DataTable([named.noun.title(), "Rows", "Share"], rows, most_rows=MOST_LISTED)
     recommended = level == named.hierarchy.recommended
     role = "level" if recommended else "other-level"
     return Box(role, [grid] if rows else [], {"level": level}, bulk=not recommended)

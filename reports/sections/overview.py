@@ -14,7 +14,7 @@ from tablesurvey.reports.document import (
     Section,
 )
 from tablesurvey.reports.sections import pictures
-from tablesurvey.reports.sections.naming import Named
+from tablesurvey.reports.sections.naming import ShownClusters
 from tablesurvey.reports.sections.pictures import Knot
 from tablesurvey.reports.text import say
 from tablesurvey.reports.words.rules import trait_text
@@ -26,7 +26,7 @@ HALF_WIDTH = 480
 HEIGHT = 300
 
 
-def section(findings: Findings, named: Named | Skipped) -> Section | None:
+def section(findings: Findings, named: ShownClusters | Skipped) -> Section | None:
     view = findings.view
     if isinstance(view, Skipped):
         return None
@@ -41,7 +41,7 @@ def section(findings: Findings, named: Named | Skipped) -> Section | None:
     return Section("Map of the rows", "map", blocks)
 
 
-def cluster_knots(view: MapView, named: Named | Skipped) -> list[Knot]:
+def cluster_knots(view: MapView, named: ShownClusters | Skipped) -> list[Knot]:
     if isinstance(named, Skipped):
         n_leaves = int(max(view.unit_leaves.max(), view.projection.by_leaf.labels.max(initial=0)))
         return [Knot((), 0, (0, 0), (), "", "", {"colour": ACCENT, "lit": True})] * (n_leaves + 1)

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from tablesurvey.reports import text
-from tablesurvey.reports.document import Chart, Rows
+from tablesurvey.reports.document import Chart, ChartRows
 from tablesurvey.reports.words.variables import short
 from tablesurvey.tasks.rules.rounding import as_point
 from tablesurvey.tasks.som.projection import GRID_SIZE
-from tablesurvey.tasks.som.results import Cells, MapView, Plane, Point
+from tablesurvey.tasks.som.results import GridCounts, MapView, Plane, Position
 
 # How the floor of a standing tree is seen: its far edge is this far up, and this far to the right.
 FLOOR_DEPTH, FLOOR_SKEW = 0.5, 0.25
@@ -32,7 +32,7 @@ class Knot:
 
     children: Sequence[int]
     height: float  # 0 to 1
-    point: Point
+    point: Position
     leaves: Sequence[int]
     label: str
     tip: str
@@ -44,7 +44,7 @@ class Knot:
     def fields(self, index: int, key: str = "node") -> dict[str, Any]:
         return {**self.paint, key: index} if self.linked else dict(self.paint)
 
-    def badge(self, index: int, x: float, y: float) -> Rows:
+    def badge(self, index: int, x: float, y: float) -> ChartRows:
         place = {"x": _coordinate(x), "y": _coordinate(y), "label": self.label, "tip": self.tip}
         return [self.fields(index) | place] if self.badged else []
 
@@ -167,11 +167,11 @@ def dendrogram_chart(knots: Sequence[Knot], label_width: int) -> Chart:
     ]
     height = max(160, min(LEAF_BAND * len(order), max(320, 18 * len(order))))
     options = {"n_leaves": len(order), "height": height, "label_width": label_width}
-    data: dict[str, Rows] = {"branches": branches, "leaves": leaves, "labels": labels}
+    data: dict[str, ChartRows] = {"branches": branches, "leaves": leaves, "labels": labels}
     return Chart("maps.dendrogram", data, options, height)
 
 
-def standing_chart(cells: Cells, knots: Sequence[Knot], height: int) -> Chart:
+def standing_chart(cells: GridCounts, knots: Sequence[Knot], height: int) -> Chart:
     """The tree rising from the projection, which lies flat and is seen from the side."""
 
     def seen(right: Any, back: Any, rise: float = 0) -> tuple[Any, Any]:
@@ -189,7 +189,7 @@ def standing_chart(cells: Cells, knots: Sequence[Knot], height: int) -> Chart:
             for end in (seen(*points[child], below.height), seen(*points[index], knot.height)):
                 branches.append(below.fields(child) | _line(corner, end))
         labels += knot.badge(index, *seen(*points[index], knot.height))
-    data: dict[str, Rows] = {
+    data: dict[str, ChartRows] = {
         "floor": [{"place": i, "x": x, "y": y} for i, (x, y) in enumerate(corners)],
         **_dot_data(dots, *seen(dots.x, dots.y), knots),
         "branches": branches,
@@ -198,7 +198,7 @@ def standing_chart(cells: Cells, knots: Sequence[Knot], height: int) -> Chart:
     return Chart("maps.standing_tree", data, {"height": height}, height)
 
 
-def _dots(cells: Cells) -> Cells:
+def _dots(cells: GridCounts) -> GridCounts:
     """The cells to draw, from 0 to 1 each way, each moved about its place so that all show.
 
     Where there are too many, the fullest in each place and of each label come first.
@@ -214,10 +214,10 @@ def _dots(cells: Cells) -> Cells:
     random = np.random.default_rng(0)
     kept = random.permutation(kept)
     right, up = random.uniform(-0.5, 0.5, (2, len(kept))) / GRID_SIZE
-    return Cells(x[kept] + right, y[kept] + up, labels[kept], n_rows[kept])
+    return GridCounts(x[kept] + right, y[kept] + up, labels[kept], n_rows[kept])
 
 
-def _on_own_dot(point: Point, knot: Knot, dots: Cells) -> Point:
+def _on_own_dot(point: Position, knot: Knot, dots: GridCounts) -> Position:
     """A centroid may lie among other rows, or none, so a label goes to the nearest of its own."""
     own = np.flatnonzero(np.isin(dots.labels, knot.leaves))
     if not len(own):
@@ -226,9 +226,9 @@ def _on_own_dot(point: Point, knot: Knot, dots: Cells) -> Point:
     return dots.x[nearest], dots.y[nearest]
 
 
-def _apart(points: Sequence[Point], knots: Sequence[Knot]) -> list[Point]:
+def _apart(points: Sequence[Position], knots: Sequence[Knot]) -> list[Position]:
     """Labels' places, each moved along a spiral until it covers none that is on show with it."""
-    placed: list[Point] = []
+    placed: list[Position] = []
     for (x, y), knot in zip(points, knots, strict=True):
         rivals = [
             place
@@ -241,7 +241,7 @@ def _apart(points: Sequence[Point], knots: Sequence[Knot]) -> list[Point]:
     return placed
 
 
-def _scaled(cells: Cells, x: Any, y: Any) -> tuple[Any, Any]:
+def _scaled(cells: GridCounts, x: Any, y: Any) -> tuple[Any, Any]:
     """Points of the projection, where the cells span 0 to 1."""
     right, up = (
         np.clip((values - axis.min()) / np.ptp(axis), 0, 1) if np.ptp(axis) else values * 0 + 0.5
@@ -250,7 +250,9 @@ def _scaled(cells: Cells, x: Any, y: Any) -> tuple[Any, Any]:
     return right, up
 
 
-def _dot_data(dots: Cells, x: np.ndarray, y: np.ndarray, knots: Sequence[Knot]) -> dict[str, Rows]:
+def _dot_data(
+    dots: GridCounts, x: np.ndarray, y: np.ndarray, knots: Sequence[Knot]
+) -> dict[str, ChartRows]:
     columns = (x.round(3), y.round(3), dots.n_rows, dots.labels)
     cells = [
         {"x": x, "y": y, "n": n, "part": part}
@@ -286,7 +288,7 @@ def _places(view: MapView) -> np.ndarray:
     return view.lattice.positions[:, ::-1].round(2)
 
 
-def _lattice_chart(kind: str, data: Mapping[str, Rows], view: MapView, width: int) -> Chart:
+def _lattice_chart(kind: str, data: Mapping[str, ChartRows], view: MapView, width: int) -> Chart:
     across, down = _places(view).max(axis=0).tolist()
     height = round(np.clip(width * (down + 1) / (across + 1.2), width / 5, width * 0.8))
     return Chart(kind, data, {"across": across, "down": down, "height": height}, height)

@@ -7,8 +7,8 @@ from tablesurvey.reports.document import (
     Bullets,
     Chart,
     Columns,
+    DataTable,
     Figure,
-    Grid,
     Number,
     Paragraph,
     Section,
@@ -64,7 +64,7 @@ def _matrix(associations: Associations) -> Figure:
     return Figure("associations", "Strength of association", chart, caption)
 
 
-def _pairs(associations: Associations) -> Grid:
+def _pairs(associations: Associations) -> DataTable:
     rows = [
         [
             text.names(pair.variables),
@@ -80,7 +80,9 @@ def _pairs(associations: Associations) -> Grid:
         "other rises. The correlation ratio compares an ordered one with a category, and "
         "Cramér's V two categories."
     )
-    return Grid(["Closest pairs", "Strength", "Measure"], rows, note, "associations", most_rows=10)
+    return DataTable(
+        ["Closest pairs", "Strength", "Measure"], rows, note, "associations", most_rows=10
+    )
 
 
 def _planes(view: MapView) -> Section:

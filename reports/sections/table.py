@@ -4,8 +4,8 @@ from tablesurvey.reports import text
 from tablesurvey.reports.document import (
     Block,
     Bullets,
+    DataTable,
     Details,
-    Grid,
     Paragraph,
     Section,
     count_cell,
@@ -36,13 +36,13 @@ def glance(findings: Findings) -> Section:
         for column, profile in zip(extent.columns, findings.profile.columns, strict=True)
     ]
     header = ["Variable", "Kind", "Missing", "Distinct", "Values"]
-    blocks: list[Block] = [Grid(header, rows, name="variables", most_rows=MOST_LISTED_COLUMNS)]
+    blocks: list[Block] = [DataTable(header, rows, name="variables", most_rows=MOST_LISTED_COLUMNS)]
     if extent.first_rows:
         names = [column.name for column in extent.columns[:MOST_ROW_COLUMNS]]
         cells = [list(map(value_cell, row[: len(names)])) for row in extent.first_rows]
         cut = len(names) < len(extent.columns)
         note = say(f"Of the first {len(names)} columns." if cut else "")
-        blocks.append(Section("First rows", "first-rows", [Grid(names, cells, note)]))
+        blocks.append(Section("First rows", "first-rows", [DataTable(names, cells, note)]))
     return Section("The table", "table", blocks)
 
 
@@ -66,7 +66,7 @@ def reading(findings: Findings) -> Section:
     blocks: list[Block] = []
     if findings.notes:
         rows = [[note_text(note), overrule_text(note)] for note in findings.notes]
-        blocks.append(Grid(["Decision", "To overrule it"], rows, name="reading", most_rows=60))
+        blocks.append(DataTable(["Decision", "To overrule it"], rows, name="reading", most_rows=60))
     else:
         blocks.append(Paragraph(say("Every row and cell was read as it stands.")))
     n_read = extent.n_rows + extent.n_filtered_out

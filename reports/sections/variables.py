@@ -8,11 +8,11 @@ from tablesurvey.reports.document import (
     Block,
     Box,
     Bullets,
+    ChartRows,
     Facts,
     Figure,
     Item,
     Paragraph,
-    Rows,
     Section,
     variable_anchor,
 )
@@ -22,7 +22,7 @@ from tablesurvey.reports.sections.distributions import (
     from_profile,
     one_part,
 )
-from tablesurvey.reports.sections.naming import UNGROUPED, Named
+from tablesurvey.reports.sections.naming import UNGROUPED, ShownClusters
 from tablesurvey.reports.text import Text, code, link, say
 from tablesurvey.reports.words import variables as words
 from tablesurvey.tasks.findings import Findings
@@ -36,7 +36,7 @@ MOST_PARTNERS = 3
 SQUEEZED_SHARE = 0.8
 
 
-def section(findings: Findings, named: Named | Skipped) -> Section:
+def section(findings: Findings, named: ShownClusters | Skipped) -> Section:
     cards = _Cards(findings, named)
     pairs = zip(findings.extent.columns, findings.profile.columns, strict=True)
     boxes: list[Block] = [cards.card(place, *pair) for place, pair in enumerate(pairs)]
@@ -55,7 +55,7 @@ def section(findings: Findings, named: Named | Skipped) -> Section:
 class _Cards:
     """What the cards draw on, looked up by name, since a table may have thousands of columns."""
 
-    def __init__(self, findings: Findings, named: Named | Skipped) -> None:
+    def __init__(self, findings: Findings, named: ShownClusters | Skipped) -> None:
         self.anchors = {column.name: variable_anchor(column) for column in findings.extent.columns}
         clusters = None if isinstance(named, Skipped) else named.description
         classes = None if isinstance(findings.classes, Skipped) else findings.classes
@@ -132,7 +132,7 @@ class _Cards:
         return say("Goes with ", text.listing(mentions), ".") if mentions else Text()
 
 
-def _leaf_parts(named: Named) -> Rows:
+def _leaf_parts(named: ShownClusters) -> ChartRows:
     """One for each leaf, and a last one for the rows in no cluster."""
     links = [*named.linked[: named.hierarchy.n_leaves], UNGROUPED]
     return [each | {"leaf": leaf, "place": leaf, "alone": False} for leaf, each in enumerate(links)]

@@ -8,10 +8,10 @@ import numpy as np
 
 from tablesurvey.reports import text
 from tablesurvey.reports.document import Chart
-from tablesurvey.reports.sections.naming import Named
+from tablesurvey.reports.palette import pick_colours
+from tablesurvey.reports.sections.naming import ShownClusters
 from tablesurvey.reports.sections.pictures import Knot, projection_chart, units_chart
 from tablesurvey.reports.text import Text
-from tablesurvey.tasks.changes.colours import pick_colours
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.variants.results import Difference, Variant, VariantComparison
 
@@ -34,7 +34,7 @@ class Look:
     mention: Text  # for lists in a sentence
 
 
-def choose_looks(comparison: VariantComparison, named: Named | Skipped) -> list[Look]:
+def choose_looks(comparison: VariantComparison, named: ShownClusters | Skipped) -> list[Look]:
     """One for each of the comparison's groups."""
     looks = []
     if not isinstance(named, Skipped):

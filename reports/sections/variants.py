@@ -8,8 +8,8 @@ from tablesurvey.reports.document import (
     Bullets,
     Cell,
     Columns,
+    DataTable,
     Figure,
-    Grid,
     Number,
     Paragraph,
     Section,
@@ -17,7 +17,7 @@ from tablesurvey.reports.document import (
     number_cell,
     share_cell,
 )
-from tablesurvey.reports.sections.naming import Named, name_clusters
+from tablesurvey.reports.sections.naming import ShownClusters, shown_clusters
 from tablesurvey.reports.sections.variant_pictures import (
     Look,
     choose_looks,
@@ -46,13 +46,13 @@ def section(findings: Findings) -> Section | None:
     blocks: list[Block] = [Paragraph(words.conclusion_text(comparison))]
     blocks += [Paragraph(words.failure_text(failed), "warning") for failed in comparison.failed]
     if comparison.conclusion != "alone" or comparison.failed:
-        named = name_clusters(findings)
+        named = shown_clusters(findings)
         blocks += _evidence(comparison, named, choose_looks(comparison, named))
     return Section(TITLE, words.ANCHOR, [*blocks, Paragraph(words.advice_text(comparison), "note")])
 
 
 def _evidence(
-    comparison: VariantComparison, named: Named | Skipped, looks: Sequence[Look]
+    comparison: VariantComparison, named: ShownClusters | Skipped, looks: Sequence[Look]
 ) -> list[Block]:
     sentences = words.group_texts(comparison, [look.mention for look in looks])
     sentences += [words.difference_text(comparison, found) for found in comparison.differences]
@@ -73,7 +73,7 @@ def _evidence(
     ]
 
 
-def _overview(comparison: VariantComparison) -> Grid:
+def _overview(comparison: VariantComparison) -> DataTable:
     leader = comparison.variants[0]
     differences = {found.variant: found for found in comparison.differences}
     header: list[Cell] = ["Variant", "Finds", "Driven by", "Agrees with itself"]
@@ -100,7 +100,7 @@ def _overview(comparison: VariantComparison) -> Grid:
         "explains much of the variance and has a low topographic error; the quantisation error is ",
         "in each variant's own scale. None of these says which preprocessing is right.",
     )
-    return Grid(header, rows, note, "variants")
+    return DataTable(header, rows, note, "variants")
 
 
 def _projections(comparison: VariantComparison, looks: Sequence[Look]) -> list[Figure]:
@@ -152,7 +152,7 @@ def _flows(comparison: VariantComparison, looks: Sequence[Look]) -> list[Figure]
     ]
 
 
-def _fates(comparison: VariantComparison, looks: Sequence[Look]) -> Grid:
+def _fates(comparison: VariantComparison, looks: Sequence[Look]) -> DataTable:
     names = [variant.name for variant in comparison.variants]
     rows = []
     for group, look in zip(comparison.groups, looks, strict=True):
@@ -168,10 +168,12 @@ def _fates(comparison: VariantComparison, looks: Sequence[Look]) -> Grid:
         "either group that are in both. Lettered groups match none of the leading variant's.",
     )
     header: list[Cell] = ["Group", "Rows", *map(code, names), "Divided by"]
-    return Grid(header, rows, note, "variant-groups")
+    return DataTable(header, rows, note, "variant-groups")
 
 
-def _rules(comparison: VariantComparison, named: Named | Skipped, looks: Sequence[Look]) -> Grid:
+def _rules(
+    comparison: VariantComparison, named: ShownClusters | Skipped, looks: Sequence[Look]
+) -> DataTable:
     """Each group's rules together, so that a moved border shows."""
     leading = {} if isinstance(named, Skipped) else named.groups
     rows: list[list[Cell]] = []
@@ -202,7 +204,7 @@ def _rules(comparison: VariantComparison, named: Named | Skipped, looks: Sequenc
         f"variant are checked on all rows, and the others on a sample of up to {MAX_ROWS:,}.",
     )
     header = ["Group", "Variant", "Rows", "Rule", "Covers", "Right", "Stability"]
-    return Grid(header, rows, note, "variant-rules")
+    return DataTable(header, rows, note, "variant-rules")
 
 
 def _index(agreement: float | None) -> Cell:

@@ -16,7 +16,7 @@ from tablesurvey.reports.text import (
     value,
 )
 from tablesurvey.tasks.profile.alerts.results import Alert, AlertKind, Case, Formula
-from tablesurvey.tasks.profile.results import Value
+from tablesurvey.tasks.table import Value
 
 # Further cases named in a sentence, after the worst.
 MAX_OTHERS = 4

@@ -7,10 +7,10 @@ from functools import singledispatch
 from tablesurvey.reports.text import Text, code, count, join, listing, names, number, percent, say
 from tablesurvey.reports.words.cluster_changes import cluster_moves_text, cluster_text
 from tablesurvey.reports.words.rules import rule_text
-from tablesurvey.tasks.changes import results as facts
-from tablesurvey.tasks.changes.digest import Storage
-from tablesurvey.tasks.changes.entries import Change, Changes
-from tablesurvey.tasks.changes.results import Drift, Move, Where
+from tablesurvey.tasks.drift import results as facts
+from tablesurvey.tasks.drift.digest import Storage
+from tablesurvey.tasks.drift.entries import Change, Changes
+from tablesurvey.tasks.drift.results import Drift, Move, Where
 from tablesurvey.tasks.rules.rounding import EPOCH, FIRST_SECOND, LAST_SECOND
 
 HOLDS = {

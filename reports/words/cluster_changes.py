@@ -2,9 +2,9 @@
 
 from tablesurvey.reports.text import Text, count, join, link, listing, names, percent, say
 from tablesurvey.reports.words.rules import rule_text
-from tablesurvey.tasks.changes.digest import ClusterSize
-from tablesurvey.tasks.changes.entries import Change, ClusterMove
-from tablesurvey.tasks.changes.results import Appeared, Regrouped, Resized, Vanished
+from tablesurvey.tasks.drift.digest import ClusterSize
+from tablesurvey.tasks.drift.entries import Change, ClusterMove
+from tablesurvey.tasks.drift.results import Appeared, Regrouped, Resized, Vanished
 
 
 def cluster_text(change: Change) -> Text:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from tablesurvey.reports.sections.naming import Named, name_clusters
+from tablesurvey.reports.sections.naming import ShownClusters, shown_clusters
 from tablesurvey.reports.text import (
     Text,
     code,
@@ -50,7 +50,7 @@ Ranked = Iterator[tuple[int, Text]]
 
 def headlines(findings: Findings) -> tuple[Text, ...]:
     """Up to eight findings in reading order, each with a link to its evidence."""
-    named = name_clusters(findings)
+    named = shown_clusters(findings)
     size, verdict = [(ALWAYS, _size(findings))], [(ALWAYS, _verdict(findings, named))]
     no_clusters = not isinstance(named, Skipped) and named.clustering.verdict == "none"
     news = [*size, *_changes(findings), *_target(findings)]
@@ -88,7 +88,7 @@ def _size(findings: Findings) -> Text:
     return say(*parts, f" {count(n_missing, 'cell is', 'cells are')} missing ({share}).")
 
 
-def _verdict(findings: Findings, named: Named | Skipped) -> Text:
+def _verdict(findings: Findings, named: ShownClusters | Skipped) -> Text:
     if isinstance(named, Skipped):
         return say(_lead("No clusters are offered", "clusters"), ". ", named.reason)
     clustering = named.clustering
@@ -103,7 +103,7 @@ def _verdict(findings: Findings, named: Named | Skipped) -> Text:
     return join([sentence, *checks[:1], gloss])
 
 
-def _clusters(named: Named | Skipped) -> Ranked:
+def _clusters(named: ShownClusters | Skipped) -> Ranked:
     if isinstance(named, Skipped):
         return
     real = named.clustering.verdict != "none"

@@ -24,7 +24,7 @@ _SETTINGS: dict[NoteKind, tuple[str, str]] = {
 }
 # The kind to give a column to have it read the other way.
 _TYPES: dict[NoteKind, str] = {
-    "stray": "category",
+    "unparsed": "category",
     "symbol": "text",
     "boolean": "category",
     "code": "number",
@@ -168,7 +168,7 @@ def _value_text(note: ReadNote) -> Text:
             return say("Read ", code(detail), " as a code for missing in ", cells, ".")
         case "kept_word":
             return say("Kept ", code(detail), " as a value in ", cells, ".")
-        case "stray":
+        case "unparsed":
             return say("Could not read ", cells, _examples(note), ", and counted them as missing.")
         case "mixed" if detail == "units":
             return say("Kept ", cells, " as text, since their units differ", _examples(note), ".")

@@ -6,7 +6,7 @@ from tablesurvey.reports import text
 from tablesurvey.reports.text import Text, code, join, listing, percent, say
 from tablesurvey.tasks.rules import Condition, Missing, OneOf, Range, Rule, Trait
 from tablesurvey.tasks.rules.picks import MAX_LISTED
-from tablesurvey.tasks.rules.rounding import Point
+from tablesurvey.tasks.table import Point
 
 _NUMBERS = {"high": "high", "low": "low", "middle": "in the middle of its range"}
 _MOMENTS = {"high": "late", "low": "early", "middle": "in the middle of its span"}

@@ -12,10 +12,10 @@ from tablesurvey.reports.document import (
     Cell,
     Code,
     Columns,
+    DataTable,
     Details,
     Facts,
     Figure,
-    Grid,
     Item,
     Number,
     Paragraph,
@@ -60,7 +60,7 @@ class HtmlWriter:
             case Facts(pairs):
                 facts = (f"<div><dt>{escape(k)}</dt><dd>{escape(v)}</dd></div>" for k, v in pairs)
                 return f'<dl class="facts">{"".join(facts)}</dl>'
-            case Grid():
+            case DataTable():
                 return self._table(block)
             case Figure():
                 return self._figure(block)
@@ -94,7 +94,7 @@ class HtmlWriter:
             return self.inline(item)
         return f'<span class="tag {item.tone}">{escape(item.tag)}</span> {self.inline(item.text)}'
 
-    def _table(self, grid: Grid) -> str:
+    def _table(self, grid: DataTable) -> str:
         numeric = grid.numeric()
         header = "".join(self._head(*pair) for pair in zip(grid.header, numeric, strict=True))
         rows = "".join(

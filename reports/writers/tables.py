@@ -4,14 +4,14 @@ from pathlib import Path
 
 import polars as pl
 
-from tablesurvey.reports.document import Cell, Document, Grid, Number, plain, walk
+from tablesurvey.reports.document import Cell, DataTable, Document, Number, plain, walk
 from tablesurvey.reports.spreadsheet import write_rows
 
 
 def write_tables(document: Document, folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     for grid in walk(document.blocks):
-        if isinstance(grid, Grid) and grid.name:
+        if isinstance(grid, DataTable) and grid.name:
             cells = [[_exact(cell) for cell in row] for row in grid.rows]
             schema = {str(i): pl.String for i in range(len(grid.header))}
             frame = pl.DataFrame(cells, schema=schema, orient="row")

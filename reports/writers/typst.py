@@ -15,11 +15,11 @@ from tablesurvey.reports.document import (
     Cell,
     Code,
     Columns,
+    DataTable,
     Details,
     Document,
     Facts,
     Figure,
-    Grid,
     Item,
     Number,
     Paragraph,
@@ -76,7 +76,7 @@ class _Writer:
                 return f"#entries({_array(f'[{self.item(item)}]' for item in items)})"
             case Facts(pairs):
                 return f"#facts({_array(_array(map(_string, pair)) for pair in pairs)})"
-            case Grid():
+            case DataTable():
                 return self.table(block)
             case Figure(name, title, _, caption):
                 self.figures.append((block, width))
@@ -106,7 +106,7 @@ class _Writer:
         cells = (f"[{self.block(block, depth, width // max(1, n_columns))}]" for block in blocks)
         return f"#beside({max(1, n_columns)}, {_array(cells)})"
 
-    def table(self, grid: Grid) -> str:
+    def table(self, grid: DataTable) -> str:
         numeric = grid.numeric()
         rows = [grid.header, *grid.rows[: grid.most_rows]]
         lengths = [

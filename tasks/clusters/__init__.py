@@ -2,13 +2,14 @@
 
 from tablesurvey.tasks.clusters.finding import find_clusters
 from tablesurvey.tasks.clusters.labelling import label_rows
+from tablesurvey.tasks.clusters.map_view import view_map
 from tablesurvey.tasks.clusters.model import ClusterModel
 from tablesurvey.tasks.clusters.results import (
     Clustering,
-    Hierarchy,
+    ClusterTree,
     Labels,
-    Level,
     Node,
+    Nodes,
     OddValue,
     Stability,
     TypicalRow,
@@ -19,11 +20,11 @@ from tablesurvey.tasks.clusters.stability import measure_stability
 
 __all__ = [
     "ClusterModel",
+    "ClusterTree",
     "Clustering",
-    "Hierarchy",
     "Labels",
-    "Level",
     "Node",
+    "Nodes",
     "OddValue",
     "Stability",
     "TypicalRow",
@@ -32,4 +33,5 @@ __all__ = [
     "find_clusters",
     "label_rows",
     "measure_stability",
+    "view_map",
 ]

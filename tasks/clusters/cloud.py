@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tablesurvey.tasks.clusters.space import Space
+from tablesurvey.tasks.clusters.space import Subspace
 from tablesurvey.tasks.prepare import Prepared
 from tablesurvey.tasks.som.fitting import FittedMap
 from tablesurvey.tasks.valleys import STEP_SHARE
@@ -62,7 +62,7 @@ class Cloud:
         return replace(self, grain=replace(self.grain, gaps=self.grain.gaps * factor))
 
 
-def gather_cloud(prepared: Prepared, fitted: FittedMap, space: Space, rows: np.ndarray) -> Cloud:
+def gather_cloud(prepared: Prepared, fitted: FittedMap, space: Subspace, rows: np.ndarray) -> Cloud:
     """The given rows of the matrix, each of which must have a value."""
     return Cloud(
         space.scatter(prepared.matrix[rows]),
@@ -72,7 +72,7 @@ def gather_cloud(prepared: Prepared, fitted: FittedMap, space: Space, rows: np.n
     )
 
 
-def _measure_grain(prepared: Prepared, space: Space) -> Grain:
+def _measure_grain(prepared: Prepared, space: Subspace) -> Grain:
     widths = np.array([code.width for code in prepared.encoder.codes])
     gaps = np.array([step.gap for step in prepared.steps], dtype=np.float32)
     discrete = gaps > 0

@@ -9,7 +9,7 @@ from tablesurvey.tasks.clusters.continuity import keep_previous
 from tablesurvey.tasks.clusters.mixture import Mixture
 from tablesurvey.tasks.clusters.model import ClusterModel
 from tablesurvey.tasks.clusters.rare import add_rare
-from tablesurvey.tasks.clusters.results import Clustering, Level
+from tablesurvey.tasks.clusters.results import Clustering, Nodes
 from tablesurvey.tasks.clusters.search import Partition, search
 from tablesurvey.tasks.clusters.space import find_blank, fit_space
 from tablesurvey.tasks.clusters.tree import grow_tree
@@ -34,18 +34,14 @@ FIT_RATIO = 2.0
 
 
 def find_clusters(
-    prepared: Prepared | Skipped,
-    fitted: FittedMap | Skipped,
+    prepared: Prepared,
+    fitted: FittedMap,
     n_clusters: int | None = None,
     previous: np.ndarray | None = None,
 ) -> Clustering | Skipped:
     """`previous` is the last version's cluster of each row of the sample, or -1 for none."""
     if n_clusters is not None and not 2 <= n_clusters <= MAX_CLUSTERS:
         raise InputError(f"Cannot make {n_clusters} clusters. Ask for 2 to {MAX_CLUSTERS}.")
-    if isinstance(prepared, Skipped):
-        return prepared
-    if isinstance(fitted, Skipped):
-        return fitted
     matrix = np.vstack([prepared.matrix, prepared.rest])
     usable = np.setdiff1d(prepared.evidence, find_blank(matrix), assume_unique=True)
     rows = usable[usable < len(prepared.matrix)][:SEARCH_ROWS]
@@ -111,7 +107,7 @@ def _limits(mixture: Mixture, points: np.ndarray, off: np.ndarray, step: float) 
     return limits
 
 
-def _separation(found: Partition, level: Level, leaves: np.ndarray) -> tuple[float, ...]:
+def _separation(found: Partition, level: Nodes, leaves: np.ndarray) -> tuple[float, ...]:
     """A node that is only part of a cluster, as the user may ask for, has no valley around it."""
     homes = np.empty(leaves.max() + 1, dtype=np.intp)
     homes[leaves] = found.labels

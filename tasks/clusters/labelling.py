@@ -8,7 +8,6 @@ import polars as pl
 
 from tablesurvey.tasks.clusters.model import ClusterModel
 from tablesurvey.tasks.clusters.results import Clustering, Labels, OddValue, TypicalRow, UnusualRow
-from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.prepare import Encoder
 from tablesurvey.tasks.sample import take_rows
 from tablesurvey.tasks.table import Column, Table
@@ -25,20 +24,18 @@ VARIANCE_FLOOR = 0.25
 
 
 @dataclass(frozen=True)
-class Rows:
+class EncodedRows:
     """Some rows of the table, as cells and encoded."""
 
     positions: np.ndarray
     cells: pl.DataFrame
     matrix: np.ndarray
 
-    def take(self, chosen: np.ndarray) -> "Rows":
-        return Rows(self.positions[chosen], self.cells[chosen], self.matrix[chosen])
+    def take(self, chosen: np.ndarray) -> "EncodedRows":
+        return EncodedRows(self.positions[chosen], self.cells[chosen], self.matrix[chosen])
 
 
-def label_rows(table: Table, clustering: Clustering | Skipped) -> Labels | Skipped:
-    if isinstance(clustering, Skipped):
-        return clustering
+def label_rows(table: Table, clustering: Clustering) -> Labels:
     hierarchy, encoder = clustering.hierarchy, clustering.model.encoder
     leaves, misfits, distances = _locate(table, clustering.model)
     groups = hierarchy.groups(leaves)
@@ -47,7 +44,7 @@ def label_rows(table: Table, clustering: Clustering | Skipped) -> Labels | Skipp
     positions = np.concatenate([misfits[farthest], *picks])
     columns = encoder.find(table.columns)
     cells = take_rows(table, columns, positions)
-    rows = Rows(positions, cells, encoder.encode(cells, columns))
+    rows = EncodedRows(positions, cells, encoder.encode(cells, columns))
     is_peer = np.arange(len(positions)) >= len(farthest)
     peers = [
         rows.take(np.flatnonzero(is_peer & (groups[positions] == g))) for g in range(len(picks))
@@ -111,7 +108,7 @@ def _most_central(matrix: np.ndarray) -> Iterator[int]:
 
 
 def _odd_values(
-    rows: Rows, i: int, peers: Rows, encoder: Encoder, columns: tuple[Column, ...]
+    rows: EncodedRows, i: int, peers: EncodedRows, encoder: Encoder, columns: tuple[Column, ...]
 ) -> tuple[OddValue, ...]:
     means, squares = _deviations(peers.matrix)
     starts = [span.start for span in encoder.spans]

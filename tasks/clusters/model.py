@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from tablesurvey.tasks.clusters.mixture import BLOCK_ROWS, Mixture
-from tablesurvey.tasks.clusters.space import Space, find_blank
+from tablesurvey.tasks.clusters.space import Subspace, find_blank
 from tablesurvey.tasks.prepare.encoder import Encoder, NumberCode
 from tablesurvey.tasks.table import Column, Table
 
@@ -21,7 +21,7 @@ class ClusterModel:
     """A row is encoded, placed in the space, given to a component, and led through the cuts."""
 
     encoder: Encoder
-    space: Space
+    space: Subspace
     mixture: Mixture
     owners: np.ndarray  # the leaf in which each component's rows start
     # Cut i moves the points of leaf `cut_leaves[i]` for which `cuts[i] @ (1, *point) > 0` to a
@@ -115,7 +115,7 @@ class ClusterModel:
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "ClusterModel":
         return cls(
             Encoder.from_json(json.loads(arrays["encoder"].tobytes())),
-            Space(arrays["anchors"], arrays["centre"], arrays["axes"]),
+            Subspace(arrays["anchors"], arrays["centre"], arrays["axes"]),
             Mixture(arrays["forms"], arrays["offsets"]),
             arrays["owners"],
             arrays["cut_leaves"],

@@ -15,21 +15,21 @@ Verdict = Literal["clear", "weak", "none"]
 class Node:
     """A leaf, or the union of two nodes."""
 
-    index: Public[int]  # its place in `Hierarchy.nodes`; leaf i is node i
+    index: Public[int]  # its place in `ClusterTree.nodes`; leaf i is node i
     leaves: Public[tuple[int, ...]]
     parent: Public[int | None]  # None for the root
     height: Public[float]  # 0 for a leaf and 1 for the root; a parent is above its children
 
 
-Level = tuple[Node, ...]
+Nodes = tuple[Node, ...]
 
 
 @dataclass(frozen=True)
-class Hierarchy:
+class ClusterTree:
     """A binary tree whose leaves partition the rows, and the cuts of it worth reading."""
 
     nodes: Public[tuple[Node, ...]]  # leaves first, children before parents, the root last
-    levels: Public[tuple[Level, ...]]  # coarse to fine, each largest first; the last is the leaves
+    levels: Public[tuple[Nodes, ...]]  # coarse to fine, each largest first; the last is the leaves
     recommended: Public[int]  # a place in `levels`
 
     @property
@@ -37,14 +37,14 @@ class Hierarchy:
         return len(self.nodes[-1].leaves)
 
     @property
-    def clusters(self) -> Level:
+    def clusters(self) -> Nodes:
         """The recommended level."""
         return self.levels[self.recommended]
 
     def children(self, node: Node) -> tuple[Node, ...]:
         return tuple(child for child in self.nodes if child.parent == node.index)
 
-    def groups(self, leaves: np.ndarray, level: Level | None = None) -> np.ndarray:
+    def groups(self, leaves: np.ndarray, level: Nodes | None = None) -> np.ndarray:
         """Each leaf's place in a level, by default the recommended one. -1 stays -1."""
         places = np.full(self.n_leaves + 1, -1, dtype=np.int16)
         for place, node in enumerate(level or self.clusters):
@@ -55,7 +55,7 @@ class Hierarchy:
 @dataclass(frozen=True)
 class Clustering:
     verdict: Public[Verdict]  # under "none" the clusters are segments: slices of a continuum
-    hierarchy: Public[Hierarchy]
+    hierarchy: Public[ClusterTree]
     model: Annotated[ClusterModel, Withheld()]
     # Int16, for every row of the sample; -1 with nothing to cluster on.
     leaves: Annotated[np.ndarray, Withheld(np.empty(0, np.int16))]

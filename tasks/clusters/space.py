@@ -18,7 +18,7 @@ MAD_TO_DEVIATION = 1.8
 
 
 @dataclass(frozen=True)
-class Space:
+class Subspace:
     """The leading principal axes of the matrix."""
 
     anchors: np.ndarray  # rows of the matrix's width; the nearest one fills a row's gaps
@@ -59,14 +59,14 @@ class Space:
         )
 
 
-def fit_space(matrix: np.ndarray, fitted: FittedMap) -> Space:
+def fit_space(matrix: np.ndarray, fitted: FittedMap) -> Subspace:
     placed = np.flatnonzero(fitted.winners >= 0)[:MAX_TRAINING_ROWS]
     matrix, units = matrix[placed], fitted.winners[placed].astype(np.intp)
     anchors = _anchors(matrix, units, fitted.prototypes)
     filled = _fill(matrix, anchors)
     centre = filled.mean(axis=0, dtype=np.float64).astype(np.float32)
     n_dims = int(np.clip(len(filled) // ROWS_PER_DIMENSION, 2, MAX_DIMENSIONS))
-    return Space(anchors, centre, _leading_axes(filled - centre, n_dims))
+    return Subspace(anchors, centre, _leading_axes(filled - centre, n_dims))
 
 
 def find_blank(matrix: np.ndarray) -> np.ndarray:

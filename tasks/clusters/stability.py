@@ -7,10 +7,9 @@ import numpy as np
 from tablesurvey.tasks.clusters.agreement import adjusted_rand, cross_count
 from tablesurvey.tasks.clusters.cloud import gather_cloud, members
 from tablesurvey.tasks.clusters.rare import add_rare
-from tablesurvey.tasks.clusters.results import Clustering, Hierarchy, Stability
+from tablesurvey.tasks.clusters.results import Clustering, ClusterTree, Stability
 from tablesurvey.tasks.clusters.search import search
 from tablesurvey.tasks.clusters.tree import grow_tree, level_of
-from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.prepare import Prepared
 from tablesurvey.tasks.som.fitting import FittedMap
 
@@ -24,16 +23,8 @@ MAX_ROWS = 2000
 MIN_CLUSTER_ROWS = 40
 
 
-def measure_stability(
-    prepared: Prepared | Skipped, fitted: FittedMap | Skipped, clustering: Clustering | Skipped
-) -> Stability | Skipped:
+def measure_stability(prepared: Prepared, fitted: FittedMap, clustering: Clustering) -> Stability:
     """Search each resample afresh, in the same space, and compare the trees on its rows."""
-    if isinstance(prepared, Skipped):
-        return prepared
-    if isinstance(fitted, Skipped):
-        return fitted
-    if isinstance(clustering, Skipped):
-        return clustering
     hierarchy, n_clusters = clustering.hierarchy, len(clustering.hierarchy.clusters)
     usable = prepared.evidence[prepared.evidence < len(prepared.matrix)]
     usable = usable[clustering.leaves[usable] >= 0]
@@ -69,7 +60,7 @@ def _resample(groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return np.sort(np.concatenate(parts))
 
 
-def _contents(hierarchy: Hierarchy) -> np.ndarray:
+def _contents(hierarchy: ClusterTree) -> np.ndarray:
     """Nodes by leaves: 1 where the node holds the leaf."""
     contents = np.zeros((len(hierarchy.nodes), hierarchy.n_leaves))
     for node in hierarchy.nodes:

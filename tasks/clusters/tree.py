@@ -7,7 +7,7 @@ import numpy as np
 
 from tablesurvey.tasks.clusters.cuts import Cut, cut_leaves
 from tablesurvey.tasks.clusters.pieces import centres_of
-from tablesurvey.tasks.clusters.results import Hierarchy, Node
+from tablesurvey.tasks.clusters.results import ClusterTree, Node
 
 # Levels offered above the recommended one, and clusters halved for the level below it, at most.
 N_COARSER = 2
@@ -16,7 +16,7 @@ N_HALVED = 6
 
 @dataclass(frozen=True)
 class Tree:
-    hierarchy: Hierarchy
+    hierarchy: ClusterTree
     cuts: list[Cut]
     leaves: np.ndarray  # of each point
 
@@ -82,7 +82,7 @@ def _merge(
 
 def _arrange(
     leaf_sizes: list[int], merges: list[Merge], n_clusters: int, n_wanted: int
-) -> Hierarchy:
+) -> ClusterTree:
     """A node's height is the share of the variance between leaves that is lost by its merge."""
     n_leaves = len(leaf_sizes)
     sizes = leaf_sizes + [merge.n_rows for merge in merges]
@@ -99,7 +99,7 @@ def _arrange(
         {*sorted(jumps, key=lambda k: -jumps[k])[:N_COARSER], n_clusters, n_wanted, n_leaves}
     )
     levels = [sorted(level_of(nodes, k), key=lambda node: -sizes[node.index]) for k in counts]
-    return Hierarchy(tuple(nodes), tuple(map(tuple, levels)), counts.index(n_wanted))
+    return ClusterTree(tuple(nodes), tuple(map(tuple, levels)), counts.index(n_wanted))
 
 
 def level_of(nodes: Sequence[Node], n_nodes: int) -> tuple[Node, ...]:

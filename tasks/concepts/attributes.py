@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from tablesurvey.tasks.concepts.cells import Rows
+from tablesurvey.tasks.concepts.cells import LabelledRows
 from tablesurvey.tasks.concepts.hierarchies import Hierarchies, Hierarchy
 from tablesurvey.tasks.concepts.levels import SHORT
 from tablesurvey.tasks.rules import Relevance, measure_relevance
@@ -84,7 +84,7 @@ def ask_for(
 
 
 def count_levels(
-    rows: Rows, asked: Sequence[Asked], target: int | None, most_values: int
+    rows: LabelledRows, asked: Sequence[Asked], target: int | None, most_values: int
 ) -> list[Attribute]:
     """Count every level from one pass over each column."""
     columns = {level.column.key: level.column for a in asked for level in a.hierarchy.levels}
@@ -109,7 +109,7 @@ def count_levels(
 
 
 def _value_counts(
-    rows: Rows, weights: np.ndarray, columns: list[Column]
+    rows: LabelledRows, weights: np.ndarray, columns: list[Column]
 ) -> Iterator[tuple[Column, tuple[pl.Series, np.ndarray, np.ndarray]]]:
     """Each column's values with their classes and counts, reading as many at a time as fit."""
     size = max(1, BLOCK_CELLS // rows.table.n_rows)

@@ -22,7 +22,7 @@ Place = tuple[Hierarchy, int]
 
 
 @dataclass(frozen=True)
-class Rows:
+class LabelledRows:
     """The task-relevant rows of a table, in classes."""
 
     table: Table
@@ -59,7 +59,9 @@ def levels_at(places: Sequence[Place]) -> list[Level]:
     return [hierarchy.levels[height] for hierarchy, height in places]
 
 
-def gather(rows: Rows, levels: Sequence[Level], aggregates: Sequence[Aggregate]) -> pl.DataFrame:
+def gather(
+    rows: LabelledRows, levels: Sequence[Level], aggregates: Sequence[Aggregate]
+) -> pl.DataFrame:
     """All rows as cells: `group`, `count`, two sums an aggregate, and the levels' columns."""
     columns = [*(level.column for level in levels), *(a.column for a in aggregates)]
     weight, count = rows.table.weight, pl.col("count")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from tablesurvey.tasks.concepts.cells import Rows
+from tablesurvey.tasks.concepts.cells import LabelledRows
 from tablesurvey.tasks.concepts.conditions import Condition, rows_meeting
 from tablesurvey.tasks.concepts.hierarchies import Hierarchies
 from tablesurvey.tasks.concepts.levels import as_text
@@ -27,7 +27,7 @@ class NamedClass:
 
 @dataclass(frozen=True)
 class Split:
-    rows: Rows
+    rows: LabelledRows
     names: tuple[str, ...]
     columns: tuple[str, ...]  # those that define the classes
     heading: str | None = None  # what the names are values of, if they are
@@ -53,7 +53,7 @@ def split_by_conditions(
     A row that several classes claim goes to the first, and the others' names say so.
     """
     labels = np.full(table.n_rows, -1, dtype=np.int16)
-    counted = Rows(table, np.zeros_like(labels), 1).weights() > 0
+    counted = LabelledRows(table, np.zeros_like(labels), 1).weights() > 0
     names: list[str] = []
     for named in (target, *versus):
         meeting = rows_meeting(table, hierarchies, named.conditions) & counted
@@ -71,7 +71,7 @@ def split_by_conditions(
         names = [f"{name} ({place})" for place, name in enumerate(names, 1)]
     used = [hierarchies.find(c.attribute) for named in (target, *versus) for c in named.conditions]
     columns = tuple(hierarchy.levels[height or 0].column.name for hierarchy, height in used)
-    return Split(Rows(table, labels, len(names)), tuple(names), columns)
+    return Split(LabelledRows(table, labels, len(names)), tuple(names), columns)
 
 
 def split_by_attribute(table: Table, hierarchies: Hierarchies, name: str) -> Split:
@@ -94,7 +94,7 @@ def split_by_labels(table: Table, labels: pl.Series) -> Split:
     if len(labels) != table.n_rows:
         raise InputError(f"There are {len(labels):,} labels for {table.n_rows:,} rows.")
     if labels.dtype == pl.Boolean:
-        rows = Rows(table, labels.not_().cast(pl.Int16).fill_null(-1).to_numpy(), 2)
+        rows = LabelledRows(table, labels.not_().cast(pl.Int16).fill_null(-1).to_numpy(), 2)
         if not all(rows.weights()[rows.labels == group].any() for group in (0, 1)):
             raise InputError("The class needs some rows marked True, and some marked False.")
         return Split(rows, ("the marked rows", REST), ())
@@ -111,7 +111,7 @@ def _classes(
             "Name another column, a higher level of it, or the classes themselves."
         )
     labels = concepts.cast(pl.Enum(names)).to_physical().cast(pl.Int16).fill_null(-1).to_numpy()
-    rows = Rows(table, labels, len(names))
+    rows = LabelledRows(table, labels, len(names))
     if not rows.weights().any():
         raise InputError("The classes have no rows: every weight in them is 0.")
     return Split(rows, tuple(names), columns, heading)

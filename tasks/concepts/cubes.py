@@ -5,7 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tablesurvey.tasks.concepts.cells import Aggregate, Place, Rows, gather, levels_at, relation_of
+from tablesurvey.tasks.concepts.cells import (
+    Aggregate,
+    LabelledRows,
+    Place,
+    gather,
+    levels_at,
+    relation_of,
+)
 from tablesurvey.tasks.concepts.conditions import Condition, rows_meeting
 from tablesurvey.tasks.concepts.hierarchies import Hierarchies
 from tablesurvey.tasks.concepts.results import Relation
@@ -30,7 +37,7 @@ class View:
 
     def relation(self) -> Relation:
         meeting = rows_meeting(self.table, self.hierarchies, self.conditions)
-        rows = Rows(self.table, meeting.astype(np.int8) - 1, 1)
+        rows = LabelledRows(self.table, meeting.astype(np.int8) - 1, 1)
         cells = gather(rows, levels_at(self.places), self.aggregates)
         return relation_of(cells, self.places, 1, self.aggregates)
 

@@ -1,6 +1,6 @@
 """The survey's step: compare the target's classes, or else the clusters."""
 
-from tablesurvey.tasks.concepts.cells import Rows, gather, relation_of
+from tablesurvey.tasks.concepts.cells import LabelledRows, gather, relation_of
 from tablesurvey.tasks.concepts.hierarchies import Hierarchies, Hierarchy
 from tablesurvey.tasks.concepts.induction import Question, induce
 from tablesurvey.tasks.concepts.results import Concepts, Induction, Relation
@@ -22,12 +22,10 @@ def describe_concepts(
     table: Table,
     sample: Sample,
     hierarchies: Hierarchies,
-    groups: Groups | Skipped,
+    groups: Groups,
     options: ConceptOptions,
 ) -> Concepts | Skipped:
-    if isinstance(groups, Skipped):
-        return Skipped("There are no classes or clusters to compare.")
-    rows = Rows(table, groups.labels, len(groups.names))
+    rows = LabelledRows(table, groups.labels, len(groups.names))
     sampled = _sampled(rows, sample)
     if rows.n_classes < 2 or not (sampled or rows).weights().any():
         return Skipped("A comparison needs two groups of rows or more.")
@@ -46,12 +44,12 @@ def describe_concepts(
     )
 
 
-def _sampled(rows: Rows, sample: Sample) -> Rows | None:
+def _sampled(rows: LabelledRows, sample: Sample) -> LabelledRows | None:
     table = rows.table
     if table.n_rows * len(table.columns) <= MAX_EXACT_CELLS or table.n_rows <= sample.n_rows:
         return None
     head = sample.head(N_PLANNING_ROWS)
-    return Rows(head.as_table(), rows.labels[head.index], rows.n_classes)
+    return LabelledRows(head.as_table(), rows.labels[head.index], rows.n_classes)
 
 
 def _main_attributes(
@@ -69,6 +67,6 @@ def _main_attributes(
     return [(hierarchies.by_name[name], heights[name]) for name in dict.fromkeys(names)]
 
 
-def _crosstabs(rows: Rows, hierarchy: Hierarchy, heights: list[int]) -> list[Relation]:
+def _crosstabs(rows: LabelledRows, hierarchy: Hierarchy, heights: list[int]) -> list[Relation]:
     cells = gather(rows, hierarchy.lowest_levels(heights[0]), ())
     return [relation_of(cells, [(hierarchy, h)], rows.n_classes, ()) for h in reversed(heights)]

@@ -14,6 +14,7 @@ from tablesurvey.tasks.concepts.levels import (
     Grouping,
     Level,
     Period,
+    RangeNamer,
     Ranges,
     Unit,
     as_text,
@@ -125,7 +126,9 @@ def summarise_levels(table: Table, hierarchy: Hierarchy) -> Iterator[LevelSummar
         yield LevelSummary(hierarchy.axis(height), len(concepts), (*first,), cuts, (*missed,))
 
 
-def build_hierarchies(table: Table, sample: Sample, given: GivenHierarchies) -> Hierarchies:
+def build_hierarchies(
+    table: Table, sample: Sample, given: GivenHierarchies, name_ranges: RangeNamer
+) -> Hierarchies:
     columns = {column.name: column for column in sample.columns if column.kind != "nested"}
     parents = _parents(columns, sample, given)
     built: dict[str, Hierarchy] = {}
@@ -133,11 +136,11 @@ def build_hierarchies(table: Table, sample: Sample, given: GivenHierarchies) -> 
     def build(column: Column) -> Hierarchy:
         if column.name not in built:
             if column.name in given.levels:
-                above = _given_levels(column, given.levels[column.name], given.as_of)
+                above = _given_levels(column, given.levels[column.name], given.as_of, name_ranges)
             elif column.name in parents:
                 above = list(build(parents[column.name]).levels)
             else:
-                above = _automatic_levels(column, sample.frame[column.key])
+                above = _automatic_levels(column, sample.frame[column.key], name_ranges)
             built[column.name] = Hierarchy((own_values(column), *above))
         return built[column.name]
 
@@ -166,9 +169,9 @@ def _parents(
     return parents
 
 
-def _automatic_levels(column: Column, values: pl.Series) -> list[Level]:
+def _automatic_levels(column: Column, values: pl.Series, name_ranges: RangeNamer) -> list[Level]:
     if column.kind == "number":
-        return [*range_levels(own_values(column), values.to_numpy().astype(float))]
+        return [*range_levels(own_values(column), values.to_numpy().astype(float), name_ranges)]
     if column.kind == "datetime":
         return _periods(column, values.drop_nulls())
     if column.kind == "category":
@@ -207,14 +210,17 @@ def _gathered(column: Column, values: pl.Series) -> list[Level]:
     return levels
 
 
-def _given_levels(column: Column, given: tuple[GivenLevel, ...], as_of: date | None) -> list[Level]:
+def _given_levels(
+    column: Column, given: tuple[GivenLevel, ...], as_of: date | None, name_ranges: RangeNamer
+) -> list[Level]:
     levels = [own_values(column)]
     for level in given:
         below = levels[-1]
         if level.values:
             levels.append(_given_grouping(level, below))
         elif level.ranges:
-            levels.append(_given_ranges(level, below.of if isinstance(below, Ranges) else below))
+            numbers = below.of if isinstance(below, Ranges) else below
+            levels.append(_given_ranges(level, numbers, name_ranges))
         elif as_of and column.dtype in (pl.Date, pl.Datetime):
             levels.append(Age(level.name, column, True, as_of))
         else:
@@ -234,11 +240,12 @@ def _given_grouping(level: GivenLevel, below: Level) -> Grouping:
     return Grouping(level.name, below.column, True, below, parents, level.others)
 
 
-def _given_ranges(level: GivenLevel, numbers: Level) -> Ranges:
+def _given_ranges(level: GivenLevel, numbers: Level, name_ranges: RangeNamer) -> Ranges:
     if not (isinstance(numbers, Age) or numbers.column.dtype.is_numeric()):
         raise _wrong_kind(level, numbers.column, "numbers")
     given = {bounds: name for name, bounds in level.ranges.items()}
-    return Ranges(level.name, numbers.column, True, numbers, tuple(cuts_of(level)), given=given)
+    cuts = tuple(cuts_of(level))
+    return Ranges(level.name, numbers.column, True, numbers, cuts, name_ranges, given=given)
 
 
 def _wrong_kind(level: GivenLevel, column: Column, needed: str) -> InputError:

@@ -7,8 +7,8 @@ import polars as pl
 
 from tablesurvey.tasks.concepts.attributes import Attribute, ask_for, count_levels
 from tablesurvey.tasks.concepts.cells import (
+    LabelledRows,
     Place,
-    Rows,
     gather,
     levels_at,
     merge,
@@ -36,11 +36,11 @@ class Question:
 
 
 def induce(
-    rows: Rows,
+    rows: LabelledRows,
     hierarchies: Hierarchies,
     question: Question,
     options: ConceptOptions,
-    sampled: Rows | None = None,
+    sampled: LabelledRows | None = None,
 ) -> Induction:
     """The prime relation of all classes at the same levels. A sample may do for the planning."""
     aggregates = read_aggregates(rows.table, options.aggregates)
@@ -66,7 +66,7 @@ def induce(
 
 
 def plan_attributes(
-    rows: Rows, hierarchies: Hierarchies, question: Question, options: ConceptOptions
+    rows: LabelledRows, hierarchies: Hierarchies, question: Question, options: ConceptOptions
 ) -> Planner:
     """Apply U, R and T to every attribute."""
     options.check_thresholds()

@@ -1,7 +1,7 @@
 """The levels of concept hierarchies: each turns the values of one column into concepts."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, time
 from functools import cached_property
@@ -11,11 +11,12 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from tablesurvey.tasks.concepts.range_names import range_names
 from tablesurvey.tasks.concepts.results import Concept
 from tablesurvey.tasks.table import Column
 
 Unit = Literal["hour", "part of day", "day", "month", "quarter", "year", "decade"]
+# From the cuts, and whether every number is whole, a name for each range. The caller words them.
+RangeNamer = Callable[[Sequence[float], bool], tuple[str, ...]]
 
 # Up to this many values, a call to Polars costs more than doing its work in Python.
 SHORT = 3_000
@@ -120,13 +121,14 @@ class Ranges(Level):
 
     of: Level  # whose codes are the numbers
     cuts: tuple[float, ...]
+    name_ranges: RangeNamer
     whole: bool = False  # every number is, so that a range can be named by its last
     given: Mapping[tuple[float, float], str] | None = None  # the user's names, by their bounds
 
     @cached_property
     def declared(self) -> tuple[str, ...]:
         """A range that the user's file leaves out is named by its bounds, in brackets."""
-        names = range_names(self.cuts, self.whole)
+        names = self.name_ranges(self.cuts, self.whole)
         if self.given is None:
             return names
         spans = pairwise([-math.inf, *self.cuts, math.inf])

@@ -7,15 +7,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from tablesurvey.tasks.concepts.levels import Level, Ranges
-from tablesurvey.tasks.concepts.range_names import successor
+from tablesurvey.tasks.concepts.levels import Level, RangeNamer, Ranges
 
 # A value that a third of the rows share, such as no discount, is a concept of its own.
 SPIKE_SHARE = 1 / 3
 TEN = Decimal(10)
 
 
-def range_levels(values: Level, numbers: np.ndarray) -> list[Ranges]:
+def range_levels(values: Level, numbers: np.ndarray, name_ranges: RangeNamer) -> list[Ranges]:
     """Nested ranges, fine to coarse, for a sample of the column with NaN for missing.
 
     Above the rule's two levels stand two more, so that a tight threshold still leaves the number
@@ -35,7 +34,7 @@ def range_levels(values: Level, numbers: np.ndarray) -> list[Ranges]:
         n_filled = len({0, *np.searchsorted(ordered, cuts).tolist(), len(ordered)}) - 1
         if 1 < n_filled < n_values:
             closed = _close_ends(cuts, float(ordered[0]), float(ordered[-1]), whole)
-            levels.append(Ranges(name, values.column, False, values, closed, whole))
+            levels.append(Ranges(name, values.column, False, values, closed, name_ranges, whole))
             n_values = n_filled
     return levels
 
@@ -120,3 +119,7 @@ def _nearest(cuts: list[float], ordered: np.ndarray, shares: Sequence[float]) ->
         chosen.append(min(below, key=lambda cut: abs(below[cut] - share)))
         del below[chosen[-1]]
     return sorted(chosen)
+
+
+def successor(x: float, whole: bool) -> float:
+    return x + 1 if whole else math.nextafter(x, math.inf)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tablesurvey.tasks.concepts.attributes import DIGITS, Attribute, cross_count
-from tablesurvey.tasks.concepts.cells import Rows
+from tablesurvey.tasks.concepts.cells import LabelledRows
 from tablesurvey.tasks.rules import measure_relevance
 from tablesurvey.tasks.sample import take_rows
 
@@ -31,14 +31,16 @@ class _Candidate:
     known: float  # the share of the classes' entropy that the tuples remove, beyond chance
 
 
-def choose_plans(rows: Rows, finest: Plan, target: int | None, most_tuples: int) -> list[Plan]:
+def choose_plans(
+    rows: LabelledRows, finest: Plan, target: int | None, most_tuples: int
+) -> list[Plan]:
     """Plans from the richest down to the empty one, each a generalisation of the one before.
 
     Each step adds an attribute or drills one down, whichever tells the most for the tuples it
     costs. If everything fits as it is, everything is kept.
     """
     shortlist = sorted(finest, key=lambda a: -_best_known(a, finest[a]))[:N_SHORTLISTED]
-    search = _Search(rows, {a: finest[a] for a in shortlist}, target, most_tuples)
+    search = _PlanSearch(rows, {a: finest[a] for a in shortlist}, target, most_tuples)
     plans: list[Plan] = []
     candidate: _Candidate | None = search.start()
     while candidate is not None:
@@ -56,10 +58,12 @@ def _best_known(attribute: Attribute, start: int) -> float:
     )
 
 
-class _Search:
+class _PlanSearch:
     """The shortlisted levels of some rows from every class."""
 
-    def __init__(self, rows: Rows, finest: Plan, target: int | None, most_tuples: int) -> None:
+    def __init__(
+        self, rows: LabelledRows, finest: Plan, target: int | None, most_tuples: int
+    ) -> None:
         index, self.weights = _thin(rows)
         self.groups, self.n_classes = rows.labels[index].astype(np.intp), rows.n_classes
         self.target, self.most_tuples = target, most_tuples
@@ -118,7 +122,7 @@ def _compact(codes: np.ndarray) -> np.ndarray:
     return (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
 
 
-def _thin(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+def _thin(rows: LabelledRows) -> tuple[np.ndarray, np.ndarray]:
     """Rows of every class, however rare, and weights that restore the classes' proportions."""
     weights = rows.weights()
     most = max(100, N_ROWS // rows.n_classes)

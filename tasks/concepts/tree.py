@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tablesurvey.tasks.concepts.attributes import DIGITS, cross_count
-from tablesurvey.tasks.concepts.cells import Place, Rows, axes_of, gather, levels_at
+from tablesurvey.tasks.concepts.cells import LabelledRows, Place, axes_of, gather, levels_at
 from tablesurvey.tasks.concepts.results import Axis, Concept, Relation, TreeNode
 from tablesurvey.tasks.rules import measure_relevance
 
@@ -20,7 +20,7 @@ def tree_of_relation(relation: Relation) -> TreeNode:
     return cells.grow(np.arange(len(homes)), len(relation.axes))
 
 
-def tree_of_rows(rows: Rows, places: Sequence[Place], depth: int | None) -> TreeNode:
+def tree_of_rows(rows: LabelledRows, places: Sequence[Place], depth: int | None) -> TreeNode:
     """For attributes that together have too many tuples to be worth making a relation of."""
     levels = levels_at(places)
     found = gather(rows, levels, ())

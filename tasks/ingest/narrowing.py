@@ -39,7 +39,7 @@ def narrow(
         table,
         columns=columns,
         ignored=tuple(column.name for column in table.columns if column in ignored),
-        strays=tuple(stray for stray in table.strays if stray.column in names),
+        unparsed=tuple(words for words in table.unparsed if words.column in names),
     )
     if weight_column is None:
         return table
@@ -57,7 +57,7 @@ def _filter(table: Table, where: str, scratch: Path) -> Table:
             return table
         mask = pl.Series(kept)
         # Stray words were counted in all rows, and are no longer told from other gaps.
-        table = replace(table, n_rows=int(kept.sum()), strays=())
+        table = replace(table, n_rows=int(kept.sum()), unparsed=())
         if not isinstance(table.rows, Path):
             return replace(table, rows=table.rows.collect().filter(mask).lazy())
         path = new_file(folder)

@@ -33,7 +33,7 @@ NoteKind = Literal[
     "missing_word",
     "missing_code",
     "kept_word",
-    "stray",
+    "unparsed",
     "mixed",
     "decimal",
     "thousands",

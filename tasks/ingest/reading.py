@@ -28,7 +28,7 @@ from tablesurvey.tasks.ingest.sources.paths import SourceFile, copy_file
 from tablesurvey.tasks.ingest.values.columns import type_columns
 from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import InputError
-from tablesurvey.tasks.table import Column, Stray, Table
+from tablesurvey.tasks.table import Column, Table, UnparsedValues
 
 
 @dataclass(frozen=True)
@@ -96,10 +96,12 @@ def type_table(raw: Raw, options: ReadOptions, folder: Path, snapshot: bool) -> 
         write_rows(rows, path)
     digest = digest_rows(columns, scan_rows(path) if path and too_many else rows)
     stored = path.replace(folder.parent / f"{digest}.parquet") if path else rows.lazy()
-    strays = tuple(
-        Stray(n.columns[0], n.count, n.examples) for n in value_notes if n.kind == "stray"
+    unparsed = tuple(
+        UnparsedValues(n.columns[0], n.count, n.examples)
+        for n in value_notes
+        if n.kind == "unparsed"
     )
-    table = Table(columns, n_rows, digest, stored, strays=strays)
+    table = Table(columns, n_rows, digest, stored, unparsed=unparsed)
     return Reading(table, merge_notes([*raw.notes, *value_notes]), _settled(options, value_notes))
 
 

@@ -29,7 +29,7 @@ NUMBER_SPREADS = {"range": 0.25, "logistic": 0.21, "rank": 0.29, "log": 0.4}
 
 
 @dataclass(frozen=True)
-class Coded:
+class EncodedColumn:
     code: Code
     reason: Reason
     block: np.ndarray  # the encoded rows by the code's matrix columns
@@ -43,7 +43,7 @@ class Coded:
 
 def code_column(
     column: Column, cells: pl.Series, base: Base, own: ColumnRecipe | None
-) -> Coded | Reason:
+) -> EncodedColumn | Reason:
     """The column's code and encoded cells, or why it has none."""
     if column.kind == "number" or (column.ordered and own is not None):
         return _code_number(column, cells, base, own)
@@ -59,8 +59,8 @@ def code_column(
 
 def _code_number(
     column: Column, cells: pl.Series, base: Base, own: ColumnRecipe | None
-) -> Coded | Reason:
-    values = cells.to_frame().select(column.as_float()).to_series().to_numpy()
+) -> EncodedColumn | Reason:
+    values = column.floats(cells.to_frame())
     clip = own.clip if own else None
     treated = values if clip is None else np.clip(values, *clip)
     ordered = np.sort(treated[np.abs(treated) <= LARGEST])
@@ -76,7 +76,7 @@ def _code_number(
         return "constant"
     block = code.encode(values).astype(np.float32)[:, None]
     n_values = int(np.count_nonzero(np.diff(encoded))) + 1
-    return Coded(code, reason, block, n_values, measure_gap(encoded))
+    return EncodedColumn(code, reason, block, n_values, measure_gap(encoded))
 
 
 def _number_fill(column: Column, ordered: np.ndarray, own: ColumnRecipe) -> float | None:
@@ -100,7 +100,7 @@ def _number_fill(column: Column, ordered: np.ndarray, own: ColumnRecipe) -> floa
 
 def _code_category(
     column: Column, cells: pl.Series, base: Base, own: ColumnRecipe | None
-) -> Coded | Reason:
+) -> EncodedColumn | Reason:
     if own is not None and (own.transform or own.clip or own.impute in ("median", "mean")):
         raise InputError(
             f"{column.name!r} is a {column.kind}, so a recipe can set only its weight and impute"
@@ -124,7 +124,7 @@ def _code_category(
     factor = number_spread * min(even_flag, float(np.sum(shares * (1 - shares))) ** -0.5)
     code = CategoryCode(column.name, tuple(tally["value"][:n_kept]), factor, fill)
     positions = cells.to_frame().select(code.positions(column)).to_series().to_numpy()
-    return Coded(
+    return EncodedColumn(
         code, "custom" if own else "category", code.encode(positions).T, len(counts), factor
     )
 

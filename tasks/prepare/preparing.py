@@ -7,13 +7,13 @@ import numpy as np
 
 from tablesurvey.tasks.options.recipes import Recipe
 from tablesurvey.tasks.outcomes import InputError, Skipped, unknown
-from tablesurvey.tasks.prepare.columns import Coded, code_column
+from tablesurvey.tasks.prepare.columns import EncodedColumn, code_column
 from tablesurvey.tasks.prepare.encoder import CategoryCode, Encoder, NumberCode
 from tablesurvey.tasks.prepare.labels import find_labels
 from tablesurvey.tasks.prepare.numbers import RANKED_VALUES, has_valley
 from tablesurvey.tasks.prepare.relations import relate
 from tablesurvey.tasks.prepare.repeats import find_evidence
-from tablesurvey.tasks.prepare.results import Choice, Prepared, Reason, Step
+from tablesurvey.tasks.prepare.results import Choice, Prepared, Quantisation, Reason
 from tablesurvey.tasks.sample import Sample
 
 # A cluster of one row in 500 has 40 rows here, enough to show the gap around it.
@@ -35,7 +35,7 @@ def prepare(sample: Sample, recipe: Recipe, leave_out: tuple[str, ...] = ()) -> 
     if sample.n_rows < MIN_ROWS:
         return Skipped(f"Clusters need at least {MIN_ROWS} rows.")
     frame = sample.frame.head(MAX_ROWS)
-    coded: dict[str, Coded] = {}
+    coded: dict[str, EncodedColumn] = {}
     left_out: dict[str, Reason] = {}
     # By name, so that the order of the table's columns changes nothing.
     for column in sorted(sample.columns, key=lambda column: column.name):
@@ -44,7 +44,7 @@ def prepare(sample: Sample, recipe: Recipe, leave_out: tuple[str, ...] = ()) -> 
             left_out[column.name] = "asked"
             continue
         outcome = code_column(column, frame[column.key], recipe.base, own)
-        if isinstance(outcome, Coded):
+        if isinstance(outcome, EncodedColumn):
             coded[column.name] = outcome
         else:
             left_out[column.name] = outcome
@@ -72,7 +72,7 @@ def prepare(sample: Sample, recipe: Recipe, leave_out: tuple[str, ...] = ()) -> 
         evidence=evidence,
         encoder=encoder,
         choices=tuple(choices[column.name] for column in sample.columns),
-        steps=tuple(Step(c.gap * w, c.few_values, family) for c, w, family in kept),
+        steps=tuple(Quantisation(c.gap * w, c.few_values, family) for c, w, family in kept),
     )
 
 
@@ -91,7 +91,7 @@ def _check(recipe: Recipe, leave_out: Sequence[str], names: Sequence[str]) -> No
             )
 
 
-def _labels(sample: Sample, coded: dict[str, Coded], recipe: Recipe) -> list[str]:
+def _labels(sample: Sample, coded: dict[str, EncodedColumn], recipe: Recipe) -> list[str]:
     whole = {c.name for c in sample.columns if c.dtype.is_integer()} - set(recipe.columns)
     names = [name for name, column in coded.items() if not column.few_values]
     candidates = [i for i, name in enumerate(names) if name in whole]
@@ -99,7 +99,7 @@ def _labels(sample: Sample, coded: dict[str, Coded], recipe: Recipe) -> list[str
 
 
 def _weigh(
-    columns: Sequence[Coded], recipe: Recipe, rows: np.ndarray
+    columns: Sequence[EncodedColumn], recipe: Recipe, rows: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each column's weight, and its family of copies."""
     blocks = [c.block if len(c.block) == len(rows) else c.block[rows] for c in columns]
@@ -139,7 +139,9 @@ def _weigh_structure(
     return np.where((signs == 0) & may_drop, 0, np.maximum(signs, LEAST_WEIGHT))
 
 
-def _describe(column: Coded, recipe: Recipe, weight: float, copies: tuple[str, ...]) -> Choice:
+def _describe(
+    column: EncodedColumn, recipe: Recipe, weight: float, copies: tuple[str, ...]
+) -> Choice:
     code = column.code
     if weight == 0:
         return Choice(code.name, None, 0.0, "unrelated")

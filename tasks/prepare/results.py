@@ -42,7 +42,7 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class Step:
+class Quantisation:
     """The gaps that a column leaves in the matrix only because it is discrete."""
 
     gap: float  # between neighbouring values; 0 for a continuous column
@@ -57,4 +57,4 @@ class Prepared:
     evidence: np.ndarray  # positions in the sample, less those of rows that only repeat another
     encoder: Encoder  # `encoder.spans` says which columns of the matrix a column fills
     choices: tuple[Choice, ...]  # one for each column of the sample, in its order
-    steps: tuple[Step, ...]  # one for each code
+    steps: tuple[Quantisation, ...]  # one for each code

@@ -1,5 +1,5 @@
 """Findings without rows, identifiers, free text, extreme values or small groups."""
 
-from tablesurvey.tasks.privacy.steps import redact, redact_group, shield
+from tablesurvey.tasks.privacy.steps import mask_sample, redact, redact_group
 
-__all__ = ["redact", "redact_group", "shield"]
+__all__ = ["mask_sample", "redact", "redact_group"]

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any
 
-from tablesurvey.tasks.changes.digest import ClusterSize
-from tablesurvey.tasks.changes.entries import Change, Changes, ClusterMove
-from tablesurvey.tasks.changes.results import (
+from tablesurvey.tasks.drift.digest import ClusterSize
+from tablesurvey.tasks.drift.entries import Change, Changes, ClusterMove
+from tablesurvey.tasks.drift.results import (
     Gaps,
     Mix,
     Move,

@@ -1,6 +1,6 @@
 """What is left of the concept description.
 
-Its ranges were named from a shielded sample, so a concept may be shown if enough rows have it.
+Its ranges were named from a masked sample, so a concept may be shown if enough rows have it.
 """
 
 from collections.abc import Collection, Sequence

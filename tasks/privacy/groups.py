@@ -5,36 +5,44 @@ from dataclasses import replace
 
 import numpy as np
 
-from tablesurvey.tasks.changes import Identities
-from tablesurvey.tasks.clusters.results import Clustering
 from tablesurvey.tasks.privacy.policy import Policy
 from tablesurvey.tasks.rules import (
     MIN_GROUP,
     Condition,
     CrossTable,
     Description,
-    Distribution,
     GroupDescription,
+    GroupHistogram,
     OneOf,
     Range,
     Rule,
     Trait,
 )
+from tablesurvey.tasks.tracking import TrackedClusters
 
 
-def screen_clustering(clustering: Clustering) -> Clustering:
-    """Finer levels go, since their differences from the recommended one would be small groups."""
-    hierarchy = clustering.hierarchy
+def screen_clusters(clusters: TrackedClusters, policy: Policy) -> TrackedClusters:
+    """Finer levels go, since their differences from the recommended one would be small groups.
+
+    Each cluster's counts are pooled in its first leaf.
+    """
+    hierarchy = clusters.clustering.hierarchy
     levels = hierarchy.levels[: hierarchy.recommended + 1]
-    return replace(clustering, hierarchy=replace(hierarchy, levels=levels))
-
-
-def screen_clusters(clusters: Description, clustering: Clustering, policy: Policy) -> Description:
-    """For a screened clustering. Each cluster's counts are pooled in its first leaf."""
-    offered = {node.index for level in clustering.hierarchy.levels for node in level}
-    groups = tuple(group for group in clusters.groups if group.group in offered)
-    pools = [node.leaves for node in clustering.hierarchy.clusters]
-    return screen_description(replace(clusters, groups=groups), policy, pools)
+    offered = {node.index for level in levels for node in level}
+    groups = tuple(group for group in clusters.description.groups if group.group in offered)
+    pools = [node.leaves for node in hierarchy.clusters]
+    description = screen_description(replace(clusters.description, groups=groups), policy, pools)
+    # A name may come from an earlier survey that was not private, so all are given afresh.
+    names = {group.group: group.name for group in description.groups}
+    renamed = (
+        replace(c, name=names[c.node]) for c in clusters.identities.clusters if c.node in names
+    )
+    return replace(
+        clusters,
+        clustering=replace(clusters.clustering, hierarchy=replace(hierarchy, levels=levels)),
+        description=description,
+        identities=replace(clusters.identities, clusters=tuple(renamed)),
+    )
 
 
 def screen_description(
@@ -112,8 +120,8 @@ def _singles_out(share: float, n_rows: float, policy: Policy) -> bool:
 
 
 def _distribution(
-    bars: Distribution, pools: Sequence[tuple[int, ...]], policy: Policy
-) -> Distribution:
+    bars: GroupHistogram, pools: Sequence[tuple[int, ...]], policy: Policy
+) -> GroupHistogram:
     counts = bars.counts.copy()
     for first, *others in pools:
         counts[:, first] += counts[:, others].sum(axis=1)
@@ -124,15 +132,7 @@ def _distribution(
     return replace(bars, counts=shown)
 
 
-def screen_identities(identities: Identities, clusters: Description) -> Identities:
-    """A name may come from an earlier survey that was not private, so all are given afresh."""
-    names = {group.group: group.name for group in clusters.groups}
-    renamed = (replace(c, name=names[c.node]) for c in identities.clusters if c.node in names)
-    return replace(identities, clusters=tuple(renamed))
-
-
-def screen_cross(cross: CrossTable, clusters: Description, policy: Policy) -> CrossTable:
-    known = {group.group for group in clusters.groups}
-    kept = np.array([node in known for node in cross.nodes])
-    nodes = tuple(node for node in cross.nodes if node in known)
+def screen_cross(cross: CrossTable, large: set[int], policy: Policy) -> CrossTable:
+    kept = np.array([node in large for node in cross.nodes])
+    nodes = tuple(node for node in cross.nodes if node in large)
     return replace(cross, nodes=nodes, counts=policy.counts(cross.counts[kept]))

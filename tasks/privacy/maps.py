@@ -8,7 +8,7 @@ import numpy as np
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.privacy.groups import screen_rule
 from tablesurvey.tasks.privacy.policy import TOO_SMALL, Policy
-from tablesurvey.tasks.som.results import BaseTree, Cells, MapView, Plane
+from tablesurvey.tasks.som.results import BaseTree, GridCounts, MapView, Plane
 from tablesurvey.tasks.variants.results import Variant, VariantCluster, VariantComparison
 
 # Rows on the projection are gathered on ever coarser grids, until there are enough in a cell.
@@ -38,7 +38,7 @@ def screen_view(
     )
 
 
-def _gather(cells: Cells, policy: Policy) -> Cells:
+def _gather(cells: GridCounts, policy: Policy) -> GridCounts:
     """Dots of enough rows each, at their rows' mean. What is left of a label is dropped."""
     places = np.column_stack([cells.x, cells.y]).astype(float)
     if not len(places):
@@ -56,10 +56,10 @@ def _gather(cells: Cells, policy: Policy) -> Cells:
         )
         dots.append((x, y, cells.labels[waiting][firsts][full], n_rows[full].astype(int)))
         waiting = waiting[~full[homes]]
-    return Cells(*map(np.concatenate, zip(*dots, strict=True)))
+    return GridCounts(*map(np.concatenate, zip(*dots, strict=True)))
 
 
-def _nearest_dot(point: tuple[float, float], dots: Cells) -> tuple[float, float]:
+def _nearest_dot(point: tuple[float, float], dots: GridCounts) -> tuple[float, float]:
     """What stands in for the centroid of what may be a few rows."""
     if not len(dots.x):
         return 0.0, 0.0
@@ -67,7 +67,7 @@ def _nearest_dot(point: tuple[float, float], dots: Cells) -> tuple[float, float]
     return float(dots.x[nearest]), float(dots.y[nearest])
 
 
-def _base_tree(tree: BaseTree, dots: Cells, policy: Policy) -> BaseTree:
+def _base_tree(tree: BaseTree, dots: GridCounts, policy: Policy) -> BaseTree:
     nodes = (
         node
         if node.n_rows >= policy.min_sampled

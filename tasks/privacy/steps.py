@@ -14,7 +14,7 @@ from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.table import Table
 
 
-def shield(sample: Sample, bins: Sequence[Bins]) -> Sample:
+def mask_sample(sample: Sample, bins: Sequence[Bins]) -> Sample:
     """The sample from which ranges may be named. With private bins it has no extreme value, text
     or identifier, so neither has a name; with others it is the sample itself.
     """
@@ -31,7 +31,7 @@ def shield(sample: Sample, bins: Sequence[Bins]) -> Sample:
 
 def redact(findings: Findings, table: Table, sample: Sample, bins: Sequence[Bins]) -> Findings:
     """The findings must rest on these private bins, on private classes, and on hierarchies built
-    from the shielded sample. Names and ranges cannot be made safe afterwards.
+    from the masked sample. Names and ranges cannot be made safe afterwards.
     """
     from tablesurvey.tasks.privacy.redacting import screen_findings
 

@@ -4,7 +4,7 @@ from typing import get_args
 
 import numpy as np
 
-from tablesurvey.tasks.profile.coded import Coded, code_sample
+from tablesurvey.tasks.profile.coded import CodedSample, code_sample
 from tablesurvey.tasks.profile.measures import (
     CRAMERS_V,
     MAX_LEVELS,
@@ -12,7 +12,12 @@ from tablesurvey.tasks.profile.measures import (
     Strengths,
     measure_pairs,
 )
-from tablesurvey.tasks.profile.results import Association, Associations, Measure, RelatedGroup
+from tablesurvey.tasks.profile.results import (
+    Association,
+    AssociationMeasure,
+    Associations,
+    RelatedGroup,
+)
 from tablesurvey.tasks.sample import Sample
 
 N_PARTNERS = 5
@@ -47,7 +52,7 @@ def associate(sample: Sample) -> Associations:
     )
 
 
-def _interchangeable(coded: Coded, measured: Strengths) -> np.ndarray:
+def _interchangeable(coded: CodedSample, measured: Strengths) -> np.ndarray:
     """The pairs for which a strong association runs both ways.
 
     It runs one way only in a curve, from a number to a category, and from many levels to few.
@@ -65,7 +70,7 @@ def _closest_pairs(names: list[str], measured: Strengths) -> tuple[Association, 
         partners = np.flatnonzero(line >= MIN_PAIR_STRENGTH)
         for j in partners[np.argsort(-line[partners], kind="stable")[:N_PARTNERS]].tolist():
             pairs.add((min(i, j), max(i, j)))
-    measures = get_args(Measure)
+    measures = get_args(AssociationMeasure)
     found = [
         Association(
             variables=(names[i], names[j]),

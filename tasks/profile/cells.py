@@ -11,7 +11,7 @@ from tablesurvey.tasks.table import BLOCK_CELLS, Column, Table
 
 
 @dataclass(frozen=True)
-class Cells:
+class ColumnScan:
     """One column of a table."""
 
     table: Table
@@ -43,17 +43,17 @@ class Cells:
         return counts.sort("n", "value", descending=[True, False])
 
 
-def read_cells(table: Table, columns: Sequence[Column]) -> Iterator[Cells]:
+def scan_columns(table: Table, columns: Sequence[Column]) -> Iterator[ColumnScan]:
     """Read many short columns in one scan, and leave long ones to be scanned in blocks."""
     size = BLOCK_CELLS // table.n_rows
     if size < 2:
-        yield from (Cells(table, column, None) for column in columns)
+        yield from (ColumnScan(table, column, None) for column in columns)
         return
     for start in range(0, len(columns), size):
         batch = columns[start : start + size]
         keys = {column.key: None for column in (*batch, table.weight) if column}
         held = table.scan().select(*keys).collect()
-        yield from (Cells(table, column, held) for column in batch)
+        yield from (ColumnScan(table, column, held) for column in batch)
 
 
 def tidy(n_rows: SupportsFloat) -> float:

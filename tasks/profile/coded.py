@@ -14,7 +14,7 @@ MAX_ROWS = 10_000
 
 
 @dataclass(frozen=True)
-class Coded:
+class CodedSample:
     """Columns that vary in the sample. Arrays have a line a column and an entry a row."""
 
     columns: tuple[Column, ...]
@@ -30,13 +30,13 @@ class Coded:
     def n_rows(self) -> int:
         return self.frame.height
 
-    def without(self, names: set[str]) -> "Coded":
+    def without(self, names: set[str]) -> "CodedSample":
         kept = [i for i, column in enumerate(self.columns) if column.name not in names]
-        return Coded(tuple(self.columns[i] for i in kept), self.frame, self.codes[kept])
+        return CodedSample(tuple(self.columns[i] for i in kept), self.frame, self.codes[kept])
 
-    def without_repeats(self) -> "Coded":
+    def without_repeats(self) -> "CodedSample":
         rows = np.sort(np.unique(self.frame.hash_rows().to_numpy(), return_index=True)[1])
-        return Coded(self.columns, self.frame[rows], self.codes[:, rows].copy())
+        return CodedSample(self.columns, self.frame[rows], self.codes[:, rows].copy())
 
     def ranks(self, i: int) -> np.ndarray:
         """Mid-ranks scaled to lie between -0.5 and 0.5, with 0 for missing."""
@@ -50,11 +50,11 @@ class Coded:
         return np.where(self.codes[i] < 0, -1, bins)
 
 
-def code_sample(sample: Sample) -> Coded:
+def code_sample(sample: Sample) -> CodedSample:
     columns = [column for column in sample.columns if column.kind != "nested"]
     frame = sample.frame.head(MAX_ROWS)
     ranks = frame.select(pl.col(c.key).rank("dense").fill_null(0).cast(pl.Int16) for c in columns)
     codes = np.array([line.to_numpy() for line in ranks], dtype=np.int16) - 1
     codes = codes.reshape(len(columns), frame.height)
     varied = np.flatnonzero(codes.min(axis=1) < codes.max(axis=1))
-    return Coded(tuple(columns[i] for i in varied), frame, codes[varied])
+    return CodedSample(tuple(columns[i] for i in varied), frame, codes[varied])

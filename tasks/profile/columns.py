@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from tablesurvey.tasks.profile.cells import Cells, count_rows, read_cells
+from tablesurvey.tasks.profile.cells import ColumnScan, count_rows, scan_columns
 from tablesurvey.tasks.profile.dates import profile_dates
 from tablesurvey.tasks.profile.labels import profile_labels
 from tablesurvey.tasks.profile.numbers import profile_numbers
@@ -16,11 +16,11 @@ from tablesurvey.tasks.table import Table
 def profile_table(table: Table, sample: Sample) -> Profile:
     """Statistics over all rows. The sample only suggests which patterns of text to count."""
     n_rows = count_rows(table, pl.lit(True))[0] if table.weight else table.n_rows
-    columns = (_profile_column(cells, sample) for cells in read_cells(table, table.columns))
+    columns = (_profile_column(cells, sample) for cells in scan_columns(table, table.columns))
     return Profile(n_rows, tuple(columns))
 
 
-def _profile_column(cells: Cells, sample: Sample) -> ColumnProfile:
+def _profile_column(cells: ColumnScan, sample: Sample) -> ColumnProfile:
     if cells.column == cells.table.weight:
         return profile_numbers(replace(cells, table=replace(cells.table, weight=None)))
     if cells.column.kind == "number":

@@ -6,18 +6,11 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import polars as pl
 
-from tablesurvey.tasks.profile.cells import Cells, tidy
+from tablesurvey.tasks.profile.cells import ColumnScan, tidy
 from tablesurvey.tasks.profile.histogram import DAY, date_histogram
-from tablesurvey.tasks.profile.results import (
-    N_TOP,
-    ColumnProfile,
-    DateSummary,
-    Gap,
-    Moment,
-    ValueCount,
-)
+from tablesurvey.tasks.profile.results import N_TOP, ColumnProfile, DateGap, DateSummary, ValueCount
 from tablesurvey.tasks.profile.tally import Tally, tally_cells
-from tablesurvey.tasks.table import Column
+from tablesurvey.tasks.table import Column, Moment
 
 N_GAPS = 3
 # Fewer dates show no rhythm for a gap to break.
@@ -30,7 +23,7 @@ N_ROUTINE = 10
 EPOCH = datetime(1970, 1, 1)
 
 
-def profile_dates(cells: Cells) -> ColumnProfile:
+def profile_dates(cells: ColumnScan) -> ColumnProfile:
     column = cells.column
     tally, n_missing = tally_cells(cells)
     counts = (column.name, column.kind, tally.n_rows, n_missing, len(tally))
@@ -83,7 +76,7 @@ def _summarise(tally: Tally, column: Column) -> DateSummary:
     places = np.flatnonzero(pauses > limit)
     longest = places[np.argsort(-pauses[places].astype(float), kind="stable")[:N_GAPS]]
     gaps = tuple(
-        Gap(
+        DateGap(
             after=_moment(column, tally.values[i]),
             before=_moment(column, tally.values[i + 1]),
             seconds=int(pauses[i]) * unit,

@@ -8,16 +8,10 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from tablesurvey.tasks.profile.cells import Cells, tidy
-from tablesurvey.tasks.profile.results import (
-    N_TOP,
-    ColumnProfile,
-    Lengths,
-    Pattern,
-    Value,
-    ValueCount,
-)
+from tablesurvey.tasks.profile.cells import ColumnScan, tidy
+from tablesurvey.tasks.profile.results import N_TOP, ColumnProfile, Lengths, Pattern, ValueCount
 from tablesurvey.tasks.profile.tally import tally_cells
+from tablesurvey.tasks.table import Value
 
 # A hash table of the values themselves is quickest, until it might outgrow memory or cache.
 MAX_GROUPED = 100_000
@@ -33,7 +27,7 @@ SHAPES = {"a": r"[\p{Ll}\p{Lo}\p{M}]+", "A": r"\p{Lu}", "9": "[0-9]"}
 Blocks = Iterable[tuple[pl.Series, np.ndarray | None]]
 
 
-def profile_labels(cells: Cells, sampled: pl.Series) -> ColumnProfile:
+def profile_labels(cells: ColumnScan, sampled: pl.Series) -> ColumnProfile:
     """`sampled` holds the column's cells in the sample."""
     varied = cells.table.n_rows > MAX_GROUPED and _foresee_distinct(sampled) > MAX_GROUPED
     profile, blocks = (_by_hash if varied or cells.column.kind == "nested" else _by_value)(cells)
@@ -50,7 +44,7 @@ def _foresee_distinct(sampled: pl.Series) -> float:
     return len(counts) + float(np.sum(counts == 1) ** 2 / (2 * np.sum(counts == 2) + 2))
 
 
-def _by_value(cells: Cells) -> tuple[ColumnProfile, Blocks]:
+def _by_value(cells: ColumnScan) -> tuple[ColumnProfile, Blocks]:
     """The counts, and the values with the rows of each."""
     counted = cells.count()
     values, counts = counted["value"], counted["n"].to_numpy()
@@ -68,7 +62,7 @@ def _by_value(cells: Cells) -> tuple[ColumnProfile, Blocks]:
     return profile, [(values, counts)]
 
 
-def _by_hash(cells: Cells) -> tuple[ColumnProfile, Blocks]:
+def _by_hash(cells: ColumnScan) -> tuple[ColumnProfile, Blocks]:
     """As `_by_value`, in eight bytes a row; a value may come more than once."""
     tally, n_missing = tally_cells(cells, pl.Series.hash)
     wanted = {int(tally.values[i]): tidy(tally.counts[i]) for i in tally.commonest(N_TOP)}

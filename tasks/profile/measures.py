@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tablesurvey.tasks.profile.coded import Coded
+from tablesurvey.tasks.profile.coded import CodedSample
 
 # The cost grows with the square of the number of indicators, so wide tables get fewer levels.
 MAX_INDICATORS = 2_400
@@ -44,7 +44,7 @@ class _Indicators:
         return np.add.reduceat(by_level, self.starts, axis=axis, dtype=np.float32)
 
 
-def measure_pairs(coded: Coded) -> Strengths:
+def measure_pairs(coded: CodedSample) -> Strengths:
     n = len(coded.columns)
     signed = np.zeros((n, n), dtype=np.float32)
     measures = np.full((n, n), CORRELATION_RATIO, dtype=np.int8)
@@ -71,7 +71,7 @@ def measure_pairs(coded: Coded) -> Strengths:
     return Strengths(signed.clip(-1, 1), measures)
 
 
-def _levels(coded: Coded) -> _Indicators | None:
+def _levels(coded: CodedSample) -> _Indicators | None:
     """The commonest values of each unordered column. Rows with rarer ones are left out."""
     unordered = [i for i, column in enumerate(coded.columns) if not column.ordered]
     most = max(3, min(MAX_LEVELS, MAX_INDICATORS // max(1, len(unordered))))
@@ -116,7 +116,7 @@ def _spread(squares: np.ndarray, sums: np.ndarray, n: np.ndarray) -> np.ndarray:
 
 
 def _curves(
-    coded: Coded, ordered: np.ndarray, ranks: np.ndarray, present: np.ndarray, z: float
+    coded: CodedSample, ordered: np.ndarray, ranks: np.ndarray, present: np.ndarray, z: float
 ) -> np.ndarray:
     """How well the bins of either number tell the other, which finds U shapes and waves."""
     n_bins = min(N_BINS, MAX_INDICATORS // len(ordered))

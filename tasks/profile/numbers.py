@@ -5,9 +5,9 @@ import sys
 
 import numpy as np
 
-from tablesurvey.tasks.profile.cells import Cells, tidy
-from tablesurvey.tasks.profile.heaps import find_heaps, find_outliers
+from tablesurvey.tasks.profile.cells import ColumnScan, tidy
 from tablesurvey.tasks.profile.histogram import number_histogram
+from tablesurvey.tasks.profile.point_masses import find_heaps, find_outliers
 from tablesurvey.tasks.profile.results import (
     N_TOP,
     ColumnProfile,
@@ -22,7 +22,7 @@ QUANTILE_SHARES = (0.05, 0.25, 0.5, 0.75, 0.95)
 CHUNK = 1 << 18
 
 
-def profile_numbers(cells: Cells) -> ColumnProfile:
+def profile_numbers(cells: ColumnScan) -> ColumnProfile:
     column = cells.column
     whole, n_missing = tally_cells(cells)
     first = int(len(whole) > 0 and whole.values[0] == -np.inf)
@@ -50,7 +50,7 @@ def profile_numbers(cells: Cells) -> ColumnProfile:
             quantiles=_quantiles(tally),
             n_zero=tally[zero].n_rows,
             n_negative=tally[: zero.start].n_rows,
-            heaps=find_heaps(tally),
+            point_masses=find_heaps(tally),
             outliers=find_outliers(tally),
         ),
     )

@@ -5,17 +5,14 @@ No float here is NaN or infinite. A field that can give away a cell is optional 
 """
 
 from dataclasses import dataclass
-from datetime import date, datetime, time
 from typing import Annotated, Literal
 
 import numpy as np
 
-from tablesurvey.tasks.table import Kind
+from tablesurvey.tasks.table import Kind, Moment, Value
 from tablesurvey.tasks.visibility import Public, Withheld
 
-Moment = date | datetime | time
-Value = bool | int | float | str | Moment
-Measure = Literal["rank correlation", "correlation ratio", "Cramér's V"]
+AssociationMeasure = Literal["rank correlation", "correlation ratio", "Cramér's V"]
 
 # How many of a column's commonest values are kept.
 N_TOP = 10
@@ -50,7 +47,7 @@ class Quantiles:
 
 
 @dataclass(frozen=True)
-class Heap:
+class PointMass:
     """A value that holds far more rows than its neighbours, or that repeats far from them."""
 
     value: float
@@ -77,12 +74,12 @@ class NumberSummary:
     quantiles: Public[Quantiles | None]
     n_zero: Public[float]
     n_negative: Public[float]
-    heaps: Annotated[tuple[Heap, ...], Withheld(())] = ()
+    point_masses: Annotated[tuple[PointMass, ...], Withheld(())] = ()
     outliers: Annotated[tuple[Outliers, ...], Withheld(())] = ()
 
 
 @dataclass(frozen=True)
-class Gap:
+class DateGap:
     after: Moment
     before: Moment
     seconds: float
@@ -95,7 +92,7 @@ class DateSummary:
     step_seconds: Public[float | None]  # the median distance between neighbouring distinct values
     regular: Public[bool]  # nearly all of those distances are one step
     n_gaps: Public[int]
-    gaps: Annotated[tuple[Gap, ...], Withheld(())] = ()  # the longest few, longest first
+    gaps: Annotated[tuple[DateGap, ...], Withheld(())] = ()  # the longest few, longest first
 
 
 @dataclass(frozen=True)
@@ -154,7 +151,7 @@ class Profile:
 class Association:
     variables: Public[tuple[str, str]]
     strength: Public[float]  # 0 to 1
-    measure: Public[Measure]
+    measure: Public[AssociationMeasure]
     negative: Public[bool]  # one falls as the other rises; rank correlations only
 
 

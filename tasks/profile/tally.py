@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from tablesurvey.tasks.profile.cells import Cells, tidy
+from tablesurvey.tasks.profile.cells import ColumnScan, tidy
 
 MAX_PLACES = 100_000  # counters that fit the processor's cache
 
@@ -51,7 +51,7 @@ class Tally:
 
 
 def tally_cells(
-    cells: Cells, as_numbers: Callable[[pl.Series], pl.Series] = pl.Series.to_physical
+    cells: ColumnScan, as_numbers: Callable[[pl.Series], pl.Series] = pl.Series.to_physical
 ) -> tuple[Tally, float]:
     """Tally a column's present cells, and count the missing ones."""
     gathered = np.empty(0)

@@ -1,6 +1,6 @@
 """The one description engine: bins, counts, relevance, traits and rules for any groups of rows."""
 
-from tablesurvey.tasks.rules.bins import MIN_GROUP, Bins, Value, bin_columns
+from tablesurvey.tasks.rules.bins import MIN_GROUP, Bins, bin_columns
 from tablesurvey.tasks.rules.classes import find_classes
 from tablesurvey.tasks.rules.conditions import Condition, Missing, OneOf, Range
 from tablesurvey.tasks.rules.counts import Counts, count
@@ -9,8 +9,8 @@ from tablesurvey.tasks.rules.relevance import Relevance, measure_relevance, rank
 from tablesurvey.tasks.rules.results import (
     CrossTable,
     Description,
-    Distribution,
     GroupDescription,
+    GroupHistogram,
     Measure,
     Rule,
     Trait,
@@ -20,7 +20,6 @@ from tablesurvey.tasks.rules.steps import (
     cross,
     describe_classes,
     describe_clusters,
-    groups_to_describe,
 )
 
 __all__ = [
@@ -31,8 +30,8 @@ __all__ = [
     "Counts",
     "CrossTable",
     "Description",
-    "Distribution",
     "GroupDescription",
+    "GroupHistogram",
     "Groups",
     "Measure",
     "Missing",
@@ -41,7 +40,6 @@ __all__ = [
     "Relevance",
     "Rule",
     "Trait",
-    "Value",
     "bin_columns",
     "contrast",
     "count",
@@ -49,7 +47,6 @@ __all__ = [
     "describe_classes",
     "describe_clusters",
     "find_classes",
-    "groups_to_describe",
     "measure_relevance",
     "rank_variables",
 ]

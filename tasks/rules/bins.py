@@ -2,16 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from datetime import date, datetime, time
 
 import numpy as np
 import polars as pl
 
 from tablesurvey.tasks.rules.rounding import even_edges, roundest
 from tablesurvey.tasks.sample import Sample
-from tablesurvey.tasks.table import Column
-
-Value = bool | int | float | str | date | datetime | time
+from tablesurvey.tasks.table import Column, Value
 
 # A private survey shows nothing that fewer rows share, nor the values of this many rows at
 # either end of a column.
@@ -75,14 +72,7 @@ class Bins:
             first, last = math.floor(edges[0]) - 1, math.ceil(edges[-1])
             lookup = np.searchsorted(edges, np.arange(first, last + 1), "right").astype(np.int16)
             return lookup[series.fill_null(0).to_numpy().clip(first, last) - first]
-        return np.searchsorted(edges, floats(frame, self.column), "right")
-
-
-def floats(frame: pl.DataFrame, column: Column) -> np.ndarray:
-    """An ordered column as floats, with NaN for missing. A number needs no query."""
-    if column.kind == "number":
-        return frame[column.key].to_numpy().astype(np.float64, copy=False)
-    return frame.select(column.as_float()).to_series().to_numpy()
+        return np.searchsorted(edges, self.column.floats(frame), "right")
 
 
 def bin_columns(sample: Sample, private: bool = False) -> tuple[Bins, ...]:
@@ -101,7 +91,7 @@ def bin_column(sample: Sample, column: Column, private: bool = False) -> Bins:
         # A heavy row is drawn many times, but it is still one person's row.
         frame = frame.filter(pl.Series(sample.index).is_first_distinct())
     if column.ordered:
-        return _cut(column, floats(frame, column), min_rows)
+        return _cut(column, column.floats(frame), min_rows)
     if not column.discrete:
         return Bins(column, min_rows=min_rows)
     tally = frame[column.key].drop_nulls().value_counts(name="n").filter(pl.col("n") >= min_rows)

@@ -1,13 +1,12 @@
 """The classes of a target column."""
 
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
 from tablesurvey.tasks.outcomes import InputError, Skipped
-from tablesurvey.tasks.rules.bins import MIN_GROUP, Bins, bin_column, floats
+from tablesurvey.tasks.rules.bins import MIN_GROUP, Bins, bin_column
 from tablesurvey.tasks.rules.groups import Classes
 from tablesurvey.tasks.rules.rounding import as_point, roundest
 from tablesurvey.tasks.sample import Sample
@@ -45,7 +44,7 @@ def find_classes(
         classes = _by_range(table, sample, bin_column(sample, column, private))
     else:
         classes = _by_value(table, column, MIN_GROUP if private else 1)
-    if len(classes.values) < 2:
+    if classes.n_classes < 2:
         shared = f" of {MIN_GROUP} rows or more" if private else ""
         return Skipped(
             f"The target has fewer than two classes{shared}: there is nothing to compare."
@@ -83,31 +82,20 @@ def _by_value(table: Table, column: Column, min_rows: int) -> Classes:
     values = tuple(kept)
     # As a category, the column has a bin for each value and none for ranges.
     labels = _labels(table, Bins(replace(column, kind="category"), values=values), len(values))
-    names = tuple(map(_written, values))
-    return Classes(labels, values, names, column)
+    return Classes(labels, column, values)
 
 
 def _by_range(table: Table, sample: Sample, bins: Bins) -> Classes:
     column = bins.column
-    x = floats(sample.frame, column)
+    x = column.floats(sample.frame)
     x = np.sort(x[np.isfinite(x)])
     edges = sorted({edge for k in range(1, N_RANGES) for edge in _edge(bins, x, k / N_RANGES)})
     # Two edges with no row between them would make an empty class.
     edges = list({int(x.searchsorted(edge)): edge for edge in edges}.values())
     if not edges:
-        return Classes(np.full(table.n_rows, -1, dtype=np.int16), (), (), column)
-    ends = [_written(as_point(column, edge)) for edge in edges]
-    under, over = (
-        ("under {}", "{} or more") if column.kind == "number" else ("before {}", "from {}")
-    )
-    between = "{} to under {}" if column.kind == "number" else "{} to before {}"
-    names = (
-        under.format(ends[0]),
-        *(between.format(*pair) for pair in pairwise(ends)),
-        over.format(ends[-1]),
-    )
-    labels = _labels(table, Bins(column, edges=tuple(edges)), len(names))
-    return Classes(labels, names, names, column, edges=tuple(edges))
+        return Classes(np.full(table.n_rows, -1, dtype=np.int16), column)
+    labels = _labels(table, Bins(column, edges=tuple(edges)), len(edges) + 1)
+    return Classes(labels, column, edges=tuple(as_point(column, edge) for edge in edges))
 
 
 def _edge(bins: Bins, x: np.ndarray, share: float) -> list[float]:
@@ -128,11 +116,3 @@ def _labels(table: Table, bins: Bins, n_classes: int) -> np.ndarray:
     codes = np.concatenate([bins.codes(block) for _, block in table.blocks([bins.column])])
     codes[codes >= n_classes] = -1
     return codes
-
-
-def _written(value: object) -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, str):
-        return value
-    return str(value).removesuffix("+00:00").removesuffix(" 00:00:00").removesuffix(".0")

@@ -6,10 +6,8 @@ from datetime import date, datetime, time
 
 import polars as pl
 
-from tablesurvey.tasks.rules.bins import Value
 from tablesurvey.tasks.rules.keywords import KEYWORDS
-from tablesurvey.tasks.rules.rounding import Point
-from tablesurvey.tasks.table import Column
+from tablesurvey.tasks.table import Column, Point, Value
 from tablesurvey.tasks.visibility import Public
 
 # DuckDB reads 0.1 as a decimal, which becomes the nearest float only up to this many digits.

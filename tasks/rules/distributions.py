@@ -3,23 +3,23 @@
 import numpy as np
 
 from tablesurvey.tasks.rules.bins import Bins
-from tablesurvey.tasks.rules.results import Distribution
+from tablesurvey.tasks.rules.results import GroupHistogram
 from tablesurvey.tasks.rules.rounding import as_point
 
 # Bars for a category's commonest values; the others share one.
 MAX_VALUES = 12
 
 
-def distribution(bins: Bins, table: np.ndarray) -> Distribution:
+def distribution(bins: Bins, table: np.ndarray) -> GroupHistogram:
     """From counts as [bin, part]."""
     column, n_present = bins.column, len(table) - 1
     if not column.ordered:
         values = bins.values[:MAX_VALUES]
         counts = np.add.reduceat(table, [*range(len(values) + 1), n_present])
-        return Distribution(column, (), values, counts)
+        return GroupHistogram(column, (), values, counts)
     starts = np.searchsorted(bins.edges, bins.bar_edges) + 1
     counts = np.add.reduceat(table, [0, *starts, n_present])
     if bins.stepped:
         steps = tuple(as_point(column, x) for x in bins.stepped)
-        return Distribution(column, (), steps, np.insert(counts, -1, 0, axis=0))
-    return Distribution(column, tuple(as_point(column, x) for x in bins.bar_edges), (), counts)
+        return GroupHistogram(column, (), steps, np.insert(counts, -1, 0, axis=0))
+    return GroupHistogram(column, tuple(as_point(column, x) for x in bins.bar_edges), (), counts)

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tablesurvey.tasks.rules.bins import Bins, Value
+from tablesurvey.tasks.rules.bins import Bins
 from tablesurvey.tasks.rules.counts import Counts, count, membership
 from tablesurvey.tasks.rules.measures import NEARLY_ALL, check_measure
 from tablesurvey.tasks.rules.results import GroupDescription, Measure, Rule, share
 from tablesurvey.tasks.rules.search import Effort, Search
-from tablesurvey.tasks.rules.space import Space, lay_out
+from tablesurvey.tasks.rules.space import SearchSpace, lay_out
 from tablesurvey.tasks.rules.traits import Medians, rank_traits
 from tablesurvey.tasks.rules.weighing import Conditions, Matches, match
 from tablesurvey.tasks.sample import Sample
-from tablesurvey.tasks.table import Table
+from tablesurvey.tasks.table import Table, Value
 
 # The main groups share the starts, so that thirty do not take ten times as long as three. A
 # small table gets more of them: there a scan is cheap, and a climb is soon trapped.
@@ -31,7 +31,7 @@ MIN_OTHER_WEIGHT = 0.1
 
 
 @dataclass(frozen=True)
-class Request:
+class GroupSpec:
     """A group to describe. Part -1 is the rows that are in no part."""
 
     group: int
@@ -64,7 +64,7 @@ def describe(
     sample: Sample,
     bins: Sequence[Bins],
     labels: np.ndarray,
-    requests: Sequence[Request],
+    requests: Sequence[GroupSpec],
     measure: Measure,
     not_in_rules: str | None = None,
 ) -> tuple[list[GroupDescription], Counts]:
@@ -115,10 +115,10 @@ def _masks(labels: np.ndarray, n_parts: int, *groups: tuple[int, ...]) -> list[n
 
 
 def _find(
-    space: Space,
+    space: SearchSpace,
     sampled: np.ndarray,
     n_parts: int,
-    request: Request,
+    request: GroupSpec,
     measure: Measure,
     effort: Effort,
 ) -> _Found:
@@ -142,7 +142,7 @@ def _find(
 
 
 def _with_further_rules(
-    group: GroupDescription, request: Request, found: _Found, matches: Matches, measure: Measure
+    group: GroupDescription, request: GroupSpec, found: _Found, matches: Matches, measure: Measure
 ) -> GroupDescription:
     def weigh(conditions: Conditions) -> Rule:
         return matches.rule(conditions, request.parts, request.against)

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tablesurvey.tasks.rules.bins import Value
-from tablesurvey.tasks.table import Column
+from tablesurvey.tasks.table import Column, Point, Value
 
 
 @dataclass(frozen=True)
@@ -19,7 +18,14 @@ class Groups:
 
 
 @dataclass(frozen=True)
-class Classes(Groups):
-    """The classes of a target: its values, or ranges whose names serve as their values."""
+class Classes:
+    """The classes of a target, as yet without names: its values, or the ranges between edges."""
 
-    edges: tuple[float, ...] = ()  # between the ranges, if the target was cut
+    labels: np.ndarray  # as in `Groups`
+    target: Column
+    values: tuple[Value, ...] = ()
+    edges: tuple[Point, ...] = ()
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.edges) + 1 if self.edges else len(self.values)

@@ -6,11 +6,9 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from tablesurvey.tasks.rules.bins import Value
 from tablesurvey.tasks.rules.conditions import Condition
 from tablesurvey.tasks.rules.relevance import Relevance
-from tablesurvey.tasks.rules.rounding import Point
-from tablesurvey.tasks.table import Column
+from tablesurvey.tasks.table import Column, Point, Value
 from tablesurvey.tasks.visibility import Public
 
 Measure = Literal["s1", "s2", "s3"]
@@ -103,7 +101,9 @@ class GroupDescription:
     group: Public[int]  # a cluster's node index, or a class's place in `Classes.values`
     value: Public[Value | None]  # of a class
     name: Public[str]  # no other group of the same description has it
-    parts: Public[tuple[int, ...]]  # its leaves, or its class: the columns of `Distribution.counts`
+    parts: Public[
+        tuple[int, ...]
+    ]  # its leaves, or its class: the columns of `GroupHistogram.counts`
     n_rows: Public[float]  # weighted
     n_records: Public[int]  # rows of the table, whatever their weights
     share: Public[float]  # of the table
@@ -118,7 +118,7 @@ class GroupDescription:
 
 
 @dataclass(frozen=True)
-class Distribution:
+class GroupHistogram:
     """A variable's histogram for each leaf or class. Bars are ranges or single values.
 
     With `edges` there is one bar more than edges, and the outer two are unbounded. Otherwise there
@@ -136,7 +136,7 @@ class Description:
     groups: Public[tuple[GroupDescription, ...]]
     # To the recommended clusters or the classes, best first.
     relevance: Public[tuple[Relevance, ...]]
-    distributions: Public[tuple[Distribution, ...]]  # in the order of `relevance`
+    distributions: Public[tuple[GroupHistogram, ...]]  # in the order of `relevance`
     measure: Public[Measure]
     target: Public[Column | None] = None  # whose classes these are
 

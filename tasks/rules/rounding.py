@@ -8,9 +8,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 import numpy as np
 import polars as pl
 
-from tablesurvey.tasks.table import Column
-
-Point = int | float | date | datetime | time
+from tablesurvey.tasks.table import Column, Point
 
 EPOCH = datetime(1970, 1, 1)
 DAY = 86_400

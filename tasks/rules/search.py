@@ -11,7 +11,7 @@ from tablesurvey.tasks.rules.conditions import Condition
 from tablesurvey.tasks.rules.measures import Aim, Score
 from tablesurvey.tasks.rules.picks import WIDTH, Choices, best_runs, best_sets
 from tablesurvey.tasks.rules.shortlist import by_promise
-from tablesurvey.tasks.rules.space import Space
+from tablesurvey.tasks.rules.space import SearchSpace
 
 MAX_CONDITIONS = 3
 # The share of its score that a rule must gain to earn one more condition.
@@ -49,7 +49,7 @@ class Candidate:
 class Search:
     """Rules that tell some rows of the sample from others. Both must have rows."""
 
-    def __init__(self, space: Space, inside: np.ndarray, against: np.ndarray, effort: Effort):
+    def __init__(self, space: SearchSpace, inside: np.ndarray, against: np.ndarray, effort: Effort):
         members, others = np.flatnonzero(inside), np.flatnonzero(against)
         n_inside = min(len(members), effort.n_rows)
         # Thinning the contrast must leave enough rows to see a small group's intruders.
@@ -83,7 +83,7 @@ class Search:
         settled = [self._settle(start, aim)[1] for start in self._ranked((), aim, most)]
         return [conditions for conditions in settled if conditions]
 
-    def _use(self, space: Space) -> None:
+    def _use(self, space: SearchSpace) -> None:
         self._space = space
         n_variables = len(space.bins)
         # Each cell's place in the histograms as [group or contrast, variable, bin].
@@ -92,7 +92,7 @@ class Search:
         self._masks: dict[Pick, np.ndarray] = {}
         self._scans: dict[tuple[frozenset[Pick], Aim], Choices] = {}
 
-    def _shortlist(self, space: Space, n_rows: int) -> list[int]:
+    def _shortlist(self, space: SearchSpace, n_rows: int) -> list[int]:
         def ranking(rows: np.ndarray) -> list[int]:
             inside = rows < self._n_inside
             return by_promise(space, rows[inside][:n_rows], rows[~inside][: 2 * n_rows])

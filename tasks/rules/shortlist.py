@@ -3,10 +3,10 @@
 import numpy as np
 
 from tablesurvey.tasks.rules.picks import MISSING, WIDTH
-from tablesurvey.tasks.rules.space import Space
+from tablesurvey.tasks.rules.space import SearchSpace
 
 
-def by_promise(space: Space, inside: np.ndarray, against: np.ndarray) -> list[int]:
+def by_promise(space: SearchSpace, inside: np.ndarray, against: np.ndarray) -> list[int]:
     """The variables by how much their shares differ between two sets of rows, the most first."""
     n_variables, split = len(space.bins), space.n_ordered
     offsets = np.arange(n_variables) * WIDTH

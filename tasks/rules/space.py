@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tablesurvey.tasks.rules.bins import Bins, floats
+from tablesurvey.tasks.rules.bins import Bins
 from tablesurvey.tasks.rules.picks import MISSING, OTHER
 from tablesurvey.tasks.sample import Sample
 
@@ -15,7 +15,7 @@ MIN_VALUE_ROWS = 8
 
 
 @dataclass(frozen=True)
-class Space:
+class SearchSpace:
     """The variables that a rule may use, the ordered ones first."""
 
     bins: tuple[Bins, ...]
@@ -27,13 +27,13 @@ class Space:
     def n_ordered(self) -> int:
         return len(self.values)
 
-    def take(self, rows: np.ndarray) -> "Space":
+    def take(self, rows: np.ndarray) -> "SearchSpace":
         """The same variables for some rows. `values` keeps all rows, which are read on demand."""
         return replace(self, codes=self.codes.take(rows, axis=0))
 
-    def narrow(self, variables: Sequence[int]) -> "Space":
+    def narrow(self, variables: Sequence[int]) -> "SearchSpace":
         kept = sorted(variables)
-        return Space(
+        return SearchSpace(
             tuple(self.bins[v] for v in kept),
             self.codes.take(kept, axis=1),
             tuple(self.values[v] for v in kept if v < self.n_ordered),
@@ -41,7 +41,7 @@ class Space:
         )
 
 
-def lay_out(sample: Sample, bins: Sequence[Bins]) -> Space:
+def lay_out(sample: Sample, bins: Sequence[Bins]) -> SearchSpace:
     """Of variables that do equally well, the first is chosen: the one with the shortest values,
     then by name. So the order of a table's columns breaks no tie.
     """
@@ -60,10 +60,10 @@ def lay_out(sample: Sample, bins: Sequence[Bins]) -> Space:
     min_rows = float(max((b.min_rows for b in bins), default=1))
     if min_rows > 1:
         min_rows *= sample.n_rows / len(np.unique(sample.index))  # weights repeat rows
-    return Space(
+    return SearchSpace(
         tuple(usable),
         np.array(columns, dtype=np.uint8).reshape(len(usable), sample.n_rows).T.copy(),
-        tuple(floats(sample.frame, b.column) for b in usable if b.column.ordered),
+        tuple(b.column.floats(sample.frame) for b in usable if b.column.ordered),
         min_rows,
     )
 

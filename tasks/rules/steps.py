@@ -2,61 +2,50 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tablesurvey.tasks.clusters.results import Clustering, Hierarchy, Labels, Level, Node
-from tablesurvey.tasks.outcomes import InputError, Skipped
+from tablesurvey.tasks.clusters.results import Clustering, ClusterTree, Labels, Node, Nodes
+from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.rules.bins import Bins, bin_columns
 from tablesurvey.tasks.rules.counts import Counts
 from tablesurvey.tasks.rules.distributions import distribution
-from tablesurvey.tasks.rules.engine import Request, describe
-from tablesurvey.tasks.rules.groups import Classes, Groups
-from tablesurvey.tasks.rules.names import name_clusters
+from tablesurvey.tasks.rules.engine import GroupSpec, describe
+from tablesurvey.tasks.rules.groups import Groups
 from tablesurvey.tasks.rules.relevance import measure_relevance, rank_variables
 from tablesurvey.tasks.rules.results import CrossTable, Description, GroupDescription, Measure
 from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.table import Table
-
-if TYPE_CHECKING:  # Identities are made from descriptions, so their package imports this one.
-    from tablesurvey.tasks.changes import Identities
 
 
 def describe_clusters(
     table: Table,
     sample: Sample,
     bins: Sequence[Bins],
-    clustering: Clustering | Skipped,
-    labels: Labels | Skipped,
+    clustering: Clustering,
+    labels: Labels,
     measure: Measure = "s2",
     target: str | None = None,
-) -> Description | Skipped:
-    """Every node of every level, the recommended ones first.
+) -> Description:
+    """Every node of every level, the recommended ones first and as yet without names.
 
-    The target may be among a cluster's traits, but is in no rule and no name: those should say
-    what the cluster is, not what it predicts.
+    The target may be among a cluster's traits, but is in no rule: that should say what the
+    cluster is, not what it predicts.
     """
-    if isinstance(clustering, Skipped):
-        return clustering
-    if isinstance(labels, Skipped):
-        return labels
     hierarchy = clustering.hierarchy
-    requests: dict[int, Request] = {}
+    requests: dict[int, GroupSpec] = {}
     for level in (hierarchy.clusters, *hierarchy.levels):
         for node in level:
             requests.setdefault(node.index, _request(hierarchy, level, node))
     groups, counts = describe(
         table, sample, bins, labels.leaves, [*requests.values()], measure, target
     )
-    telling = [([t for t in g.traits if t.column.name != target], g.rule) for g in groups]
-    named = [replace(g, name=n) for g, n in zip(groups, name_clusters(telling, bins), strict=True)]
-    return _description(named, counts, [node.leaves for node in hierarchy.clusters], measure)
+    return _description(groups, counts, [node.leaves for node in hierarchy.clusters], measure)
 
 
-def _request(hierarchy: Hierarchy, level: Level, node: Node) -> Request:
+def _request(hierarchy: ClusterTree, level: Nodes, node: Node) -> GroupSpec:
     rest = (*(leaf for leaf in range(hierarchy.n_leaves) if leaf not in node.leaves), -1)
-    request = Request(node.index, node.leaves, rest, is_main=level == hierarchy.clusters)
+    request = GroupSpec(node.index, node.leaves, rest, is_main=level == hierarchy.clusters)
     if node.parent is None or hierarchy.nodes[node.parent].parent is None:
         return request
     near = set(hierarchy.nodes[node.parent].leaves) - set(node.leaves)
@@ -70,15 +59,13 @@ def describe_classes(
     table: Table,
     sample: Sample,
     bins: Sequence[Bins],
-    classes: Classes | Skipped,
+    classes: Groups,
     measure: Measure = "s2",
-) -> Description | Skipped:
+) -> Description:
     """Each class against all other rows, by every variable but the target."""
-    if isinstance(classes, Skipped):
-        return classes
     places = range(len(classes.values))
     requests = [
-        Request(
+        GroupSpec(
             i,
             (i,),
             (*places[:i], *places[i + 1 :], -1),
@@ -110,18 +97,12 @@ def _description(
 
 
 def cross(
-    clustering: Clustering | Skipped,
-    labels: Labels | Skipped,
-    classes: Classes | Skipped,
+    clustering: Clustering,
+    labels: Labels,
+    classes: Groups,
     table: Table,
-) -> CrossTable | Skipped:
+) -> CrossTable:
     """The weight of each class in each recommended cluster."""
-    if isinstance(classes, Skipped):
-        return classes
-    if isinstance(clustering, Skipped):
-        return clustering
-    if isinstance(labels, Skipped):
-        return labels
     nodes = tuple(node.index for node in clustering.hierarchy.clusters)
     clusters = clustering.hierarchy.groups(labels.leaves).astype(np.int32)
     shape = len(nodes) + 1, len(classes.values) + 1  # the first of each is "none"
@@ -130,25 +111,6 @@ def cross(
     return CrossTable(
         nodes, classes.names, counts.astype(float), measure_relevance("", counts).uncertainty
     )
-
-
-def groups_to_describe(
-    classes: Classes | Skipped,
-    clustering: Clustering | Skipped,
-    labels: Labels | Skipped,
-    identities: "Identities | Skipped",
-) -> Groups | Skipped:
-    """The target's classes, or else the recommended clusters."""
-    if not isinstance(classes, Skipped):
-        return classes
-    if isinstance(clustering, Skipped):
-        return clustering
-    if isinstance(labels, Skipped):
-        return labels
-    if isinstance(identities, Skipped):
-        return identities
-    ids, names = zip(*((cluster.id, cluster.name) for cluster in identities.clusters), strict=True)
-    return Groups(clustering.hierarchy.groups(labels.leaves), ids, names)
 
 
 def contrast(
@@ -169,4 +131,4 @@ def contrast(
     if not (labels == 0).any() or not (labels == 1).any():
         raise InputError("A contrast needs rows on both sides. Choose two different groups.")
     bins = [b for b in bin_columns(sample, private) if b.column.name != target]
-    return describe(table, sample, bins, labels, [Request(0, (0,), (1,))], measure)[0][0]
+    return describe(table, sample, bins, labels, [GroupSpec(0, (0,), (1,))], measure)[0][0]

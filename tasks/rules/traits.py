@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from tablesurvey.tasks.rules.bins import Bins, floats
+from tablesurvey.tasks.rules.bins import Bins
 from tablesurvey.tasks.rules.counts import Counts
 from tablesurvey.tasks.rules.results import Trait, share
-from tablesurvey.tasks.rules.rounding import Point, as_point
+from tablesurvey.tasks.rules.rounding import as_point
 from tablesurvey.tasks.sample import Sample
-from tablesurvey.tasks.table import Column
+from tablesurvey.tasks.table import Column, Point
 
 MAX_TRAITS = 8
 # A smaller difference in shares is not worth a sentence, however many rows show it.
@@ -127,7 +127,7 @@ class Medians:
     def _median(self, bins: Bins, rows: np.ndarray) -> Point | None:
         column = bins.column
         if column.key not in self._values:
-            self._values[column.key] = floats(self._sample.frame, column)
+            self._values[column.key] = column.floats(self._sample.frame)
         values = self._values[column.key][rows]
         known = np.isfinite(values)
         n_rows = (

@@ -5,6 +5,5 @@
 
 from tablesurvey.tasks.som.fitting import FittedMap, fit_map
 from tablesurvey.tasks.som.results import MapView
-from tablesurvey.tasks.som.view import view_map
 
-__all__ = ["FittedMap", "MapView", "fit_map", "view_map"]
+__all__ = ["FittedMap", "MapView", "fit_map"]

@@ -29,8 +29,8 @@ class FittedMap:
     explained_share: float  # of the rows' variance that their units account for
 
 
-def fit_map(prepared: Prepared | Skipped) -> FittedMap | Skipped:
-    return prepared if isinstance(prepared, Skipped) else fit_matrix(prepared.matrix)
+def fit_map(prepared: Prepared) -> FittedMap | Skipped:
+    return fit_matrix(prepared.matrix)
 
 
 def fit_matrix(matrix: np.ndarray) -> FittedMap | Skipped:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tablesurvey.tasks.som.fitting import FittedMap
-from tablesurvey.tasks.som.results import Cells, Point
+from tablesurvey.tasks.som.results import GridCounts, Position
 
 # Cells along each side. Finer than this, they overlap on the page.
 GRID_SIZE = 48
@@ -39,18 +39,18 @@ def snap_to_grid(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return places[0] * GRID_SIZE + places[1], centres
 
 
-def count_cells(cells: np.ndarray, centres: np.ndarray, labels: np.ndarray) -> Cells:
+def count_cells(cells: np.ndarray, centres: np.ndarray, labels: np.ndarray) -> GridCounts:
     """Rows by cell and label. Those labelled -1 are left out."""
     labelled = labels >= 0
     counts = np.bincount(labels[labelled].astype(np.intp) * len(centres) + cells[labelled])
     filled = np.flatnonzero(counts)
     label, cell = np.divmod(filled, len(centres))
-    return Cells(centres[cell, 0], centres[cell, 1], label.astype(np.int16), counts[filled])
+    return GridCounts(centres[cell, 0], centres[cell, 1], label.astype(np.int16), counts[filled])
 
 
 def centroid_points(
     points: np.ndarray, labels: np.ndarray, groups: Sequence[Sequence[int]]
-) -> tuple[Point, ...]:
+) -> tuple[Position, ...]:
     """The mean point of each group of labels; the origin for a group without rows."""
     n_bins = 2 + max((max(group) for group in groups), default=0)
     totals = [np.bincount(labels + 1, part, n_bins)[1:] for part in (None, *points.T)]
@@ -58,6 +58,6 @@ def centroid_points(
     return tuple((x / max(n, 1), y / max(n, 1)) for n, x, y in sums)
 
 
-def hues_of(points: np.ndarray | Sequence[Point]) -> tuple[float, ...]:
+def hues_of(points: np.ndarray | Sequence[Position]) -> tuple[float, ...]:
     """Each centroid's angle around the mean of all rows, as a share of a full turn."""
     return tuple(math.atan2(y, x) / math.tau % 1 for x, y in points)

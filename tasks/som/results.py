@@ -8,11 +8,11 @@ from tablesurvey.tasks.som.lattice import Lattice
 from tablesurvey.tasks.table import Column
 from tablesurvey.tasks.visibility import Public
 
-Point = tuple[float, float]  # on the plane of the two leading principal axes
+Position = tuple[float, float]  # on the plane of the two leading principal axes
 
 
 @dataclass(frozen=True)
-class Cells:
+class GridCounts:
     """Rows on the projection, counted by grid cell and label. The arrays have one length."""
 
     x: Public[np.ndarray]  # the cell's centre
@@ -29,12 +29,14 @@ class Loading:
 
 @dataclass(frozen=True)
 class Projection:
-    by_leaf: Public[Cells]  # labelled by the cluster model's leaves; all 0 where there is no model
-    by_base: Public[Cells]  # labelled by base cluster
+    by_leaf: Public[
+        GridCounts
+    ]  # labelled by the cluster model's leaves; all 0 where there is no model
+    by_base: Public[GridCounts]  # labelled by base cluster
     scree: Public[tuple[float, ...]]  # the share of variance along each leading axis, descending
     # For x and for y, the columns that weigh most.
     loadings: Public[tuple[tuple[Loading, ...], ...]]
-    node_points: Public[tuple[Point, ...]]  # the centroid of each node of the cluster hierarchy
+    node_points: Public[tuple[Position, ...]]  # the centroid of each node of the cluster hierarchy
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class BaseNode:
     children: Public[tuple[int, ...]]  # none or two
     height: Public[float]  # the average distance between the two sides; 0 for a base cluster
     n_rows: Public[int]
-    point: Public[Point]
+    point: Public[Position]
     hue: Public[float]  # a place on the colour circle, from 0 to 1; similar nodes are near
     kept: Public[bool]  # survives the pruning
 

@@ -12,7 +12,7 @@ from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.variants.causes import Geometry, find_cause, measure_geometry
 from tablesurvey.tasks.variants.describing import Binned, describe_variant
 from tablesurvey.tasks.variants.matching import follow, is_nested, number_groups, shared_rows
-from tablesurvey.tasks.variants.outcome import Clustered, VariantOutcome
+from tablesurvey.tasks.variants.outcome import Clustered
 from tablesurvey.tasks.variants.results import (
     Conclusion,
     Difference,
@@ -27,11 +27,15 @@ MIN_HOLDING_SHARE = 0.1
 
 
 def compare_variants(
-    sample: Sample, bins: Sequence[Bins], *outcomes: VariantOutcome
+    sample: Sample, bins: Sequence[Bins], names: Sequence[str], *outcomes: Clustered | Skipped
 ) -> VariantComparison | Skipped:
     """The first outcome leads. Skipped, with its reason, if no variant has a result."""
     clustered = [outcome for outcome in outcomes if isinstance(outcome, Clustered)]
-    failed = tuple(outcome for outcome in outcomes if isinstance(outcome, FailedVariant))
+    failed = tuple(
+        FailedVariant(name, outcome.reason)
+        for name, outcome in zip(names, outcomes, strict=True)
+        if isinstance(outcome, Skipped)
+    )
     if not clustered:
         return Skipped(failed[0].reason)
     binned = Binned(sample, bins, clustered)
@@ -45,7 +49,7 @@ def compare_variants(
         for outcome, variant in zip(clustered[1:], variants[1:], strict=True)
     )
     return VariantComparison(
-        names=tuple(outcome.name for outcome in outcomes),
+        names=tuple(names),
         variants=variants,
         failed=failed,
         groups=groups,

@@ -10,7 +10,7 @@ from tablesurvey.tasks.rules import Bins, Rule, rank_variables
 from tablesurvey.tasks.rules.counts import Counts
 from tablesurvey.tasks.rules.engine import QUICK
 from tablesurvey.tasks.rules.search import Search
-from tablesurvey.tasks.rules.space import Space, lay_out
+from tablesurvey.tasks.rules.space import SearchSpace, lay_out
 from tablesurvey.tasks.rules.weighing import match
 from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.variants.outcome import Clustered
@@ -33,7 +33,7 @@ class Binned:
         self.codes = [b.codes(self.sample.frame) for b in self.bins]
 
     @cached_property
-    def space(self) -> Space:
+    def space(self) -> SearchSpace:
         return lay_out(self.sample, self.bins)
 
     def count(self, variant: Clustered) -> Counts:

@@ -8,8 +8,7 @@ import numpy as np
 from tablesurvey.tasks.clusters import Clustering, Stability
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.prepare import Choice, Prepared
-from tablesurvey.tasks.som import FittedMap, MapView
-from tablesurvey.tasks.variants.results import FailedVariant
+from tablesurvey.tasks.som import MapView
 
 
 @dataclass(frozen=True)
@@ -35,31 +34,13 @@ class Clustered:
         return self.stability.agreement if self.stability else None
 
 
-VariantOutcome = Clustered | FailedVariant
-
-
 def gather_variant(
     name: str,
-    prepared: Prepared | Skipped,
-    fitted: FittedMap | Skipped,
-    clustering: Clustering | Skipped,
+    prepared: Prepared,
+    clustering: Clustering,
     stability: Stability | Skipped,
-    view: MapView | Skipped,
-) -> VariantOutcome:
-    """A variant's results, or the reason of the first step that had none."""
-    if isinstance(prepared, Skipped):
-        return FailedVariant(name, prepared.reason)
-    if isinstance(fitted, Skipped):
-        return FailedVariant(name, fitted.reason)
-    if isinstance(clustering, Skipped):
-        return FailedVariant(name, clustering.reason)
-    if isinstance(view, Skipped):
-        return FailedVariant(name, view.reason)
-    return Clustered(
-        name,
-        prepared.choices,
-        clustering,
-        None if isinstance(stability, Skipped) else stability,
-        view,
-        clustering.hierarchy.groups(clustering.leaves),
-    )
+    view: MapView,
+) -> Clustered:
+    measured = None if isinstance(stability, Skipped) else stability
+    labels = clustering.hierarchy.groups(clustering.leaves)
+    return Clustered(name, prepared.choices, clustering, measured, view, labels)

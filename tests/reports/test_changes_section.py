@@ -5,11 +5,11 @@ import pytest
 
 import tablesurvey
 from tablesurvey.reports.charts import changes as charts
-from tablesurvey.reports.document import Figure, Grid, walk
+from tablesurvey.reports.document import DataTable, Figure, walk
 from tablesurvey.reports.sections.changes import section
 from tablesurvey.reports.words.changes import BRIEFS, change_text, headlines
-from tablesurvey.tasks.changes import results as facts
-from tablesurvey.tasks.changes.digest import ClusterSize
+from tablesurvey.tasks.drift import results as facts
+from tablesurvey.tasks.drift.digest import ClusterSize
 
 DRIFT = facts.Drift(
     "t", "number", facts.Spread((2, 10, 15, 20, 28), 90), facts.Spread((36, 50, 59, 68, 82), 90)
@@ -89,7 +89,7 @@ def test_the_section_lists_draws_and_tabulates_the_changes(first, parcels):
         (data_name,) = figure.chart.data
         spec = getattr(charts, figure.chart.kind.removeprefix("changes."))().to_dict()
         assert spec["data"] == {"name": data_name}
-    assert {b.name: len(b.rows) for b in blocks if isinstance(b, Grid)} == {
+    assert {b.name: len(b.rows) for b in blocks if isinstance(b, DataTable)} == {
         "changes": 3,
         "changes-clusters": 3,
     }

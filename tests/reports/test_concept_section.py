@@ -3,13 +3,13 @@ import polars as pl
 import pytest
 
 import tablesurvey
-from tablesurvey.reports.document import Figure, Grid, plain, walk
+from tablesurvey.reports.document import DataTable, Figure, plain, walk
 from tablesurvey.reports.sections.concepts import section
 
 
 def parts(survey):
     blocks = list(walk([section(survey.findings)]))
-    return {block.name: block for block in blocks if isinstance(block, Grid | Figure)}
+    return {block.name: block for block in blocks if isinstance(block, DataTable | Figure)}
 
 
 def test_with_no_settings_the_clusters_get_a_relation_crosstabs_and_figures(parcels):
@@ -30,6 +30,6 @@ def test_every_table_is_square_and_narrow_however_many_classes(n_classes):
     y = random.integers(0, n_classes, 900)
     frame = pl.DataFrame({"x": random.normal(y), "y": [f"class {i}" for i in y]})
     found = parts(tablesurvey.survey(frame, target="y", variants="standard"))
-    for grid in (part for part in found.values() if isinstance(part, Grid)):
+    for grid in (part for part in found.values() if isinstance(part, DataTable)):
         assert {len(row) for row in grid.rows} == {len(grid.header)}
         assert len(grid.header) <= 16

@@ -12,9 +12,9 @@ from tablesurvey.reports.charts.catalogue import gather
 from tablesurvey.reports.document import (
     Bullets,
     Code,
+    DataTable,
     Details,
     Figure,
-    Grid,
     Paragraph,
     Section,
     walk,
@@ -61,7 +61,7 @@ def test_any_table_gets_five_findings_and_no_empty_part(name, private):
         match block:
             case Section(blocks=inside) | Details(blocks=inside) | Bullets(inside):
                 assert inside, block
-            case Grid(header, rows):
+            case DataTable(header, rows):
                 assert {len(row) for row in rows} == {len(header)}, block
             case Paragraph(text) | Figure(caption=text):
                 assert text, block
@@ -102,7 +102,7 @@ def test_every_cluster_has_a_card_with_its_sql_charts_and_typical_rows(parcels):
         inside = list(walk(sections[f"cluster-{cluster['id']}"].blocks))
         assert Code(cluster["rule"]["sql"]) in inside
         assert any(isinstance(block, Figure) for block in inside)
-        headers = [block.header[0] for block in inside if isinstance(block, Grid)]
+        headers = [block.header[0] for block in inside if isinstance(block, DataTable)]
         assert "Typical rows" in headers
 
 

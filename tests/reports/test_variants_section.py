@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 import tablesurvey
-from tablesurvey.reports.document import Figure, Grid, Paragraph, plain, walk
+from tablesurvey.reports.document import DataTable, Figure, Paragraph, plain, walk
 from tablesurvey.reports.sections.variants import section
 
 RECIPES = {
@@ -29,11 +29,11 @@ def survey():
 @pytest.fixture(scope="module")
 def parts(survey):
     blocks = walk([section(survey.findings)])
-    return {block.name: block for block in blocks if isinstance(block, Figure | Grid)}
+    return {block.name: block for block in blocks if isinstance(block, Figure | DataTable)}
 
 
 def test_matched_clusters_keep_the_colour_of_the_leader(survey, parts):
-    expected = {str(cluster.id): cluster.colour for cluster in survey.findings.identities.clusters}
+    expected = {str(cluster["id"]): cluster["colour"] for cluster in survey.to_dict()["clusters"]}
     for name in ("variant-1-projection", "variant-2-projection", "variant-2-map"):
         labels = parts[name].chart.data["labels"]
         assert {row["label"]: row["colour"] for row in labels} == expected
@@ -70,6 +70,6 @@ def test_a_variant_that_raises_is_reported_with_its_reason(survey):
 
 def test_groups_that_the_leader_lacks_get_letters_and_colours_of_their_own():
     blocks = walk([section(survey_corners("by_x", "by_y").findings)])
-    (grid,) = [b for b in blocks if isinstance(b, Grid) and b.name == "variant-groups"]
+    (grid,) = [b for b in blocks if isinstance(b, DataTable) and b.name == "variant-groups"]
     assert [plain(row[0]) for row in grid.rows][2:] == ["Group A", "Group B"]
     assert len({row[0].colour for row in grid.rows}) == 4

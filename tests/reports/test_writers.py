@@ -12,11 +12,11 @@ from tablesurvey.reports.document import (
     Bullets,
     Chart,
     Code,
+    DataTable,
     Details,
     Document,
     Facts,
     Figure,
-    Grid,
     Item,
     Paragraph,
     Section,
@@ -56,7 +56,9 @@ def blocks_with(words, place):
         Paragraph(link(strong(words), "part-0")),
         Bullets([say(words), Item("Tag", say(words))]),
         Facts([("Fact", words)]),
-        Grid([words, "n"], [[Swatch("#336699", words), number_cell(1 / 3)]], name=f"grid-{place}"),
+        DataTable(
+            [words, "n"], [[Swatch("#336699", words), number_cell(1 / 3)]], name=f"grid-{place}"
+        ),
         Code(words),
         Figure(f"figure-{place}", words, chart, say(words)),
         Details("More", [Paragraph(say(words))]),

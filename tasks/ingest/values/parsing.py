@@ -59,7 +59,7 @@ def type_parsed(
         raise _unreadable(request, _examples(evidence)[0])
     style = choose_style(evidence, spellings, customs)
     notes = missing_notes(evidence.missing, request)
-    notes += request.note("stray", evidence.n_strays, examples=_examples(evidence))
+    notes += request.note("unparsed", evidence.n_strays, examples=_examples(evidence))
     parse = _parser(evidence, style, request)
     if evidence.family == "number":
         # Whole numbers go straight to Int64, which keeps digits that a float would round.

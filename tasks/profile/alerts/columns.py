@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tablesurvey.tasks.profile.alerts.results import Case
-from tablesurvey.tasks.profile.heaps import MIN_DISTINCT
+from tablesurvey.tasks.profile.point_masses import MIN_DISTINCT
 from tablesurvey.tasks.profile.results import ColumnProfile, NumberSummary, ValueCount
 
 MIN_MISSING_SHARE = 0.05
@@ -43,15 +43,19 @@ def column_cases(column: ColumnProfile) -> Iterator[Case]:
 
 def _number_cases(column: ColumnProfile, numbers: NumberSummary) -> Iterator[Case]:
     name, n = (column.name,), column.n_present
-    stray_zeros = [heap for heap in numbers.heaps if heap.value == 0 and heap.nearest is not None]
-    heaped = any(heap.value == 0 for heap in numbers.heaps)
+    stray_zeros = [
+        heap for heap in numbers.point_masses if heap.value == 0 and heap.nearest is not None
+    ]
+    heaped = any(heap.value == 0 for heap in numbers.point_masses)
     many_zeros = column.n_distinct >= MIN_DISTINCT and (
         numbers.n_zero / n >= (MIN_HEAPED_ZERO_SHARE if heaped else MIN_ZERO_SHARE)
     )
     if many_zeros:
         yield Case("zeros", name, numbers.n_zero, n)
-    heaps = [h for h in numbers.heaps if h.value != 0 or (h in stray_zeros and not many_zeros)]
-    for heap in heaps:
+    point_masses = [
+        h for h in numbers.point_masses if h.value != 0 or (h in stray_zeros and not many_zeros)
+    ]
+    for heap in point_masses:
         yield Case(
             "cap" if heap.place == "top" else "heap",
             name,
@@ -60,13 +64,13 @@ def _number_cases(column: ColumnProfile, numbers: NumberSummary) -> Iterator[Cas
             values=(ValueCount(heap.value, heap.n_rows),),
             bounds=() if heap.nearest is None else (heap.nearest,),
         )
-    apart = {heap.value for heap in numbers.heaps if heap.nearest is not None}
+    apart = {heap.value for heap in numbers.point_masses if heap.nearest is not None}
     for wild in numbers.outliers:
         if wild.farthest.value not in apart:
             yield Case("outliers", name, wild.n_rows, n, None, (wild.farthest,), (wild.nearest,))
     if many_zeros or apart or numbers.outliers:
         return  # any skew is their doing
-    if column.top[0].n_rows >= MIN_DOMINANT_SHARE * n and not heaps:
+    if column.top[0].n_rows >= MIN_DOMINANT_SHARE * n and not point_masses:
         yield Case("imbalance", name, column.top[0].n_rows, n, values=column.top[:1])
     elif abs(numbers.skewness or 0) >= MIN_SKEWNESS and column.n_distinct >= MIN_DISTINCT:
         yield Case("skew", name, n, n, figure=numbers.skewness)

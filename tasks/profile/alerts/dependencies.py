@@ -10,7 +10,7 @@ import polars as pl
 
 from tablesurvey.tasks.profile.alerts.results import AlertKind, Case
 from tablesurvey.tasks.profile.cells import counted_rows, n_rows, tidy
-from tablesurvey.tasks.profile.coded import Coded
+from tablesurvey.tasks.profile.coded import CodedSample
 from tablesurvey.tasks.profile.results import Profile
 from tablesurvey.tasks.table import Column, Table
 
@@ -28,7 +28,7 @@ MAX_PROBED_SHARE = 0.15
 
 
 def dependencies(
-    table: Table, profile: Profile, coded: Coded, known: Collection[set[str]]
+    table: Table, profile: Profile, coded: CodedSample, known: Collection[set[str]]
 ) -> Iterator[Case]:
     """Pairs that lie within one of the `known` sets of names are explained already."""
     exact: dict[tuple[AlertKind, str, float], list[str]] = defaultdict(list)
@@ -51,7 +51,7 @@ def dependencies(
 
 
 def _candidates(
-    table: Table, profile: Profile, coded: Coded, known: Collection[set[str]]
+    table: Table, profile: Profile, coded: CodedSample, known: Collection[set[str]]
 ) -> dict[Column, list[Column]]:
     """What each column fixes in the sample, as far as the table's size allows confirming it."""
     n_distinct = {column.name: column.n_distinct for column in profile.columns}
@@ -69,7 +69,7 @@ def _candidates(
     return candidates
 
 
-def _search(coded: Coded) -> np.ndarray:
+def _search(coded: CodedSample) -> np.ndarray:
     """`[i, j]` is true where sampled rows that agree in column i agree in column j too."""
     n_columns = len(coded.columns)
     fixes = np.zeros((n_columns, n_columns), dtype=bool)

@@ -9,7 +9,7 @@ import polars as pl
 
 from tablesurvey.tasks.profile.alerts.results import Case
 from tablesurvey.tasks.profile.cells import count_rows
-from tablesurvey.tasks.profile.coded import Coded
+from tablesurvey.tasks.profile.coded import CodedSample
 from tablesurvey.tasks.profile.results import Profile
 from tablesurvey.tasks.table import Column, Table
 
@@ -19,7 +19,7 @@ CHANCE_RATIO = 3
 MIN_TELLING_ROWS = 5
 
 
-def duplicate_rows(table: Table, profile: Profile, coded: Coded) -> Iterator[Case]:
+def duplicate_rows(table: Table, profile: Profile, coded: CodedSample) -> Iterator[Case]:
     """Rows as stored: a weight above one is no duplicate."""
     if any(column.n_distinct == table.n_rows for column in profile.columns):
         return
@@ -33,7 +33,7 @@ def duplicate_rows(table: Table, profile: Profile, coded: Coded) -> Iterator[Cas
         yield Case("duplicate_rows", (), n_repeats, table.n_rows)
 
 
-def repeat_share_by_chance(coded: Coded, n_rows: int) -> float:
+def repeat_share_by_chance(coded: CodedSample, n_rows: int) -> float:
     """The share of `n_rows` rows that would repeat an earlier one, were the columns independent."""
     n, n_twins = coded.n_rows, float(n_rows)
     for counts in coded.counts:
@@ -42,7 +42,7 @@ def repeat_share_by_chance(coded: Coded, n_rows: int) -> float:
     return n_twins / 2 if n_twins < 1e-6 else 1 + math.expm1(-n_twins) / n_twins
 
 
-def duplicate_columns(table: Table, profile: Profile, coded: Coded) -> Iterator[Case]:
+def duplicate_columns(table: Table, profile: Profile, coded: CodedSample) -> Iterator[Case]:
     tops = {column.name: column.top for column in profile.columns}
     alike: dict[object, list[Column]] = defaultdict(list)
     for column, codes, counts in zip(coded.columns, coded.codes, coded.counts, strict=True):

@@ -21,7 +21,7 @@ from tablesurvey.tasks.profile.alerts.formulas import (
 )
 from tablesurvey.tasks.profile.alerts.results import Case, Formula
 from tablesurvey.tasks.profile.cells import tidy
-from tablesurvey.tasks.profile.coded import Coded
+from tablesurvey.tasks.profile.coded import CodedSample
 from tablesurvey.tasks.table import Column, Table
 
 MAX_FIT_ROWS = 1_000
@@ -46,12 +46,14 @@ MAX_FAILED = 100
 CONFIRMED_ROWS = 20_000
 
 
-def identities(table: Table, coded: Coded) -> Iterator[Case]:
+def identities(table: Table, coded: CodedSample) -> Iterator[Case]:
     columns = [column for column in coded.columns if column.kind == "number"]
     if len(columns) < 2:
         return
     frame = coded.frame.head(MAX_TEST_ROWS)
-    search = _Search(np.array([frame[column.key].to_numpy() for column in columns], dtype=float))
+    search = _IdentitySearch(
+        np.array([frame[column.key].to_numpy() for column in columns], dtype=float)
+    )
     search.run()
     for order, formula, errors in search.found:
         # Part of an identity can pass for one, where the term that it lacks is small or rare.
@@ -60,7 +62,7 @@ def identities(table: Table, coded: Coded) -> Iterator[Case]:
 
 
 @dataclass
-class _Search:
+class _IdentitySearch:
     values: np.ndarray  # a line a column
     found: list[tuple[list[int], Formula, np.ndarray]] = field(default_factory=list)
     failed: set[tuple[Operation, frozenset[int]]] = field(default_factory=set)

@@ -7,7 +7,7 @@ import polars as pl
 
 from tablesurvey.tasks.profile.alerts.results import Case
 from tablesurvey.tasks.profile.cells import counted_rows, n_rows, tidy
-from tablesurvey.tasks.profile.coded import Coded
+from tablesurvey.tasks.profile.coded import CodedSample
 from tablesurvey.tasks.table import Column, Table
 
 # The share of the target's variation that one column must account for.
@@ -20,7 +20,7 @@ N_BINS = 50
 MAX_CONFIRMED = 40
 
 
-def leaks(table: Table, coded: Coded, target: str, n_target_rows: float) -> Iterator[Case]:
+def leaks(table: Table, coded: CodedSample, target: str, n_target_rows: float) -> Iterator[Case]:
     names = [column.name for column in coded.columns]
     if target not in names:
         return
@@ -41,7 +41,7 @@ def leaks(table: Table, coded: Coded, target: str, n_target_rows: float) -> Iter
             yield Case("leak", pair, n_right, n_target_rows)
 
 
-def _score(coded: Coded, i: int, rows: np.ndarray, outcome: np.ndarray) -> float:
+def _score(coded: CodedSample, i: int, rows: np.ndarray, outcome: np.ndarray) -> float:
     """How much closer the outcomes of neighbours by column i are than those of any two rows.
 
     No row predicts itself, so a column of unique values gains nothing by being unique.
@@ -62,12 +62,12 @@ def _score(coded: Coded, i: int, rows: np.ndarray, outcome: np.ndarray) -> float
     return 1 - float(apart.mean()) / by_chance
 
 
-def _predictor(coded: Coded, i: int, t: int) -> pl.Expr:
+def _predictor(coded: CodedSample, i: int, t: int) -> pl.Expr:
     """The column's values, or its ranges, which start at quantiles and where each class does."""
     column = coded.columns[i]
     if not column.ordered or len(coded.counts[i]) <= N_BINS:
         return pl.col(column.key)
-    values = coded.frame.select(column.as_float()).to_series().to_numpy()
+    values = column.floats(coded.frame)
     known = np.isfinite(values)
     values, classes = values[known], coded.codes[t][known]
     order = np.argsort(values, kind="stable")

@@ -10,9 +10,9 @@ import polars as pl
 from tablesurvey.tasks.profile.alerts.missing_together import ODDS
 from tablesurvey.tasks.profile.alerts.results import AlertKind, Case
 from tablesurvey.tasks.profile.cells import count_rows, count_values, counted_rows, tidy
-from tablesurvey.tasks.profile.coded import Coded
-from tablesurvey.tasks.profile.results import Value, ValueCount
-from tablesurvey.tasks.table import Table
+from tablesurvey.tasks.profile.coded import CodedSample
+from tablesurvey.tasks.profile.results import ValueCount
+from tablesurvey.tasks.table import Table, Value
 
 MAX_VALUES = 4
 MIN_AFFECTED_ROWS = 5
@@ -49,7 +49,7 @@ class _Tie:
     surprise: float  # the log odds against chance
 
 
-def missing_by_value(table: Table, coded: Coded, followers: set[str]) -> Iterator[Case]:
+def missing_by_value(table: Table, coded: CodedSample, followers: set[str]) -> Iterator[Case]:
     """`followers` go missing with an earlier column, which speaks for them."""
     leading = np.array([column.name not in followers for column in coded.columns], dtype=bool)
     gappy = np.flatnonzero((coded.codes < 0).any(axis=1) & leading).tolist()
@@ -83,7 +83,7 @@ def missing_by_value(table: Table, coded: Coded, followers: set[str]) -> Iterato
         yield from _confirm(table, coded, tie)
 
 
-def _gaps(coded: Coded, column: int) -> Iterator[_Gap]:
+def _gaps(coded: CodedSample, column: int) -> Iterator[_Gap]:
     for missing in (True, False):
         rows = np.flatnonzero((coded.codes[column] < 0) == missing)
         if MIN_AFFECTED_ROWS <= len(rows) <= MAX_COVERED_SHARE * coded.n_rows:
@@ -104,7 +104,7 @@ def _concentrated(cells: np.ndarray, n_rows: int) -> np.ndarray:
     return few & (n_covered <= MAX_COVERED_SHARE * n_rows)
 
 
-def _value_tie(coded: Coded, gap: _Gap, cause: int) -> Iterator[_Tie]:
+def _value_tie(coded: CodedSample, gap: _Gap, cause: int) -> Iterator[_Tie]:
     sizes = coded.counts[cause]
     affected = np.bincount(coded.codes[cause][gap.rows] + 1, minlength=len(sizes) + 1)[1:]
     rates = affected / (sizes + 1)
@@ -116,7 +116,7 @@ def _value_tie(coded: Coded, gap: _Gap, cause: int) -> Iterator[_Tie]:
         yield _Tie(gap, cause, codes, surprise - _log_choose(len(sizes), len(codes)))
 
 
-def _range_tie(coded: Coded, gap: _Gap, cause: int) -> Iterator[_Tie]:
+def _range_tie(coded: CodedSample, gap: _Gap, cause: int) -> Iterator[_Tie]:
     sizes, codes, n = coded.counts[cause], coded.codes[cause][gap.rows], len(gap.rows)
     if codes.min() < 0 or codes.max() - codes.min() < MAX_VALUES:
         return
@@ -143,7 +143,7 @@ def _log_choose(n: int, k: int) -> float:
     return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
 
 
-def _confirm(table: Table, coded: Coded, tie: _Tie) -> Iterator[Case]:
+def _confirm(table: Table, coded: CodedSample, tie: _Tie) -> Iterator[Case]:
     column, cause = coded.columns[tie.gap.column], coded.columns[tie.cause]
     affected, cells = pl.col(column.key).is_null() == tie.gap.missing, pl.col(cause.key)
     values: tuple[ValueCount, ...] = ()

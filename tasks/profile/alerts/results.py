@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from tablesurvey.tasks.profile.results import Value, ValueCount
+from tablesurvey.tasks.profile.results import ValueCount
+from tablesurvey.tasks.table import Value
 from tablesurvey.tasks.visibility import Public, Withheld
 
 AlertKind = Literal[

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 import polars as pl
 
 from tablesurvey.tasks.profile.alerts.results import AlertKind, Case
-from tablesurvey.tasks.profile.cells import read_cells, tidy
-from tablesurvey.tasks.profile.heaps import MIN_DISTINCT
+from tablesurvey.tasks.profile.cells import scan_columns, tidy
+from tablesurvey.tasks.profile.point_masses import MIN_DISTINCT
 from tablesurvey.tasks.profile.results import N_TOP, ColumnProfile, Profile, ValueCount
 from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.table import Table
@@ -32,13 +32,13 @@ SEPARATORS = re.compile(r"(?<!\d)[\s._'’,]+(?!\d)|\s+(?!\d)|(?<!\d)\s+|(?<=[^\
 
 def string_cases(table: Table, sample: Sample, profile: Profile) -> Iterator[Case]:
     profiles = {column.name: column for column in profile.columns}
-    for stray in table.strays:
-        if stray.column in profiles and profiles[stray.column].n_missing:
+    for words in table.unparsed:
+        if words.column in profiles and profiles[words.column].n_missing:
             kind: AlertKind = (
-                "words_in_dates" if profiles[stray.column].dates else "words_in_numbers"
+                "words_in_dates" if profiles[words.column].dates else "words_in_numbers"
             )
-            n_among = max(table.n_rows, stray.n_cells)
-            yield Case(kind, (stray.column,), stray.n_cells, n_among, bounds=stray.examples)
+            n_among = max(table.n_rows, words.n_cells)
+            yield Case(kind, (words.column,), words.n_cells, n_among, bounds=words.examples)
     columns = tuple(
         column
         for column in table.columns
@@ -46,7 +46,7 @@ def string_cases(table: Table, sample: Sample, profile: Profile) -> Iterator[Cas
         and 1 < profiles[column.name].n_distinct <= MAX_DISTINCT
         and (column.kind != "identifier" or _has_few_words(sample.frame[column.key]))
     )
-    for cells in read_cells(table, columns):
+    for cells in scan_columns(table, columns):
         counts = cells.count()
         values = [ValueCount(value, tidy(n)) for value, n in counts.rows() if value is not None]
         yield from _words_in_numbers(profiles[cells.column.name], values)

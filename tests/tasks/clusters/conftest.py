@@ -8,6 +8,7 @@ import pytest
 
 from tablesurvey.tasks.clusters import find_clusters, label_rows, measure_stability
 from tablesurvey.tasks.ingest import read_table
+from tablesurvey.tasks.outcomes import unless_skipped
 from tablesurvey.tasks.prepare import RECIPES, prepare
 from tablesurvey.tasks.sample import draw_sample
 from tablesurvey.tasks.som import fit_map
@@ -31,7 +32,7 @@ class Run:
         return len(self.clustering.hierarchy.clusters)
 
     def stability(self):
-        return measure_stability(self.prepared, self.fitted, self.clustering)
+        return unless_skipped(measure_stability, self.prepared, self.fitted, self.clustering)
 
 
 @pytest.fixture(scope="session")
@@ -41,10 +42,17 @@ def cluster():
         table = read_table(pl.DataFrame(cells))
         sample = draw_sample(table)
         prepared = prepare(sample, RECIPES[recipe])
-        fitted = fit_map(prepared)
+        fitted = unless_skipped(fit_map, prepared)
         recalled = None if previous is None else previous[sample.index]
-        clustering = find_clusters(prepared, fitted, n_clusters, recalled)
-        return Run(table, sample, prepared, fitted, clustering, label_rows(table, clustering))
+        clustering = unless_skipped(find_clusters, prepared, fitted, n_clusters, recalled)
+        return Run(
+            table,
+            sample,
+            prepared,
+            fitted,
+            clustering,
+            unless_skipped(label_rows, table, clustering),
+        )
 
     return run
 

@@ -4,15 +4,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tablesurvey.tasks.concepts import (
-    ConceptOptions,
-    GivenHierarchies,
-    build_hierarchies,
-    describe_concepts,
-)
+from tablesurvey.flows.adapters import build_hierarchies, find_classes
+from tablesurvey.tasks.concepts import ConceptOptions, GivenHierarchies, describe_concepts
 from tablesurvey.tasks.ingest import read_table
 from tablesurvey.tasks.outcomes import Skipped
-from tablesurvey.tasks.rules import find_classes
 from tablesurvey.tasks.sample import draw_sample
 
 pytestmark = pytest.mark.filterwarnings("error")

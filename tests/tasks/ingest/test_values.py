@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from tablesurvey.tasks.outcomes import InputError
-from tablesurvey.tasks.table import Stray
+from tablesurvey.tasks.table import UnparsedValues
 
 MEASURES = [f"{10 + 0.37 * step:.2f}" for step in range(40)]
 
@@ -100,7 +100,7 @@ def test_spellings_of_moments_months_and_times(column, cell, value):
 def test_a_day_that_does_not_exist_is_a_reported_stray(column):
     _, values, notes = column(["29/02/2024"] * 30 + ["29/02/2023"])
     assert values[-2:] == [date(2024, 2, 29), None]
-    assert notes["stray"].examples == ("29/02/2023",)
+    assert notes["unparsed"].examples == ("29/02/2023",)
 
 
 def test_one_late_date_settles_the_order_of_all(column):
@@ -173,7 +173,7 @@ def test_na_is_missing_among_ordinary_words(column):
 def test_a_few_words_among_numbers_are_missing_and_reported(reading):
     table = reading("x,y\n" + "".join(f"{cell},a\n" for cell in [*MEASURES, "about 12", "1"])).table
     assert table.columns[0].kind == "number"
-    assert table.strays == (Stray("x", 1, ("about 12",)),)
+    assert table.unparsed == (UnparsedValues("x", 1, ("about 12",)),)
 
 
 def test_many_words_keep_a_column_as_text_and_say_so(column):

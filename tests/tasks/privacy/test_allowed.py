@@ -5,7 +5,7 @@ from typing import Annotated, get_args, get_type_hints
 
 import pytest
 
-import tablesurvey.tasks.changes.results  # noqa: F401  The kinds of Change load on demand.
+import tablesurvey.tasks.drift.results  # noqa: F401  The kinds of Change load on demand.
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.privacy.allowed import keep_public
 from tablesurvey.tasks.visibility import Public, Withheld, visibility

@@ -10,8 +10,8 @@ import pytest
 import tablesurvey
 from tablesurvey.reports.outline import outline
 from tablesurvey.tasks.outcomes import InputError, Skipped
-from tablesurvey.tasks.rules import Distribution
-from tablesurvey.tasks.som.results import Cells
+from tablesurvey.tasks.rules import GroupHistogram
+from tablesurvey.tasks.som.results import GridCounts
 
 # Every ordinary value of `level` lies here, and no count, share or statistic does.
 LOW, HIGH = 5e7, 6e7
@@ -64,8 +64,8 @@ def test_no_rare_value_is_anywhere(findings):
 
 
 def test_no_bar_dot_or_cell_holds_a_few_rows(findings):
-    counts = [bars.counts for bars in of_type(findings, Distribution)]
-    counts += [cells.n_rows for cells in of_type(findings, Cells)] + [findings.view.hits]
+    counts = [bars.counts for bars in of_type(findings, GroupHistogram)]
+    counts += [cells.n_rows for cells in of_type(findings, GridCounts)] + [findings.view.hits]
     counts += [column.histogram.counts for column in findings.profile.columns if column.histogram]
     if not isinstance(findings.concepts, Skipped):
         counts += [item.counts for item in findings.concepts.induction.relation.tuples]
@@ -75,7 +75,7 @@ def test_no_bar_dot_or_cell_holds_a_few_rows(findings):
 
 
 def test_the_sql_of_private_rules_still_gives_their_counts(findings, table):
-    rules = [group.rule for group in findings.clusters.groups]
+    rules = [group.rule for group in findings.clusters.description.groups]
     assert all(rule.s2 > 0.9 for rule in rules)
     for rule in rules:
         n_rows = duckdb.from_arrow(table.to_arrow()).filter(rule.sql).count("*").fetchall()[0][0]

@@ -14,7 +14,7 @@ from sklearn.datasets import load_iris
 
 from tablesurvey.reports.words.alerts import alert_text
 from tablesurvey.tasks.ingest import read_table
-from tablesurvey.tasks.table import Stray
+from tablesurvey.tasks.table import UnparsedValues
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -208,7 +208,7 @@ def test_a_key_that_repeats(alerts_of):
 
 def test_words_that_the_reader_set_aside(alerts_of, table_of):
     table = table_of(CLEAN | {"x": first(3, np.nan, X)})
-    alerts = alerts_of(replace(table, strays=(Stray("x", 3, ("tbc",)),)))
+    alerts = alerts_of(replace(table, unparsed=(UnparsedValues("x", 3, ("tbc",)),)))
     assert sentences(alerts) == ["x holds words such as “tbc” among its numbers in 3 rows (0.3%)."]
 
 

@@ -5,8 +5,10 @@ import numpy as np
 import polars as pl
 import pytest
 
+from tablesurvey.flows.adapters import find_classes
 from tablesurvey.tasks.ingest import ReadOptions, read_table
-from tablesurvey.tasks.rules import bin_columns, describe_classes, find_classes
+from tablesurvey.tasks.outcomes import unless_skipped
+from tablesurvey.tasks.rules import bin_columns, describe_classes
 from tablesurvey.tasks.sample import draw_sample
 
 
@@ -19,8 +21,8 @@ def classes_of():
         table = replace(table, weight=table.column(weight)) if weight else table
         sample = draw_sample(table)
         classes = find_classes(table, sample, target, private)
-        return table, describe_classes(
-            table, sample, bin_columns(sample, private), classes, measure
+        return table, unless_skipped(
+            describe_classes, table, sample, bin_columns(sample, private), classes, measure
         )
 
     return describe

@@ -4,16 +4,11 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tablesurvey.tasks.clusters.results import Clustering, Hierarchy, Labels, Node
+from tablesurvey.flows.adapters import describe_clusters, find_classes
+from tablesurvey.tasks.clusters.results import Clustering, ClusterTree, Labels, Node
 from tablesurvey.tasks.ingest import read_table
-from tablesurvey.tasks.outcomes import InputError, Skipped
-from tablesurvey.tasks.rules import (
-    bin_columns,
-    contrast,
-    cross,
-    describe_clusters,
-    find_classes,
-)
+from tablesurvey.tasks.outcomes import InputError
+from tablesurvey.tasks.rules import bin_columns, contrast, cross
 from tablesurvey.tasks.sample import draw_sample
 
 LEAVES = np.repeat([0, 1, 2, -1], [150, 100, 50, 2]).astype(np.int16)
@@ -25,7 +20,7 @@ NODES = (
     Node(4, (0, 1, 2), None, 1),
 )
 CLUSTERING = Clustering(
-    "clear", Hierarchy(NODES, ((NODES[3], NODES[2]), NODES[:3]), 1), None, LEAVES, ()
+    "clear", ClusterTree(NODES, ((NODES[3], NODES[2]), NODES[:3]), 1), None, LEAVES, ()
 )
 LABELS = Labels(LEAVES, 0, (), ())
 
@@ -105,8 +100,3 @@ def test_any_two_sets_of_rows_can_be_contrasted(table):
     assert (found.rule.n_covered, found.rule.n_intruding, found.rule.n_excluded) == (100, 0, 50)
     with pytest.raises(InputError, match="both sides"):
         contrast(table, draw_sample(table), LEAVES == 1, LEAVES == 1)
-
-
-def test_the_reason_for_no_clusters_is_passed_on(table):
-    sample, skipped = draw_sample(table), Skipped("Too few rows.")
-    assert describe_clusters(table, sample, bin_columns(sample), skipped, skipped) == skipped

@@ -1,7 +1,7 @@
 import polars as pl
 
+from tablesurvey.reports.words.group_names import names_from_traits
 from tablesurvey.tasks.rules import Bins, OneOf, Range, Rule, Trait
-from tablesurvey.tasks.rules.names import name_clusters
 from tablesurvey.tasks.table import Column
 
 
@@ -23,7 +23,9 @@ def having(where, value, share, contrast_share=0.0):
 
 
 def names(*clusters):
-    return name_clusters([(traits, Rule(tests, 9, 1, 0, 9)) for traits, tests in clusters], BINS)
+    return names_from_traits(
+        [(traits, Rule(tests, 9, 1, 0, 9)) for traits, tests in clusters], BINS
+    )
 
 
 def test_a_second_trait_adds_something_rather_than_repeat_the_first():

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 
+from tablesurvey.flows.adapters import find_classes
 from tablesurvey.tasks.ingest import read_table
 from tablesurvey.tasks.outcomes import InputError
-from tablesurvey.tasks.rules import find_classes
 from tablesurvey.tasks.sample import draw_sample
 
 

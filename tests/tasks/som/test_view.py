@@ -3,12 +3,12 @@ import polars as pl
 import pytest
 from sklearn.decomposition import PCA
 
-from tablesurvey.tasks.clusters import find_clusters
+from tablesurvey.tasks.clusters import find_clusters, view_map
 from tablesurvey.tasks.ingest import read_table
-from tablesurvey.tasks.outcomes import Skipped
+from tablesurvey.tasks.outcomes import Skipped, unless_skipped
 from tablesurvey.tasks.prepare import RECIPES, prepare
 from tablesurvey.tasks.sample import draw_sample
-from tablesurvey.tasks.som import fit_map, view_map
+from tablesurvey.tasks.som import fit_map
 from tablesurvey.tasks.som.planes import MAX_PLANES, order_by_similarity
 from tablesurvey.tasks.som.projection import GRID_SIZE, hues_of, snap_to_grid
 
@@ -18,9 +18,13 @@ pytestmark = pytest.mark.filterwarnings("error")
 def survey_map(frame, leads=True):
     sample = draw_sample(read_table(frame))
     prepared = prepare(sample, RECIPES["standard"])
-    fitted = fit_map(prepared)
-    clustering = find_clusters(prepared, fitted)
-    return prepared, clustering, view_map(prepared, fitted, clustering, sample, leads)
+    fitted = unless_skipped(fit_map, prepared)
+    clustering = unless_skipped(find_clusters, prepared, fitted)
+    return (
+        prepared,
+        clustering,
+        unless_skipped(view_map, prepared, fitted, clustering, sample, leads),
+    )
 
 
 @pytest.fixture(scope="module")

@@ -11,13 +11,13 @@ from sklearn.metrics import adjusted_rand_score
 
 from tablesurvey.reports.text import say
 from tablesurvey.reports.words import variants as words
-from tablesurvey.tasks.clusters import find_clusters, measure_stability
+from tablesurvey.tasks.clusters import find_clusters, measure_stability, view_map
 from tablesurvey.tasks.ingest import read_table
-from tablesurvey.tasks.outcomes import Skipped
+from tablesurvey.tasks.outcomes import Skipped, unless_skipped
 from tablesurvey.tasks.prepare import RECIPES, ColumnRecipe, Recipe, prepare
 from tablesurvey.tasks.rules import bin_columns
 from tablesurvey.tasks.sample import draw_sample
-from tablesurvey.tasks.som import fit_map, view_map
+from tablesurvey.tasks.som import fit_map
 from tablesurvey.tasks.variants import compare_variants, gather_variant
 from tablesurvey.tasks.variants.matching import follow, is_nested
 
@@ -36,17 +36,17 @@ def run_variants(frame, *names):
     outcomes = []
     for name in names:
         prepared = prepare(sample, (RECIPES | OWN_RECIPES)[name])
-        fitted = fit_map(prepared)
-        clustering = find_clusters(prepared, fitted)
-        stability = measure_stability(prepared, fitted, clustering)
-        view = view_map(prepared, fitted, clustering, sample)
-        outcomes.append(gather_variant(name, prepared, fitted, clustering, stability, view))
+        fitted = unless_skipped(fit_map, prepared)
+        clustering = unless_skipped(find_clusters, prepared, fitted)
+        stability = unless_skipped(measure_stability, prepared, fitted, clustering)
+        view = unless_skipped(view_map, prepared, fitted, clustering, sample)
+        outcomes.append(unless_skipped(gather_variant, name, prepared, clustering, stability, view))
     return sample, outcomes
 
 
 def compare(frame, *names):
     sample, outcomes = run_variants(frame, *names)
-    return compare_variants(sample, bin_columns(sample), *outcomes)
+    return compare_variants(sample, bin_columns(sample), names, *outcomes)
 
 
 def sentences(comparison):
@@ -140,7 +140,7 @@ def test_slices_that_follow_the_clusters_do_not_confirm_them(slicers, conclusion
         replace(o, clustering=replace(o.clustering, verdict="none")) if o.name in slicers else o
         for o in found
     ]
-    comparison = compare_variants(sample, bin_columns(sample), *outcomes)
+    comparison = compare_variants(sample, bin_columns(sample), [o.name for o in found], *outcomes)
     assert comparison.conclusion == conclusion
     assert sentences(comparison).startswith(headline)
     assert "under all" not in sentences(comparison)
@@ -149,7 +149,7 @@ def test_slices_that_follow_the_clusters_do_not_confirm_them(slicers, conclusion
 
 def test_figures_match_a_fresh_count():
     sample, (leader, other) = run_variants(four_corners(), "standard", "by_y")
-    comparison = compare_variants(sample, bin_columns(sample), leader, other)
+    comparison = compare_variants(sample, bin_columns(sample), ["standard", "by_y"], leader, other)
     difference = pickle.loads(pickle.dumps(comparison)).differences[0]
     assert difference.agreement == pytest.approx(adjusted_rand_score(leader.labels, other.labels))
     assert difference.flows[1, 0] == np.mean((leader.labels == 1) & (other.labels == 0))

@@ -1,0 +1,165 @@
+"""Steps that join stages: they pick a stage's arguments, or have `reports/` name its results."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+
+from tablesurvey.reports.cluster_labels import label_clusters
+from tablesurvey.reports.words.group_names import name_classes, name_clusters
+from tablesurvey.reports.words.ranges import range_names
+from tablesurvey.tasks import concepts, ingest, rules
+from tablesurvey.tasks.clusters import Clustering, Labels, Stability
+from tablesurvey.tasks.concepts import Concepts, GivenHierarchies, Hierarchies
+from tablesurvey.tasks.drift import Baseline, Changes
+from tablesurvey.tasks.findings import Extent, Findings, Heading
+from tablesurvey.tasks.options.reading import ReadOptions
+from tablesurvey.tasks.outcomes import InputError, Skipped, unless_skipped
+from tablesurvey.tasks.prepare import Prepared
+from tablesurvey.tasks.privacy import redact
+from tablesurvey.tasks.profile import Alert, Associations, Profile
+from tablesurvey.tasks.rules import Bins, CrossTable, Description, Groups, Measure
+from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.som import MapView
+from tablesurvey.tasks.table import Table
+from tablesurvey.tasks.tracking import TrackedClusters, track_clusters
+from tablesurvey.tasks.variants import VariantComparison
+
+FIRST_ROWS = 5
+
+
+def fetch(source: Any, options: ReadOptions, scratch: Path, secret: str | None) -> ingest.Fetched:
+    """The password is looked up here, where it is used, so that no parameter carries it."""
+    if secret is None:
+        return ingest.fetch(source, options, scratch)
+    from prefect.blocks.system import Secret
+
+    try:
+        password = cast(Secret[str], Secret.load(secret)).get()
+    except ValueError:
+        raise InputError(f"The Prefect server has no Secret block named {secret!r}.") from None
+    return ingest.fetch(source, options, scratch, str(password))
+
+
+def fingerprint(fetched: ingest.Fetched) -> str:
+    return fetched.fingerprint
+
+
+def narrow(
+    reading: ingest.Reading,
+    ignore: tuple[str, ...],
+    where: str | None,
+    weight: str | None,
+    scratch: Path,
+) -> Table:
+    return ingest.narrow(reading.table, ignore, where, weight, scratch)
+
+
+def content(table: Table) -> str:
+    """A snapshot is named after the rows that it holds, so its folder does not matter."""
+    return repr(replace(table, rows=Path(cast(Path, table.rows).name)))
+
+
+def find_classes(
+    table: Table, sample: Sample, target: str | None, private: bool = False
+) -> Groups | Skipped:
+    return unless_skipped(name_classes, rules.find_classes(table, sample, target, private))
+
+
+def describe_clusters(
+    table: Table,
+    sample: Sample,
+    bins: tuple[Bins, ...],
+    clustering: Clustering,
+    labels: Labels,
+    measure: Measure,
+    target: str | None,
+) -> Description:
+    described = rules.describe_clusters(table, sample, bins, clustering, labels, measure, target)
+    return name_clusters(described, bins, target)
+
+
+def identify_clusters(
+    clustering: Clustering,
+    stability: Stability,
+    labels: Labels,
+    description: Description,
+    view: MapView,
+    predicted: np.ndarray | None,
+    baseline: Baseline | None,
+) -> TrackedClusters:
+    """Give the clusters their ids, names and colours."""
+    hierarchy, earlier = clustering.hierarchy, baseline.identities if baseline else None
+    sizes = [description.of(node.index).n_rows for node in hierarchy.clusters]
+    ids = track_clusters(clustering, sizes, predicted, earlier)
+    identities = label_clusters(ids, hierarchy, description, view.node_hues, earlier)
+    return TrackedClusters(clustering, stability, labels, description, identities)
+
+
+def build_hierarchies(table: Table, sample: Sample, given: GivenHierarchies) -> Hierarchies:
+    return concepts.build_hierarchies(table, sample, given, range_names)
+
+
+def groups_to_describe(
+    classes: Groups | Skipped, clusters: TrackedClusters | Skipped
+) -> Groups | Skipped:
+    """The target's classes, or else the recommended clusters."""
+    if isinstance(classes, Groups):
+        return classes
+    if isinstance(clusters, TrackedClusters):
+        return clusters.as_groups()
+    return Skipped("There are no classes or clusters to compare.")
+
+
+def gather_findings(
+    *,
+    heading: Heading,
+    private: bool,
+    reading: ingest.Reading,
+    table: Table,
+    sample: Sample,
+    bins: tuple[Bins, ...],
+    prepared: Prepared | Skipped,
+    profile: Profile,
+    associations: Associations,
+    alerts: tuple[Alert, ...],
+    view: MapView | Skipped,
+    clusters: TrackedClusters | Skipped,
+    classes: Description | Skipped,
+    cross: CrossTable | Skipped,
+    concepts: Concepts | Skipped,
+    variants: VariantComparison | Skipped,
+    changes: Changes | Skipped,
+) -> Findings:
+    first_rows = table.scan().select(c.key for c in table.columns).head(FIRST_ROWS).collect()
+    ignored = set(table.ignored)
+    findings = Findings(
+        heading=heading,
+        extent=Extent(
+            columns=table.columns,
+            ignored=table.ignored,
+            n_rows=table.n_rows,
+            n_filtered_out=reading.table.n_rows - table.n_rows,
+            n_sampled=sample.n_rows,
+            complete=sample.complete,
+            first_rows=tuple(first_rows.rows()),
+        ),
+        notes=tuple(
+            replace(note, examples=()) if ignored & {*note.columns} else note
+            for note in reading.notes
+            if not note.columns or {*note.columns} - ignored
+        ),
+        choices=() if isinstance(prepared, Skipped) else prepared.choices,
+        profile=profile,
+        associations=associations,
+        alerts=alerts,
+        view=view,
+        clusters=clusters,
+        classes=classes,
+        cross=cross,
+        concepts=concepts,
+        variants=variants,
+        changes=changes,
+    )
+    return redact(findings, table, sample, bins) if private else findings

@@ -1,0 +1,58 @@
+"""The record of one stored survey, as `entry.json` holds it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+
+@dataclass(frozen=True)
+class ClusterShare:
+    id: int
+    name: str
+    colour: str
+    rows: float
+    share: float
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One stored survey. Entries are stored too, so a new field needs a default."""
+
+    folder: str  # within the dataset's
+    version: int
+    digest: str  # of the typed table
+    fingerprint: str  # of the source's bytes
+    created: datetime
+    rows: int
+    columns: int
+    private: bool
+    verdict: str
+    clusters: tuple[ClusterShare, ...]
+    alarms: tuple[str, ...]
+
+
+def entry_for(
+    document: dict[str, Any],
+    *,
+    folder: str,
+    version: int,
+    digest: str,
+    fingerprint: str,
+    created: datetime,
+) -> Entry:
+    return Entry(
+        folder,
+        version,
+        digest,
+        fingerprint,
+        created,
+        document["table"]["rows"],
+        document["table"]["columns"],
+        document["private"],
+        document["clustering"]["verdict"],
+        tuple(
+            ClusterShare(c["id"], c["name"], c["colour"], c["rows"], c["share"])
+            for c in document["clusters"]
+        ),
+        tuple(change["text"] for change in document["changes"] if change["severity"] == "alarm"),
+    )

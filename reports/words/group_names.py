@@ -1,0 +1,166 @@
+"""Names for classes, and for clusters from their traits: "High flipper_length_mm, Gentoo"."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import count, pairwise
+
+from tablesurvey.tasks.rules import Bins, Classes, Description, Groups, OneOf, Rule, Trait
+
+# A name has two traits, and a third only to tell it from another.
+N_TRAITS = 2
+# Traits this near to the strongest are as good, so the one that reads best comes first.
+TIE = 0.85
+# A second trait must be this strong: outright if the rule needs it, or as a share of the first.
+MIN_SEPARATION = 0.2
+MIN_STRENGTH = 0.7
+# A value names a cluster if most of its rows have it, or if hardly any do.
+MOSTLY = 0.7
+MAX_LACKED_SHARE = 0.1
+MAX_WORD = 28
+# Values that say nothing without their variable.
+VAGUE = frozenset(
+    {"other", "unknown", "low", "medium", "high", "normal"}
+    | {"good", "fair", "poor", "bad", "excellent", "small", "large", "first", "second", "third"}
+)
+ANSWERS = {"yes": True, "true": True, "no": False, "false": False, "none": False}
+_NUMBERS = {"high": "high", "low": "low", "middle": "mid"}
+_MOMENTS = {"high": "late", "low": "early", "middle": "mid"}
+
+
+def name_classes(classes: Classes) -> Groups:
+    """A range's name also serves as its value."""
+    if not classes.edges:
+        names = tuple(map(_written, classes.values))
+        return Groups(classes.labels, classes.values, names, classes.target)
+    ends = [_written(edge) for edge in classes.edges]
+    under, between, over = (
+        ("under {}", "{} to under {}", "{} or more")
+        if classes.target.kind == "number"
+        else ("before {}", "{} to before {}", "from {}")
+    )
+    inner = (between.format(*pair) for pair in pairwise(ends))
+    names = (under.format(ends[0]), *inner, over.format(ends[-1]))
+    return Groups(classes.labels, names, names, classes.target)
+
+
+def _written(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str):
+        return value
+    return str(value).removesuffix("+00:00").removesuffix(" 00:00:00").removesuffix(".0")
+
+
+def name_clusters(
+    description: Description, bins: Sequence[Bins], target: str | None
+) -> Description:
+    """The target is in no name, which should say what a cluster is and not what it predicts."""
+    groups = description.groups
+    telling = [([t for t in g.traits if t.column.name != target], g.rule) for g in groups]
+    names = names_from_traits(telling, bins)
+    named = (replace(group, name=name) for group, name in zip(groups, names, strict=True))
+    return replace(description, groups=tuple(named))
+
+
+def names_from_traits(
+    clusters: Sequence[tuple[Sequence[Trait], Rule]], bins: Sequence[Bins]
+) -> list[str]:
+    """A different name for each cluster. The earlier ones have first choice."""
+    n_columns = Counter(value for b in bins for value in b.values if isinstance(value, str))
+    names: list[str] = []
+    for traits, rule in clusters:
+        options = _options(*_choose(traits, rule, n_columns), n_columns)
+        names.append(next(name for name in options if name not in names))
+    return names
+
+
+def _choose(
+    traits: Sequence[Trait], rule: Rule, n_columns: Counter[str]
+) -> tuple[list[Trait], list[Trait]]:
+    """The traits of the name, and spare ones.
+
+    Strong traits often repeat each other, like a length and a weight. So the second is one that
+    the rule needs beside the first, or else one of another sort.
+    """
+    usable = [t for t in (_widened(t, rule) for t in traits) if _holds_widely(t)]
+    if not usable:
+        return [], []
+    in_rule = {condition.column for condition in rule.conditions}
+    tied = [t for t in usable if t.separation >= TIE * usable[0].separation]
+    first = min(tied, key=lambda t: _awkwardness(t, t.column in in_rule, n_columns))
+    others = [t for t in usable if t != first]
+    needed = [t for t in others if t.column in in_rule and t.separation >= MIN_SEPARATION]
+    strong = [t for t in others if t.separation >= MIN_STRENGTH * first.separation]
+    unlike = [t for t in strong if t.column.ordered != first.column.ordered and not _lacks(t)]
+    ranked = list(dict.fromkeys([first, *(needed if len(in_rule) > 1 else []), *unlike[:1]]))
+    return ranked[:N_TRAITS], list(
+        dict.fromkeys(t for t in ranked + others if t not in ranked[:N_TRAITS])
+    )
+
+
+def _widened(trait: Trait, rule: Rule) -> Trait:
+    """Where the rule takes two values alike, one of them would name only part of the cluster."""
+    for c in rule.conditions:
+        if isinstance(c, OneOf) and c.column == trait.column and not c.negated:
+            is_partial = trait.value in c.values and (trait.share or 0) < MOSTLY
+            if is_partial and len(c.values) == 2:
+                return replace(trait, value=" or ".join(map(str, c.values)), share=rule.t)
+    return trait
+
+
+def _awkwardness(trait: Trait, is_in_rule: bool, n_columns: Counter[str]) -> tuple[bool, bool]:
+    """A value that many columns share, such as "No internet service", belongs to another one."""
+    value = trait.value
+    is_borrowed = isinstance(value, str) and n_columns[value] > 1 and _speaks_for_itself(value)
+    return is_borrowed, not is_in_rule
+
+
+def _lacks(trait: Trait) -> bool:
+    return trait.kind == "value" and (trait.share or 0) < (trait.contrast_share or 0)
+
+
+def _holds_widely(trait: Trait) -> bool:
+    if trait.share is None:
+        return True
+    if _lacks(trait):
+        return trait.share <= MAX_LACKED_SHARE and (trait.contrast_share or 0) >= MOSTLY / 2
+    return trait.share >= MOSTLY
+
+
+def _options(chosen: list[Trait], spare: list[Trait], n_columns: Counter[str]) -> Iterator[str]:
+    def name(traits: list[Trait]) -> str:
+        phrases = [_phrase(trait, n_columns) for trait in traits] or [("mixed", "")]
+        # Only our own words take a capital: a user's name or value keeps its case.
+        phrases[0] = phrases[0][0].capitalize(), phrases[0][1]
+        return ", ".join(" ".join(phrase).strip() for phrase in phrases)
+
+    yield name(chosen)
+    yield from (name([*chosen, further]) for further in spare)
+    yield from (f"{name(chosen)} ({number})" for number in count(2))
+
+
+def _phrase(trait: Trait, n_columns: Counter[str]) -> tuple[str, str]:
+    """Our word, if one is needed, and the user's."""
+    variable, value = _shorten(trait.column.name), trait.value
+    if trait.kind != "value":
+        words = _NUMBERS if trait.column.kind == "number" else _MOMENTS
+        return {**words, "missing": "no", "present": "has"}[trait.kind], variable
+    if (answer := ANSWERS.get(str(value).lower())) is not None:
+        if isinstance(value, bool):
+            return "" if answer != _lacks(trait) else "not", variable
+        return "has" if answer != _lacks(trait) else "no", variable
+    shown = _shorten(str(value))
+    if isinstance(value, str) and n_columns[value] <= 1 and _speaks_for_itself(value):
+        return "not" if _lacks(trait) else "", shown
+    return "", f"{variable} not {shown}" if _lacks(trait) else f"{variable} {shown}"
+
+
+def _speaks_for_itself(value: str) -> bool:
+    """Whether a value is a word, such as Gentoo, rather than a code or a grade."""
+    return sum(map(str.islower, value)) >= 3 and value[0].isalpha() and value.lower() not in VAGUE
+
+
+def _shorten(text: str) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= MAX_WORD else text[: MAX_WORD - 1].rstrip() + "…"

@@ -1,0 +1,87 @@
+"""One variant's map with its clusters laid over it, as the report draws it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tablesurvey.tasks.clusters.results import Clustering
+from tablesurvey.tasks.outcomes import Skipped
+from tablesurvey.tasks.prepare import Encoder, Prepared
+from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.som.fitting import FittedMap
+from tablesurvey.tasks.som.planes import find_planes, sum_by_variable
+from tablesurvey.tasks.som.projection import (
+    centroid_points,
+    count_cells,
+    hues_of,
+    project_rows,
+    snap_to_grid,
+)
+from tablesurvey.tasks.som.results import Loading, MapView, Projection
+from tablesurvey.tasks.som.tree import build_base_tree, undivided
+from tablesurvey.tasks.table import Column
+
+# An axis's label has room for no more.
+N_LOADINGS = 3
+
+
+def view_map(
+    prepared: Prepared,
+    fitted: FittedMap,
+    clustering: Clustering | Skipped,
+    sample: Sample,
+    leads: bool = True,
+) -> MapView:
+    """Only the leading variant's base clusters and planes are drawn, so no other gets any."""
+    placed = fitted.winners >= 0
+    if isinstance(clustering, Skipped):
+        leaves = np.zeros(placed.sum(), dtype=np.int16)
+        unit_leaves = np.zeros(fitted.lattice.n_units, dtype=np.int16)
+        nodes = []
+    else:
+        leaves = clustering.leaves[: len(placed)][placed]
+        unit_leaves = clustering.model.locate(fitted.prototypes)[0]
+        nodes = [node.leaves for node in clustering.hierarchy.nodes]
+
+    tree = build_base_tree(prepared.matrix, fitted) if leads else undivided(fitted)
+    points = project_rows(prepared.matrix, fitted)[placed]
+    cells, centres = snap_to_grid(points)
+    projection = Projection(
+        by_leaf=count_cells(cells, centres, leaves),
+        by_base=count_cells(cells, centres, tree.unit_bases[fitted.winners[placed]]),
+        scree=tuple(fitted.axes.shares.tolist()),
+        loadings=tuple(
+            _loadings(direction, prepared.encoder, sample.columns)
+            for direction in fitted.axes.directions
+        ),
+        node_points=centroid_points(points, leaves, nodes),
+    )
+    planes = find_planes(fitted.prototypes, prepared.encoder, sample.columns) if leads else ()
+    return MapView(
+        lattice=fitted.lattice,
+        n_rows=len(points),
+        hits=fitted.hits,
+        u_matrix=fitted.u_matrix,
+        unit_leaves=unit_leaves,
+        n_epochs=fitted.n_epochs,
+        quantisation_error=fitted.quantisation_error,
+        topographic_error=fitted.topographic_error,
+        explained_share=fitted.explained_share,
+        projection=projection,
+        base_tree=tree,
+        node_hues=hues_of(projection.node_points),
+        planes=planes,
+        n_planes_left_out=len(prepared.encoder.codes) - len(planes),
+    )
+
+
+def _loadings(
+    direction: np.ndarray, encoder: Encoder, columns: Sequence[Column]
+) -> tuple[Loading, ...]:
+    shares = sum_by_variable(direction**2, encoder)
+    found = encoder.find(columns)
+    largest = np.argsort(-shares, kind="stable")[:N_LOADINGS]
+    # A column that weighs a tenth of the first says nothing about the axis.
+    return tuple(
+        Loading(found[i], float(shares[i])) for i in largest if shares[i] > shares.max() / 10
+    )

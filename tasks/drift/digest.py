@@ -1,0 +1,126 @@
+"""What is kept of a version for later ones to be compared with: counts, never rows.
+
+Digests are stored, and every later release must read them: a new field needs a default.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import msgspec
+
+from tablesurvey.tasks.table import Kind
+from tablesurvey.tasks.visibility import Public
+
+Storage = Literal["number", "boolean", "string", "date", "time", "nested", "empty"]
+
+
+@dataclass(frozen=True)
+class StoredSketch:
+    """Sampled finite values as ascending points: each common value, and slices of the others."""
+
+    values: tuple[float, ...]  # dates as seconds since 1970
+    counts: tuple[int, ...]
+    whole: bool  # no value has a fraction
+
+
+@dataclass(frozen=True)
+class Style:
+    """How the sampled strings are written, which can be known without keeping any."""
+
+    upper_share: float  # of the strings, those with a capital letter
+    lower_share: float
+    digit_share: float
+    padded_share: float  # those that start or end with a space
+    numeric_share: float  # those that read as a number
+    mean_length: float
+
+
+@dataclass(frozen=True)
+class ColumnDigest:
+    name: str
+    kind: Kind
+    storage: Storage
+    calendar: bool  # holds dates or parts of them, which are expected to move on
+    n_missing: float  # of all rows, weighted
+    n_distinct: int  # in the sample
+    distribution: StoredSketch | None = None
+    levels: dict[str, float] | None = None  # the most common values and their weighted rows
+    style: Style | None = None
+
+
+@dataclass(frozen=True)
+class Feature:
+    """Something to average: a number column, or whether a column has the given value."""
+
+    column: str
+    value: str | None = None
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    """The head of the sample, split by the values of one column or by cluster id."""
+
+    column: str | None  # None for the clusters
+    values: tuple[str, ...]
+    counts: tuple[int, ...]  # one for each value, and a last for all other rows
+    missing: dict[str, tuple[int, ...]]  # for columns with gaps, how many of `counts` lack it
+    means: tuple[tuple[float | None, ...], ...] = ()  # as `counts`, then by `Digest.features`
+
+
+@dataclass(frozen=True)
+class RowFilter:
+    """A Bloom filter of the rows, which tells a later version which of its rows are new."""
+
+    columns: tuple[str, ...]  # those hashed, in order
+    bits: bytes
+    n_probes: int
+    stride: int  # one row in so many is entered, chosen by its hash
+    n_entered: int
+    checksum: str  # the sum of all the rows' hashes
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """Rows that are copies of an earlier row. They are counted without weights."""
+
+    n_rows: int
+    n_longest: int  # the longest run of them that repeats an earlier run, in the same order
+    first_row: int  # where that run starts, from 0
+
+
+@dataclass(frozen=True)
+class ClusterSize:
+    id: Public[int]
+    name: Public[str]
+    colour: Public[str]
+    n_rows: Public[float]
+
+
+@dataclass(frozen=True)
+class Digest:
+    n_rows: int
+    total: float  # the rows' summed weight
+    n_sampled: int
+    n_effective: float  # how many independent rows they are worth, which uneven weights lower
+    columns: tuple[ColumnDigest, ...]
+    ignored: tuple[str, ...] = ()  # set aside by the user, or used as the weight
+    related: tuple[tuple[str, ...], ...] = ()  # groups of columns that move together
+    features: tuple[Feature, ...] = ()
+    breakdowns: tuple[Breakdown, ...] = ()
+    rows: RowFilter | None = None
+    repeats: Repeats | None = None
+    repeats_apart_from_keys: Repeats | None = None  # None without identifiers
+    clusters: tuple[ClusterSize, ...] = ()
+    misfit_share: float = 0.0  # of the rows, those that fit none of this version's clusters
+    lineage: str = ""  # as in `Identities`
+    format: int = 1
+
+    def to_json(self) -> bytes:
+        return msgspec.json.encode(self)
+
+    @classmethod
+    def from_json(cls, text: bytes) -> "Digest":
+        return msgspec.json.decode(text, type=cls)
+
+    def column(self, name: str) -> ColumnDigest:
+        return next(column for column in self.columns if column.name == name)

@@ -1,0 +1,256 @@
+"""What changed between two versions: one entry a cause.
+
+Counts are sums of weights. Where only the new rows of a table are judged, they are of those rows.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from tablesurvey.tasks.drift.digest import ClusterSize, Storage
+from tablesurvey.tasks.drift.entries import Change, ClusterMove
+from tablesurvey.tasks.rules import Rule
+from tablesurvey.tasks.visibility import Public, Withheld
+
+
+@dataclass(frozen=True)
+class Move:
+    """The rows that have some value, or lack one, before and after."""
+
+    value: Public[str]
+    n_before: Public[float]
+    n_after: Public[float]
+    share_before: Public[float]
+    share_after: Public[float]
+
+
+@dataclass(frozen=True)
+class Spread:
+    """The 5th, 25th, 50th, 75th and 95th percentiles. Dates are seconds since 1970."""
+
+    quantiles: Public[tuple[float, ...]]
+    n_rows: Public[float]
+
+    @property
+    def median(self) -> float:
+        return self.quantiles[2]
+
+
+@dataclass(frozen=True)
+class Drift:
+    """One ordered column, before and after."""
+
+    name: Public[str]
+    storage: Public[Storage]
+    before: Public[Spread]
+    after: Public[Spread]
+
+
+@dataclass(frozen=True)
+class Where:
+    """The rows in which a column has one of some values."""
+
+    name: Public[str]
+    values: Public[tuple[str, ...]]
+    counts: Public[tuple[float, ...]]  # the rows that now have each
+
+
+@dataclass(frozen=True)
+class Removed(Change):
+    kind = "removed_column"
+
+
+@dataclass(frozen=True)
+class Added(Change):
+    kind = "added_column"
+
+
+@dataclass(frozen=True)
+class Reordered(Change):
+    kind = "reordered_columns"
+
+
+@dataclass(frozen=True)
+class Renamed(Change):
+    """`variables` holds each old name followed by the new one."""
+
+    kind = "renamed_column"
+
+
+@dataclass(frozen=True)
+class Swapped(Change):
+    """Each of two columns holds what the other did."""
+
+    kind = "swapped_columns"
+
+
+@dataclass(frozen=True)
+class Retyped(Change):
+    kind = "type_change"
+    before: Public[Storage]
+    after: Public[Storage]
+
+
+@dataclass(frozen=True)
+class UnitChange(Change):
+    """new = factor × old + offset, in one column or several."""
+
+    kind = "unit_change"
+    factor: Public[float]
+    offset: Public[float]
+    units: Public[tuple[str, str] | None]  # a pair of units that convert so, from and to
+    exact: Public[bool]  # a known conversion or the very same rows, rather than a fit
+    drifts: Public[tuple[Drift, ...]]
+    old_name: Public[str | None] = None  # if the column was renamed too
+    share: Public[float] = 1.0  # of the values, those in the new unit
+    where: Public[Where | None] = None
+
+
+@dataclass(frozen=True)
+class Recoded(Change):
+    kind = "recoded_category"
+    # The value that lost rows, and the one that gained them.
+    pairs: Public[tuple[tuple[Move, Move], ...]]
+
+
+@dataclass(frozen=True)
+class Restyled(Change):
+    """Strings too varied to follow one by one are all written another way."""
+
+    kind = "format_change"
+    how: Public[Literal["upper", "lower", "mixed", "padded", "shorter", "longer"]]
+    length_before: Public[float]
+    length_after: Public[float]
+
+
+@dataclass(frozen=True)
+class Gaps(Change):
+    """Columns are missing more often, or less. Each move's `value` is a column's name."""
+
+    kind = "missing_values"
+    moves: Public[tuple[Move, ...]]
+    where: Public[Where | None] = None  # the rows to which a rise is confined
+    inside: Public[Move | None] = None  # the first column's gaps within those rows
+    outside: Public[Move | None] = None  # and in all others
+    rule: Public[Rule | None] = None  # for the rows with gaps, where no one value marks them
+
+
+@dataclass(frozen=True)
+class Placeholder(Change):
+    """One value has taken the place of others, or of gaps."""
+
+    kind = "placeholder"
+    move: Public[Move]
+    was_missing: Public[bool]
+
+
+@dataclass(frozen=True)
+class OutOfRange(Change):
+    kind = "out_of_range"
+    drift: Public[Drift]
+    n_rows: Public[float]
+    share: Public[float]
+    typical: Annotated[float | None, Withheld()]  # the median of the far values
+
+
+@dataclass(frozen=True)
+class Repeated(Change):
+    """Rows were loaded more than once. They are counted without weights."""
+
+    kind = "duplicate_rows"
+    n_before: Public[int]
+    n_rows: Public[int]
+    share: Public[float]
+    keys_differ: Public[bool]  # the copies have identifiers of their own
+    # The first and last row of the copies, from 0, if in one block.
+    run: Public[tuple[int, int] | None]
+    rule: Public[Rule | None] = None
+
+
+@dataclass(frozen=True)
+class Grew(Change):
+    """The old rows are still there, so only the new ones were judged."""
+
+    kind = "new_rows"
+    n_added: Public[int]
+    n_dropped: Public[int]
+    n_judged: Public[int]
+    exact: Public[bool]  # otherwise `n_added` and `n_dropped` are estimates
+
+
+@dataclass(frozen=True)
+class RowCount(Change):
+    kind = "row_count"
+    n_before: Public[int]
+    n_rows: Public[int]
+
+
+@dataclass(frozen=True)
+class TimeMoved(Change):
+    kind = "time_moved"
+    drifts: Public[tuple[Drift, ...]]
+
+
+@dataclass(frozen=True)
+class Shift(Change):
+    """A column's distribution moved, with those of the columns related to it."""
+
+    kind = "distribution_shift"
+    drifts: Public[tuple[Drift, ...]]  # the largest shift first
+    distance: Public[float]  # of the first: the widest gap between its two cumulative shares
+    factor: Public[float | None]  # if the shift is no more than a rescaling
+
+
+@dataclass(frozen=True)
+class Shares(Change):
+    """A column's categories came, went or changed in share."""
+
+    kind = "category_shift"
+    moves: Public[tuple[Move, ...]]  # the largest first
+
+
+@dataclass(frozen=True)
+class Mix(Change):
+    """Groups of rows changed in share, and within them the `explained` columns did not move."""
+
+    kind = "mix_shift"
+    by: Public[str | None]  # the column whose values are the groups; None for the clusters
+    moves: Public[tuple[Move, ...]]
+    explained: Public[tuple[str, ...]]
+    clusters: Public[tuple[ClusterMove, ...]] = ()  # those that grew or shrank with it
+
+
+@dataclass(frozen=True)
+class Resized(Change):
+    kind = "cluster_size"
+    clusters: Public[tuple[ClusterMove, ...]]
+
+
+@dataclass(frozen=True)
+class Appeared(Change):
+    """Rows unlike the old ones. Its `variables` are those of the rule, then the `explained`."""
+
+    kind = "new_group"
+    clusters: Public[tuple[ClusterMove, ...]]  # those that the rows form, if any
+    n_misfits: Public[float]  # rows that fit no old cluster
+    misfit_share: Public[float]
+    rule: Public[Rule | None]  # for those rows
+    explained: Public[tuple[str, ...]] = ()  # columns that shifted only through them
+
+
+@dataclass(frozen=True)
+class Vanished(Change):
+    """Its `variables` shifted only through the loss of these clusters."""
+
+    kind = "cluster_vanished"
+    clusters: Public[tuple[ClusterMove, ...]]
+
+
+@dataclass(frozen=True)
+class Regrouped(Change):
+    """The same kinds of rows are there, cut into clusters another way."""
+
+    kind = "clusters_regrouped"
+    # A new cluster, and the one it left.
+    splits: Public[tuple[tuple[ClusterSize, ClusterSize], ...]]
+    # An old cluster, and the one it joined.
+    merges: Public[tuple[tuple[ClusterSize, ClusterSize], ...]]

@@ -1,0 +1,144 @@
+"""Single values that do not belong to a number column's shape: caps, codes, defaults, slips."""
+
+import math
+import re
+from typing import Literal
+
+import numpy as np
+
+from tablesurvey.tasks.profile.cells import tidy
+from tablesurvey.tasks.profile.results import Outliers, PointMass, ValueCount
+from tablesurvey.tasks.profile.tally import Tally
+
+# With fewer distinct values a column is a scale or a count, where any value may dominate.
+MIN_DISTINCT = 12
+MIN_HEAP_ROWS = 5
+# A heap has this many times the rows of its busiest neighbour, and beyond chance by as many
+# standard deviations.
+HEAP_RATIO = 3
+N_NEIGHBOURS = 5
+# The least share of the rows that a heap holds: at an end of the range, inside it, and inside it
+# if it stands out twice over, as a filled-in mean does among measurements.
+MIN_END_SHARE = 0.002
+MIN_INSIDE_SHARE = 0.05
+MIN_SHARP_SHARE = 0.02
+# Wild values are at most this share of the rows; more are a population of their own.
+MAX_OUTLIER_SHARE = 0.02
+MAX_OUTLIER_VALUES = 200
+# A gap must dwarf the spread of this many values before it, or it is only a long tail.
+TAIL_VALUES = 10
+TAIL_RATIO = 5
+NINES = re.compile(r"-?9{2,}(\.9+|\.0)?")
+
+End = Literal["bottom", "top"]
+ENDS: tuple[End, End] = ("bottom", "top")
+
+
+def find_heaps(tally: Tally) -> tuple[PointMass, ...]:
+    if len(tally) < 3 or tally.counts.max() < 2:
+        return ()
+    found = [_end_heap(_from_end(tally, end), end) for end in ENDS] + [_inside_heap(tally)]
+    return tuple(heap for heap in found if heap)
+
+
+def find_outliers(tally: Tally) -> tuple[Outliers, ...]:
+    if len(tally) < MIN_DISTINCT:
+        return ()
+    # The far end of the rest is taken short of the other side's own wild values.
+    low, high = tally.values[tally.locate(MAX_OUTLIER_SHARE, 1 - MAX_OUTLIER_SHARE)]
+    found = (
+        _outliers(_from_end(tally, end), float(far_end), tally.n_rows)
+        for end, far_end in zip(ENDS, (high, low), strict=True)
+    )
+    return tuple(outliers for outliers in found if outliers)
+
+
+def _from_end(tally: Tally, end: End) -> Tally:
+    """The values from that end inwards."""
+    return tally if end == "bottom" else tally[::-1]
+
+
+def _stands_out(n_rows: float, n_expected: float) -> bool:
+    return n_rows >= max(
+        MIN_HEAP_ROWS, HEAP_RATIO * n_expected, n_expected + HEAP_RATIO * math.sqrt(n_rows)
+    )
+
+
+def _end_heap(inwards: Tally, end: End) -> PointMass | None:
+    value, n_rows = inwards.values[0].item(), tidy(inwards.counts[0])
+    if _lies_apart(inwards):
+        return PointMass(value, n_rows, end, nearest=inwards.values[1].item())
+    if len(inwards) < MIN_DISTINCT or n_rows < MIN_END_SHARE * inwards.n_rows:
+        return None
+    if (end, value) == ("bottom", 1) and inwards.values[1] == 2:
+        return None  # a count of things, of which one is the usual number
+    counts = inwards.counts[1 : 1 + N_NEIGHBOURS].astype(float)
+    # Counts that fall away steadily, as of visits or orders, peak at their end by nature.
+    expected = max(counts.max(), counts[0] * min(counts[0] / counts[1], HEAP_RATIO))
+    if _stands_out(n_rows, expected) and not _has_rivals(inwards, 0):
+        return PointMass(value, n_rows, end, nearest=None)
+    return None
+
+
+def _lies_apart(inwards: Tally) -> bool:
+    """Whether the first value repeats at a distance from the others that no tail explains."""
+    value, nearest, following, far_end = map(float, inwards.values[[0, 1, 2, -1]])
+    gap, rest = abs(nearest - value), abs(far_end - nearest)
+    n_rows = inwards.counts[0]
+    if n_rows < 2 or gap < HEAP_RATIO * abs(following - nearest):
+        return False
+    if NINES.fullmatch(str(value)):
+        return gap >= rest / 4
+    if n_rows < MIN_HEAP_ROWS or len(inwards) < MIN_DISTINCT:
+        return False
+    if value == 0:  # the usual stand-in for a measurement not taken, so a smaller gap will do
+        lower, upper = map(float, inwards.values[1:][inwards[1:].locate(0.25, 0.75)])
+        return gap >= abs(upper - lower) > 0
+    return gap >= rest
+
+
+def _inside_heap(tally: Tally) -> PointMass | None:
+    if len(tally) < MIN_DISTINCT:
+        return None
+    place = 1 + int(tally.counts[1:-1].argmax())
+    n_rows = tidy(tally.counts[place])
+    if n_rows < MIN_SHARP_SHARE * tally.n_rows or _has_rivals(tally, place):
+        return None
+    before = tally.counts[max(0, place - N_NEIGHBOURS) : place]
+    after = tally.counts[place + 1 : place + 1 + N_NEIGHBOURS]
+    busiest = float(np.append(before, after).max())
+    if min(len(before), len(after)) == 1:  # an end squeezes a peak, so it must be sharper there
+        busiest = max(busiest, float(before[-1]) + float(after[0]))
+    if _stands_out(
+        n_rows, busiest * (HEAP_RATIO if n_rows < MIN_INSIDE_SHARE * tally.n_rows else 1)
+    ):
+        return PointMass(tally.values[place].item(), n_rows, "inside", nearest=None)
+    return None
+
+
+def _has_rivals(tally: Tally, place: int) -> bool:
+    """Whether other values tower likewise, as round numbers and list prices do."""
+    inner = tally.counts[1:-1]
+    rivals = np.flatnonzero(inner > tally.counts[place] / HEAP_RATIO) + 1
+    if len(rivals) > len(tally) / 4:  # they are the body of the column, not spikes in it
+        return 0 < place < len(tally) - 1
+    beside = np.maximum(tally.counts[rivals - 1], tally.counts[rivals + 1])
+    spikes = tally.counts[rivals] >= np.maximum(MIN_HEAP_ROWS, HEAP_RATIO * beside.astype(float))
+    return int(np.count_nonzero(spikes & (rivals != place))) >= 2
+
+
+def _outliers(inwards: Tally, far_end: float, n_rows: float) -> Outliers | None:
+    n_values = min(MAX_OUTLIER_VALUES, len(inwards) - TAIL_VALUES - 1)
+    values = inwards.values[: n_values + TAIL_VALUES + 1] / 2  # halved, so differences are finite
+    n_beyond = np.cumsum(inwards.counts[:n_values])
+    nearest = values[1 : n_values + 1]
+    gaps = np.abs(nearest - values[:n_values])
+    cuts = np.flatnonzero(
+        (n_beyond <= max(1, MAX_OUTLIER_SHARE * n_rows))
+        & (gaps > np.abs(far_end / 2 - nearest))
+        & (gaps / TAIL_RATIO > np.abs(values[TAIL_VALUES + 1 :] - nearest))
+    )
+    if not len(cuts):
+        return None
+    farthest = ValueCount(inwards.values[0].item(), tidy(inwards.counts[0]))
+    return Outliers(farthest, tidy(n_beyond[cuts[-1]]), inwards.values[cuts[-1] + 1].item())
