@@ -7,13 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from tablesurvey.tasks.sample_sizes import MIN_SAMPLE_ROWS, SAMPLE_CELLS, SAMPLE_ROWS
+from tablesurvey.tasks.stats.hashing import row_hashes
 from tablesurvey.tasks.table import Column, Table
 
-# A group of one row in a thousand still has 50 rows here.
-MAX_ROWS = 50_000
-# Wide tables get fewer rows, but never so few that a correlation is noise.
-MAX_CELLS = 4_000_000
-MIN_ROWS = 2_000
 # Not a round number, so that rounding error cannot tip a round value to the next step.
 HASH_STEPS = 1e7 * 2**0.5
 
@@ -51,7 +48,7 @@ def draw_sample(table: Table) -> Sample:
     columns = tuple(column for column in table.columns if column != table.weight)
     order = _hash_order(table, columns)
     weights = table.weights()
-    limit = max(MIN_ROWS, min(MAX_ROWS, MAX_CELLS // max(1, len(columns))))
+    limit = max(MIN_SAMPLE_ROWS, min(SAMPLE_ROWS, SAMPLE_CELLS // max(1, len(columns))))
     if weights is None:
         size = min(table.n_rows, limit)
         complete = size == table.n_rows
@@ -87,7 +84,7 @@ def _hash_order(table: Table, columns: tuple[Column, ...]) -> np.ndarray:
     for place, block in table.blocks(hashed):
         # Numbers count as steps along their range, so that a new unit draws the same rows.
         steps = [_steps(block[key], *ends[key]) for key in numbers]
-        hashes = block.drop(numbers).hstack(steps).hash_rows(seed=0).to_numpy()
+        hashes = row_hashes(block.drop(numbers).hstack(steps))
         keys[place] = hashes >> bits << bits | np.arange(place.start, place.stop, dtype=np.uint64)
     keys.sort()
     keys &= (np.uint64(1) << bits) - np.uint64(1)

@@ -1,8 +1,9 @@
 """The typed table that every stage scans."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
 from pathlib import Path
 from typing import Literal
 
@@ -10,6 +11,9 @@ import numpy as np
 import polars as pl
 
 from tablesurvey.tasks.outcomes import unknown
+from tablesurvey.tasks.stats.binning import FIRST_SECOND, LAST_SECOND, Scale
+from tablesurvey.tasks.stats.counts import as_count, commonest_first
+from tablesurvey.tasks.stats.hashing import row_hashes
 from tablesurvey.tasks.visibility import Public
 
 Kind = Literal["number", "category", "boolean", "datetime", "text", "identifier", "nested"]
@@ -19,6 +23,7 @@ Value = bool | str | Point
 
 # About 64 MB of numbers at a time: large enough to amortise a scan, small enough to stay flat.
 BLOCK_CELLS = 8_000_000
+EPOCH = datetime(1970, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,25 @@ class Column:
     @property
     def discrete(self) -> bool:
         return self.kind in ("category", "boolean")
+
+    @property
+    def scale(self) -> Scale:
+        """Of an ordered column."""
+        if self.kind == "number":
+            return "integer" if self.dtype.is_integer() else "real"
+        return "date" if self.dtype == pl.Date else "moment"
+
+    def value_at(self, x: float) -> Point:
+        """The value, of the column's own type, that `as_float` turns into `x`."""
+        if self.kind == "number":
+            is_whole = self.dtype.is_integer() and x == int(x)
+            return int(Decimal(repr(float(x)))) if is_whole else float(x)
+        moment = EPOCH + timedelta(seconds=min(max(x, FIRST_SECOND), LAST_SECOND))
+        if self.dtype == pl.Time:
+            return moment.time()
+        if self.dtype == pl.Date:
+            return moment.date()
+        return moment.replace(tzinfo=UTC) if getattr(self.dtype, "time_zone", None) else moment
 
     def as_float(self) -> pl.Expr:
         """A number as Float64; a date or moment as seconds since 1970, a time since midnight."""
@@ -103,8 +127,48 @@ class Table:
             return None
         return self.scan().select(self.weight.as_float()).collect().to_series().to_numpy()
 
+    def counted_rows(self) -> pl.LazyFrame:
+        """All rows but those of weight zero, which count for nothing."""
+        return self.scan().filter(self.weight.as_float() > 0) if self.weight else self.scan()
+
+    def count_rows(self, *conditions: pl.Expr) -> list[float]:
+        """The summed weight of the rows that meet each condition, in one scan."""
+        weighted = (c * self.weight.as_float() if self.weight else c for c in conditions)
+        sums = self.scan().select(c.sum().alias(str(i)) for i, c in enumerate(weighted))
+        return [as_count(total) for total in sums.collect().row(0)]
+
+    def joint_counts(self, *keys: str | pl.Expr, where: pl.Expr | None = None) -> pl.LazyFrame:
+        """Each combination of the keys, nulls included, and its summed weight `n`, in no order."""
+        rows = self.counted_rows() if where is None else self.counted_rows().filter(where)
+        return rows.group_by(keys).agg(n=self.weight.as_float().sum() if self.weight else pl.len())
+
+    def value_counts(self, column: Column, where: pl.Expr | None = None) -> pl.LazyFrame:
+        """As `count_values`, over all rows."""
+        return commonest_first(self.joint_counts(pl.col(column.key).alias("value"), where=where))
+
+    def hash_rows(
+        self,
+        columns: Sequence[Column],
+        hash_block: Callable[[pl.DataFrame], np.ndarray] = row_hashes,
+    ) -> np.ndarray:
+        hashes = np.empty(self.n_rows, dtype=np.uint64)
+        for place, block in self.blocks(columns):
+            hashes[place] = hash_block(block)
+        return hashes
+
     def to_polars(self) -> pl.DataFrame:
         """All rows under the user's column names."""
         frame = self.scan().select(column.key for column in self.columns).collect()
         frame.columns = [column.name for column in self.columns]
         return frame
+
+
+def as_position(point: Point) -> float:
+    """The inverse of `Column.value_at`."""
+    if isinstance(point, time):
+        point = datetime.combine(EPOCH, point)
+    elif not isinstance(point, date):
+        return float(point)
+    elif not isinstance(point, datetime):
+        point = datetime.combine(point, time())
+    return (point.replace(tzinfo=None) - EPOCH).total_seconds()

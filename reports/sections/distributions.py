@@ -15,7 +15,6 @@ from tablesurvey.reports.document import ACCENT, Chart, ChartRows
 from tablesurvey.reports.words.variables import FEW_VALUES
 from tablesurvey.tasks.profile.results import ColumnProfile
 from tablesurvey.tasks.rules import GroupHistogram, Trait
-from tablesurvey.tasks.rules.rounding import as_point
 from tablesurvey.tasks.table import Column
 
 UPRIGHT_HEIGHT, LEVEL_BAND = 108, 19
@@ -121,7 +120,7 @@ def from_trait(trait: Trait, n_rows: float, n_others: float) -> Bars | None:
 def from_profile(column: Column, profile: ColumnProfile) -> Bars | None:
     histogram = profile.histogram
     if histogram and any(histogram.counts) and profile.n_distinct > FEW_VALUES:
-        edges = point_labels([as_point(column, edge) for edge in histogram.edges])
+        edges = point_labels([column.value_at(edge) for edge in histogram.edges])
         labels = [f"{low} to under {high}" for low, high in pairwise(edges)]
         totals = list(histogram.counts)
         if histogram.n_below:

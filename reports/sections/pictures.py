@@ -11,7 +11,6 @@ import numpy as np
 from tablesurvey.reports import text
 from tablesurvey.reports.document import Chart, ChartRows
 from tablesurvey.reports.words.variables import short
-from tablesurvey.tasks.rules.rounding import as_point
 from tablesurvey.tasks.som.projection import GRID_SIZE
 from tablesurvey.tasks.som.results import GridCounts, MapView, Plane, Position
 
@@ -133,7 +132,7 @@ def plane_labels(plane: Plane) -> list[str]:
     if plane.value is not None:
         return [f"{share:.0%}" for share in values]
     if plane.column.kind == "datetime":
-        return [text.value(as_point(plane.column, x)) for x in values]
+        return [text.value(plane.column.value_at(x)) for x in values]
     # Three digits of the span, so that a value next to 0 reads as 0.
     span = max(values) - min(values)
     if 1e-6 < span < 1e12:

@@ -31,7 +31,7 @@ from tablesurvey.reports.words.clusters import steadiness
 from tablesurvey.reports.words.rules import rule_text
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.outcomes import Skipped
-from tablesurvey.tasks.variants.describing import MAX_ROWS
+from tablesurvey.tasks.sample_sizes import PATTERN_ROWS
 from tablesurvey.tasks.variants.results import Variant, VariantComparison
 
 TITLE = "Preprocessings"
@@ -201,7 +201,7 @@ def _rules(
         )
     note = say(
         "Stability is a group's overlap with its repeats in resampled rows. Rules of the leading ",
-        f"variant are checked on all rows, and the others on a sample of up to {MAX_ROWS:,}.",
+        f"variant are checked on all rows, and the others on a sample of up to {PATTERN_ROWS:,}.",
     )
     header = ["Group", "Variant", "Rows", "Rule", "Covers", "Right", "Stability"]
     return DataTable(header, rows, note, "variant-rules")

@@ -11,7 +11,8 @@ from tablesurvey.tasks.drift import results as facts
 from tablesurvey.tasks.drift.digest import Storage
 from tablesurvey.tasks.drift.entries import Change, Changes
 from tablesurvey.tasks.drift.results import Drift, Move, Where
-from tablesurvey.tasks.rules.rounding import EPOCH, FIRST_SECOND, LAST_SECOND
+from tablesurvey.tasks.stats.binning import FIRST_SECOND, LAST_SECOND
+from tablesurvey.tasks.table import EPOCH
 
 HOLDS = {
     "number": "numbers",

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tablesurvey.tasks.clusters.agreement import cross_count
-from tablesurvey.tasks.clusters.cloud import Cloud, renumber
+from tablesurvey.tasks.clusters.cloud import Cloud
 from tablesurvey.tasks.clusters.mixture import Mixture, fit_mixture
-from tablesurvey.tasks.clusters.pieces import overlay, squared_distances
+from tablesurvey.tasks.clusters.pieces import overlay
+from tablesurvey.tasks.sample_sizes import TRIAL_ROWS
+from tablesurvey.tasks.stats.counts import contingency_table, renumber
+from tablesurvey.tasks.stats.linalg import relative_distances
 
 N_ROUNDS = 8
-# Near neighbours are counted among this many rows.
-N_ROWS = 1000
 N_NEIGHBOURS = 4
 # Smooth borders may part this many times as many neighbours, and a few more, as they replace.
 PARTED_RATIO = 1.5
@@ -56,15 +56,15 @@ def own_components(mixture: Mixture, components: np.ndarray, owners: np.ndarray)
 
 def _spoils(cloud: Cloud, before: np.ndarray, after: np.ndarray) -> bool:
     """Whether the new labels lose a large group, or part clearly more near neighbours."""
-    kept_share = cross_count(before, after).max(axis=0).sum() / len(before)
+    kept_share = contingency_table(before, after).max(axis=0).sum() / len(before)
     if after.max() < before.max() and kept_share < 1 - DROPPED_SHARE:
         return True
     # Spread over their steps, or a row's neighbours would only ever be its twins.
-    points = cloud.points[:N_ROWS]
+    points = cloud.points[:TRIAL_ROWS]
     variances, axes = np.linalg.eigh(3 * cloud.grain.blur)
     noise = np.random.default_rng(0).standard_normal(points.shape, np.float32)
     points = points + noise @ (axes * np.sqrt(np.abs(variances))).T
-    distances = squared_distances(points, points)
+    distances = relative_distances(points, points)
     every = near = np.arange(len(points))
     n_before = n_after = 0
     for _ in range(N_NEIGHBOURS):

@@ -8,7 +8,7 @@ import numpy as np
 from tablesurvey.tasks.clusters.space import Subspace
 from tablesurvey.tasks.prepare import Prepared
 from tablesurvey.tasks.som.fitting import FittedMap
-from tablesurvey.tasks.valleys import STEP_SHARE
+from tablesurvey.tasks.stats.dip_test import STEP_SHARE
 
 # The smallest group that the search keeps. Rarer ones are sought later, in the whole sample.
 MIN_ROWS = 6
@@ -83,14 +83,3 @@ def _measure_grain(prepared: Prepared, space: Subspace) -> Grain:
         families=np.array([step.family for step in prepared.steps])[discrete],
         few_values=np.array([step.few_values for step in prepared.steps])[discrete],
     )
-
-
-def members(labels: np.ndarray) -> list[np.ndarray]:
-    """The rows of each label from 0 up."""
-    order = np.argsort(labels.astype(np.int16), kind="stable")
-    return np.split(order, np.cumsum(np.bincount(labels))[:-1])
-
-
-def renumber(labels: np.ndarray) -> np.ndarray:
-    """The same groups, numbered from 0 with none empty."""
-    return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]

@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from tablesurvey.tasks.clusters.agreement import adjusted_rand, cross_count
 from tablesurvey.tasks.clusters.borders import draw_borders
-from tablesurvey.tasks.clusters.cloud import Cloud, renumber
+from tablesurvey.tasks.clusters.cloud import Cloud
 from tablesurvey.tasks.clusters.joining import join_groups
 from tablesurvey.tasks.clusters.mixture import fit_mixture
 from tablesurvey.tasks.clusters.pieces import cut_pieces
 from tablesurvey.tasks.clusters.search import CLEAR_DEPTH, Partition, convinces, measure_separation
+from tablesurvey.tasks.stats.counts import contingency_table, renumber
+from tablesurvey.tasks.stats.matching import adjusted_rand
 
 # Adjusted Rand indices with the old clusters: fresh ones this close are the same, and the old
 # ones, once redrawn on the new rows, must stay this close to be kept.
@@ -36,7 +37,7 @@ def keep_previous(cloud: Cloud, fresh: Partition, previous: np.ndarray) -> Parti
         return fresh
     old = np.full(len(previous), -1)
     old[known] = renumber(previous[known])
-    counts = cross_count(old, fresh.labels, (old.max() + 1, len(fresh.separation)))
+    counts = contingency_table(old, fresh.labels, (old.max() + 1, len(fresh.separation)))
     n_rows = np.bincount(fresh.labels)
     unknown = counts.sum(axis=0) < (1 - NEW_SHARE) * n_rows
     same = len(counts) == np.count_nonzero(~unknown) and adjusted_rand(counts) >= SAME
@@ -52,7 +53,7 @@ def keep_previous(cloud: Cloud, fresh: Partition, previous: np.ndarray) -> Parti
         merged = join_groups(cloud.regrain(0), pieces, labels, RIDGE).groups[labels]
     joined = join_groups(cloud, pieces, merged, -np.inf)
     borders = draw_borders(cloud, pieces, joined.groups[merged], n_rounds=1)
-    drifted = adjusted_rand(cross_count(labels, borders.labels)) < STILL_FITTING
+    drifted = adjusted_rand(contingency_table(labels, borders.labels)) < STILL_FITTING
     if drifted or not 1 < borders.n_groups == joined.n_groups:
         return fresh
     each = np.arange(joined.n_groups)

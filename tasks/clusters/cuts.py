@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from tablesurvey.tasks.clusters.pieces import centres_of, settle
+from tablesurvey.tasks.sample_sizes import CUT_ROWS
+from tablesurvey.tasks.stats.linalg import principal_axes
 
-# A cut is fitted to this many of a leaf's rows.
-MAX_ROWS = 1500
 N_ROUNDS = 5
 # Points that differ by less than this share of their size differ only by rounding.
 ROUNDING = 1e-3
@@ -51,14 +51,13 @@ def cut_leaves(
 
 def halve(points: np.ndarray, leaf: int, min_rows: int) -> Cut | None:
     """The two-means cut, started across the longest axis. None if a side would be too small."""
-    head = points[:MAX_ROWS]
+    head = points[:CUT_ROWS]
     if len(points) < 2 * min_rows:
         return None
     centred = head - centres_of(head, np.zeros(len(head), dtype=np.intp))
     if np.abs(centred).max() <= ROUNDING * np.abs(head).max():
         return None
-    axis = np.linalg.eigh(centred.T @ centred).eigenvectors[:, -1]
-    sides = (centred @ (axis * np.sign(axis[np.abs(axis).argmax()])) > 0).astype(np.intp)
+    sides = (centred @ principal_axes(centred)[1][:, 0] > 0).astype(np.intp)
     centres = centres_of(head, settle(head, centres_of(head, sides), N_ROUNDS))
     move = centres[-1] - centres[0]
     plane = np.append(-move @ centres.mean(axis=0), move)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tablesurvey.tasks.clusters.cloud import gather_cloud, members
+from tablesurvey.tasks.clusters.cloud import gather_cloud
 from tablesurvey.tasks.clusters.continuity import keep_previous
 from tablesurvey.tasks.clusters.mixture import Mixture
 from tablesurvey.tasks.clusters.model import ClusterModel
@@ -15,10 +15,11 @@ from tablesurvey.tasks.clusters.space import find_blank, fit_space
 from tablesurvey.tasks.clusters.tree import grow_tree
 from tablesurvey.tasks.outcomes import InputError, Skipped
 from tablesurvey.tasks.prepare import Prepared
+from tablesurvey.tasks.sample_sizes import CLUSTER_ROWS
 from tablesurvey.tasks.som.fitting import FittedMap
+from tablesurvey.tasks.stats.counts import rows_by_label
+from tablesurvey.tasks.stats.linalg import principal_axes
 
-# More rows would only make ever slighter valleys significant.
-SEARCH_ROWS = 6000
 MAX_CLUSTERS = 100
 # "All the rest" describes nothing. A cluster with this share of the rows, whose longest axis has
 # this many times the mean variance, is offered in slices. A round one is left whole, and so is
@@ -44,7 +45,7 @@ def find_clusters(
         raise InputError(f"Cannot make {n_clusters} clusters. Ask for 2 to {MAX_CLUSTERS}.")
     matrix = np.vstack([prepared.matrix, prepared.rest])
     usable = np.setdiff1d(prepared.evidence, find_blank(matrix), assume_unique=True)
-    rows = usable[usable < len(prepared.matrix)][:SEARCH_ROWS]
+    rows = usable[usable < len(prepared.matrix)][:CLUSTER_ROWS]
     space = fit_space(prepared.matrix, fitted)
     cloud = gather_cloud(prepared, fitted, space, rows)
     found = search(cloud, n_clusters)
@@ -77,7 +78,7 @@ def find_clusters(
     leaves[usable] = tree.leaves
     leaves[leaves < 0] = model.locate(matrix[leaves < 0])[0]
     separation = _separation(found, tree.hierarchy.clusters, tree.leaves)
-    return Clustering(verdict, tree.hierarchy, model, leaves, separation, n_clusters)
+    return Clustering(verdict, tree.hierarchy, model, leaves, separation, len(rows), n_clusters)
 
 
 def _hides_a_continuum(found: Partition, points: np.ndarray) -> bool:
@@ -85,10 +86,9 @@ def _hides_a_continuum(found: Partition, points: np.ndarray) -> bool:
     sizes = np.bincount(found.labels)
     if found.verdict == "none" or sizes.max() < BULK_SHARES[found.verdict] * len(points):
         return False
-    bulk = points[found.labels == sizes.argmax()][:SEARCH_ROWS]
-    centred = bulk - bulk.mean(axis=0)
-    variances = np.linalg.eigvalsh(centred.T @ centred)
-    return bool(variances[-1] > BULK_STRETCH * variances.mean())
+    bulk = points[found.labels == sizes.argmax()][:CLUSTER_ROWS]
+    squares = principal_axes(bulk - bulk.mean(axis=0))[0]
+    return bool(squares[0] > BULK_STRETCH * squares.mean())
 
 
 def _limits(mixture: Mixture, points: np.ndarray, off: np.ndarray, step: float) -> np.ndarray:
@@ -100,7 +100,7 @@ def _limits(mixture: Mixture, points: np.ndarray, off: np.ndarray, step: float) 
         max(points.var(axis=0).sum(), 3 * step**2),
     ]
     limits = np.tile(least, (len(mixture.offsets), 1))
-    for limit, rows in zip(limits, members(components), strict=False):
+    for limit, rows in zip(limits, rows_by_label(components), strict=False):
         if len(rows):
             usual = np.quantile([within[rows], off[rows]], FIT_QUANTILE, axis=1)
             np.maximum(limit, FIT_RATIO**2 * usual, out=limit)

@@ -4,11 +4,14 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
-from tablesurvey.tasks.clusters.cloud import Cloud, members, renumber
-from tablesurvey.tasks.clusters.pieces import centres_of, overlay, squared_distances
+from tablesurvey.tasks.clusters.cloud import Cloud
+from tablesurvey.tasks.clusters.pieces import centres_of, overlay
 from tablesurvey.tasks.clusters.straight import BEND_DEPTH, straight_valley
-from tablesurvey.tasks.valleys import Valley, find_valley
+from tablesurvey.tasks.stats.counts import contingency_table, renumber, rows_by_label
+from tablesurvey.tasks.stats.dip_test import Dip, find_dip
+from tablesurvey.tasks.stats.linalg import relative_distances
 
 # Pieces thin out towards their own edges, so close up only depth beyond this is evidence.
 CLOSE_SLIGHT_DEPTH = 0.35
@@ -27,7 +30,7 @@ DOUBTFUL = 1.0
 @dataclass(frozen=True)
 class Joined:
     groups: np.ndarray  # the group of each thing that was joined
-    valleys: dict[tuple[int, int], Valley]  # between the groups that touch
+    valleys: dict[tuple[int, int], Dip]  # between the groups that touch
 
     @property
     def n_groups(self) -> int:
@@ -38,11 +41,11 @@ class Patchwork:
     """Pieces of a cloud, which of them touch, and the valley between any two sets of them."""
 
     def __init__(self, cloud: Cloud, pieces: np.ndarray) -> None:
-        self.cloud, self.pieces, self.rows = cloud, pieces, members(pieces)
+        self.cloud, self.pieces, self.rows = cloud, pieces, rows_by_label(pieces)
         self.sizes = np.bincount(pieces)
         self.centres = centres = centres_of(cloud.points, pieces)
-        self.apart = np.linalg.norm(centres[:, None] - centres, axis=2) + np.float32(1e-6)
-        self.distances = squared_distances(cloud.points, centres)
+        self.apart = cdist(centres, centres).astype(np.float32) + np.float32(1e-6)
+        self.distances = relative_distances(cloud.points, centres)
         every = np.arange(len(pieces))
         self.own = self.distances[every, pieces]
         self.distances[every, pieces] = np.inf
@@ -51,14 +54,14 @@ class Patchwork:
         second = self.distances.argmin(axis=1)
         nearness = (1 - self._margins(every, second)).clip(0.1, 1) ** 2
         k = len(centres)
-        contact = np.bincount(pieces * k + second, nearness, k * k).reshape(k, k)
+        contact = contingency_table(pieces, second, (k, k), nearness)
         # Pieces with no third one between them touch too, however wide the gap, so that every
         # group has a border to defend.
         detour = np.maximum(self.apart[:, None], self.apart).min(axis=2)
         self.contact = contact + contact.T + 0.01 * (self.apart <= detour)
         np.fill_diagonal(self.contact, 0)
 
-    def valley(self, first: np.ndarray, second: np.ndarray) -> Valley:
+    def valley(self, first: np.ndarray, second: np.ndarray) -> Dip:
         """The stronger of the valley between the whole groups and the one on their border."""
         rows = self._rows(first), self._rows(second)
         valley = straight_valley(self.cloud, *rows)
@@ -66,7 +69,7 @@ class Patchwork:
             valley = self._look_closer(first, second, valley)
         return less_luck(valley, self.cloud, *rows)
 
-    def _look_closer(self, first: np.ndarray, second: np.ndarray, valley: Valley) -> Valley:
+    def _look_closer(self, first: np.ndarray, second: np.ndarray, valley: Dip) -> Dip:
         """Pool the pieces that touch, so that the border may bend as it likes."""
         contact = self.contact[first[:, None], second]
         tightest = np.argsort(-contact, axis=None, kind="stable")[
@@ -89,7 +92,7 @@ class Patchwork:
         step = 3 * max(
             grain.step_along(move, move) / (float(move @ move) + 1e-12) for move in moves
         )
-        close = find_valley(np.concatenate(places), -1, 1, step, CLOSE_SLIGHT_DEPTH)
+        close = find_dip(np.concatenate(places), -1, 1, step, CLOSE_SLIGHT_DEPTH)
         return max(valley, close, key=lambda v: (min(v.strength, SURE), v.depth))
 
     def _margins(self, rows: np.ndarray, across: np.ndarray) -> np.ndarray:
@@ -101,10 +104,10 @@ class Patchwork:
         return np.concatenate([self.rows[piece] for piece in pieces])
 
 
-def less_luck(valley: Valley, cloud: Cloud, first: np.ndarray, second: np.ndarray) -> Valley:
+def less_luck(valley: Dip, cloud: Cloud, first: np.ndarray, second: np.ndarray) -> Dip:
     """Borders follow chance gaps, the more so with few rows in many dimensions."""
     luck = (3 + math.sqrt(cloud.points.shape[1])) / math.sqrt(min(len(first), len(second)))
-    return Valley(valley.strength - luck, valley.depth)
+    return Dip(valley.strength - luck, valley.depth)
 
 
 def join_groups(cloud: Cloud, pieces: np.ndarray, labels: np.ndarray, bar: float) -> Joined:
@@ -122,7 +125,7 @@ def join_groups(cloud: Cloud, pieces: np.ndarray, labels: np.ndarray, bar: float
     contact, sizes = belongs.T @ patchwork.contact @ belongs, patchwork.sizes @ belongs
     np.fill_diagonal(contact, 0)
     untested = contact / np.minimum.outer(sizes, sizes)
-    valleys: dict[tuple[int, int], Valley] = {}
+    valleys: dict[tuple[int, int], Dip] = {}
     while True:
         if untested.any():
             a, b = divmod(int(untested.argmax()), n_labels)

@@ -64,6 +64,7 @@ def view_map(
         u_matrix=fitted.u_matrix,
         unit_leaves=unit_leaves,
         n_epochs=fitted.n_epochs,
+        n_trained=fitted.n_trained,
         quantisation_error=fitted.quantisation_error,
         topographic_error=fitted.topographic_error,
         explained_share=fitted.explained_share,

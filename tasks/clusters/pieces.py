@@ -2,21 +2,15 @@
 
 import numpy as np
 
-from tablesurvey.tasks.clusters.cloud import Cloud, renumber
-from tablesurvey.tasks.som.winners import sum_by_winner
+from tablesurvey.tasks.clusters.cloud import Cloud
+from tablesurvey.tasks.stats.counts import renumber, sum_by_label
+from tablesurvey.tasks.stats.linalg import relative_distances, squared_lengths
 
 # There are √n pieces up to this many, which is a few for each of thirty clusters.
 MAX_PIECES = 90
 N_ROUNDS = 4
 # Up to this many labels, a matrix product sums their points faster than counting does.
 FEW_LABELS = 16
-
-
-def squared_distances(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """Points by centres, less each point's own squared length, which no comparison needs."""
-    distances = points @ (-2 * centres.T)
-    distances += np.einsum("ij,ij->i", centres, centres)
-    return distances
 
 
 def centres_of(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -26,17 +20,17 @@ def centres_of(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
     if len(sizes) <= FEW_LABELS:
         sums = (present[:, None] == labels).astype(np.float32) @ points
     else:
-        sums = sum_by_winner(points, labels, len(sizes))[present]
+        sums = sum_by_label(points, labels, len(sizes))[present]
     return (sums / sizes[present, None]).astype(np.float32)
 
 
 def settle(points: np.ndarray, centres: np.ndarray, n_rounds: int) -> np.ndarray:
     """Lloyd's rounds from the given centres; the label of each point."""
-    labels = squared_distances(points, centres).argmin(axis=1)
+    labels = relative_distances(points, centres).argmin(axis=1)
     for _ in range(n_rounds):
         before, labels = (
             labels,
-            squared_distances(points, centres_of(points, labels)).argmin(axis=1),
+            relative_distances(points, centres_of(points, labels)).argmin(axis=1),
         )
         if np.array_equal(before, labels):
             break
@@ -47,8 +41,8 @@ def spread_seeds(cloud: Cloud, n_seeds: int) -> np.ndarray:
     """Means of units, each the one whose rows the earlier seeds serve worst."""
     hits = np.bincount(cloud.units)
     hits, means = hits[hits > 0], centres_of(cloud.points, cloud.units)
-    lengths = np.einsum("ij,ij->i", means, means)
-    apart = np.maximum(squared_distances(means, means) + lengths[:, None], 0)
+    lengths = squared_lengths(means)
+    apart = np.maximum(relative_distances(means, means) + lengths[:, None], 0)
     np.fill_diagonal(apart, 0)
     seeds = [int((hits @ apart).argmin())]
     nearest = apart[seeds[0]]

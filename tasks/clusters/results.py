@@ -62,6 +62,7 @@ class Clustering:
     # For each recommended cluster, how far the density falls on the way to its closest
     # neighbour: 1 is an empty gap, and 0 is no valley, as around a segment or a slice of a cluster.
     separation: Public[tuple[float, ...]]
+    n_searched: Public[int]  # the sampled rows among which the clusters were sought
     n_clusters: Public[int | None] = None  # the number that the user asked for
 
 
@@ -72,6 +73,7 @@ class Stability:
     by_node: Public[tuple[float, ...]]  # for each node, the mean Jaccard index with its best match
     agreement: Public[float]  # mean adjusted Rand index of the recommended level with its repeats
     n_resamples: Public[int]
+    n_resampled: Public[int]  # rows in each resample
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from tablesurvey.tasks.clusters.borders import Borders, draw_borders, own_components, smooth_borders
-from tablesurvey.tasks.clusters.cloud import Cloud, renumber
+from tablesurvey.tasks.clusters.cloud import Cloud
 from tablesurvey.tasks.clusters.joining import Joined, join_groups
 from tablesurvey.tasks.clusters.pieces import cut_pieces
 from tablesurvey.tasks.clusters.results import Verdict
 from tablesurvey.tasks.clusters.segments import slice_up
 from tablesurvey.tasks.clusters.splitting import split_groups
+from tablesurvey.tasks.stats.counts import renumber
 
 # The strengths of valley that show there are clusters at all, that split a group, and that keep a
 # border once it has been redrawn. A false verdict misleads more than one border too many. Pieces

@@ -4,19 +4,18 @@ import numpy as np
 
 from tablesurvey.tasks.clusters.cloud import Cloud
 from tablesurvey.tasks.clusters.cuts import cut_leaves
-from tablesurvey.tasks.clusters.pieces import centres_of, settle, squared_distances
+from tablesurvey.tasks.clusters.pieces import centres_of, settle
+from tablesurvey.tasks.sample_sizes import CUT_ROWS, PROBE_ROWS
+from tablesurvey.tasks.stats.linalg import relative_distances
 
 MAX_SEGMENTS = 8
 # A slice smaller than this is a few stray rows, which would flatter the silhouette.
 MIN_SHARE = 0.03
-# Slicings are fitted to so many rows, and their silhouettes taken over so many of those.
-N_ROWS = 1500
-N_SILHOUETTE = 500
 
 
 def slice_up(cloud: Cloud, n_segments: int | None) -> np.ndarray:
     """k-means, grown by one cut at a time; of 2 to 8 segments, those with the best silhouette."""
-    points = cloud.points[:N_ROWS]
+    points = cloud.points[:CUT_ROWS]
     min_rows = 1 if n_segments else max(2, round(MIN_SHARE * len(points)))
     labels = np.zeros(len(points), dtype=np.intp)
     slicings = []
@@ -32,9 +31,9 @@ def slice_up(cloud: Cloud, n_segments: int | None) -> np.ndarray:
 
 def _silhouettes(points: np.ndarray, slicings: list[np.ndarray]) -> list[float]:
     """Rousseeuw's mean silhouette of each labelling, over the first points."""
-    head = points[:N_SILHOUETTE]
+    head = points[:PROBE_ROWS]
     distances = np.sqrt(
-        np.maximum(squared_distances(points, head) + (points**2).sum(axis=1)[:, None], 0)
+        np.maximum(relative_distances(points, head) + (points**2).sum(axis=1)[:, None], 0)
     )
     every = np.arange(len(head))
     scores = []

@@ -4,15 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tablesurvey.tasks.som.axes import MAX_EXACT_COLUMNS
-from tablesurvey.tasks.som.fitting import MAX_TRAINING_ROWS, FittedMap
-from tablesurvey.tasks.som.winners import find_winners, sum_by_winner
+from tablesurvey.tasks.sample_sizes import PATTERN_ROWS, PROBE_ROWS
+from tablesurvey.tasks.som.fitting import FittedMap
+from tablesurvey.tasks.som.winners import find_winners
+from tablesurvey.tasks.stats.counts import sum_by_label
+from tablesurvey.tasks.stats.linalg import principal_axes, squared_lengths
 
 # Later axes hold mostly noise, and each costs the valley tests some power.
 MAX_DIMENSIONS = 12
 ROWS_PER_DIMENSION = 10
 THIN_UNITS_SHARE = 0.25
-N_TRIAL_ROWS = 500
 # A standard deviation is 1.48 median errors; more here, since the anchors have seen the rows.
 MAD_TO_DEVIATION = 1.8
 
@@ -28,9 +29,9 @@ class Subspace:
     def place(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's point, and the squared distance from the row to it."""
         offsets = _fill(matrix - self.centre, self.anchors - self.centre)
-        squares = np.einsum("ij,ij->i", offsets, offsets)
+        squares = squared_lengths(offsets)
         points = offsets @ self.axes
-        return points, np.maximum(squares - np.einsum("ij,ij->i", points, points), 0)
+        return points, np.maximum(squares - squared_lengths(points), 0)
 
     def scatter(self, matrix: np.ndarray) -> np.ndarray:
         """The rows' points, with each filled gap moved at random by as much as such guesses err.
@@ -48,8 +49,8 @@ class Subspace:
 
     def _errors(self, matrix: np.ndarray, gaps: np.ndarray, gappy: np.ndarray) -> np.ndarray:
         """Hide other rows' gaps in the first rows, and see how far the guesses are off."""
-        truth = matrix[:N_TRIAL_ROWS]
-        hidden = np.resize(gaps[gaps.any(axis=1)][::-1][:N_TRIAL_ROWS], truth.shape)
+        truth = matrix[:PROBE_ROWS]
+        hidden = np.resize(gaps[gaps.any(axis=1)][::-1][:PROBE_ROWS], truth.shape)
         misses = np.abs(_fill(np.where(hidden, np.nan, truth), self.anchors) - truth)[:, gappy]
         tried = hidden[:, gappy] & ~np.isnan(misses)
         ordered = np.sort(np.where(tried, misses, np.inf), axis=0)
@@ -60,13 +61,15 @@ class Subspace:
 
 
 def fit_space(matrix: np.ndarray, fitted: FittedMap) -> Subspace:
-    placed = np.flatnonzero(fitted.winners >= 0)[:MAX_TRAINING_ROWS]
+    placed = np.flatnonzero(fitted.winners >= 0)[:PATTERN_ROWS]
     matrix, units = matrix[placed], fitted.winners[placed].astype(np.intp)
     anchors = _anchors(matrix, units, fitted.prototypes)
     filled = _fill(matrix, anchors)
     centre = filled.mean(axis=0, dtype=np.float64).astype(np.float32)
     n_dims = int(np.clip(len(filled) // ROWS_PER_DIMENSION, 2, MAX_DIMENSIONS))
-    return Subspace(anchors, centre, _leading_axes(filled - centre, n_dims))
+    squares, axes = principal_axes(filled - centre, 3 * n_dims, n_iterations=4)
+    kept = np.flatnonzero(squares >= 1e-6 * squares[0])[:n_dims]
+    return Subspace(anchors, centre, axes[:, kept].astype(np.float32))
 
 
 def find_blank(matrix: np.ndarray) -> np.ndarray:
@@ -82,8 +85,8 @@ def _anchors(matrix: np.ndarray, units: np.ndarray, prototypes: np.ndarray) -> n
     clusters of their own.
     """
     known = ~np.isnan(matrix)
-    sums = sum_by_winner(np.where(known, matrix, 0), units, len(prototypes))
-    counts = sum_by_winner(known, units, len(prototypes))
+    sums = sum_by_label(np.where(known, matrix, 0), units, len(prototypes))
+    counts = sum_by_label(known, units, len(prototypes))
     means = np.where(counts > 0, sums / np.maximum(counts, 1), prototypes).astype(np.float32)
     support = (counts / np.maximum(counts.sum(axis=0), 1)).min(axis=1)
     if not support.any():
@@ -93,21 +96,7 @@ def _anchors(matrix: np.ndarray, units: np.ndarray, prototypes: np.ndarray) -> n
 
 def _fill(matrix: np.ndarray, anchors: np.ndarray) -> np.ndarray:
     """Fills the gaps in place."""
-    gappy = np.flatnonzero(np.isnan(np.einsum("ij,ij->i", matrix, matrix)))
+    gappy = np.flatnonzero(np.isnan(squared_lengths(matrix)))
     rows = matrix[gappy]
     matrix[gappy] = np.where(np.isnan(rows), anchors[find_winners(rows, anchors)], rows)
     return matrix
-
-
-def _leading_axes(centred: np.ndarray, n_dims: int) -> np.ndarray:
-    basis = np.eye(centred.shape[1], dtype=np.float32)
-    if centred.shape[1] > MAX_EXACT_COLUMNS:
-        basis = np.random.default_rng(0).standard_normal((centred.shape[1], 3 * n_dims), np.float32)
-        for _ in range(4):
-            basis = np.linalg.qr(centred.T @ (centred @ basis)).Q
-        centred = centred @ basis
-    variances, vectors = np.linalg.eigh((centred.T @ centred).astype(np.float64))
-    kept = np.flatnonzero(variances >= 1e-6 * variances[-1])[::-1][:n_dims]
-    axes = basis @ vectors[:, kept]
-    largest = np.abs(axes).round(5).argmax(axis=0)
-    return (axes * np.sign(axes[largest, np.arange(len(kept))])).astype(np.float32)

@@ -2,20 +2,21 @@
 
 import numpy as np
 
-from tablesurvey.tasks.clusters.cloud import Cloud, members
+from tablesurvey.tasks.clusters.cloud import Cloud
 from tablesurvey.tasks.clusters.joining import less_luck
 from tablesurvey.tasks.clusters.straight import straight_valley
+from tablesurvey.tasks.sample_sizes import CUT_ROWS
+from tablesurvey.tasks.stats.counts import rows_by_label
+from tablesurvey.tasks.stats.linalg import squared_lengths
 
 MIN_ROWS = 30
-# The direction is sought among this many rows, and in one dimension for so many of them.
-MAX_ROWS = 1500
-ROWS_PER_DIMENSION = 20
+ROWS_PER_DIMENSION = 20  # of the space in which the direction is sought
 N_ROUNDS = 10
 
 
 def split_groups(cloud: Cloud, labels: np.ndarray, bar: float) -> np.ndarray:
     """Halve each group, and each half in turn, as long as a valley of `bar` lies between."""
-    waiting, labels = members(labels), labels.copy()
+    waiting, labels = rows_by_label(labels), labels.copy()
     n_groups = len(waiting)
     while waiting:
         rows = waiting.pop()
@@ -39,13 +40,13 @@ def _most_distinct_half(cloud: Cloud) -> np.ndarray:
     The starts are the principal axes, and the axes of the fourth moments, along which groups
     show as low kurtosis.
     """
-    centred = cloud.points - cloud.points[:MAX_ROWS].mean(axis=0)
-    head = centred[:MAX_ROWS]
+    centred = cloud.points - cloud.points[:CUT_ROWS].mean(axis=0)
+    head = centred[:CUT_ROWS]
     variances, axes = np.linalg.eigh(head.T @ head / len(head) + cloud.grain.blur)
     whitening = axes / np.sqrt(np.abs(variances) + 0.01 * variances.mean() + 1e-9)
     white = centred @ whitening[:, -max(2, len(head) // ROWS_PER_DIMENSION) :].astype(np.float32)
-    head = white[:MAX_ROWS]
-    fourth = (head.T * np.einsum("ij,ij->i", head, head)) @ head
+    head = white[:CUT_ROWS]
+    fourth = (head.T * squared_lengths(head)) @ head
     starts = np.hstack([np.eye(len(fourth), dtype=np.float32), np.linalg.eigh(fourth).eigenvectors])
     sides = head @ starts > 0
     for _ in range(N_ROUNDS):

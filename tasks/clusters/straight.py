@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from tablesurvey.tasks.clusters.cloud import Cloud
-from tablesurvey.tasks.valleys import FLAT, Valley, find_valley
+from tablesurvey.tasks.stats.dip_test import NO_DIP, Dip, find_dip
+from tablesurvey.tasks.stats.linalg import squared_lengths
 
 # Two bells that fit better than one hump add a standard error to a valley at most, and a worse
 # fit takes as much. They break even a little below a tie, since a hard cut understates their fit.
@@ -17,7 +18,7 @@ BEND_MIN_ROWS = 8
 BEND_STEP_SHARE = 0.1
 
 
-def straight_valley(cloud: Cloud, first: np.ndarray, second: np.ndarray) -> Valley:
+def straight_valley(cloud: Cloud, first: np.ndarray, second: np.ndarray) -> Dip:
     points = cloud.points.take(np.concatenate([first, second]), axis=0)
     points -= _mean(points)
     direction, places = _discriminate(points, len(first), cloud.grain.blur)
@@ -25,16 +26,16 @@ def straight_valley(cloud: Cloud, first: np.ndarray, second: np.ndarray) -> Vall
     low, high = map(_median, sides)
     move = _mean(points[len(first) :]) - _mean(points[: len(first)])
     step = cloud.grain.step_along(direction, move)
-    valley = find_valley(places, low, high, step)
+    valley = find_dip(places, low, high, step)
     if valley.strength <= 0:  # no fit of bells could make a border of it
         return valley
     # Rows of discrete values leave the line by whole steps, which is no bend.
     if valley.depth < BEND_DEPTH and step < BEND_STEP_SHARE * (high - low):
         between = np.abs(places - (low + high) / 2) < (high - low) / 4
         if _bends(points, len(first), between, move / np.linalg.norm(move)):
-            return FLAT
+            return NO_DIP
     bonus = BELLS_GAIN * (_two_bells_lead(places, sides) - BELLS_TIE)
-    return Valley(valley.strength + min(1.0, max(-1.0, bonus)), valley.depth)
+    return Dip(valley.strength + min(1.0, max(-1.0, bonus)), valley.depth)
 
 
 def _discriminate(
@@ -78,7 +79,7 @@ def _bends(points: np.ndarray, n_first: int, between: np.ndarray, line: np.ndarr
     if np.count_nonzero(between) < BEND_MIN_ROWS:
         return False
     along = points @ line
-    off = np.einsum("ij,ij->i", points, points) - along**2
+    off = squared_lengths(points) - along**2
     slack = 1e-4 * float(along @ along) / len(along)  # for rows that all lie on the line
     usual = max(_median(off[:n_first]), _median(off[n_first:])) + slack
     middle = _mean(points[between])

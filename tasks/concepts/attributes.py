@@ -8,8 +8,8 @@ import polars as pl
 
 from tablesurvey.tasks.concepts.cells import LabelledRows
 from tablesurvey.tasks.concepts.hierarchies import Hierarchies, Hierarchy
-from tablesurvey.tasks.concepts.levels import SHORT
-from tablesurvey.tasks.rules import Relevance, measure_relevance
+from tablesurvey.tasks.stats.counts import SHORT, contingency_table
+from tablesurvey.tasks.stats.information import RelevanceScores, score_relevance
 from tablesurvey.tasks.table import BLOCK_CELLS, Column
 
 # Finer levels are counted but not scored: their relevance is mostly chance.
@@ -34,7 +34,7 @@ class LevelCounts:
     n_planned: int  # in the class on which generalisation is planned
     constant: bool  # missing counts as a value here
     names_rows: bool
-    relevance: Relevance | None
+    relevance: RelevanceScores | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,13 +145,5 @@ class _Scorer:
         names_rows = identifier or n_values >= max(MIN_NAMED_ROWS, NAMING_SHARE * self.n_rows)
         relevance = None
         if self.n_classes > 1 and not names_rows and n_values <= self.most_values:
-            relevance = measure_relevance("", cross_count(codes, groups, counts, self.n_classes))
+            relevance = score_relevance(contingency_table(codes, groups, weights=counts))
         return LevelCounts(n_values, n_planned, bool(present.sum() < 2), names_rows, relevance)
-
-
-def cross_count(
-    codes: np.ndarray, groups: np.ndarray, weights: np.ndarray, n_classes: int
-) -> np.ndarray:
-    """Weighted counts as [code, class]."""
-    size = (int(codes.max()) + 1) * n_classes
-    return np.bincount(codes * n_classes + groups, weights, size).reshape(-1, n_classes)

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from tablesurvey.tasks.concepts.levels import number_values
 from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.sample_sizes import PATTERN_ROWS, TRIAL_ROWS
+from tablesurvey.tasks.stats.counts import factorise, simpson_index
+from tablesurvey.tasks.stats.dependencies import agreeing_rows, majority_counts
 from tablesurvey.tasks.table import Column
 
 MAX_CELLS = 200_000
-MIN_ROWS, MAX_ROWS = 1_000, 10_000
 # Pairs of rows that share a value, on which every possible parent is screened at once. Their
 # count fits in a byte.
 N_PAIRS = 200
@@ -33,7 +34,7 @@ def find_parents(sample: Sample) -> dict[str, Column]:
     counts = [np.bincount(row) for row in codes]
     n_values = np.array([np.count_nonzero(count[1:]) for count in counts])
     # How often two rows agree by chance.
-    chance = np.array([float(((count / count.sum()) ** 2).sum()) for count in counts])
+    chance = np.array([simpson_index(count) for count in counts])
     eligible = np.array([column.discrete for column in columns]) & (n_values > 1)
     by_row = np.ascontiguousarray(codes.T)
     parents = {}
@@ -50,22 +51,20 @@ def find_parents(sample: Sample) -> dict[str, Column]:
 
 def _distinct_rows(sample: Sample, columns: Sequence[Column]) -> np.ndarray:
     """Codes as [column, row]. A row drawn twice for its weight is no further evidence."""
-    n_rows = max(MIN_ROWS, min(MAX_ROWS, MAX_CELLS // len(columns)))
+    n_rows = max(TRIAL_ROWS, min(PATTERN_ROWS, MAX_CELLS // len(columns)))
     firsts = pl.Series(sample.index).arg_unique().head(n_rows)
     frame = sample.frame.select(column.key for column in columns)[firsts]
-    return np.array([number_values(values) for values in frame], dtype=np.uint16)
+    return np.array([factorise(values) for values in frame], dtype=np.uint16)
 
 
 def _disagreement(child: np.ndarray, by_row: np.ndarray) -> np.ndarray:
     """For each column, how often it differs between two rows that share the child's value."""
-    order = np.argsort(child, kind="stable")
-    ordered = child[order]
-    pairs = np.flatnonzero((ordered[1:] == ordered[:-1]) & (ordered[1:] > 0))
-    if not len(pairs):
+    first, second = agreeing_rows(child.astype(np.int16) - 1)
+    if not len(first):
         return np.ones(by_row.shape[1])
-    pairs = pairs[:: math.ceil(len(pairs) / N_PAIRS)]
-    differs = by_row[order[pairs]] != by_row[order[pairs + 1]]
-    return differs.view(np.uint8).sum(axis=0, dtype=np.uint8) / len(pairs)
+    probed = slice(None, None, math.ceil(len(first) / N_PAIRS))
+    differs = by_row[first[probed]] != by_row[second[probed]]
+    return differs.view(np.uint8).sum(axis=0, dtype=np.uint8) / len(differs)
 
 
 def _determines(child: np.ndarray, parent: np.ndarray, chance: float, n_tries: int) -> bool:
@@ -73,11 +72,8 @@ def _determines(child: np.ndarray, parent: np.ndarray, chance: float, n_tries: i
     known = (child > 0) & (parent > 0)
     if known.sum() < 0.9 * np.count_nonzero(child):
         return False
-    pairs, sizes = np.unique(
-        child[known].astype(np.int64) << 16 | parent[known], return_counts=True
-    )
-    starts = np.flatnonzero(np.diff(pairs >> 16, prepend=-1))
-    totals, largest = np.add.reduceat(sizes, starts), np.maximum.reduceat(sizes, starts)
+    pairs = pl.DataFrame({"child": child[known], "parent": parent[known]})
+    totals, largest = majority_counts(pairs.group_by("child", "parent").len("n"), "child")
     n_repeats, n_errors = int((totals - 1).sum()), int((totals - largest).sum())
     if chance**n_repeats * n_tries > MAX_CHANCE:
         return False

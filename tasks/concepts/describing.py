@@ -9,11 +9,11 @@ from tablesurvey.tasks.options.concepts import ConceptOptions
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.rules import Groups
 from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.sample_sizes import FIT_ROWS
 from tablesurvey.tasks.table import Table
 
 # Up to here, planning on all rows costs little more than planning on the sample.
 MAX_EXACT_CELLS = 1_000_000
-N_PLANNING_ROWS = 20_000
 # A longer crosstab is a listing rather than a summary; the cube gives those.
 MAX_CROSSTAB_ROWS = 60
 
@@ -48,7 +48,7 @@ def _sampled(rows: LabelledRows, sample: Sample) -> LabelledRows | None:
     table = rows.table
     if table.n_rows * len(table.columns) <= MAX_EXACT_CELLS or table.n_rows <= sample.n_rows:
         return None
-    head = sample.head(N_PLANNING_ROWS)
+    head = sample.head(FIT_ROWS)
     return LabelledRows(head.as_table(), rows.labels[head.index], rows.n_classes)
 
 

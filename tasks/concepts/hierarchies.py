@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 
-import numpy as np
 import polars as pl
 
 from tablesurvey.tasks.concepts.chains import find_parents
@@ -25,6 +24,7 @@ from tablesurvey.tasks.concepts.ranges import range_levels
 from tablesurvey.tasks.concepts.results import Axis, Concept
 from tablesurvey.tasks.outcomes import InputError, unknown
 from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.stats.counts import count_values
 from tablesurvey.tasks.table import Column, Table
 
 # With the gathered rest, these fit the default U, the default T and half of it.
@@ -193,18 +193,15 @@ def _periods(column: Column, values: pl.Series) -> list[Level]:
 
 def _gathered(column: Column, values: pl.Series) -> list[Level]:
     """The commonest values beside one concept for the rest, while the rest is the minority."""
-    counts = values.alias("value").value_counts()
-    counts = counts.drop_nulls() if values.null_count() else counts
-    sizes, n_known = counts["count"].to_numpy(), len(values) - values.null_count()
+    counts = count_values(values.drop_nulls())
+    sizes, n_known = counts["n"].to_numpy(), len(values) - values.null_count()
     if not min(N_COMMONEST) + 1 < len(sizes) < n_known:
         return []
-    common = np.flatnonzero(sizes >= np.sort(sizes)[-max(N_COMMONEST) :][0])
-    names = as_text(counts["value"].gather(common))
-    ranked = sorted(zip(names, sizes[common].tolist(), strict=True), key=lambda p: (-p[1], p[0]))
+    names = as_text(counts["value"].head(max(N_COMMONEST))).to_list()
     levels: list[Level] = []
     for n_kept in N_COMMONEST:
-        if len(sizes) > n_kept + 1 and 2 * sum(n for _, n in ranked[:n_kept]) >= n_known:
-            parents = {name: name for name, _ in ranked[:n_kept]}
+        if len(sizes) > n_kept + 1 and 2 * sizes[:n_kept].sum() >= n_known:
+            parents = {name: name for name in names[:n_kept]}
             name = f"commonest {n_kept}"
             levels.append(Grouping(name, column, False, own_values(column), parents, RARE))
     return levels

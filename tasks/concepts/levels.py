@@ -6,20 +6,20 @@ from dataclasses import dataclass
 from datetime import date, time
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from tablesurvey.tasks.concepts.results import Concept
+from tablesurvey.tasks.stats.binning import bin_codes
+from tablesurvey.tasks.stats.counts import SHORT, factorise, factorise_list
 from tablesurvey.tasks.table import Column
 
 Unit = Literal["hour", "part of day", "day", "month", "quarter", "year", "decade"]
 # From the cuts, and whether every number is whole, a name for each range. The caller words them.
 RangeNamer = Callable[[Sequence[float], bool], tuple[str, ...]]
 
-# Up to this many values, a call to Polars costs more than doing its work in Python.
-SHORT = 3_000
 _SPANS = {"day": "1d", "month": "1mo", "quarter": "1q"}
 _FORMATS = {"day": "%Y-%m-%d", "month": "%Y-%m", "quarter": "%Y-Q%q"}
 _PARTS_OF_DAY = {0: "00:00–05:59", 1: "06:00–11:59", 2: "12:00–17:59", 3: "18:00–23:59"}
@@ -56,7 +56,7 @@ class Level:
 
     def numbered(self, values: pl.Series) -> np.ndarray:
         """A small whole number for each value's concept, in no order, with 0 for missing."""
-        return number_values(self.codes(values))
+        return factorise(self.codes(values))
 
     def labels(self, codes: pl.Series) -> pl.Series:
         return as_text(codes)
@@ -141,11 +141,7 @@ class Ranges(Level):
 
     def numbered(self, values: pl.Series) -> np.ndarray:
         numbers = self.of.codes(values).to_numpy().astype(float, copy=False)
-        # With so few cuts, a pass for each is several times faster than a binary search.
-        places = (~np.isnan(numbers)).astype(np.min_scalar_type(len(self.cuts) + 1))
-        for cut in self.cuts:
-            places += (numbers >= cut).view(np.uint8)
-        return places.astype(np.intp)
+        return ((bin_codes(numbers, self.cuts) + 1) * ~np.isnan(numbers)).astype(np.intp)
 
     def labels(self, codes: pl.Series) -> pl.Series:
         return pl.Series(self.declared, dtype=pl.String).gather(codes)
@@ -178,7 +174,7 @@ class Grouping(Level):
             return super().numbered(values)
         lower = self.of.concepts(values).to_list()
         rest = {c: c if c is None or self.others is None else self.others for c in lower}
-        return _number_list(list(map({**rest, **self.parents}.get, lower)))
+        return factorise_list(list(map({**rest, **self.parents}.get, lower)))
 
     def codes(self, values: pl.Series) -> pl.Series:
         lower = self.of.concepts(values)
@@ -223,18 +219,3 @@ def _written(value: object) -> str:
     if isinstance(value, bool | float | date | time):
         return as_text(pl.Series([value])).item() or "NaN"
     return str(value)
-
-
-def number_values(values: pl.Series) -> np.ndarray:
-    """A small whole number for each distinct value, with 0 for missing."""
-    if values.dtype.is_float():
-        numbers = values.to_numpy()
-        return (np.unique(numbers, return_inverse=True)[1] + 1) * ~np.isnan(numbers)
-    if len(values) <= SHORT:
-        return _number_list(values.to_list())
-    return values.rank("dense").fill_null(0).to_numpy().astype(np.intp)
-
-
-def _number_list(items: list[Any]) -> np.ndarray:
-    numbers = {item: i for i, item in enumerate(dict.fromkeys([None, *items]))}
-    return np.fromiter(map(numbers.__getitem__, items), np.intp, len(items))

@@ -8,10 +8,10 @@ from itertools import pairwise
 import numpy as np
 
 from tablesurvey.tasks.concepts.levels import Level, RangeNamer, Ranges
+from tablesurvey.tasks.stats.binning import natural_partition, natural_split
 
 # A value that a third of the rows share, such as no discount, is a concept of its own.
 SPIKE_SHARE = 1 / 3
-TEN = Decimal(10)
 
 
 def range_levels(values: Level, numbers: np.ndarray, name_ranges: RangeNamer) -> list[Ranges]:
@@ -53,8 +53,8 @@ def _all_cuts(ordered: np.ndarray, whole: bool) -> tuple[list[float], list[float
     low, high = rest[int(0.05 * (len(rest) - 1))], rest[math.ceil(0.95 * (len(rest) - 1))]
     if low == high:
         low, high = rest[0], rest[-1]
-    bounds = partition(*(Decimal(str(x)) for x in (ordered[0], low, high, ordered[-1])))
-    inner = [cut for a, b in pairwise(bounds) for cut in _split(a, b) if a < cut < b]
+    bounds = natural_partition(*(Decimal(str(x)) for x in (ordered[0], low, high, ordered[-1])))
+    inner = [cut for a, b in pairwise(bounds) for cut in natural_split(a, b) if a < cut < b]
     spike = float(ordered[first])
     around = [spike, successor(spike, whole)] if stop else []
     least, most = float(ordered[0]), float(ordered[-1])
@@ -74,41 +74,6 @@ def _spike(ordered: np.ndarray) -> tuple[int, int]:
     if stops[best] - starts[best] < max(2, SPIKE_SHARE * len(ordered)):
         return 0, 0
     return int(starts[best]), int(stops[best])
-
-
-def partition(least: Decimal, low: Decimal, high: Decimal, most: Decimal) -> list[Decimal]:
-    """The rule's first level from the minimum, 5th and 95th percentile and maximum."""
-    bounds = _split(low, high)
-    step = bounds[1] - bounds[0]
-    start, end = _outer(-least, -bounds[0], step), _outer(most, bounds[-1], step)
-    return [-start, *(bound for bound in bounds if -start < bound < end), end]
-
-
-def _outer(extreme: Decimal, bound: Decimal, step: Decimal) -> Decimal:
-    """Round a maximum up at its leading digit, unless that dwarfs the ranges beside it."""
-    digit = min(_digit(extreme), _digit(max(step, extreme - bound)))
-    return math.ceil(extreme / digit) * digit
-
-
-def _split(low: Decimal, high: Decimal) -> list[Decimal]:
-    """Round the ends outward and cut what lies between into 3, 4 or 5 parts.
-
-    The digit is that of the width. That of the larger end, which the textbook takes, is the same
-    for most data, but would put the years 1990 to 2020 into the ranges 1000 to 3000.
-    """
-    digit = _digit(high - low)
-    if math.ceil(high / digit) - math.floor(low / digit) > 10:
-        digit *= TEN
-    start = math.floor(low / digit)
-    k = math.ceil(high / digit) - start
-    if k == 7:
-        return [(start + offset) * digit for offset in (0, 2, 5, 7)]
-    n_parts = 3 if k in (3, 6, 9) else 4 if k in (2, 4, 8) else 5
-    return [(start + Decimal(k * part) / n_parts) * digit for part in range(n_parts + 1)]
-
-
-def _digit(x: Decimal) -> Decimal:
-    return TEN ** x.adjusted() if x else Decimal(1)
 
 
 def _nearest(cuts: list[float], ordered: np.ndarray, shares: Sequence[float]) -> list[float]:

@@ -6,17 +6,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tablesurvey.tasks.concepts.attributes import DIGITS, Attribute, cross_count
+from tablesurvey.tasks.concepts.attributes import DIGITS, Attribute
 from tablesurvey.tasks.concepts.cells import LabelledRows
-from tablesurvey.tasks.rules import measure_relevance
 from tablesurvey.tasks.sample import take_rows
+from tablesurvey.tasks.sample_sizes import CONCEPT_ROWS
+from tablesurvey.tasks.stats.counts import contingency_table, renumber
+from tablesurvey.tasks.stats.information import score_relevance
 
 # The height of each attribute that is still in the relation.
 Plan = dict[Attribute, int]
 
 # These bound the search, whatever the size of the table.
 N_SHORTLISTED = 16
-N_ROWS = 12_000
 # A tuple of more conditions than this no longer reads as one idea.
 MAX_ATTRIBUTES = 4
 # A step must add this share of what is known about the classes, or of what is left to know.
@@ -76,7 +77,7 @@ class _PlanSearch:
         columns = tuple({level.column.key: level.column for level in levels.values()}.values())
         frame = take_rows(rows.table, columns, index)
         self.codes = {
-            place: _compact(level.numbered(frame[level.column.key]))
+            place: renumber(level.numbered(frame[level.column.key]))
             for place, level in levels.items()
         }
 
@@ -93,39 +94,39 @@ class _PlanSearch:
         )
 
     def _steps(self, last: _Candidate) -> Iterator[_Candidate]:
-        plan, tuples = last.plan, _compact(last.tuples)
+        plan, tuples = last.plan, renumber(last.tuples)
         n_codes = tuples.max() + 1
         for (attribute, height), codes in self.codes.items():
             if height < plan[attribute] if attribute in plan else len(plan) < MAX_ATTRIBUTES:
                 joint = codes * n_codes + tuples
-                counts = cross_count(joint, self.groups, self.weights, self.n_classes)
+                counts = self._count(joint)
                 n_tuples = self._n_filled(counts)
                 if n_tuples <= self.most_tuples:
-                    known = round(measure_relevance("", counts).beyond_chance, DIGITS)
+                    known = round(score_relevance(counts).beyond_chance, DIGITS)
                     yield _Candidate(plan | {attribute: height}, joint, n_tuples, known)
 
     def fits(self, plan: Plan) -> bool:
         tuples = self.start().tuples
         for place in plan.items():
-            tuples = _compact(self.codes[place] * (tuples.max() + 1) + tuples)
-            counts = cross_count(tuples, self.groups, self.weights, self.n_classes)
+            tuples = renumber(self.codes[place] * (tuples.max() + 1) + tuples)
+            counts = self._count(tuples)
             if self._n_filled(counts) > self.most_tuples:
                 return False
         return True
+
+    def _count(self, tuples: np.ndarray) -> np.ndarray:
+        shape = int(tuples.max()) + 1, self.n_classes
+        return contingency_table(tuples, self.groups, shape, self.weights)
 
     def _n_filled(self, counts: np.ndarray) -> int:
         planned = counts.sum(axis=1) if self.target is None else counts[:, self.target]
         return int(np.count_nonzero(planned))
 
 
-def _compact(codes: np.ndarray) -> np.ndarray:
-    return (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
-
-
 def _thin(rows: LabelledRows) -> tuple[np.ndarray, np.ndarray]:
     """Rows of every class, however rare, and weights that restore the classes' proportions."""
     weights = rows.weights()
-    most = max(100, N_ROWS // rows.n_classes)
+    most = max(100, CONCEPT_ROWS // rows.n_classes)
     picks, shares = [], []
     for group in range(rows.n_classes):
         members = np.flatnonzero((rows.labels == group) & (weights > 0))

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tablesurvey.tasks.concepts.attributes import DIGITS, cross_count
+from tablesurvey.tasks.concepts.attributes import DIGITS
 from tablesurvey.tasks.concepts.cells import LabelledRows, Place, axes_of, gather, levels_at
 from tablesurvey.tasks.concepts.results import Axis, Concept, Relation, TreeNode
-from tablesurvey.tasks.rules import measure_relevance
+from tablesurvey.tasks.stats.counts import contingency_table
+from tablesurvey.tasks.stats.information import score_relevance
 
 
 def tree_of_relation(relation: Relation) -> TreeNode:
@@ -52,8 +53,8 @@ class _Cells:
         varying = np.flatnonzero(np.ptp(ranks, axis=1))
         if np.count_nonzero(counts) < 2 or not len(varying) or depth < 1:
             return TreeNode(counts)
-        tables = (cross_count(ranks[axis], groups, weights, self.n_classes) for axis in varying)
-        gains = [measure_relevance("", table).information_gain for table in tables]
+        tables = (contingency_table(ranks[axis], groups, weights=weights) for axis in varying)
+        gains = [score_relevance(table).information_gain for table in tables]
         best = int(np.argmax(np.round(gains, DIGITS)))
         axis = varying[best]
         branches = tuple(

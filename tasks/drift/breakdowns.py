@@ -10,9 +10,9 @@ import polars as pl
 from tablesurvey.tasks.drift.digest import Breakdown, ColumnDigest, Feature
 from tablesurvey.tasks.rules.bins import Bins
 from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.sample_sizes import FIT_ROWS
 from tablesurvey.tasks.table import Column
 
-MAX_ROWS = 20_000
 MAX_FEATURES = 300
 LEVELS_AS_FEATURES = 3
 # Whole numbers group rows if they are no more varied than the days of a month.
@@ -50,7 +50,7 @@ class Measures:
 
     def by_cluster(self, ids: np.ndarray) -> Breakdown:
         """`ids` holds each sampled row's cluster id, or -1 for a row in none."""
-        ids = ids[:MAX_ROWS]
+        ids = ids[:FIT_ROWS]
         present = np.unique(ids[ids >= 0])
         codes = np.where(ids < 0, len(present), np.searchsorted(present, ids))
         return self.by(None, [str(i) for i in present], codes, means=True)
@@ -66,7 +66,7 @@ class Measures:
 
 
 def measure(sample: Sample, digests: Sequence[ColumnDigest]) -> Measures:
-    frame = sample.frame.head(MAX_ROWS)
+    frame = sample.frame.head(FIT_ROWS)
     pairs = list(zip(sample.columns, digests, strict=True))
     wanted = [(c, feature) for c, digest in pairs for feature in _features(digest)][:MAX_FEATURES]
     values = np.empty((len(wanted), frame.height))
@@ -97,7 +97,7 @@ def break_down(
     sample: Sample, digests: Sequence[ColumnDigest], measures: Measures
 ) -> tuple[Breakdown, ...]:
     """Breakdowns by as many columns as there is room for."""
-    frame = sample.frame.head(MAX_ROWS)
+    frame = sample.frame.head(FIT_ROWS)
     groupings = [(c, d, _values(d)) for c, d in zip(sample.columns, digests, strict=True)]
     groupings = sorted(groupings, key=lambda g: (not g[0].discrete, len(g[2]), g[0].name))
     found: list[Breakdown] = []

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 from tablesurvey.tasks.drift.digest import Digest
 from tablesurvey.tasks.drift.entries import Change, ClusterMove
-from tablesurvey.tasks.drift.evidence import LIKELY, SURE, share_effect, share_z
+from tablesurvey.tasks.drift.evidence import LIKELY, SURE
 from tablesurvey.tasks.drift.results import Appeared, Mix, Regrouped, Resized, Vanished
+from tablesurvey.tasks.stats.significance import cohens_h, g_test
 
 # From 20% to 24%, or from 2% to 3.6%.
 MIN_EFFECT = 0.1
@@ -46,7 +47,7 @@ def follow_clusters(old: Digest, new: Digest, sources: Sources | None) -> Outcom
         sources = {i: {i: m.share_after} if m.share_before else {} for i, m in moves.items()}
 
     def z(before: float, after: float) -> float:
-        return share_z(before, old.n_effective, after, min(new.n_effective, new.n_sampled))
+        return g_test(before, old.n_effective, after, min(new.n_effective, new.n_sampled))
 
     recalled = _totals(sources)
     appeared, splits = [], []
@@ -85,7 +86,7 @@ def follow_clusters(old: Digest, new: Digest, sources: Sources | None) -> Outcom
         if move.share_before and move.share_after and new_total:
             was, now = move.share_before / old_total, kept[i] / new_total
             agree = (now - was) * (move.share_after - move.share_before) > 0
-            if agree and z(was, now) >= SURE and share_effect(was, now) >= MIN_EFFECT:
+            if agree and z(was, now) >= SURE and cohens_h(was, now) >= MIN_EFFECT:
                 resized.append(move)
     regrouped = Regrouped("note", (), tuple(splits), tuple(merges)) if splits or merges else None
     return Outcome(tuple(appeared), tuple(vanished), tuple(resized), regrouped)

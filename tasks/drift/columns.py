@@ -6,6 +6,7 @@ import polars as pl
 from tablesurvey.tasks.drift.digest import ColumnDigest, Storage, StoredSketch, Style
 from tablesurvey.tasks.drift.names import names_date_part, spell_date_parts
 from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.sample_sizes import REPEATED_ROWS
 from tablesurvey.tasks.table import Column, Table
 
 # A column keeps up to 100 points or 200 levels. Wide tables share a fixed number among their
@@ -13,7 +14,6 @@ from tablesurvey.tasks.table import Column, Table
 MAX_POINTS, MAX_LEVELS, MIN_KEPT, KEPT_IN_ALL = 100, 200, 12, 15_000
 # A longer value is prose, not a level.
 MAX_LEVEL_LENGTH = 120
-STYLE_ROWS = 2_000
 
 
 def digest_columns(table: Table, sample: Sample, scale: float) -> tuple[ColumnDigest, ...]:
@@ -76,7 +76,7 @@ def _digest_column(
     elif storage in ("string", "boolean"):
         n_distinct = cells.drop_nulls().n_unique()
     if storage == "string":
-        style = _style(cells.drop_nulls().head(STYLE_ROWS))
+        style = _style(cells.drop_nulls().head(REPEATED_ROWS))
         calendar = bool(levels) and spell_date_parts(column.name, levels or ())
     return ColumnDigest(
         column.name,

@@ -7,10 +7,11 @@ import numpy as np
 from tablesurvey.tasks.drift.breakdowns import break_down, measure
 from tablesurvey.tasks.drift.columns import digest_columns
 from tablesurvey.tasks.drift.digest import ClusterSize, Digest
-from tablesurvey.tasks.drift.hashing import add_keys, build_filter, count_repeats, hash_rows
+from tablesurvey.tasks.drift.hashing import add_keys, build_filter, count_repeats
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.profile.results import Associations
 from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.stats.hashing import stable_row_hashes
 from tablesurvey.tasks.table import Column, Table
 from tablesurvey.tasks.tracking import TrackedClusters
 
@@ -77,7 +78,7 @@ def _with_rows(digest: Digest, table: Table) -> Digest:
     content, keys = content_and_keys(table)
     if not content:
         return digest
-    hashes = hash_rows(table, content)
+    hashes = table.hash_rows(content, stable_row_hashes)
     rows = build_filter(hashes, tuple(column.name for column in content))
     repeats = whole = count_repeats(hashes)
     if keys and repeats.n_rows:

@@ -6,17 +6,18 @@ import numpy as np
 import polars as pl
 
 from tablesurvey.tasks.drift.baseline import Baseline
-from tablesurvey.tasks.drift.evidence import SURE, share_z
+from tablesurvey.tasks.drift.evidence import SURE
 from tablesurvey.tasks.drift.results import Appeared, Gaps, Repeated
 from tablesurvey.tasks.rules import Missing, Rule, contrast
 from tablesurvey.tasks.sample import Sample, take_rows
+from tablesurvey.tasks.sample_sizes import ESTIMATE_ROWS
+from tablesurvey.tasks.stats.significance import g_test
 from tablesurvey.tasks.table import Column, Table
 
 # A rule that explains a fault must fit nearly all of its rows and few others.
 MIN_FIT = 0.7
 # Any few rows can be boxed in by enough conditions.
 ROWS_A_CONDITION = 30
-ROWS_A_SIDE = 4_000
 # Misfits are reported if they are this common, and so many times as common as they were.
 MIN_MISFIT_SHARE, MIN_MISFIT_RATIO = 0.002, 3
 MAX_MISFIT_SHARE_FOR_RULE = 0.9
@@ -41,7 +42,7 @@ def _draw(table: Table, inside: np.ndarray, columns: tuple[Column, ...]) -> Samp
     index = np.concatenate(
         [
             random.choice(rows, min(len(rows), size), replace=False)
-            for rows, size in ((rows_inside, ROWS_A_SIDE), (rows_outside, 4 * ROWS_A_SIDE))
+            for rows, size in ((rows_inside, ESTIMATE_ROWS), (rows_outside, 4 * ESTIMATE_ROWS))
         ]
     )
     index = random.permutation(index)
@@ -82,7 +83,7 @@ def many_misfits(misfits: np.ndarray, n_effective: float, baseline: Baseline) ->
     old, share = baseline.digest, float(misfits.mean())
     # Limits drawn around a few rows are broken by one new row in about as many.
     usual = old.misfit_share + 1 / old.n_effective
-    sure = share_z(usual, old.n_effective, share, min(n_effective, len(misfits))) >= SURE
+    sure = g_test(usual, old.n_effective, share, min(n_effective, len(misfits))) >= SURE
     return sure and share >= max(MIN_MISFIT_SHARE, MIN_MISFIT_RATIO * usual)
 
 

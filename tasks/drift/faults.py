@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from tablesurvey.tasks.drift.conversions import Conversion
 from tablesurvey.tasks.drift.digest import Digest
 from tablesurvey.tasks.drift.entries import Change
-from tablesurvey.tasks.drift.evidence import CHANCE_GAP, noise
+from tablesurvey.tasks.drift.evidence import CHANCE_KS
 from tablesurvey.tasks.drift.groups import BreakdownPair, line_up
 from tablesurvey.tasks.drift.missing import reads_gaps_otherwise
 from tablesurvey.tasks.drift.outliers import (
@@ -23,6 +23,7 @@ from tablesurvey.tasks.drift.shifts import (
     has_moved,
 )
 from tablesurvey.tasks.drift.units import changes_precision, find_conversion
+from tablesurvey.tasks.stats.significance import standard_error
 
 # With fewer rows than this share of the old ones, a version may be an extract.
 AS_MANY_ROWS = 0.7
@@ -98,7 +99,7 @@ def _is_restless(pairs: list[Pair], apart_from: Collection[str]) -> bool:
     """Whether so many other number columns moved that the world, not one column, has changed."""
     others = [pair for pair in pairs if pair.measured and pair.name not in apart_from]
     n_moved = sum(
-        pair.gap >= max(MIN_SHIFT, CHANCE_GAP * noise(pair.old.points.n, pair.new.points.n))
+        pair.gap >= max(MIN_SHIFT, CHANCE_KS * standard_error(pair.old.points.n, pair.new.points.n))
         for pair in others
     )
     return n_moved >= max(1, RESTLESS_SHARE * len(others))

@@ -1,16 +1,12 @@
-"""Hashes of rows, and what they tell: which rows are copies, and which were there before.
-
-The hashes end up in stored digests, so they are our own: those of Polars change between releases.
-"""
+"""Hashes of rows, and what they tell: which rows are copies, and which were there before."""
 
 import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import polars as pl
-import xxhash
 
 from tablesurvey.tasks.drift.digest import Repeats, RowFilter
+from tablesurvey.tasks.stats.hashing import CHUNK_ROWS, GOLDEN, find_duplicates, row_hashes
 from tablesurvey.tasks.table import Column, Table
 
 # The filter takes at most 128 kB. Up to 30,000 rows it misses almost no new row; beyond that it
@@ -18,83 +14,17 @@ from tablesurvey.tasks.table import Column, Table
 MAX_FILTER_BITS = 1 << 20
 BITS_PER_ROW = 32
 MAX_PROBES = 8
-# Rows handled at a time, so that working arrays stay small beside the hashes themselves.
-CHUNK_ROWS, CHUNK_STRINGS = 2_000_000, 20_000
-
-_ODD = np.uint64(0x9E3779B97F4A7C15)
-_HALF = np.uint64(32)
-
-
-def hash_rows(table: Table, columns: Sequence[Column]) -> np.ndarray:
-    """A hash of each row's cells in the columns. Names play no part, and 1 equals 1.0."""
-    hashes = np.zeros(table.n_rows, dtype=np.uint64)
-    for place, block in table.blocks(columns):
-        part = hashes[place]
-        high = np.empty_like(part)
-        for column in columns:
-            part ^= _cell_bits(block[column.key])
-            part ^= np.right_shift(part, _HALF, out=high)
-            part *= _ODD
-            part ^= np.right_shift(part, _HALF, out=high)
-    return hashes
 
 
 def add_keys(table: Table, keys: Sequence[Column], hashes: np.ndarray) -> np.ndarray:
     """Fold identifiers into the hashes, in place. These are not stored, so Polars' hash will do."""
     for place, block in table.blocks(keys) if keys else ():
-        hashes[place] ^= block.hash_rows().to_numpy()
+        hashes[place] ^= row_hashes(block)
     return hashes
 
 
-def _string_bits(cells: pl.Series) -> np.ndarray:
-    """0 for a missing cell. A few at a time, since each becomes a Python object."""
-    bits = np.empty(len(cells), dtype=np.uint64)
-    for start in range(0, len(cells), CHUNK_STRINGS):
-        texts = cells.slice(start, CHUNK_STRINGS).cast(pl.Binary).fill_null(b"").to_list()
-        found = map(xxhash.xxh3_64_intdigest, texts)
-        bits[start : start + len(texts)] = np.fromiter(found, np.uint64, len(texts))
-    bits[cells.is_null().to_numpy()] = 0
-    return bits
-
-
-def _cell_bits(cells: pl.Series) -> np.ndarray:
-    if cells.dtype == pl.String:
-        head = cells.head(CHUNK_STRINGS)
-        if 2 * head.n_unique() > len(head):
-            return _string_bits(cells)
-        distinct = cells.drop_nulls().unique()
-        places = cells.cast(pl.Enum(distinct)).to_physical().cast(pl.UInt32)
-        bits = np.append(_string_bits(distinct), np.uint64(0))
-        return bits[places.fill_null(len(distinct)).to_numpy()]
-    if cells.dtype.is_temporal():
-        return cells.to_physical().cast(pl.Int64).fill_null(-1).to_numpy().view(np.uint64)
-    numbers = cells if cells.dtype.is_numeric() else cells.cast(pl.Float64)
-    return numbers.to_numpy().astype(np.float64, copy=False).view(np.uint64)
-
-
-def find_copies(hashes: np.ndarray) -> np.ndarray:
-    """Whether each row is the same as an earlier one."""
-    n_parts = len(hashes) // CHUNK_ROWS + 1
-    if n_parts == 1:
-        return _copies_among(hashes)
-    copies = np.zeros(len(hashes), dtype=bool)
-    parts = hashes.astype(np.uint16) % n_parts
-    for part in range(n_parts):
-        rows = np.flatnonzero(parts == part)
-        copies[rows] = _copies_among(hashes[rows])
-    return copies
-
-
-def _copies_among(hashes: np.ndarray) -> np.ndarray:
-    # Most tables have no copies, which a sort shows in a fraction of the time.
-    ordered = np.sort(hashes)
-    if (ordered[1:] != ordered[:-1]).all():
-        return np.zeros(len(hashes), dtype=bool)
-    return ~pl.Series(hashes).is_first_distinct().to_numpy()
-
-
 def count_repeats(hashes: np.ndarray) -> Repeats:
-    copies = find_copies(hashes)
+    copies = find_duplicates(hashes)
     if not copies.any():
         return Repeats(0, 0, 0)
     # A stretch of identical rows says nothing of order, so only its first row is looked at.
@@ -156,5 +86,5 @@ def _eligible(hashes: np.ndarray, stride: int) -> np.ndarray:
 
 def _probes(hashes: np.ndarray, n_probes: int, n_bits: int) -> Iterator[np.ndarray]:
     for _ in range(n_probes):
-        hashes = hashes * _ODD + np.uint64(1)
+        hashes = hashes * GOLDEN + np.uint64(1)
         yield (hashes >> np.uint64(65 - n_bits.bit_length())).view(np.int64)

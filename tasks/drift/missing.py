@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from tablesurvey.tasks.drift.evidence import LIKELY, SURE, share_effect, share_z
+from tablesurvey.tasks.drift.evidence import LIKELY, SURE
 from tablesurvey.tasks.drift.groups import BreakdownPair
 from tablesurvey.tasks.drift.pairs import Pair, Side
 from tablesurvey.tasks.drift.results import Gaps, Move
+from tablesurvey.tasks.stats.significance import cohens_h, g_test
 
 GAP_WORD = re.compile(r"(?i)n/?a|none|999+")
 MIN_EFFECT = 0.15
@@ -29,7 +30,7 @@ def reads_gaps_otherwise(pair: Pair) -> bool:
     sides = (pair.old, pair.new)
     words = [_gap_word_share(side) for side in sides]
     old, new = (share + side.missing_share for share, side in zip(words, sides, strict=True))
-    z = share_z(min(old, 1), pair.old.digest.n_effective, min(new, 1), pair.new.digest.n_effective)
+    z = g_test(min(old, 1), pair.old.digest.n_effective, min(new, 1), pair.new.digest.n_effective)
     traded = (words[1] - words[0]) * (pair.new.missing_share - pair.old.missing_share) < 0
     return traded and bool(words[0]) != bool(words[1]) and z < SURE
 
@@ -48,7 +49,7 @@ def find_gaps(pair: Pair, groupings: list[BreakdownPair]) -> Gaps | None:
     move = pair.missing
     rise = move.share_after - move.share_before
     n_old, n_new = pair.old.digest.n_effective, pair.new.digest.n_effective
-    z = share_z(move.share_before, n_old, move.share_after, n_new)
+    z = g_test(move.share_before, n_old, move.share_after, n_new)
     from_none = move.share_before <= NONE_SHARE and rise >= ALARM_RISE_FROM_NONE
     steep = rise >= max(ALARM_RISE, min(move.share_before, 1 - move.share_before) / 2)
     broken = z >= SURE and (steep or from_none)
@@ -57,7 +58,7 @@ def find_gaps(pair: Pair, groupings: list[BreakdownPair]) -> Gaps | None:
         found = [hit for groups in groupings if (hit := _confine(entry, pair, groups, z >= SURE))]
         if found:
             return max(found, key=lambda hit: hit[0])[1]
-    notable = z >= SURE and share_effect(move.share_before, move.share_after) >= MIN_EFFECT
+    notable = z >= SURE and cohens_h(move.share_before, move.share_after) >= MIN_EFFECT
     return entry if broken or notable else None
 
 
@@ -78,7 +79,7 @@ def _confine(
     hit[-1] = False
     for place in np.flatnonzero(hit):
         n_after = new_rows[place] * groups.new.worth
-        hit[place] = share_z(before[place], n_before[place], after[place], n_after) >= LIKELY
+        hit[place] = g_test(before[place], n_before[place], after[place], n_after) >= LIKELY
     excess = (after - before) * new_rows
     rise = new_gaps.sum() - overall * new_rows.sum()
     if not hit.any() or excess[hit].sum() < CONFINED_SHARE * rise:
@@ -88,7 +89,7 @@ def _confine(
 
     inside, outside = (_gaps_within(pair, groups, chosen) for chosen in (hit, ~hit))
     n_inside = (old_rows[hit].sum() * groups.old.worth, new_rows[hit].sum() * groups.new.worth)
-    z = share_z(inside.share_before, n_inside[0], inside.share_after, n_inside[1])
+    z = g_test(inside.share_before, n_inside[0], inside.share_after, n_inside[1])
     rises = [move.share_after - move.share_before for move in (inside, outside)]
     if rises[1] > rises[0] / 3 or (not sure and z < SURE + 1):
         return None

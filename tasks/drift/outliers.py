@@ -7,12 +7,13 @@ import numpy as np
 
 from tablesurvey.tasks.drift.conversions import KNOWN, Conversion
 from tablesurvey.tasks.drift.entries import Severity
-from tablesurvey.tasks.drift.evidence import LIKELY, SURE, noise, share_z
+from tablesurvey.tasks.drift.evidence import LIKELY, SURE
 from tablesurvey.tasks.drift.groups import BreakdownPair
 from tablesurvey.tasks.drift.pairs import Pair
 from tablesurvey.tasks.drift.points import Points, gap
 from tablesurvey.tasks.drift.results import Move, OutOfRange, Placeholder, UnitChange, Where
 from tablesurvey.tasks.drift.units import best_conversion
+from tablesurvey.tasks.stats.significance import g_test, standard_error
 
 # Less than this cannot be told from one of the slices in which a distribution is kept.
 MIN_HEAP_SHARE = 0.025
@@ -76,11 +77,11 @@ def _fills_gaps(pair: Pair, move: Move) -> bool:
     old, new = pair.old, pair.new
     closed = old.missing_share - new.missing_share
     n_old, n_new = old.digest.n_effective, new.digest.n_effective
-    if new.missing_share > closed / 10 or share_z(closed, n_old, 0, n_new) < SURE:
+    if new.missing_share > closed / 10 or g_test(closed, n_old, 0, n_new) < SURE:
         return False
     gained = move.share_after * (1 - new.missing_share) - move.share_before * (1 - closed)
     return gained > 0 and (
-        abs(gained - closed) <= closed / 4 or share_z(closed, n_old, gained, n_new) < 2
+        abs(gained - closed) <= closed / 4 or g_test(closed, n_old, gained, n_new) < 2
     )
 
 
@@ -98,7 +99,7 @@ def find_partial_unit(pair: Pair, groupings: list[BreakdownPair]) -> UnitChange 
     apart = _converted_apart(pair)
     among = [apart[0]] if apart else _conceivable(pair)
     # With nothing apart, a converted group large enough to judge shifts the column for sure.
-    searched = groupings if apart or pair.gap >= noise(pair.old.n, pair.new.n) else []
+    searched = groupings if apart or pair.gap >= standard_error(pair.old.n, pair.new.n) else []
     found = [hit for groups in searched if (hit := _converted_group(pair, groups, among))]
     where: Where | None = None
     if found:
@@ -195,7 +196,7 @@ def find_out_of_range(pair: Pair) -> OutOfRange | None:
     else:
         return None
     share = round(float(new.shares[far].sum()), 9)
-    if share_z(old.resolution / 10, old.n, share, new.n) < SURE or not share:
+    if g_test(old.resolution / 10, old.n, share, new.n) < SURE or not share:
         return None
     n_rows = round(share * pair.new.n_present)
     return OutOfRange("alarm", pair.names, pair.drift, n_rows, share, new.keep(far).median)

@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from tablesurvey.tasks.drift.digest import ColumnDigest, Digest
-from tablesurvey.tasks.drift.evidence import SURE_GAP, noise, share_z
+from tablesurvey.tasks.drift.evidence import SURE_KS
 from tablesurvey.tasks.drift.names import names_key
 from tablesurvey.tasks.drift.points import Points, gap
 from tablesurvey.tasks.drift.results import Drift, Move, Spread
+from tablesurvey.tasks.stats.significance import g_test, standard_error
 
 # A smaller gap between cumulative shares, a quarter of a standard deviation, goes unmentioned.
 MIN_SHIFT = 0.1
@@ -121,7 +122,9 @@ class Pair:
     @property
     def shifted(self) -> bool:
         """Whether an ordered column moved by more than chance and enough to matter."""
-        return self.gap >= max(MIN_SHIFT, SURE_GAP * noise(self.old.points.n, self.new.points.n))
+        return self.gap >= max(
+            MIN_SHIFT, SURE_KS * standard_error(self.old.points.n, self.new.points.n)
+        )
 
     @property
     def drift(self) -> Drift:
@@ -153,7 +156,7 @@ class Pair:
 
     def z(self, before: float, after: float) -> float:
         """How sure a change between two shares of the values is."""
-        return share_z(before, self.old.n, after, self.new.n)
+        return g_test(before, self.old.n, after, self.new.n)
 
 
 def pair_up(old: Digest, new: Digest, names: dict[str, str]) -> list[Pair]:

@@ -13,10 +13,9 @@ from tablesurvey.tasks.drift.schema import match_columns
 from tablesurvey.tasks.drift.shifts import has_moved
 from tablesurvey.tasks.prepare.encoder import NumberCode
 from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.sample_sizes import PATTERN_ROWS
 from tablesurvey.tasks.table import Column, Kind, Table
 
-# Enough rows to notice a fault that would move a cluster.
-DIAGNOSED_ROWS = 10_000
 # If nearly no row fits, everything has moved, and the nearest old cluster is the best guess.
 ALL_MOVED_SHARE = 0.9
 # Rows that fit no cluster can found a new one only once they are this much commoner than before.
@@ -25,7 +24,7 @@ AWAY_GAP = 0.8
 
 
 def recall_ids(sample: Sample, baseline: Baseline) -> np.ndarray:
-    head = sample.head(DIAGNOSED_ROWS)
+    head = sample.head(PATTERN_ROWS)
     old, new = baseline.digest, digest_values(head.as_table(), head)
     inspection = inspect(old, new, match_columns(old, new))
     ids, misfits = assign_old(sample.as_table(), baseline, inspection)

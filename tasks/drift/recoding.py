@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
-from tablesurvey.tasks.drift.evidence import LIKELY, SURE, share_z
+from tablesurvey.tasks.drift.evidence import LIKELY, SURE
 from tablesurvey.tasks.drift.groups import BreakdownPair
 from tablesurvey.tasks.drift.names import alike, differ_in_digits, plain
 from tablesurvey.tasks.drift.pairs import Pair
 from tablesurvey.tasks.drift.results import Move, Recoded, Restyled
+from tablesurvey.tasks.stats.significance import g_test
 
 # Values come and go among the rare ones. A recode must be common, unless its spelling betrays it.
 MIN_SHARE, MIN_SHARE_IF_ALIKE = 0.02, 0.002
@@ -180,7 +181,7 @@ def find_restyling(pair: Pair) -> Restyled | None:
         return None
 
     def rose(before: float, after: float) -> bool:
-        return after - before >= 0.7 and share_z(before, n_old, after, n_new) >= SURE
+        return after - before >= 0.7 and g_test(before, n_old, after, n_new) >= SURE
 
     lengths = (old.mean_length, new.mean_length)
     if rose(new.lower_share, old.lower_share) and new.upper_share > 0.7:

@@ -6,11 +6,12 @@ import numpy as np
 
 from tablesurvey.tasks.drift.digest import ColumnDigest, Digest
 from tablesurvey.tasks.drift.entries import Change
-from tablesurvey.tasks.drift.evidence import CHANCE_GAP, SURE, noise
+from tablesurvey.tasks.drift.evidence import CHANCE_KS, SURE
 from tablesurvey.tasks.drift.names import alike, name_words, plain
 from tablesurvey.tasks.drift.pairs import Pair, Side
 from tablesurvey.tasks.drift.results import Added, Removed, Reordered, Retyped, Swapped
 from tablesurvey.tasks.drift.units import find_conversion
+from tablesurvey.tasks.stats.significance import standard_error
 
 # How unlike two columns' values may be, from 0 to 1, for one to be the other: on their values
 # alone, and with the same place or a similar name.
@@ -76,7 +77,7 @@ def _rename_cost(pair: Pair, in_place: bool) -> float | None:
 
 def _distance(pair: Pair) -> float | None:
     """How unlike the values are beyond chance, from 0 to 1, or None if the digests cannot tell."""
-    chance = min(0.3, CHANCE_GAP * noise(pair.old.n, pair.new.n) / 2)
+    chance = min(0.3, CHANCE_KS * standard_error(pair.old.n, pair.new.n) / 2)
     if pair.discrete:
         moved = sum(abs(m.share_after - m.share_before) for m in pair.moves.values()) / 2
         if max(pair.old.unlisted_share, pair.new.unlisted_share) == 0:

@@ -7,15 +7,10 @@ import numpy as np
 from tablesurvey.tasks.drift.digest import Digest
 from tablesurvey.tasks.drift.digesting import content_and_keys
 from tablesurvey.tasks.drift.evidence import SURE
-from tablesurvey.tasks.drift.hashing import (
-    add_keys,
-    find_copies,
-    find_inserted_run,
-    find_unseen,
-    hash_rows,
-)
+from tablesurvey.tasks.drift.hashing import add_keys, find_inserted_run, find_unseen
 from tablesurvey.tasks.drift.results import Grew, Repeated
 from tablesurvey.tasks.sample import take_rows
+from tablesurvey.tasks.stats.hashing import find_duplicates, stable_row_hashes
 from tablesurvey.tasks.table import BLOCK_CELLS, Table
 
 # If more old rows than this share of the added ones are gone, rows were edited, not only added.
@@ -36,12 +31,14 @@ class Selection:
 def mark_copies(table: Table, repeated: Repeated) -> tuple[np.ndarray, np.ndarray]:
     """Masks of the rows that were loaded again, and of those together with their originals."""
     content, keys = content_and_keys(table)
-    hashes = add_keys(table, [] if repeated.keys_differ else keys, hash_rows(table, content))
+    hashes = add_keys(
+        table, [] if repeated.keys_differ else keys, table.hash_rows(content, stable_row_hashes)
+    )
     if repeated.run:
         copies = np.zeros(table.n_rows, dtype=bool)
         copies[repeated.run[0] : repeated.run[1] + 1] = True
     else:
-        copies = find_copies(hashes)
+        copies = find_duplicates(hashes)
     return copies, np.isin(hashes, hashes[copies])
 
 
@@ -79,7 +76,9 @@ def _find_new_rows(
     if len(columns) < len(found):
         return None
     places = np.flatnonzero(wanted) if not wanted.all() else None
-    hashes = hash_rows(table, columns)[wanted if places is not None else slice(None)]
+    hashes = table.hash_rows(columns, stable_row_hashes)[
+        wanted if places is not None else slice(None)
+    ]
     n_added = len(hashes) - old.n_rows
 
     def located(rows: np.ndarray) -> np.ndarray:

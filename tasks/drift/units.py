@@ -7,9 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from tablesurvey.tasks.drift.conversions import KNOWN, Conversion
-from tablesurvey.tasks.drift.evidence import CHANCE_GAP, LIKELY, SURE_GAP, noise
+from tablesurvey.tasks.drift.evidence import CHANCE_KS, LIKELY, SURE_KS
 from tablesurvey.tasks.drift.pairs import Pair
 from tablesurvey.tasks.drift.points import Points, gap
+from tablesurvey.tasks.stats.significance import standard_error
 
 # A factor moves the shares of a long-tailed column little, so a small gap is looked into.
 MIN_GAP = 0.05
@@ -54,7 +55,7 @@ def best_conversion(old: Points, new: Points, among: Iterable[Conversion]) -> Co
     costs = [
         (cost, conversion)
         for (before, after), offset in groups
-        if gap(before, after) >= max(MIN_GAP, SURE_GAP * noise(before.n, after.n))
+        if gap(before, after) >= max(MIN_GAP, SURE_KS * standard_error(before.n, after.n))
         for conversion in among
         if bool(conversion.offset) == offset
         and (cost := _cost(before, after, conversion)) is not None
@@ -65,7 +66,7 @@ def best_conversion(old: Points, new: Points, among: Iterable[Conversion]) -> Co
 def _cost(old: Points, new: Points, conversion: Conversion) -> float | None:
     """How badly the undone values fit the old ones, or None if too badly to believe."""
     undone = new.undo(conversion.factor, conversion.offset)
-    error = noise(old.n, new.n)
+    error = standard_error(old.n, new.n)
     before = gap(old, new)
     # An offset is stark only beside values that are not spread much wider than it.
     lenient = conversion.stark and conversion.exact and (before >= APART or not conversion.offset)
@@ -81,7 +82,7 @@ def _cost(old: Points, new: Points, conversion: Conversion) -> float | None:
     if ratio > allowed:
         return None
     left = gap(old, undone)
-    if left > max(STARK_GAP if lenient else MILD_GAP, CHANCE_GAP * error) or left > 0.65 * before:
+    if left > max(STARK_GAP if lenient else MILD_GAP, CHANCE_KS * error) or left > 0.65 * before:
         return None
     on_grid = _on_grid(old, undone) and not _on_grid(old, new)
     if not on_grid and not lenient and (conversion.offset or (conversion.rare and ratio > 0.02)):

@@ -16,6 +16,8 @@ from tablesurvey.tasks.prepare.numbers import (
     measure_gap,
 )
 from tablesurvey.tasks.prepare.results import Reason
+from tablesurvey.tasks.stats.counts import count_sorted, count_values
+from tablesurvey.tasks.stats.quantiles import sorted_quantiles
 from tablesurvey.tasks.table import Column
 
 # A category's commonest values get a matrix column each, and the rest count as one other value.
@@ -84,12 +86,12 @@ def _number_fill(column: Column, ordered: np.ndarray, own: ColumnRecipe) -> floa
         case None:
             return None
         case "median":
-            return float(np.median(ordered))
+            return sorted_quantiles(ordered, 0.5)[0]
         case "mean":
             return float(np.sum(ordered / len(ordered)))
         case "mode":
-            distinct, counts = np.unique(ordered, return_counts=True)
-            return float(distinct[counts.argmax()])
+            counted = count_sorted(ordered)
+            return float(counted.values[counted.counts.argmax()])
         case int() | float() if math.isfinite(own.impute):
             return float(own.impute)
     raise InputError(
@@ -108,8 +110,8 @@ def _code_category(
         )
     text = cells.cast(pl.String)
     fill = _category_fill(text, own)
-    tally = _tally(text if fill is None else text.fill_null(fill))
-    counts = tally["n"].to_numpy().astype(np.float64)
+    counted = count_values(text.drop_nulls() if fill is None else text.fill_null(fill))
+    counts = counted["n"].to_numpy().astype(np.float64)
     if len(counts) < 2:
         return "constant" if len(counts) else "mostly_missing"
     n_kept = 1 if len(counts) == 2 else min(MAX_VALUES, max(1, int(np.sum(counts > 1))))
@@ -122,21 +124,16 @@ def _code_category(
     number_spread = NUMBER_SPREADS.get(base, 1.0)
     even_flag = FLAG_GAP if n_kept == 1 else FLAG_GAP / math.sqrt(2)
     factor = number_spread * min(even_flag, float(np.sum(shares * (1 - shares))) ** -0.5)
-    code = CategoryCode(column.name, tuple(tally["value"][:n_kept]), factor, fill)
+    code = CategoryCode(column.name, tuple(counted["value"][:n_kept]), factor, fill)
     positions = cells.to_frame().select(code.positions(column)).to_series().to_numpy()
     return EncodedColumn(
         code, "custom" if own else "category", code.encode(positions).T, len(counts), factor
     )
 
 
-def _tally(text: pl.Series) -> pl.DataFrame:
-    tally = text.drop_nulls().rename("value").value_counts(name="n")
-    return tally.sort("n", "value", descending=[True, False])
-
-
 def _category_fill(text: pl.Series, own: ColumnRecipe | None) -> str | None:
     if own is None or own.impute is None:
         return None
     if own.impute == "mode":
-        return next(iter(_tally(text)["value"]), None)
+        return next(iter(count_values(text.drop_nulls())["value"]), None)
     return str(own.impute).lower() if isinstance(own.impute, bool) else str(own.impute)

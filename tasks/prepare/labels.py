@@ -2,7 +2,9 @@
 
 import numpy as np
 
-MAX_ROWS = 8000
+from tablesurvey.tasks.sample_sizes import CODE_ROWS
+from tablesurvey.tasks.stats.linalg import centre
+
 MAX_PARTNERS = 50
 # A label has at least so many values that repeat, and so many of its rows repeat a value.
 MIN_VALUES = 100
@@ -17,13 +19,11 @@ def find_labels(measurements: list[np.ndarray], candidates: list[int]) -> list[i
     """The candidates whose value tells much about a row, although its size tells little."""
     if not candidates:
         return []
-    partners = np.column_stack([values[:MAX_ROWS] for values in measurements[:MAX_PARTNERS]])
-    known = ~np.isnan(partners)
-    means = np.where(known, partners, 0).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
-    partners = np.where(known, partners - means, 0).astype(np.float32)
+    partners = np.column_stack([values[:CODE_ROWS] for values in measurements[:MAX_PARTNERS]])
+    partners = centre(partners)[1].astype(np.float32)
     labels = []
     for i in candidates:
-        order = np.argsort(measurements[i][:MAX_ROWS], kind="stable")
+        order = np.argsort(measurements[i][:CODE_ROWS], kind="stable")
         steps = np.diff(measurements[i][order])
         # The last row of each repeated value has a twin before it and the next value after it.
         lasts = np.flatnonzero((steps[:-1] == 0) & (steps[1:] > 0)) + 1

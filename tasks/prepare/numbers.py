@@ -8,7 +8,9 @@ import numpy as np
 from tablesurvey.tasks.options.recipes import Base
 from tablesurvey.tasks.prepare.encoder import NumberCode
 from tablesurvey.tasks.prepare.results import Reason
-from tablesurvey.tasks.valleys import find_column_valley
+from tablesurvey.tasks.stats.counts import count_sorted
+from tablesurvey.tasks.stats.dip_test import find_any_dip
+from tablesurvey.tasks.stats.quantiles import sorted_quantiles
 
 # A number with no more values than this is a rating or a code rather than a measurement.
 FEW_VALUES = 10
@@ -49,7 +51,7 @@ def fit_number(name: str, ordered: np.ndarray, base: Base) -> tuple[NumberCode, 
         case "range":
             code = NumberCode(name, "linear", low, high - low)
         case "robust":
-            lower, median, upper = _quantiles(ordered, 0.25, 0.5, 0.75)
+            lower, median, upper = sorted_quantiles(ordered, 0.25, 0.5, 0.75)
             code = NumberCode(name, "linear", median, upper - lower or standard.unit)
         case "log":
             code = NumberCode(name, "log", low, standard.unit)
@@ -87,13 +89,13 @@ def has_valley(ordered: np.ndarray) -> bool:
 def _valley_strength(ordered: np.ndarray) -> float:
     if np.count_nonzero(np.diff(ordered)) < FEW_VALUES:
         return 0.0
-    return find_column_valley(ordered, measure_gap(ordered)).strength
+    return find_any_dip(ordered, measure_gap(ordered)).strength
 
 
 def _choose(standard: NumberCode, ordered: np.ndarray) -> tuple[NumberCode, Reason]:
     if np.count_nonzero(np.diff(ordered)) < FEW_VALUES:
         return standard, "few_values"
-    low, median, high = _quantiles(ordered, 0.05, 0.5, 0.95)
+    low, median, high = sorted_quantiles(ordered, 0.05, 0.5, 0.95)
     unskewed = _unskew(standard, ordered, np.array([low, median, high]))
     if unskewed is not None:
         return _standardised(unskewed, ordered), "skewed"
@@ -131,7 +133,7 @@ def _logarithm(name: str, ordered: np.ndarray) -> NumberCode:
     """Nearly ln x, but with a place for zero: ln(1 + x/unit), where the unit is a small value."""
     positive = ordered[ordered > 0]
     zero_share = 1 - len(positive) / len(ordered)
-    (unit,) = _quantiles(positive, min(0.5, 0.01 + 2 * zero_share))
+    (unit,) = sorted_quantiles(positive, min(0.5, 0.01 + 2 * zero_share))
     return NumberCode(name, "log", 0.0, unit)
 
 
@@ -140,17 +142,9 @@ def _standardised(code: NumberCode, values: np.ndarray) -> NumberCode:
     return replace(code, centre=float(bent.mean()), factor=1 / (float(bent.std()) or 1.0))
 
 
-def _quantiles(ordered: np.ndarray, *shares: float) -> list[float]:
-    """As `np.quantile`, which would partition the sorted values again."""
-    places = np.array(shares) * (len(ordered) - 1)
-    below = ordered[np.floor(places).astype(np.intp)]
-    above = ordered[np.ceil(places).astype(np.intp)]
-    return (below + (above - below) * (places % 1)).tolist()
-
-
 def _knots(ordered: np.ndarray) -> tuple[float, ...]:
-    distinct = ordered[np.append(True, ordered[1:] > ordered[:-1])]
+    distinct = count_sorted(ordered).values
     if len(distinct) > RANKED_VALUES:
         shares = np.linspace(0, 1, math.ceil(math.sqrt(len(distinct))))
-        distinct = np.unique(_quantiles(ordered, *shares))
+        distinct = np.unique(sorted_quantiles(ordered, *shares))
     return tuple(distinct.tolist())

@@ -15,9 +15,8 @@ from tablesurvey.tasks.prepare.relations import relate
 from tablesurvey.tasks.prepare.repeats import find_evidence
 from tablesurvey.tasks.prepare.results import Choice, Prepared, Quantisation, Reason
 from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.sample_sizes import FIT_ROWS
 
-# A cluster of one row in 500 has 40 rows here, enough to show the gap around it.
-MAX_ROWS = 20_000
 # Among fewer rows, not even an empty gap can be told from chance.
 MIN_ROWS = 10
 # A relation is missed too easily among fewer rows to leave a column out for lack of one.
@@ -34,7 +33,7 @@ def prepare(sample: Sample, recipe: Recipe, leave_out: tuple[str, ...] = ()) -> 
     _check(recipe, leave_out, [column.name for column in sample.columns])
     if sample.n_rows < MIN_ROWS:
         return Skipped(f"Clusters need at least {MIN_ROWS} rows.")
-    frame = sample.frame.head(MAX_ROWS)
+    frame = sample.frame.head(FIT_ROWS)
     coded: dict[str, EncodedColumn] = {}
     left_out: dict[str, Reason] = {}
     # By name, so that the order of the table's columns changes nothing.
@@ -57,7 +56,7 @@ def prepare(sample: Sample, recipe: Recipe, leave_out: tuple[str, ...] = ()) -> 
 
     names, columns = list(coded), list(coded.values())
     evidence = find_evidence(sample.frame.select(c.key for c in sample.columns if c.name in coded))
-    weights, families = _weigh(columns, recipe, evidence[evidence < MAX_ROWS])
+    weights, families = _weigh(columns, recipe, evidence[evidence < FIT_ROWS])
     choices = {name: Choice(name, None, 0.0, reason) for name, reason in left_out.items()}
     for i, name in enumerate(names):
         copies = tuple(names[j] for j in np.flatnonzero(families == families[i]) if j != i)
@@ -68,7 +67,7 @@ def prepare(sample: Sample, recipe: Recipe, leave_out: tuple[str, ...] = ()) -> 
     encoder = Encoder(tuple(replace(c.code, factor=c.code.factor * w) for c, w, _ in kept))
     return Prepared(
         matrix=np.ascontiguousarray(np.hstack([c.block * np.float32(w) for c, w, _ in kept])),
-        rest=encoder.encode(sample.frame.slice(MAX_ROWS), sample.columns),
+        rest=encoder.encode(sample.frame.slice(FIT_ROWS), sample.columns),
         evidence=evidence,
         encoder=encoder,
         choices=tuple(choices[column.name] for column in sample.columns),

@@ -5,6 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tablesurvey.tasks.sample_sizes import TRIAL_ROWS
+from tablesurvey.tasks.stats.linalg import eigenpairs
+from tablesurvey.tasks.stats.quantiles import mid_ranks
+from tablesurvey.tasks.stats.significance import chi_square_exceeds
+
 # Pairs are compared on at most this many cells of features.
 MAX_CELLS = 1_500_000
 # A column explains at least this share of a copy's variance.
@@ -28,7 +33,7 @@ def relate(blocks: Sequence[np.ndarray], discrete: np.ndarray, numbers: np.ndarr
     """Compare encoded columns, each a block of rows by matrix columns with NaN for missing."""
     degree = int(np.clip(MAX_FEATURES // len(blocks), 1, DEGREE))
     width = sum(degree if number else b.shape[1] for b, number in zip(blocks, numbers, strict=True))
-    n_rows = max(1000, MAX_CELLS // width)
+    n_rows = max(TRIAL_ROWS, MAX_CELLS // width)
     blocks = [block[:n_rows] for block in blocks]
     known = np.array([~np.isnan(block[:, 0]) for block in blocks])
     features = [
@@ -56,7 +61,7 @@ def relate(blocks: Sequence[np.ndarray], discrete: np.ndarray, numbers: np.ndarr
     # Each column has many partners, so the bar rises with their number. A correlation can clear
     # it with either sign.
     bar = np.sqrt(2 * np.log(len(blocks) / FALSE_RELATION_SHARE))
-    significant = _normal_score(chi_square, freedom) > bar
+    significant = chi_square_exceeds(chi_square, freedom, bar)
     significant |= r_squared * n_shared > bar**2 + 2
     significant &= families[:, None] != families
     excess = np.maximum(chi_square - freedom, r_squared * n_shared - 1) / n_shared
@@ -66,7 +71,7 @@ def relate(blocks: Sequence[np.ndarray], discrete: np.ndarray, numbers: np.ndarr
 def _rank_curves(values: np.ndarray, degree: int) -> np.ndarray:
     """Powers of the rank, which runs from -1 to 1 with ties at their middle."""
     _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    ranks = ((2 * np.cumsum(counts) - counts) / len(values) - 1)[places]
+    ranks = (2 * mid_ranks(counts) - 1)[places]
     return np.cumprod(np.broadcast_to(ranks, (degree, len(ranks))), axis=0)
 
 
@@ -75,17 +80,11 @@ def _orthonormal(features: np.ndarray, known: np.ndarray) -> np.ndarray:
     if not known.any():
         return np.zeros((1, len(known)), dtype=np.float32)
     centred = features - features.mean(axis=1, keepdims=True, dtype=np.float64)
-    variances, axes = np.linalg.eigh(centred @ centred.T / centred.shape[1])
-    kept = variances > 1e-6 * variances[-1]
+    variances, axes = eigenpairs(centred @ centred.T / centred.shape[1])
+    kept = variances > 1e-6 * variances[0]
     result = np.zeros((max(1, int(kept.sum())), len(known)), dtype=np.float32)
     result[: kept.sum(), known] = (axes[:, kept] / np.sqrt(variances[kept])).T @ centred
     return result
-
-
-def _normal_score(chi_square: np.ndarray, freedom: np.ndarray) -> np.ndarray:
-    """Wilson and Hilferty's approximation."""
-    variance = 2 / (9 * freedom)
-    return (np.cbrt(chi_square / freedom) - 1 + variance) / np.sqrt(variance)
 
 
 def _families(explained_by: np.ndarray, sizes: np.ndarray) -> np.ndarray:

@@ -4,6 +4,8 @@ import numpy as np
 import polars as pl
 
 from tablesurvey.tasks.prepare.numbers import FEW_VALUES
+from tablesurvey.tasks.stats.counts import simpson_index
+from tablesurvey.tasks.stats.hashing import row_hashes
 
 # Equal rows are repeats if fewer than this share of the distinct rows would have a twin by chance.
 CHANCE_SHARE = 0.02
@@ -18,9 +20,7 @@ def find_evidence(frame: pl.DataFrame) -> np.ndarray:
     the usual number of repeats counts as one row. Rows of a few discrete values coincide of
     their own accord, and all count.
     """
-    _, kinds, counts = np.unique(
-        frame.hash_rows().to_numpy(), return_inverse=True, return_counts=True
-    )
+    _, kinds, counts = np.unique(row_hashes(frame), return_inverse=True, return_counts=True)
     usual = np.quantile(counts, USUAL_QUANTILE, method="lower")
     if usual == 1 or len(counts) * _coincidence(frame) > CHANCE_SHARE:
         return np.arange(frame.height)
@@ -34,5 +34,5 @@ def _coincidence(frame: pl.DataFrame) -> float:
     chance = 1.0
     for series in frame:
         if series.dtype.is_numeric() and series.n_unique() > FEW_VALUES:
-            chance *= float(np.sum((series.unique_counts().to_numpy() / frame.height) ** 2))
+            chance *= simpson_index(series.unique_counts().to_numpy())
     return chance

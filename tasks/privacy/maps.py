@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.privacy.groups import screen_rule
@@ -84,8 +85,7 @@ def _planes(view: MapView, policy: Policy) -> tuple[Plane, ...]:
     crowded = np.flatnonzero(around >= policy.min_sampled)
     if not len(crowded):
         return ()
-    offsets = lattice.positions[:, None] - lattice.positions[crowded]
-    sources = crowded[np.square(offsets).sum(axis=2).argmin(axis=1)]
+    sources = crowded[cdist(lattice.positions, lattice.positions[crowded], "sqeuclidean").argmin(1)]
     planes = []
     for plane in view.planes:
         bins, values = policy.bins[plane.column.name], plane.values[sources]

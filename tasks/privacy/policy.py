@@ -9,9 +9,8 @@ import numpy as np
 
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.rules import MIN_GROUP, Bins
-from tablesurvey.tasks.rules.rounding import as_position
 from tablesurvey.tasks.sample import Sample
-from tablesurvey.tasks.table import Table
+from tablesurvey.tasks.table import Table, as_position
 
 Count = TypeVar("Count", int, float)
 

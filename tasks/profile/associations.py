@@ -1,17 +1,12 @@
-"""Which variables go together: the closest pairs, groups, and a matrix to draw."""
+"""Which variables go together: each pair's strength, the closest pairs, and groups."""
 
+import math
+from dataclasses import dataclass
 from typing import get_args
 
 import numpy as np
 
 from tablesurvey.tasks.profile.coded import CodedSample, code_sample
-from tablesurvey.tasks.profile.measures import (
-    CRAMERS_V,
-    MAX_LEVELS,
-    RANK_CORRELATION,
-    Strengths,
-    measure_pairs,
-)
 from tablesurvey.tasks.profile.results import (
     Association,
     AssociationMeasure,
@@ -19,6 +14,13 @@ from tablesurvey.tasks.profile.results import (
     RelatedGroup,
 )
 from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.stats.association import (
+    Indicators,
+    correlation_ratio,
+    cramers_v,
+    spearman,
+    stack_indicators,
+)
 
 N_PARTNERS = 5
 MIN_PAIR_STRENGTH = 0.2
@@ -27,6 +29,25 @@ RELATED = 0.6
 REDUNDANT = 0.9
 # A larger matrix cannot be read on a page.
 MAX_MATRIX_VARIABLES = 40
+
+# The cost grows with the square of the number of indicators, so wide tables get fewer levels.
+MAX_INDICATORS = 2_400
+MAX_LEVELS = 60
+MIN_LEVEL_ROWS = 3
+# Those levels must hold this share of a column's rows, or it is a key, which tells everything.
+MIN_COVERED_SHARE = 1 / 3
+N_BINS = 10
+# A curve is reported in place of a rank correlation only where it tells this much more.
+MIN_CURVE_GAIN = 0.25
+RANK_CORRELATION, CORRELATION_RATIO, CRAMERS_V = range(3)
+
+
+@dataclass(frozen=True)
+class Strengths:
+    """Square arrays over the coded columns."""
+
+    signed: np.ndarray  # below zero only for rank correlations
+    measures: np.ndarray
 
 
 def associate(sample: Sample) -> Associations:
@@ -116,3 +137,57 @@ def _worth_showing(strengths: np.ndarray, groups: list[list[int]]) -> list[int]:
     while most > N_PARTNERS and sum(len(group[:most]) for group in groups) > MAX_MATRIX_VARIABLES:
         most -= 1
     return [*(i for group in groups for i in group[:most]), *singles][:MAX_MATRIX_VARIABLES]
+
+
+def measure_pairs(coded: CodedSample) -> Strengths:
+    n = len(coded.columns)
+    signed = np.zeros((n, n), dtype=np.float32)
+    measures = np.full((n, n), CORRELATION_RATIO, dtype=np.int8)
+    # About the largest z that this many unrelated pairs would show, and some more.
+    z = math.sqrt(2 * math.log(max(10, n * (n - 1) / 2))) + 0.5
+    ordered = np.flatnonzero([column.ordered for column in coded.columns])
+    ranks = np.array([coded.ranks(i) for i in ordered.tolist()], dtype=np.float32)
+    present = (coded.codes[ordered] >= 0).astype(np.float32)
+    levels = _levels(coded)
+    if len(ordered):
+        rho = spearman(ranks, present, z)
+        curves = _curves(coded, ordered, ranks, present, z)
+        curved = curves > np.abs(rho) + MIN_CURVE_GAIN
+        signed[np.ix_(ordered, ordered)] = np.where(curved, curves, rho)
+        measures[np.ix_(ordered, ordered)] = np.where(curved, CORRELATION_RATIO, RANK_CORRELATION)
+    if levels:
+        signed[np.ix_(levels.columns, levels.columns)] = cramers_v(levels, z)
+        measures[np.ix_(levels.columns, levels.columns)] = CRAMERS_V
+    if levels and len(ordered):
+        ratios = correlation_ratio(levels, ranks, present, z)
+        signed[np.ix_(levels.columns, ordered)] = ratios
+        signed[np.ix_(ordered, levels.columns)] = ratios.T
+    np.fill_diagonal(signed, 0)
+    return Strengths(signed.clip(-1, 1), measures)
+
+
+def _levels(coded: CodedSample) -> Indicators | None:
+    """The commonest values of each unordered column. Rows with rarer ones are left out."""
+    unordered = [i for i, column in enumerate(coded.columns) if not column.ordered]
+    most = max(3, min(MAX_LEVELS, MAX_INDICATORS // max(1, len(unordered))))
+    lines = {}
+    for i in unordered:
+        levels = np.argsort(-coded.counts[i], kind="stable")[:MAX_LEVELS]
+        levels = levels[coded.counts[i][levels] >= MIN_LEVEL_ROWS]
+        covered = coded.counts[i][levels].sum() >= MIN_COVERED_SHARE * coded.counts[i].sum()
+        if len(levels) > 1 and covered:
+            lines[i] = coded.codes[i] == levels[:most, None]
+    return stack_indicators(lines) if lines else None
+
+
+def _curves(
+    coded: CodedSample, ordered: np.ndarray, ranks: np.ndarray, present: np.ndarray, z: float
+) -> np.ndarray:
+    """How well the bins of either number tell the other, which finds U shapes and waves."""
+    n_bins = min(N_BINS, MAX_INDICATORS // len(ordered))
+    if n_bins < 3:
+        return np.zeros((len(ordered), len(ordered)), dtype=np.float32)
+    each = np.arange(n_bins)[:, None]
+    bins = stack_indicators({i: coded.quantile_bins(i, n_bins) == each for i in ordered})
+    ratios = correlation_ratio(bins, ranks, present, z)
+    return np.maximum(ratios, ratios.T)

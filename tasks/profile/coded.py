@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 
 from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.sample_sizes import PATTERN_ROWS
+from tablesurvey.tasks.stats.binning import equal_frequency_bins
+from tablesurvey.tasks.stats.hashing import duplicate_share_by_chance, find_duplicates, row_hashes
+from tablesurvey.tasks.stats.quantiles import mid_ranks
 from tablesurvey.tasks.table import Column
-
-# Enough to know a correlation within 0.01, and to see a fault that touches one row in a thousand.
-MAX_ROWS = 10_000
 
 
 @dataclass(frozen=True)
@@ -35,24 +36,27 @@ class CodedSample:
         return CodedSample(tuple(self.columns[i] for i in kept), self.frame, self.codes[kept])
 
     def without_repeats(self) -> "CodedSample":
-        rows = np.sort(np.unique(self.frame.hash_rows().to_numpy(), return_index=True)[1])
+        rows = np.flatnonzero(~find_duplicates(row_hashes(self.frame)))
         return CodedSample(self.columns, self.frame[rows], self.codes[:, rows].copy())
+
+    def duplicate_share_by_chance(self, n_rows: int) -> float:
+        with_missing = (np.append(counts, self.n_rows - counts.sum()) for counts in self.counts)
+        return duplicate_share_by_chance(with_missing, n_rows)
 
     def ranks(self, i: int) -> np.ndarray:
         """Mid-ranks scaled to lie between -0.5 and 0.5, with 0 for missing."""
-        counts = self.counts[i]
-        ranks = (np.cumsum(counts) - counts / 2) / max(1, counts.sum()) - 0.5
-        return np.append(ranks, 0).astype(np.float32)[self.codes[i]]
+        return np.append(mid_ranks(self.counts[i]) - 0.5, 0).astype(np.float32)[self.codes[i]]
 
     def quantile_bins(self, i: int, n_bins: int) -> np.ndarray:
         """Bins of about equal size that never split a value; -1 for missing."""
-        bins = ((self.ranks(i) + 0.5) * n_bins).astype(np.int16).clip(max=n_bins - 1)
-        return np.where(self.codes[i] < 0, -1, bins)
+        return np.append(equal_frequency_bins(self.counts[i], n_bins), -1).astype(np.int16)[
+            self.codes[i]
+        ]
 
 
 def code_sample(sample: Sample) -> CodedSample:
     columns = [column for column in sample.columns if column.kind != "nested"]
-    frame = sample.frame.head(MAX_ROWS)
+    frame = sample.frame.head(PATTERN_ROWS)
     ranks = frame.select(pl.col(c.key).rank("dense").fill_null(0).cast(pl.Int16) for c in columns)
     codes = np.array([line.to_numpy() for line in ranks], dtype=np.int16) - 1
     codes = codes.reshape(len(columns), frame.height)

@@ -4,18 +4,18 @@ from dataclasses import replace
 
 import polars as pl
 
-from tablesurvey.tasks.profile.cells import ColumnScan, count_rows, scan_columns
 from tablesurvey.tasks.profile.dates import profile_dates
 from tablesurvey.tasks.profile.labels import profile_labels
 from tablesurvey.tasks.profile.numbers import profile_numbers
 from tablesurvey.tasks.profile.results import ColumnProfile, Profile
+from tablesurvey.tasks.profile.scanning import ColumnScan, scan_columns
 from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.table import Table
 
 
 def profile_table(table: Table, sample: Sample) -> Profile:
     """Statistics over all rows. The sample only suggests which patterns of text to count."""
-    n_rows = count_rows(table, pl.lit(True))[0] if table.weight else table.n_rows
+    n_rows = table.count_rows(pl.lit(True))[0] if table.weight else table.n_rows
     columns = (_profile_column(cells, sample) for cells in scan_columns(table, table.columns))
     return Profile(n_rows, tuple(columns))
 

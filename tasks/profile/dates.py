@@ -1,16 +1,17 @@
 """The range, rhythm and gaps of a column of dates, moments or times of day."""
 
 import math
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, timedelta
 
 import numpy as np
 import polars as pl
 
-from tablesurvey.tasks.profile.cells import ColumnScan, tidy
-from tablesurvey.tasks.profile.histogram import DAY, date_histogram
+from tablesurvey.tasks.profile.histogram import date_histogram
 from tablesurvey.tasks.profile.results import N_TOP, ColumnProfile, DateGap, DateSummary, ValueCount
-from tablesurvey.tasks.profile.tally import Tally, tally_cells
-from tablesurvey.tasks.table import Column, Moment
+from tablesurvey.tasks.profile.scanning import ColumnScan, count_column
+from tablesurvey.tasks.stats.binning import DAY
+from tablesurvey.tasks.stats.counts import ValueCounts, as_count
+from tablesurvey.tasks.table import EPOCH, Column, Moment
 
 N_GAPS = 3
 # Fewer dates show no rhythm for a gap to break.
@@ -20,25 +21,24 @@ STEP_TOLERANCE = 0.12
 MIN_REGULAR_SHARE = 0.9
 # A pause that comes this often, such as a night or a weekend, is part of the rhythm.
 N_ROUTINE = 10
-EPOCH = datetime(1970, 1, 1)
 
 
 def profile_dates(cells: ColumnScan) -> ColumnProfile:
     column = cells.column
-    tally, n_missing = tally_cells(cells)
-    counts = (column.name, column.kind, tally.n_rows, n_missing, len(tally))
-    if not len(tally):
+    counted, n_missing = count_column(cells)
+    counts = (column.name, column.kind, counted.n_rows, n_missing, len(counted))
+    if not len(counted):
         return ColumnProfile(*counts)
     return ColumnProfile(
         *counts,
-        minimum=_moment(column, tally.values[0]),
-        maximum=_moment(column, tally.values[-1]),
+        minimum=_moment(column, counted.values[0]),
+        maximum=_moment(column, counted.values[-1]),
         top=tuple(
-            ValueCount(_moment(column, tally.values[i]), tidy(tally.counts[i]))
-            for i in tally.commonest(N_TOP)
+            ValueCount(_moment(column, counted.values[i]), as_count(counted.counts[i]))
+            for i in counted.commonest(N_TOP)
         ),
-        histogram=date_histogram(tally, _unit(column)),
-        dates=_summarise(tally, column),
+        histogram=date_histogram(counted, column.scale, _unit(column)),
+        dates=_summarise(counted, column),
     )
 
 
@@ -57,28 +57,28 @@ def _moment(column: Column, stored: np.integer) -> Moment:
     return moment.date() if column.dtype == pl.Date else moment.time()
 
 
-def _summarise(tally: Tally, column: Column) -> DateSummary:
+def _summarise(counted: ValueCounts, column: Column) -> DateSummary:
     unit = _unit(column)
-    median = _moment(column, tally.values[tally.locate(0.5)[0]])
-    span = (int(tally.values[-1]) - int(tally.values[0])) * unit
-    if len(tally) == 1:
+    median = _moment(column, counted.values[counted.locate(0.5)[0]])
+    span = (int(counted.values[-1]) - int(counted.values[0])) * unit
+    if len(counted) == 1:
         return DateSummary(median, span, step_seconds=None, regular=False, n_gaps=0)
-    pauses = np.diff(tally.values).view(np.uint64)
+    pauses = np.diff(counted.values).view(np.uint64)
     pauses.sort()  # in place and then made again, to spare a long column a second copy
     step = int(pauses[(len(pauses) - 1) // 2])
     near = np.array([math.ceil(step * (1 - STEP_TOLERANCE)), step * (1 + STEP_TOLERANCE) + 1])
     first, last = np.searchsorted(pauses, near.clip(max=2.0**63).astype(np.uint64))
-    rhythmic = len(tally) >= MIN_DATES
+    rhythmic = len(counted) >= MIN_DATES
     regular = rhythmic and bool(last - first >= MIN_REGULAR_SHARE * len(pauses))
     limit = _longest_usual(pauses, step, regular) if rhythmic else math.inf
     del pauses
-    pauses = np.diff(tally.values).view(np.uint64)
+    pauses = np.diff(counted.values).view(np.uint64)
     places = np.flatnonzero(pauses > limit)
     longest = places[np.argsort(-pauses[places].astype(float), kind="stable")[:N_GAPS]]
     gaps = tuple(
         DateGap(
-            after=_moment(column, tally.values[i]),
-            before=_moment(column, tally.values[i + 1]),
+            after=_moment(column, counted.values[i]),
+            before=_moment(column, counted.values[i + 1]),
             seconds=int(pauses[i]) * unit,
         )
         for i in longest

@@ -8,15 +8,14 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from tablesurvey.tasks.profile.cells import ColumnScan, tidy
 from tablesurvey.tasks.profile.results import N_TOP, ColumnProfile, Lengths, Pattern, ValueCount
-from tablesurvey.tasks.profile.tally import tally_cells
+from tablesurvey.tasks.profile.scanning import ColumnScan, count_column
+from tablesurvey.tasks.sample_sizes import PROBE_ROWS
+from tablesurvey.tasks.stats.counts import as_count, count_values
 from tablesurvey.tasks.table import Value
 
 # A hash table of the values themselves is quickest, until it might outgrow memory or cache.
 MAX_GROUPED = 100_000
-# Sampled values from which patterns are drawn.
-N_PROBED = 300
 N_PATTERNS = 3
 MIN_PATTERN_SHARE = 0.05
 MAX_PATTERN_LENGTH = 40
@@ -50,12 +49,12 @@ def _by_value(cells: ColumnScan) -> tuple[ColumnProfile, Blocks]:
     values, counts = counted["value"], counted["n"].to_numpy()
     missing = values.is_null().to_numpy()
     first = zip(values.head(N_TOP + 1), counts, strict=False)
-    top = [ValueCount(_shown(value), tidy(n)) for value, n in first if value is not None]
+    top = [ValueCount(_shown(value), as_count(n)) for value, n in first if value is not None]
     profile = ColumnProfile(
         cells.column.name,
         cells.column.kind,
-        n_present=tidy(counts[~missing].sum()),
-        n_missing=tidy(counts[missing].sum()),
+        n_present=as_count(counts[~missing].sum()),
+        n_missing=as_count(counts[missing].sum()),
         n_distinct=len(values) - values.null_count(),
         top=tuple(top[:N_TOP]),
     )
@@ -64,8 +63,8 @@ def _by_value(cells: ColumnScan) -> tuple[ColumnProfile, Blocks]:
 
 def _by_hash(cells: ColumnScan) -> tuple[ColumnProfile, Blocks]:
     """As `_by_value`, in eight bytes a row; a value may come more than once."""
-    tally, n_missing = tally_cells(cells, pl.Series.hash)
-    wanted = {int(tally.values[i]): tidy(tally.counts[i]) for i in tally.commonest(N_TOP)}
+    counted, n_missing = count_column(cells, pl.Series.hash)
+    wanted = {int(counted.values[i]): as_count(counted.counts[i]) for i in counted.commonest(N_TOP)}
     top = []
     for block, _ in cells.blocks():
         hashes = block.hash().to_numpy()
@@ -76,7 +75,7 @@ def _by_hash(cells: ColumnScan) -> tuple[ColumnProfile, Blocks]:
         if not wanted:
             break
     top.sort(key=lambda item: (-item.n_rows, str(item.value)))
-    counts = (cells.column.name, cells.column.kind, tally.n_rows, n_missing, len(tally))
+    counts = (cells.column.name, cells.column.kind, counted.n_rows, n_missing, len(counted))
     return ColumnProfile(*counts, top=tuple(top)), cells.blocks()
 
 
@@ -90,14 +89,13 @@ def _shown(value: Value | list[object] | dict[str, object] | bytes) -> Value:
 
 def _shapes(sampled: pl.Series) -> list[str]:
     """The commonest shapes among sampled strings."""
-    shape = pl.first().drop_nulls().head(N_PROBED).str.head(MAX_VALUE_LENGTH)
+    shape = pl.first().drop_nulls().head(PROBE_ROWS).str.head(MAX_VALUE_LENGTH)
     for symbol, characters in SHAPES.items():
         shape = shape.str.replace_all(characters, symbol)
     shapes = sampled.to_frame().select(shape.alias("shape")).to_series()
-    counts = sorted(shapes.value_counts().rows(), key=lambda item: (-item[1], item[0]))
     return [
         shape
-        for shape, n in counts[:N_PATTERNS]
+        for shape, n in count_values(shapes).head(N_PATTERNS).rows()
         if n >= MIN_PATTERN_SHARE * len(shapes) and 0 < len(shape) <= MAX_PATTERN_LENGTH
     ]
 
@@ -115,7 +113,7 @@ def _with_form(profile: ColumnProfile, blocks: Blocks, shapes: list[str]) -> Col
         matches = [block.str.contains(_regex(shape)).fill_null(False) for shape in shapes]
         for i, line in enumerate([lengths, *(match.to_numpy() for match in matches)]):
             totals[i] += (line if weights is None else line * weights).sum(where=present)
-    patterns = [Pattern(shape, tidy(n)) for shape, n in zip(shapes, totals[1:], strict=True)]
+    patterns = [Pattern(shape, as_count(n)) for shape, n in zip(shapes, totals[1:], strict=True)]
     return replace(
         profile,
         lengths=Lengths(min(extremes), float(totals[0] / profile.n_present), max(extremes)),

@@ -6,9 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from tablesurvey.tasks.profile.cells import tidy
 from tablesurvey.tasks.profile.results import Outliers, PointMass, ValueCount
-from tablesurvey.tasks.profile.tally import Tally
+from tablesurvey.tasks.stats.counts import ValueCounts, as_count
 
 # With fewer distinct values a column is a scale or a count, where any value may dominate.
 MIN_DISTINCT = 12
@@ -34,28 +33,28 @@ End = Literal["bottom", "top"]
 ENDS: tuple[End, End] = ("bottom", "top")
 
 
-def find_heaps(tally: Tally) -> tuple[PointMass, ...]:
-    if len(tally) < 3 or tally.counts.max() < 2:
+def find_heaps(counted: ValueCounts) -> tuple[PointMass, ...]:
+    if len(counted) < 3 or counted.counts.max() < 2:
         return ()
-    found = [_end_heap(_from_end(tally, end), end) for end in ENDS] + [_inside_heap(tally)]
+    found = [_end_heap(_from_end(counted, end), end) for end in ENDS] + [_inside_heap(counted)]
     return tuple(heap for heap in found if heap)
 
 
-def find_outliers(tally: Tally) -> tuple[Outliers, ...]:
-    if len(tally) < MIN_DISTINCT:
+def find_outliers(counted: ValueCounts) -> tuple[Outliers, ...]:
+    if len(counted) < MIN_DISTINCT:
         return ()
     # The far end of the rest is taken short of the other side's own wild values.
-    low, high = tally.values[tally.locate(MAX_OUTLIER_SHARE, 1 - MAX_OUTLIER_SHARE)]
+    low, high = counted.values[counted.locate(MAX_OUTLIER_SHARE, 1 - MAX_OUTLIER_SHARE)]
     found = (
-        _outliers(_from_end(tally, end), float(far_end), tally.n_rows)
+        _outliers(_from_end(counted, end), float(far_end), counted.n_rows)
         for end, far_end in zip(ENDS, (high, low), strict=True)
     )
     return tuple(outliers for outliers in found if outliers)
 
 
-def _from_end(tally: Tally, end: End) -> Tally:
+def _from_end(counted: ValueCounts, end: End) -> ValueCounts:
     """The values from that end inwards."""
-    return tally if end == "bottom" else tally[::-1]
+    return counted if end == "bottom" else counted[::-1]
 
 
 def _stands_out(n_rows: float, n_expected: float) -> bool:
@@ -64,8 +63,8 @@ def _stands_out(n_rows: float, n_expected: float) -> bool:
     )
 
 
-def _end_heap(inwards: Tally, end: End) -> PointMass | None:
-    value, n_rows = inwards.values[0].item(), tidy(inwards.counts[0])
+def _end_heap(inwards: ValueCounts, end: End) -> PointMass | None:
+    value, n_rows = inwards.values[0].item(), as_count(inwards.counts[0])
     if _lies_apart(inwards):
         return PointMass(value, n_rows, end, nearest=inwards.values[1].item())
     if len(inwards) < MIN_DISTINCT or n_rows < MIN_END_SHARE * inwards.n_rows:
@@ -80,7 +79,7 @@ def _end_heap(inwards: Tally, end: End) -> PointMass | None:
     return None
 
 
-def _lies_apart(inwards: Tally) -> bool:
+def _lies_apart(inwards: ValueCounts) -> bool:
     """Whether the first value repeats at a distance from the others that no tail explains."""
     value, nearest, following, far_end = map(float, inwards.values[[0, 1, 2, -1]])
     gap, rest = abs(nearest - value), abs(far_end - nearest)
@@ -97,37 +96,37 @@ def _lies_apart(inwards: Tally) -> bool:
     return gap >= rest
 
 
-def _inside_heap(tally: Tally) -> PointMass | None:
-    if len(tally) < MIN_DISTINCT:
+def _inside_heap(counted: ValueCounts) -> PointMass | None:
+    if len(counted) < MIN_DISTINCT:
         return None
-    place = 1 + int(tally.counts[1:-1].argmax())
-    n_rows = tidy(tally.counts[place])
-    if n_rows < MIN_SHARP_SHARE * tally.n_rows or _has_rivals(tally, place):
+    place = 1 + int(counted.counts[1:-1].argmax())
+    n_rows = as_count(counted.counts[place])
+    if n_rows < MIN_SHARP_SHARE * counted.n_rows or _has_rivals(counted, place):
         return None
-    before = tally.counts[max(0, place - N_NEIGHBOURS) : place]
-    after = tally.counts[place + 1 : place + 1 + N_NEIGHBOURS]
+    before = counted.counts[max(0, place - N_NEIGHBOURS) : place]
+    after = counted.counts[place + 1 : place + 1 + N_NEIGHBOURS]
     busiest = float(np.append(before, after).max())
     if min(len(before), len(after)) == 1:  # an end squeezes a peak, so it must be sharper there
         busiest = max(busiest, float(before[-1]) + float(after[0]))
     if _stands_out(
-        n_rows, busiest * (HEAP_RATIO if n_rows < MIN_INSIDE_SHARE * tally.n_rows else 1)
+        n_rows, busiest * (HEAP_RATIO if n_rows < MIN_INSIDE_SHARE * counted.n_rows else 1)
     ):
-        return PointMass(tally.values[place].item(), n_rows, "inside", nearest=None)
+        return PointMass(counted.values[place].item(), n_rows, "inside", nearest=None)
     return None
 
 
-def _has_rivals(tally: Tally, place: int) -> bool:
+def _has_rivals(counted: ValueCounts, place: int) -> bool:
     """Whether other values tower likewise, as round numbers and list prices do."""
-    inner = tally.counts[1:-1]
-    rivals = np.flatnonzero(inner > tally.counts[place] / HEAP_RATIO) + 1
-    if len(rivals) > len(tally) / 4:  # they are the body of the column, not spikes in it
-        return 0 < place < len(tally) - 1
-    beside = np.maximum(tally.counts[rivals - 1], tally.counts[rivals + 1])
-    spikes = tally.counts[rivals] >= np.maximum(MIN_HEAP_ROWS, HEAP_RATIO * beside.astype(float))
+    inner = counted.counts[1:-1]
+    rivals = np.flatnonzero(inner > counted.counts[place] / HEAP_RATIO) + 1
+    if len(rivals) > len(counted) / 4:  # they are the body of the column, not spikes in it
+        return 0 < place < len(counted) - 1
+    beside = np.maximum(counted.counts[rivals - 1], counted.counts[rivals + 1])
+    spikes = counted.counts[rivals] >= np.maximum(MIN_HEAP_ROWS, HEAP_RATIO * beside.astype(float))
     return int(np.count_nonzero(spikes & (rivals != place))) >= 2
 
 
-def _outliers(inwards: Tally, far_end: float, n_rows: float) -> Outliers | None:
+def _outliers(inwards: ValueCounts, far_end: float, n_rows: float) -> Outliers | None:
     n_values = min(MAX_OUTLIER_VALUES, len(inwards) - TAIL_VALUES - 1)
     values = inwards.values[: n_values + TAIL_VALUES + 1] / 2  # halved, so differences are finite
     n_beyond = np.cumsum(inwards.counts[:n_values])
@@ -140,5 +139,5 @@ def _outliers(inwards: Tally, far_end: float, n_rows: float) -> Outliers | None:
     )
     if not len(cuts):
         return None
-    farthest = ValueCount(inwards.values[0].item(), tidy(inwards.counts[0]))
-    return Outliers(farthest, tidy(n_beyond[cuts[-1]]), inwards.values[cuts[-1] + 1].item())
+    farthest = ValueCount(inwards.values[0].item(), as_count(inwards.counts[0]))
+    return Outliers(farthest, as_count(n_beyond[cuts[-1]]), inwards.values[cuts[-1] + 1].item())

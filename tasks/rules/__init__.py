@@ -5,7 +5,7 @@ from tablesurvey.tasks.rules.classes import find_classes
 from tablesurvey.tasks.rules.conditions import Condition, Missing, OneOf, Range
 from tablesurvey.tasks.rules.counts import Counts, count
 from tablesurvey.tasks.rules.groups import Classes, Groups
-from tablesurvey.tasks.rules.relevance import Relevance, measure_relevance, rank_variables
+from tablesurvey.tasks.rules.relevance import Relevance, rank_variables
 from tablesurvey.tasks.rules.results import (
     CrossTable,
     Description,
@@ -47,6 +47,5 @@ __all__ = [
     "describe_classes",
     "describe_clusters",
     "find_classes",
-    "measure_relevance",
     "rank_variables",
 ]

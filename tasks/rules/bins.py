@@ -6,8 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from tablesurvey.tasks.rules.rounding import even_edges, roundest
 from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.stats.binning import (
+    bin_codes,
+    category_codes,
+    round_edges,
+    roundest,
+)
+from tablesurvey.tasks.stats.counts import count_sorted, count_values
 from tablesurvey.tasks.table import Column, Value
 
 # A private survey shows nothing that fewer rows share, nor the values of this many rows at
@@ -21,8 +27,6 @@ QUANTILES = np.concatenate([_TAIL, np.arange(1, N_QUANTILES) / N_QUANTILES, 1 - 
 MAX_VALUES = 5_000
 # About as many bars as a small histogram can show.
 N_BARS = 16
-# Whole numbers that span fewer than this are binned by look-up, which beats a binary search.
-MAX_LOOKUP = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -48,31 +52,16 @@ class Bins:
 
     def codes(self, frame: pl.DataFrame) -> np.ndarray:
         """The bin of each row of a frame that has the column's `key`."""
-        series = frame[self.column.key]
-        if self.column.ordered:
-            codes = self._ranges(frame)
-        elif series.dtype == pl.String and self.values:
-            listed = series.cast(pl.Enum([str(v) for v in self.values]), strict=False)
-            codes = listed.to_physical().cast(pl.Int16).fill_null(len(self.values)).to_numpy()
-        elif self.values:
-            codes = series.replace_strict(
-                self.values, range(len(self.values)), default=len(self.values)
-            ).to_numpy()
-        else:
-            codes = np.zeros(frame.height)
-        codes = codes.astype(np.int16)
-        if series.null_count():
-            codes[series.is_null().to_numpy()] = self.n_bins - 1
+        cells = frame[self.column.key]
+        if not self.column.ordered:
+            return category_codes(cells, self.values)
+        is_whole = cells.dtype == pl.Int64
+        codes = bin_codes(
+            cells.fill_null(0).to_numpy() if is_whole else self.column.floats(frame), self.edges
+        )
+        if cells.has_nulls():
+            codes[cells.is_null().to_numpy()] = self.n_bins - 1
         return codes
-
-    def _ranges(self, frame: pl.DataFrame) -> np.ndarray:
-        edges = np.array(self.edges)
-        series = frame[self.column.key]
-        if series.dtype == pl.Int64 and self.edges and np.abs(edges).max() < MAX_LOOKUP:
-            first, last = math.floor(edges[0]) - 1, math.ceil(edges[-1])
-            lookup = np.searchsorted(edges, np.arange(first, last + 1), "right").astype(np.int16)
-            return lookup[series.fill_null(0).to_numpy().clip(first, last) - first]
-        return np.searchsorted(edges, self.column.floats(frame), "right")
 
 
 def bin_columns(sample: Sample, private: bool = False) -> tuple[Bins, ...]:
@@ -94,9 +83,8 @@ def bin_column(sample: Sample, column: Column, private: bool = False) -> Bins:
         return _cut(column, column.floats(frame), min_rows)
     if not column.discrete:
         return Bins(column, min_rows=min_rows)
-    tally = frame[column.key].drop_nulls().value_counts(name="n").filter(pl.col("n") >= min_rows)
-    common = tally.sort("n", column.key, descending=[True, False]).head(MAX_VALUES)
-    return Bins(column, values=tuple(common[column.key]), min_rows=min_rows)
+    common = count_values(frame[column.key].drop_nulls()).filter(pl.col("n") >= min_rows)
+    return Bins(column, values=tuple(common["value"].head(MAX_VALUES)), min_rows=min_rows)
 
 
 def _cut(column: Column, values: np.ndarray, min_rows: int) -> Bins:
@@ -105,7 +93,7 @@ def _cut(column: Column, values: np.ndarray, min_rows: int) -> Bins:
     values = values[(values >= limits[0]) & (values <= limits[1])]
     if not len(values):
         return Bins(column, limits=limits, min_rows=min_rows)
-    distinct = values[np.append(True, values[1:] != values[:-1])]
+    distinct = count_sorted(values).values
     stepped = distinct if len(distinct) <= N_BARS and min_rows == 1 else distinct[:0]
     if len(stepped):
         bars = distinct[1:]
@@ -114,7 +102,8 @@ def _cut(column: Column, values: np.ndarray, min_rows: int) -> Bins:
         low, high = values[len(values) // 200], values[-1 - len(values) // 200]
         if low == high:
             low, high = values[0], values[-1]
-        bars = even_edges(column, low, high, N_BARS)
+        bars = round_edges(column.scale, low, high, high / N_BARS - low / N_BARS)
+        bars = bars[(bars > low) & (bars <= high)]
     cuts = (
         distinct if len(distinct) <= N_QUANTILES else values[(QUANTILES * len(values)).astype(int)]
     )
@@ -138,4 +127,4 @@ def _inner_limits(column: Column, values: np.ndarray, min_rows: int) -> tuple[fl
         return math.inf, -math.inf
     further = min(2 * min_rows, (len(values) - 1) // 2)
     low, above, below, high = values[[min_rows, further, -1 - further, -1 - min_rows]].tolist()
-    return roundest(column, low, above, low), roundest(column, below, high, high)
+    return roundest(column.scale, low, above, low), roundest(column.scale, below, high, high)

@@ -11,7 +11,7 @@ from tablesurvey.tasks.rules.bins import Bins
 from tablesurvey.tasks.rules.conditions import Condition, Missing, OneOf, Range
 from tablesurvey.tasks.rules.measures import Score
 from tablesurvey.tasks.rules.picks import MISSING, OTHER
-from tablesurvey.tasks.rules.rounding import as_point, roundest
+from tablesurvey.tasks.stats.binning import roundest
 
 # A rounder bound may cost this share of score * (1 - score): nothing if the rule is perfect.
 ROUNDING_LOSS = 0.005
@@ -86,7 +86,7 @@ def _range(
     steps = [s for s in bins.stepped if (low is None or s >= low) and (high is None or s <= high)]
     if len(steps) == 1 and column.kind == "number" and np.all(x[within] == steps[0]):
         low = high = steps[0]
-    first, last = (None if end is None else as_point(column, end) for end in (low, high))
+    first, last = (None if end is None else column.value_at(end) for end in (low, high))
     return Range(column, first, last, negated, or_missing), mask
 
 
@@ -127,7 +127,7 @@ def _refit(
         worse[worse > cut].min(initial=len(inner)) - 1,
     )
     near = firsts[cut] if upper and bins.column.kind == "number" else lasts[cut]
-    return roundest(bins.column, float(firsts[first]), float(lasts[last]), float(near))
+    return roundest(bins.column.scale, float(firsts[first]), float(lasts[last]), float(near))
 
 
 def _spans(bins: Bins, points: np.ndarray, closed_above: bool) -> tuple[np.ndarray, np.ndarray]:

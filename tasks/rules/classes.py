@@ -8,8 +8,8 @@ import polars as pl
 from tablesurvey.tasks.outcomes import InputError, Skipped
 from tablesurvey.tasks.rules.bins import MIN_GROUP, Bins, bin_column
 from tablesurvey.tasks.rules.groups import Classes
-from tablesurvey.tasks.rules.rounding import as_point, roundest
 from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.stats.binning import roundest
 from tablesurvey.tasks.table import Column, Table
 
 # Further values are left out, the rarest first: nobody reads more descriptions.
@@ -61,22 +61,19 @@ def _is_label(distinct: pl.Series) -> bool:
 
 
 def _by_value(table: Table, column: Column, min_rows: int) -> Classes:
-    weight = table.weight.as_float().sum() if table.weight else pl.len()
-    tally = (
-        table.scan()
-        .drop_nulls(column.key)
-        .group_by(value=column.key)
-        .agg(n=pl.len(), weight=weight)
-        .filter(pl.col("weight") > 0)
-        .collect()
-    )
-    if not column.discrete and tally.height > MAX_CLASSES and tally["n"].median() == 1:
+    present = pl.col(column.key).is_not_null()
+    counts = table.value_counts(column, present).collect()
+    records = counts  # whatever their weights
+    if table.weight:
+        counted = replace(table, rows=table.counted_rows(), weight=None)
+        records = counted.value_counts(column, present).collect()
+    if not column.discrete and records.height > MAX_CLASSES and records["n"].median() == 1:
         raise InputError(
             f"The target {column.name!r} has another value in nearly every row, so it forms no "
             "classes. Choose a category, a number or a date."
         )
-    common = tally.filter(pl.col("n") >= min_rows, pl.col("weight") > min_rows - 1)
-    kept = common.sort("weight", "value", descending=[True, False]).head(MAX_CLASSES)["value"]
+    shared = pl.col("value").is_in(records.filter(pl.col("n") >= min_rows)["value"].implode())
+    kept = counts.filter(shared, pl.col("n") > min_rows - 1).head(MAX_CLASSES)["value"]
     if kept.dtype not in (pl.String, pl.Boolean):
         kept = kept.sort()
     values = tuple(kept)
@@ -95,7 +92,7 @@ def _by_range(table: Table, sample: Sample, bins: Bins) -> Classes:
     if not edges:
         return Classes(np.full(table.n_rows, -1, dtype=np.int16), column)
     labels = _labels(table, Bins(column, edges=tuple(edges)), len(edges) + 1)
-    return Classes(labels, column, edges=tuple(as_point(column, edge) for edge in edges))
+    return Classes(labels, column, edges=tuple(column.value_at(edge) for edge in edges))
 
 
 def _edge(bins: Bins, x: np.ndarray, share: float) -> list[float]:
@@ -109,7 +106,7 @@ def _edge(bins: Bins, x: np.ndarray, share: float) -> list[float]:
         near = high = float(x[x.searchsorted(near, "right")])
     low = max(low, float(np.nextafter(x[0], np.inf)), bins.limits[0])
     high = min(high, bins.limits[1])
-    return [roundest(bins.column, low, high, near)] if low <= near <= high else []
+    return [roundest(bins.column.scale, low, high, near)] if low <= near <= high else []
 
 
 def _labels(table: Table, bins: Bins, n_classes: int) -> np.ndarray:

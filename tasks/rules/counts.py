@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from tablesurvey.tasks.rules.bins import Bins
+from tablesurvey.tasks.stats.counts import contingency_table, membership
 from tablesurvey.tasks.table import Table
 
 
@@ -24,14 +25,6 @@ class Counts:
         )
 
 
-def membership(groups: Sequence[Sequence[int]], n_parts: int) -> np.ndarray:
-    """Flags as [part, group]."""
-    members = np.zeros((n_parts, len(groups)), dtype=bool)
-    for i, parts in enumerate(groups):
-        members[list(parts), i] = True
-    return members
-
-
 def count(
     rows: Table | pl.DataFrame, bins: Sequence[Bins], labels: np.ndarray, n_groups: int
 ) -> Counts:
@@ -43,14 +36,10 @@ def count(
     tables = [np.zeros((b.n_bins, n_groups)) for b in bins]
     sizes = np.zeros(n_groups)
     for place, block in _blocks(rows, bins):
-        slots = labels[place].astype(np.intp) + 1
         weight = None if weights is None else weights[place]
-        sizes += np.bincount(slots, weight, n_groups + 1)[1:]
+        sizes += np.bincount(labels[place] + 1, weight, n_groups + 1)[1:]
         for b, table in zip(bins, tables, strict=True):
-            cells = np.bincount(
-                slots * b.n_bins + b.codes(block), weight, (n_groups + 1) * b.n_bins
-            )
-            table += cells.reshape(-1, b.n_bins)[1:].T
+            table += contingency_table(b.codes(block), labels[place], (b.n_bins, n_groups), weight)
     return Counts(tuple(bins), tuple(tables), sizes)
 
 

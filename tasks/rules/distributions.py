@@ -4,7 +4,6 @@ import numpy as np
 
 from tablesurvey.tasks.rules.bins import Bins
 from tablesurvey.tasks.rules.results import GroupHistogram
-from tablesurvey.tasks.rules.rounding import as_point
 
 # Bars for a category's commonest values; the others share one.
 MAX_VALUES = 12
@@ -20,6 +19,6 @@ def distribution(bins: Bins, table: np.ndarray) -> GroupHistogram:
     starts = np.searchsorted(bins.edges, bins.bar_edges) + 1
     counts = np.add.reduceat(table, [0, *starts, n_present])
     if bins.stepped:
-        steps = tuple(as_point(column, x) for x in bins.stepped)
+        steps = tuple(column.value_at(x) for x in bins.stepped)
         return GroupHistogram(column, (), steps, np.insert(counts, -1, 0, axis=0))
-    return GroupHistogram(column, tuple(as_point(column, x) for x in bins.bar_edges), (), counts)
+    return GroupHistogram(column, tuple(column.value_at(x) for x in bins.bar_edges), (), counts)

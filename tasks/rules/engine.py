@@ -6,14 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tablesurvey.tasks.rules.bins import Bins
-from tablesurvey.tasks.rules.counts import Counts, count, membership
+from tablesurvey.tasks.rules.counts import Counts, count
 from tablesurvey.tasks.rules.measures import NEARLY_ALL, check_measure
-from tablesurvey.tasks.rules.results import GroupDescription, Measure, Rule, share
+from tablesurvey.tasks.rules.results import GroupDescription, Measure, Rule
 from tablesurvey.tasks.rules.search import Effort, Search
 from tablesurvey.tasks.rules.space import SearchSpace, lay_out
 from tablesurvey.tasks.rules.traits import Medians, rank_traits
 from tablesurvey.tasks.rules.weighing import Conditions, Matches, match
 from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.sample_sizes import REPEATED_ROWS
+from tablesurvey.tasks.stats.counts import membership, share
 from tablesurvey.tasks.table import Table, Value
 
 # The main groups share the starts, so that thirty do not take ten times as long as three. A
@@ -21,8 +23,7 @@ from tablesurvey.tasks.table import Table, Value
 N_STARTS, N_STARTS_IF_SMALL = 18, 80
 SMALL_CELLS = 25_000
 MIN_STARTS, MAX_STARTS = 2, 12
-N_ROWS = 2_000
-QUICK = Effort(n_starts=1, n_rows=800)
+QUICK = Effort(n_starts=1, n_rows=REPEATED_ROWS * 2 // 5)
 N_SINGLE_RULES = 3
 # A characterising or differentiating rule is shown if it comes this near to its aim, and if the
 # other weight is still at least this much.
@@ -75,7 +76,7 @@ def describe(
     sampled = labels[sample.index].astype(np.intp)
     n_starts = N_STARTS if space.codes.size > SMALL_CELLS else N_STARTS_IF_SMALL
     n_starts //= sum(request.is_main for request in requests)
-    effort = Effort(min(max(n_starts, MIN_STARTS), MAX_STARTS), N_ROWS)
+    effort = Effort(min(max(n_starts, MIN_STARTS), MAX_STARTS), REPEATED_ROWS)
     found = [_find(space, sampled, n_parts, request, measure, effort) for request in requests]
 
     matches = match(table, [c for rules in found for c in rules.all()], labels, n_parts)

@@ -8,6 +8,7 @@ import polars as pl
 
 from tablesurvey.tasks.rules.conditions import Condition
 from tablesurvey.tasks.rules.relevance import Relevance
+from tablesurvey.tasks.stats.counts import share
 from tablesurvey.tasks.table import Column, Point, Value
 from tablesurvey.tasks.visibility import Public
 
@@ -72,10 +73,6 @@ class Rule:
     def fits_poorly(self) -> bool:
         """Whether the rule errs often, or does little better than taking every row."""
         return self.s2 < POOR_FIT or self.s2 - self.base_share < (1 - self.base_share) / 4
-
-
-def share(part: float, whole: float) -> float:
-    return part / whole if whole else 0.0
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,11 @@ from tablesurvey.tasks.rules.counts import Counts
 from tablesurvey.tasks.rules.distributions import distribution
 from tablesurvey.tasks.rules.engine import GroupSpec, describe
 from tablesurvey.tasks.rules.groups import Groups
-from tablesurvey.tasks.rules.relevance import measure_relevance, rank_variables
+from tablesurvey.tasks.rules.relevance import rank_variables
 from tablesurvey.tasks.rules.results import CrossTable, Description, GroupDescription, Measure
 from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.stats.counts import contingency_table
+from tablesurvey.tasks.stats.information import score_relevance
 from tablesurvey.tasks.table import Table
 
 
@@ -104,13 +106,9 @@ def cross(
 ) -> CrossTable:
     """The weight of each class in each recommended cluster."""
     nodes = tuple(node.index for node in clustering.hierarchy.clusters)
-    clusters = clustering.hierarchy.groups(labels.leaves).astype(np.int32)
-    shape = len(nodes) + 1, len(classes.values) + 1  # the first of each is "none"
-    cells = (clusters + 1) * shape[1] + classes.labels + 1
-    counts = np.bincount(cells, table.weights(), shape[0] * shape[1]).reshape(shape)[1:, 1:]
-    return CrossTable(
-        nodes, classes.names, counts.astype(float), measure_relevance("", counts).uncertainty
-    )
+    clusters, shape = clustering.hierarchy.groups(labels.leaves), (len(nodes), len(classes.values))
+    counts = contingency_table(clusters, classes.labels, shape, table.weights()).astype(float)
+    return CrossTable(nodes, classes.names, counts, score_relevance(counts).uncertainty)
 
 
 def contrast(

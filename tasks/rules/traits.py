@@ -7,9 +7,11 @@ import numpy as np
 
 from tablesurvey.tasks.rules.bins import Bins
 from tablesurvey.tasks.rules.counts import Counts
-from tablesurvey.tasks.rules.results import Trait, share
-from tablesurvey.tasks.rules.rounding import as_point
+from tablesurvey.tasks.rules.results import Trait
 from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.sample_sizes import ESTIMATE_ROWS
+from tablesurvey.tasks.stats.counts import share
+from tablesurvey.tasks.stats.quantiles import sorted_quantiles
 from tablesurvey.tasks.table import Column, Point
 
 MAX_TRAITS = 8
@@ -23,7 +25,6 @@ MAX_VALUES = 5
 MIDDLE_BALANCE = 0.3
 # A group is told by a value it lacks if that says this much more than any value it has.
 LACK_RATIO = 1.3
-N_MEDIAN_ROWS = 5_000
 
 
 def rank_traits(
@@ -117,7 +118,7 @@ class Medians:
 
     def add(self, traits: list[Trait], inside: np.ndarray, against: np.ndarray) -> Iterator[Trait]:
         """`inside` and `against` are masks over the sample's rows."""
-        rows = [np.flatnonzero(mask)[:N_MEDIAN_ROWS] for mask in (inside, against)]
+        rows = [np.flatnonzero(mask)[:ESTIMATE_ROWS] for mask in (inside, against)]
         for trait in traits:
             if trait.share is None:
                 mine, theirs = (self._median(self._bins[trait.column.key], side) for side in rows)
@@ -135,6 +136,5 @@ class Medians:
         )
         if n_rows < bins.min_rows:
             return None
-        values = np.sort(values[known])
-        median = float(values[(len(values) - 1) // 2] / 2 + values[len(values) // 2] / 2)
-        return as_point(column, median) if bins.limits[0] <= median <= bins.limits[1] else None
+        (median,) = sorted_quantiles(np.sort(values[known]), 0.5)
+        return column.value_at(median) if bins.limits[0] <= median <= bins.limits[1] else None

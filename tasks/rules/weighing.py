@@ -15,7 +15,7 @@ from tablesurvey.tasks.table import Table
 Conditions = tuple[Condition, ...]
 
 # Conditions are tested on this many rows at a time, so their masks stay small.
-MAX_ROWS = 1_000_000
+CHUNK_ROWS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -41,11 +41,11 @@ def match(table: Table, wanted: Iterable[Conditions], labels: np.ndarray, n_part
     tests = [condition.expression().alias(str(i)) for i, condition in enumerate(distinct)]
     weights = table.weights()
     for place, block in table.blocks([condition.column for condition in distinct]):
-        for start in range(0, block.height, MAX_ROWS):
-            masks = dict(zip(distinct, block.slice(start, MAX_ROWS).select(tests), strict=True))
-            parts = pl.Series(labels[place][start : start + MAX_ROWS] % (n_parts + 1))
+        for start in range(0, block.height, CHUNK_ROWS):
+            masks = dict(zip(distinct, block.slice(start, CHUNK_ROWS).select(tests), strict=True))
+            parts = pl.Series(labels[place][start : start + CHUNK_ROWS] % (n_parts + 1))
             weight = (
-                None if weights is None else pl.Series(weights[place][start : start + MAX_ROWS])
+                None if weights is None else pl.Series(weights[place][start : start + CHUNK_ROWS])
             )
             for conditions, total in totals.items():
                 met = reduce(and_, (masks[c] for c in conditions), pl.Series([True]))

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tablesurvey.tasks.stats.linalg import MAX_EXACT_COLUMNS, centre, eigenpairs, principal_axes
+
 # The scree plot shows no more.
 N_VARIANCES = 10
-# A full eigendecomposition grows with the cube of the width; beyond this, iterate on a subspace.
-MAX_EXACT_COLUMNS = 256
-N_ITERATIONS = 6
 
 
 @dataclass(frozen=True)
@@ -30,23 +29,18 @@ class Axes:
 
 
 def find_axes(matrix: np.ndarray) -> Axes:
-    """Each direction's sign is fixed: its largest entry is positive."""
     known = np.isfinite(matrix)
-    counts = np.maximum(known.sum(axis=0), 1)
-    mean = np.where(known, matrix, 0).sum(axis=0, dtype=np.float64) / counts
-    centred = np.where(known, matrix - mean, 0)
+    mean, centred = centre(matrix)
     if matrix.shape[1] <= MAX_EXACT_COLUMNS:
-        variances, vectors = np.linalg.eigh(_covariance(centred, known))
+        variances, vectors = eigenpairs(_covariance(centred, known))
         total = np.abs(variances).sum()
     else:
-        scaled = centred / np.sqrt(counts)
-        variances, vectors = _leading_eigenpairs(scaled)
+        scaled = centred / np.sqrt(np.maximum(known.sum(axis=0), 1))
+        variances, vectors = principal_axes(scaled, 2 * N_VARIANCES)
         total = np.vdot(scaled, scaled)
     directions = np.zeros((2, matrix.shape[1]))
-    for direction, vector in zip(directions, vectors.T[::-1], strict=False):
-        # Rounded, so that entries equal but for rounding error pick the same sign everywhere.
-        direction[:] = vector * np.sign(vector[np.abs(vector).round(6).argmax()])
-    return Axes(mean, directions, np.maximum(variances[::-1][:N_VARIANCES], 0), float(total))
+    directions[: vectors.shape[1]] = vectors.T[:2]
+    return Axes(mean, directions, np.maximum(variances[:N_VARIANCES], 0), float(total))
 
 
 def _covariance(centred: np.ndarray, known: np.ndarray) -> np.ndarray:
@@ -55,13 +49,3 @@ def _covariance(centred: np.ndarray, known: np.ndarray) -> np.ndarray:
         return centred.T @ centred / len(centred)
     present = known.astype(np.float32)
     return centred.T @ centred / np.maximum(present.T @ present, 1)
-
-
-def _leading_eigenpairs(scaled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Those of `scaled.T @ scaled`, ascending, without forming it."""
-    basis = np.random.default_rng(0).standard_normal((scaled.shape[1], 2 * N_VARIANCES))
-    for _ in range(N_ITERATIONS):
-        basis = np.linalg.qr(scaled.T @ (scaled @ basis)).Q
-    reduced = scaled @ basis
-    variances, vectors = np.linalg.eigh(reduced.T @ reduced)
-    return variances, basis @ vectors

@@ -6,13 +6,11 @@ import numpy as np
 
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.prepare.results import Prepared
+from tablesurvey.tasks.sample_sizes import PATTERN_ROWS
 from tablesurvey.tasks.som.axes import Axes
 from tablesurvey.tasks.som.lattice import Lattice
 from tablesurvey.tasks.som.training import train
 from tablesurvey.tasks.som.winners import find_two_winners, winner_distances
-
-# These many rows get about 500 units, which is as fine as a drawn map can be read.
-MAX_TRAINING_ROWS = 10_000
 
 
 @dataclass(frozen=True)
@@ -24,6 +22,7 @@ class FittedMap:
     u_matrix: np.ndarray
     axes: Axes
     n_epochs: int
+    n_trained: int  # the rows that it was trained on
     quantisation_error: float
     topographic_error: float
     explained_share: float  # of the rows' variance that their units account for
@@ -38,7 +37,8 @@ def fit_matrix(matrix: np.ndarray) -> FittedMap | Skipped:
     usable = np.flatnonzero(np.isfinite(matrix).any(axis=1))
     if len(usable) == 0:
         return Skipped("No row has a value to place on a map.")
-    trained = train(matrix[usable[:MAX_TRAINING_ROWS]])
+    training = matrix[usable[:PATTERN_ROWS]]
+    trained = train(training)
     lattice, prototypes = trained.lattice, trained.prototypes.astype(np.float32)
     winners, runners_up = find_two_winners(matrix, prototypes)
     errors = winner_distances(matrix, prototypes, winners)[usable]
@@ -52,6 +52,7 @@ def fit_matrix(matrix: np.ndarray) -> FittedMap | Skipped:
         u_matrix=lattice.u_matrix(prototypes),
         axes=trained.axes,
         n_epochs=trained.n_epochs,
+        n_trained=len(training),
         quantisation_error=float(errors.mean()),
         topographic_error=lattice.topographic_error(winners, runners_up),
         explained_share=max(0.0, float(1 - errors @ errors / (radii @ radii or 1))),

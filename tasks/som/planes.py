@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from tablesurvey.tasks.prepare.encoder import CategoryCode, Code, Encoder
-from tablesurvey.tasks.som.linkage import link_average
 from tablesurvey.tasks.som.results import Plane
+from tablesurvey.tasks.stats.linkage import average_linkage
 from tablesurvey.tasks.table import Column
 
 # More than these are a wall of thumbnails that nobody reads.
@@ -39,7 +39,7 @@ def order_by_similarity(planes: np.ndarray) -> tuple[int, ...]:
     centred = planes - planes.mean(axis=0, dtype=np.float64)
     lengths = np.linalg.norm(centred, axis=0)
     unit = centred / np.where(lengths > 0, lengths, 1)
-    return link_average(1 - np.abs(unit.T @ unit)).members[-1]
+    return average_linkage(1 - np.abs(unit.T @ unit)).members[-1]
 
 
 def _plane(column: Column, code: Code, offset: int, encoded: np.ndarray) -> Plane:

@@ -7,6 +7,7 @@ import numpy as np
 
 from tablesurvey.tasks.som.fitting import FittedMap
 from tablesurvey.tasks.som.results import GridCounts, Position
+from tablesurvey.tasks.stats.counts import contingency_table
 
 # Cells along each side. Finer than this, they overlap on the page.
 GRID_SIZE = 48
@@ -41,11 +42,11 @@ def snap_to_grid(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def count_cells(cells: np.ndarray, centres: np.ndarray, labels: np.ndarray) -> GridCounts:
     """Rows by cell and label. Those labelled -1 are left out."""
-    labelled = labels >= 0
-    counts = np.bincount(labels[labelled].astype(np.intp) * len(centres) + cells[labelled])
-    filled = np.flatnonzero(counts)
-    label, cell = np.divmod(filled, len(centres))
-    return GridCounts(centres[cell, 0], centres[cell, 1], label.astype(np.int16), counts[filled])
+    counts = contingency_table(labels, cells)
+    label, cell = np.nonzero(counts)
+    return GridCounts(
+        centres[cell, 0], centres[cell, 1], label.astype(np.int16), counts[label, cell]
+    )
 
 
 def centroid_points(

@@ -85,6 +85,7 @@ class MapView:
     # The leaf of each unit's prototype; all 0 where there is no model.
     unit_leaves: Public[np.ndarray]
     n_epochs: Public[int]
+    n_trained: Public[int]  # of `n_rows`, those that the map was trained on
     quantisation_error: Public[float]
     topographic_error: Public[float]
     explained_share: Public[float]  # of the rows' variance that their units account for

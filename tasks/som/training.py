@@ -7,9 +7,11 @@ from functools import partial
 
 import numpy as np
 
+from tablesurvey.tasks.sample_sizes import ESTIMATE_ROWS
 from tablesurvey.tasks.som.axes import Axes, find_axes
 from tablesurvey.tasks.som.lattice import Lattice, choose_lattice
-from tablesurvey.tasks.som.winners import chunks, pad, sum_by_winner
+from tablesurvey.tasks.som.winners import chunks, pad
+from tablesurvey.tasks.stats.counts import sum_by_label
 
 # The Toolbox gives a large table one epoch a phase, which leaves the map half unfolded.
 MIN_ROUGH_EPOCHS = 3
@@ -23,8 +25,6 @@ MIN_EPOCH_ROWS = 2_000
 # rows than this needs less pooling and fits closer without it; below the floor the map would tear.
 POOLED_ROWS_PER_UNIT = 50
 MIN_RADIUS = 0.7
-# The starting plane is found on a sample of this many rows.
-AXES_ROWS = 5_000
 # A smaller sum of Gaussian weights has lost its precision to underflow.
 MIN_SUPPORT = 1e-290
 
@@ -49,7 +49,7 @@ def train(
 ) -> Trained:
     """Train from the linear start. The result is the same for any `mapper` that keeps order."""
     order = np.random.default_rng(0).permutation(len(matrix))
-    axes = find_axes(matrix[order[:AXES_ROWS]])
+    axes = find_axes(matrix[order[:ESTIMATE_ROWS]])
     lattice = lattice or choose_lattice(len(matrix), axes.variances)
     prototypes = _linear_start(lattice, axes, matrix)
     radii = schedule_radii(lattice, len(matrix), n_epochs)
@@ -104,7 +104,7 @@ def _tally(
     """For one chunk of rows: each unit's sum in every column, then its count of known cells."""
     rows = matrix[place] if drawn is None else matrix.take(drawn[place], axis=0)
     padded = pad(rows, centre.astype(np.result_type(rows.dtype, np.float32)), np.float32)
-    totals = sum_by_winner(padded.cells, padded.winners(prototypes), len(prototypes))
+    totals = sum_by_label(padded.cells, padded.winners(prototypes), len(prototypes))
     n_columns = matrix.shape[1]
     count_at = np.full(n_columns, totals.shape[1] - 1)
     count_at[padded.gappy] = n_columns + np.arange(len(padded.gappy))

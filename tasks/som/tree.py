@@ -3,13 +3,15 @@
 from itertools import chain
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from tablesurvey.tasks.som.fitting import FittedMap
-from tablesurvey.tasks.som.linkage import Linkage, link_average
 from tablesurvey.tasks.som.projection import hues_of
 from tablesurvey.tasks.som.regions import find_base_clusters
 from tablesurvey.tasks.som.results import BaseNode, BaseTree
-from tablesurvey.tasks.som.winners import sum_by_winner
+from tablesurvey.tasks.stats.counts import membership, sum_by_label
+from tablesurvey.tasks.stats.linalg import squared_lengths
+from tablesurvey.tasks.stats.linkage import Linkage, average_linkage
 
 # A node's sub-cluster sets grow exponentially, so only the best few of each size are refined.
 N_REFINED = 6
@@ -23,16 +25,15 @@ def build_base_tree(matrix: np.ndarray, fitted: FittedMap) -> BaseTree:
     row_bases = np.append(unit_bases, -1)[fitted.winners]
     known = np.isfinite(matrix)
     centred = np.where(known, matrix - fitted.axes.mean.astype(matrix.dtype), 0)
-    counts, sums = (sum_by_winner(cells, row_bases, n_bases) for cells in (known, centred))
-    lengths = np.einsum("ij,ij->i", centred, centred)
-    n_rows, squares = sum_by_winner(
+    counts, sums = (sum_by_label(cells, row_bases, n_bases) for cells in (known, centred))
+    lengths = squared_lengths(centred)
+    n_rows, squares = sum_by_label(
         np.column_stack([np.ones(len(matrix)), lengths]), row_bases, n_bases
     ).T
 
-    linkage = link_average(_distances(sums / np.maximum(counts, 1)))
-    belongs = np.zeros((len(linkage.members), n_bases))
-    for node, members in enumerate(linkage.members):
-        belongs[node, list(members)] = 1
+    means = sums / np.maximum(counts, 1)
+    linkage = average_linkage(cdist(means, means))
+    belongs = membership(linkage.members, n_bases).T
     n_rows, squares, counts, sums = (belongs @ total for total in (n_rows, squares, counts, sums))
     centroids = sums / np.maximum(counts, 1)
     spreads = np.sqrt(np.maximum(squares - (sums * centroids).sum(axis=1), 0) / n_rows)
@@ -66,7 +67,7 @@ def undivided(fitted: FittedMap) -> BaseTree:
 
 def overlap_ratios(centroids: np.ndarray, spreads: np.ndarray) -> np.ndarray:
     """(Δi + Δj) / dij for each pair of nodes, and 0 for a node with itself."""
-    ratios = (spreads[:, None] + spreads) / np.maximum(_distances(centroids), MIN_DISTANCE)
+    ratios = (spreads[:, None] + spreads) / np.maximum(cdist(centroids, centroids), MIN_DISTANCE)
     np.fill_diagonal(ratios, 0)
     return ratios
 
@@ -107,9 +108,3 @@ def _best_split(node: int, linkage: Linkage, overlaps: np.ndarray) -> tuple[int,
         }
         sets = sorted(finer)
     return best
-
-
-def _distances(points: np.ndarray) -> np.ndarray:
-    products = points @ points.T
-    lengths = products.diagonal()
-    return np.sqrt(np.maximum(lengths[:, None] + lengths - 2 * products, 0))

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tablesurvey.tasks.stats.linalg import squared_lengths
+
 # The scores of one block of rows against all prototypes stay in the processor's cache.
 BLOCK_SCORES = 100_000
 # Rows are padded a chunk at a time, so no copy of the whole matrix is made.
@@ -95,16 +97,8 @@ def winner_distances(matrix: np.ndarray, prototypes: np.ndarray, winners: np.nda
     for place in chunks(*matrix.shape):
         offsets = matrix[place] - prototypes[winners[place]]
         np.copyto(offsets, 0, where=~np.isfinite(offsets))
-        distances[place] = np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
+        distances[place] = np.sqrt(squared_lengths(offsets))
     return distances
-
-
-def sum_by_winner(rows: np.ndarray, winners: np.ndarray, n_prototypes: int) -> np.ndarray:
-    """Prototypes by columns: the sum of the rows that each wins. Rows won by -1 are left out."""
-    width = rows.shape[1]
-    cells = ((winners + 1) * width)[:, None] + np.arange(width)
-    sums = np.bincount(cells.ravel(), rows.ravel(), (n_prototypes + 1) * width)
-    return sums[width:].reshape(n_prototypes, width)
 
 
 def _padded_chunks(

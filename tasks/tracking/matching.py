@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import xxhash
 
-from tablesurvey.tasks.clusters.agreement import cross_count, jaccard
 from tablesurvey.tasks.clusters.results import Clustering
+from tablesurvey.tasks.stats.counts import contingency_table
+from tablesurvey.tasks.stats.matching import jaccard, match_clusters
 from tablesurvey.tasks.tracking.results import ClusterIds, Identities
 
 # Two clusters that share less than this of their joint rows are not the same one. It is low, so
@@ -25,8 +26,9 @@ def track_clusters(
     first_id = earlier.next_id if earlier else 1
     # No cluster has the id 0, so it can stand for none.
     old_ids = np.zeros_like(leaves) if predicted is None else np.maximum(predicted, 0)
-    shared = cross_count(hierarchy.groups(leaves), old_ids, (len(sizes), first_id))
-    ids = _match(shared)
+    shared = contingency_table(hierarchy.groups(leaves), old_ids, (len(sizes), first_id))
+    overlap = jaccard(shared)
+    ids = match_clusters(overlap, allowed=(overlap >= MIN_JACCARD) & (np.arange(first_id) > 0))
     new = sorted(set(range(len(sizes))) - set(ids), key=lambda place: (-sizes[place], place))
     ids |= {place: new_id for new_id, place in enumerate(new, first_id)}
     return ClusterIds(
@@ -35,18 +37,6 @@ def track_clusters(
         next_id=first_id + len(new),
         lineage=earlier.lineage if earlier else xxhash.xxh3_64_hexdigest(leaves.tobytes()),
     )
-
-
-def _match(shared: np.ndarray) -> dict[int, int]:
-    """The old id of each new cluster that has one, pairing the most alike first."""
-    likeness = jaccard(shared)
-    likeness[:, 0] = 0
-    matched = {}
-    while likeness.max() >= MIN_JACCARD:
-        place, old_id = divmod(int(likeness.argmax()), likeness.shape[1])
-        matched[place] = old_id
-        likeness[place] = likeness[:, old_id] = 0
-    return matched
 
 
 def _sources(shares: np.ndarray) -> tuple[tuple[int, float], ...]:

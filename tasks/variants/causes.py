@@ -7,13 +7,13 @@ import numpy as np
 
 from tablesurvey.tasks.prepare import NumberCode
 from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.sample_sizes import ESTIMATE_ROWS
 from tablesurvey.tasks.som.planes import sum_by_variable
+from tablesurvey.tasks.stats.linalg import centre
 from tablesurvey.tasks.variants.matching import shared_rows
 from tablesurvey.tasks.variants.outcome import Clustered
 from tablesurvey.tasks.variants.results import Cause, CauseKind
 
-# Enough for the mean of a group of one row in a hundred.
-MAX_ROWS = 5_000
 # A variable sets a group apart if it makes at least this part of what the strongest makes.
 STRONG_SHARE = 0.5
 # A variable counts for less under a variant that divides its share of the variance by this.
@@ -54,12 +54,11 @@ class Geometry:
 
 
 def measure_geometry(variant: Clustered, sample: Sample) -> Geometry:
-    matrix = variant.clustering.model.encoder.encode(sample.frame.head(MAX_ROWS), sample.columns)
-    known = np.isfinite(matrix)
-    mean = np.where(known, matrix, 0).sum(axis=0) / np.maximum(
-        known.sum(axis=0, dtype=np.float32), 1
+    matrix = variant.clustering.model.encoder.encode(
+        sample.frame.head(ESTIMATE_ROWS), sample.columns
     )
-    centred = np.where(known, matrix - mean, 0)
+    known = np.isfinite(matrix)
+    centred = centre(matrix, np.float32)[1]
     spread = np.linalg.norm(centred) / len(centred) ** 0.5
     return Geometry(variant, centred / (spread or 1), known.astype(np.float32))
 

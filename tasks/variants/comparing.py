@@ -5,10 +5,10 @@ from functools import cache
 
 import numpy as np
 
-from tablesurvey.tasks.clusters.agreement import adjusted_rand
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.rules import Bins
 from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.stats.matching import adjusted_rand
 from tablesurvey.tasks.variants.causes import Geometry, find_cause, measure_geometry
 from tablesurvey.tasks.variants.describing import Binned, describe_variant
 from tablesurvey.tasks.variants.matching import follow, is_nested, number_groups, shared_rows

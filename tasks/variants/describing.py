@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from tablesurvey.tasks.clusters.agreement import cross_count
 from tablesurvey.tasks.rules import Bins, Rule, rank_variables
 from tablesurvey.tasks.rules.counts import Counts
 from tablesurvey.tasks.rules.engine import QUICK
@@ -13,12 +12,12 @@ from tablesurvey.tasks.rules.search import Search
 from tablesurvey.tasks.rules.space import SearchSpace, lay_out
 from tablesurvey.tasks.rules.weighing import match
 from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.sample_sizes import PATTERN_ROWS
+from tablesurvey.tasks.stats.counts import contingency_table
 from tablesurvey.tasks.variants.outcome import Clustered
 from tablesurvey.tasks.variants.results import Variant, VariantCluster
 
 N_DRIVERS = 3
-# Rules and drivers come from these many rows, on which a share is good to about one point.
-MAX_ROWS = 10_000
 # Only the largest clusters get a rule; a variant that is made the leader has them all.
 MAX_RULES = 12
 
@@ -28,7 +27,7 @@ class Binned:
 
     def __init__(self, sample: Sample, bins: Sequence[Bins], variants: Sequence[Clustered]) -> None:
         used = {name for variant in variants for name in variant.variables}
-        self.sample = sample.head(MAX_ROWS)
+        self.sample = sample.head(PATTERN_ROWS)
         self.bins = [b for b in bins if b.column.name in used]
         self.codes = [b.codes(self.sample.frame) for b in self.bins]
 
@@ -37,10 +36,11 @@ class Binned:
         return lay_out(self.sample, self.bins)
 
     def count(self, variant: Clustered) -> Counts:
-        labels, n_clusters = variant.labels[:MAX_ROWS], variant.n_clusters
+        labels, n_clusters = variant.labels[:PATTERN_ROWS], variant.n_clusters
         used = [place for place, b in enumerate(self.bins) if b.column.name in variant.variables]
         tables = (
-            cross_count(self.codes[i], labels, (self.bins[i].n_bins, n_clusters)) for i in used
+            contingency_table(self.codes[i], labels, (self.bins[i].n_bins, n_clusters))
+            for i in used
         )
         return Counts(
             tuple(self.bins[i] for i in used),
@@ -80,7 +80,7 @@ def describe_variant(
 
 def _find_rules(outcome: Clustered, binned: Binned) -> dict[int, Rule]:
     """By cluster, a quick search's rule against all other rows, counted in the sample."""
-    sample, labels, n_clusters = binned.sample, outcome.labels[:MAX_ROWS], outcome.n_clusters
+    sample, labels, n_clusters = binned.sample, outcome.labels[:PATTERN_ROWS], outcome.n_clusters
     space = binned.space.narrow(
         [place for place, b in enumerate(binned.space.bins) if b.column.name in outcome.variables]
     )

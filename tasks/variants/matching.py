@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tablesurvey.tasks.clusters.agreement import cross_count, jaccard
+from tablesurvey.tasks.stats.counts import contingency_table
+from tablesurvey.tasks.stats.matching import jaccard, match_clusters
 from tablesurvey.tasks.variants.outcome import Clustered
 from tablesurvey.tasks.variants.results import Counterpart
 
@@ -18,7 +19,7 @@ WITHIN_SHARE = 0.9
 
 def shared_rows(one: Clustered, other: Clustered) -> np.ndarray:
     """Counts of the rows that both place, as [one's cluster, the other's cluster]."""
-    return cross_count(one.labels, other.labels, (one.n_clusters, other.n_clusters))
+    return contingency_table(one.labels, other.labels, (one.n_clusters, other.n_clusters))
 
 
 def number_groups(variants: Sequence[Clustered]) -> list[list[int]]:
@@ -31,7 +32,8 @@ def number_groups(variants: Sequence[Clustered]) -> list[list[int]]:
     for variant in variants:
         groups = [-1] * variant.n_clusters
         for earlier, earlier_groups in zip(variants, numbered, strict=False):
-            for i, j in np.argwhere(jaccard(shared_rows(earlier, variant)) > MATCH_OVERLAP):
+            overlap = jaccard(shared_rows(earlier, variant))
+            for i, j in match_clusters(overlap, overlap > MATCH_OVERLAP).items():
                 if groups[j] < 0 and earlier_groups[i] not in groups:
                     groups[j] = earlier_groups[i]
         for j in range(variant.n_clusters):

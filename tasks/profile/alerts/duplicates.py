@@ -4,13 +4,12 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 
-import numpy as np
 import polars as pl
 
 from tablesurvey.tasks.profile.alerts.results import Case
-from tablesurvey.tasks.profile.cells import count_rows
 from tablesurvey.tasks.profile.coded import CodedSample
 from tablesurvey.tasks.profile.results import Profile
+from tablesurvey.tasks.stats.hashing import count_duplicates
 from tablesurvey.tasks.table import Column, Table
 
 # Columns with few values repeat rows by chance. Repeats must be this many times as common.
@@ -23,23 +22,10 @@ def duplicate_rows(table: Table, profile: Profile, coded: CodedSample) -> Iterat
     """Rows as stored: a weight above one is no duplicate."""
     if any(column.n_distinct == table.n_rows for column in profile.columns):
         return
-    hashes = np.empty(table.n_rows, dtype=np.uint64)
-    for place, block in table.blocks(table.columns):
-        hashes[place] = block.hash_rows().to_numpy()
-    hashes.sort()
-    n_repeats = int(np.count_nonzero(hashes[1:] == hashes[:-1]))
-    by_chance = table.n_rows * repeat_share_by_chance(coded, table.n_rows)
+    n_repeats = count_duplicates(table.hash_rows(table.columns))
+    by_chance = table.n_rows * coded.duplicate_share_by_chance(table.n_rows)
     if n_repeats > CHANCE_RATIO * by_chance + math.sqrt(by_chance):
         yield Case("duplicate_rows", (), n_repeats, table.n_rows)
-
-
-def repeat_share_by_chance(coded: CodedSample, n_rows: int) -> float:
-    """The share of `n_rows` rows that would repeat an earlier one, were the columns independent."""
-    n, n_twins = coded.n_rows, float(n_rows)
-    for counts in coded.counts:
-        shares = np.append(counts, n - counts.sum()) / n
-        n_twins *= max(0, float(shares @ shares) * n - 1) / (n - 1)
-    return n_twins / 2 if n_twins < 1e-6 else 1 + math.expm1(-n_twins) / n_twins
 
 
 def duplicate_columns(table: Table, profile: Profile, coded: CodedSample) -> Iterator[Case]:
@@ -51,7 +37,7 @@ def duplicate_columns(table: Table, profile: Profile, coded: CodedSample) -> Ite
     pairs = [(first, other) for first, *others in alike.values() for other in others]
     if not pairs:
         return
-    differing = count_rows(table, *(pl.col(a.key).ne_missing(pl.col(b.key)) for a, b in pairs))
+    differing = table.count_rows(*(pl.col(a.key).ne_missing(pl.col(b.key)) for a, b in pairs))
     copies: dict[str, list[str]] = defaultdict(list)
     for (first, other), n_differing in zip(pairs, differing, strict=True):
         if not n_differing:

@@ -7,7 +7,6 @@ from tablesurvey.tasks.profile.alerts.dependencies import dependencies
 from tablesurvey.tasks.profile.alerts.duplicates import (
     duplicate_columns,
     duplicate_rows,
-    repeat_share_by_chance,
 )
 from tablesurvey.tasks.profile.alerts.identities import identities
 from tablesurvey.tasks.profile.alerts.leaks import leaks
@@ -34,7 +33,7 @@ def find_alerts(
     """The table's faults, the most harmful first."""
     coded = evidence = code_sample(sample)
     # A copied row is no new evidence for a pattern, unless rows are so plain that they just recur.
-    if repeat_share_by_chance(coded, coded.n_rows) < MAX_CHANCE_REPEATS:
+    if coded.duplicate_share_by_chance(coded.n_rows) < MAX_CHANCE_REPEATS:
         evidence = coded.without_repeats()
 
     weight = table.weight.name if table.weight else None

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from tablesurvey.tasks.profile.alerts.results import Formula
+from tablesurvey.tasks.stats.binning import round_significant
 
 Operation = Literal["sum", "product"]
 
@@ -115,7 +116,10 @@ def _roundings(operation: Operation, fitted: np.ndarray) -> Iterator[tuple[float
     if operation == "product":
         options = [fitted.round().tolist()] if np.abs(fitted.round()).sum() <= MAX_FACTORS else []
     else:
-        options = [[_round(c, n) for c in fitted] for n in range(1, 9 if len(fitted) == 1 else 3)]
+        options = [
+            [round_significant(c, n) for c in fitted]
+            for n in range(1, 9 if len(fitted) == 1 else 3)
+        ]
         options.insert(1, [1 / len(fitted)] * len(fitted))  # a mean
     for option in dict.fromkeys(map(tuple, options)):
         if all(abs(c - f) <= MAX_SHIFT * abs(c) for c, f in zip(option, fitted, strict=True)):
@@ -133,15 +137,13 @@ def _complete(
     fitted = float(rest[len(rest) // 2]) if len(rest) else bare.constant
     if holds(replace(bare, constant=fitted), values, errors).mean() < MIN_HELD_SHARE / 2:
         return None
-    for constant in dict.fromkeys([bare.constant, *(_round(fitted, n) for n in range(1, 7))]):
+    for constant in dict.fromkeys(
+        [bare.constant, *(round_significant(fitted, n) for n in range(1, 7))]
+    ):
         formula = replace(bare, constant=constant)
         if math.isfinite(constant) and _is_exact(formula, values, errors):
             return formula
     return None
-
-
-def _round(x: float, n_digits: int) -> float:
-    return float(f"{x:.{n_digits}g}")
 
 
 def _is_exact(formula: Formula, values: np.ndarray, errors: np.ndarray) -> bool:

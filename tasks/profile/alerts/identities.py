@@ -20,12 +20,11 @@ from tablesurvey.tasks.profile.alerts.formulas import (
     rounding_error,
 )
 from tablesurvey.tasks.profile.alerts.results import Case, Formula
-from tablesurvey.tasks.profile.cells import tidy
 from tablesurvey.tasks.profile.coded import CodedSample
+from tablesurvey.tasks.sample_sizes import ESTIMATE_ROWS, TRIAL_ROWS
+from tablesurvey.tasks.stats.counts import as_count
 from tablesurvey.tasks.table import Column, Table
 
-MAX_FIT_ROWS = 1_000
-MAX_TEST_ROWS = 4_000
 # Rows beyond one a column, without which any column is a combination of the others.
 SPARE_ROWS = 20
 # A few wrong rows spoil a large fit, but one of several small fits is likely to miss them.
@@ -50,7 +49,7 @@ def identities(table: Table, coded: CodedSample) -> Iterator[Case]:
     columns = [column for column in coded.columns if column.kind == "number"]
     if len(columns) < 2:
         return
-    frame = coded.frame.head(MAX_TEST_ROWS)
+    frame = coded.frame.head(ESTIMATE_ROWS)
     search = _IdentitySearch(
         np.array([frame[column.key].to_numpy() for column in columns], dtype=float)
     )
@@ -121,7 +120,7 @@ def _fits(rows: np.ndarray, n_lines: int) -> list[np.ndarray]:
         return []
     size = n_lines + SPARE_ROWS
     n_small = min(N_SMALL_FITS, len(rows) // size) if n_lines <= MAX_SMALL_FIT_COLUMNS else 0
-    return [rows[:MAX_FIT_ROWS], *(rows[k * size : (k + 1) * size] for k in range(n_small))]
+    return [rows[:TRIAL_ROWS], *(rows[k * size : (k + 1) * size] for k in range(n_small))]
 
 
 def _offer_relations(values: np.ndarray, attempt: Callable[[np.ndarray, np.ndarray], bool]) -> None:
@@ -180,4 +179,4 @@ def _confirm(
         n_held += (weights * holds(formula, values, errors)).sum()
     if n_held >= MIN_HELD_SHARE * n_among:
         names = tuple(column.name for column in columns)
-        yield Case("identity", names, tidy(n_held), tidy(n_among), formula=formula)
+        yield Case("identity", names, as_count(n_held), as_count(n_among), formula=formula)

@@ -6,8 +6,9 @@ import numpy as np
 import polars as pl
 
 from tablesurvey.tasks.profile.alerts.results import Case
-from tablesurvey.tasks.profile.cells import counted_rows, n_rows, tidy
 from tablesurvey.tasks.profile.coded import CodedSample
+from tablesurvey.tasks.stats.counts import as_count, simpson_index
+from tablesurvey.tasks.stats.dependencies import majority_counts
 from tablesurvey.tasks.table import Column, Table
 
 # The share of the target's variation that one column must account for.
@@ -52,8 +53,7 @@ def _score(coded: CodedSample, i: int, rows: np.ndarray, outcome: np.ndarray) ->
     if outcome.dtype.kind == "f":
         apart, by_chance = (first - second) ** 2, 2 * float(outcome.var())
     else:
-        shares = np.bincount(outcome) / len(outcome)
-        apart, by_chance = first != second, float(1 - shares @ shares)
+        apart, by_chance = first != second, 1 - simpson_index(np.bincount(outcome))
     if not coded.columns[i].ordered:
         same = codes[order[:-1]] == codes[order[1:]]
         if same.mean() < 0.5:
@@ -79,7 +79,6 @@ def _predictor(coded: CodedSample, i: int, t: int) -> pl.Expr:
 
 def _rows_predicted(table: Table, predictor: pl.Expr, target: Column) -> float:
     """The rows that are in the commonest class for their value of the predictor."""
-    rows = counted_rows(table).drop_nulls(target.key)
-    counts = rows.group_by(given=predictor, outcome=pl.col(target.key)).agg(n=n_rows(table))
-    best = counts.group_by("given").agg(pl.col("n").max()).collect()
-    return tidy(best["n"].sort().sum())
+    present = pl.col(target.key).is_not_null()
+    joint = table.joint_counts(predictor.alias("given"), target.key, where=present).collect()
+    return as_count(majority_counts(joint, "given")[1].sum())

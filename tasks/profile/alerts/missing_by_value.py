@@ -9,9 +9,10 @@ import polars as pl
 
 from tablesurvey.tasks.profile.alerts.missing_together import ODDS
 from tablesurvey.tasks.profile.alerts.results import AlertKind, Case
-from tablesurvey.tasks.profile.cells import count_rows, count_values, counted_rows, tidy
 from tablesurvey.tasks.profile.coded import CodedSample
 from tablesurvey.tasks.profile.results import ValueCount
+from tablesurvey.tasks.stats.counts import as_count
+from tablesurvey.tasks.stats.significance import log_choose, log_hypergeometric
 from tablesurvey.tasks.table import Table, Value
 
 MAX_VALUES = 4
@@ -111,9 +112,9 @@ def _value_tie(coded: CodedSample, gap: _Gap, cause: int) -> Iterator[_Tie]:
     codes = np.flatnonzero(rates > MIN_RELATIVE_RATE * rates.max())
     n_inside, n_covered = int(affected[codes].sum()), int(sizes[codes].sum())
     if len(codes) <= MAX_VALUES and _explains(n_inside, len(gap.rows), n_covered, sizes.sum()):
-        surprise = _surprise(n_inside, len(gap.rows), n_covered, coded.n_rows)
+        surprise = -log_hypergeometric(n_inside, len(gap.rows), n_covered, coded.n_rows)
         # Any few values would have done, so the freedom to pick them is taken off.
-        yield _Tie(gap, cause, codes, surprise - _log_choose(len(sizes), len(codes)))
+        yield _Tie(gap, cause, codes, surprise - log_choose(len(sizes), len(codes)))
 
 
 def _range_tie(coded: CodedSample, gap: _Gap, cause: int) -> Iterator[_Tie]:
@@ -122,14 +123,8 @@ def _range_tie(coded: CodedSample, gap: _Gap, cause: int) -> Iterator[_Tie]:
         return
     n_covered = int(sizes[codes.min() : codes.max() + 1].sum())
     if n >= MIN_RANGE_AFFECTED_SHARE * n_covered and _explains(n, n, n_covered, sizes.sum()):
-        surprise = _surprise(n, n, n_covered, int(sizes.sum()))
-        yield _Tie(gap, cause, None, surprise - _log_choose(len(sizes), 2))
-
-
-def _surprise(n_inside: int, n_affected: int, n_covered: int, n_rows: int) -> float:
-    """Minus the log of the hypergeometric chance of this overlap."""
-    ways = _log_choose(n_covered, n_inside) + _log_choose(n_rows - n_covered, n_affected - n_inside)
-    return _log_choose(n_rows, n_affected) - ways
+        surprise = -log_hypergeometric(n, n, n_covered, int(sizes.sum()))
+        yield _Tie(gap, cause, None, surprise - log_choose(len(sizes), 2))
 
 
 def _explains(n_inside: float, n_affected: float, n_covered: float, n_rows: float) -> bool:
@@ -139,28 +134,23 @@ def _explains(n_inside: float, n_affected: float, n_covered: float, n_rows: floa
     return (n_affected - n_inside) / (n_rows - n_covered) <= MAX_OUTSIDE_RATE * n_inside / n_covered
 
 
-def _log_choose(n: int, k: int) -> float:
-    return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
-
-
 def _confirm(table: Table, coded: CodedSample, tie: _Tie) -> Iterator[Case]:
     column, cause = coded.columns[tie.gap.column], coded.columns[tie.cause]
     affected, cells = pl.col(column.key).is_null() == tie.gap.missing, pl.col(cause.key)
     values: tuple[ValueCount, ...] = ()
     bounds: tuple[Value, ...] = ()
     if tie.codes is None:
-        ends = counted_rows(table).filter(affected).select(low=cells.min(), high=cells.max())
+        ends = table.counted_rows().filter(affected).select(low=cells.min(), high=cells.max())
         bounds = ends.collect().row(0)
         covered = cells.is_between(pl.lit(bounds[0]), pl.lit(bounds[1]))
     else:
         chosen = coded.frame[cause.key].filter(np.isin(coded.codes[tie.cause], tie.codes))
         covered = cells.is_in(pl.lit(chosen.unique()).implode())
-        counts = count_values(table, cause, where=affected & covered).collect()
-        counts = counts.sort("n", "value", descending=[True, False])
-        values = tuple(ValueCount(value, tidy(n)) for value, n in counts.rows())
+        counts = table.value_counts(cause, where=affected & covered).collect()
+        values = tuple(ValueCount(value, as_count(n)) for value, n in counts.rows())
     outside = affected & ~covered.fill_null(False)
-    n_inside, n_outside, n_covered, n_rows = count_rows(
-        table, affected & covered, outside, covered, cells.is_not_null()
+    n_inside, n_outside, n_covered, n_rows = table.count_rows(
+        affected & covered, outside, covered, cells.is_not_null()
     )
     if _explains(n_inside, n_inside + n_outside, n_covered, n_rows):
         kind: AlertKind = "missing_when" if tie.gap.missing else "present_when"

@@ -7,10 +7,9 @@ import numpy as np
 import polars as pl
 
 from tablesurvey.tasks.profile.alerts.results import Case
-from tablesurvey.tasks.profile.cells import count_rows
-from tablesurvey.tasks.profile.coded import MAX_ROWS
 from tablesurvey.tasks.profile.results import Profile
 from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.sample_sizes import PATTERN_ROWS
 from tablesurvey.tasks.table import Column, Table
 
 # Two columns go together if they differ in at most this share of the rows that lack either.
@@ -32,7 +31,7 @@ def missing_together(table: Table, sample: Sample, profile: Profile) -> Iterator
     if not groups:
         return
     gaps = [[pl.col(column.key).is_null() for column in group] for group in groups]
-    counts = count_rows(table, *map(pl.all_horizontal, gaps), *map(pl.any_horizontal, gaps))
+    counts = table.count_rows(*map(pl.all_horizontal, gaps), *map(pl.any_horizontal, gaps))
     for group, n_all, n_any in zip(groups, counts, counts[len(groups) :], strict=False):
         if n_all:
             names = tuple(column.name for column in group)
@@ -42,7 +41,7 @@ def missing_together(table: Table, sample: Sample, profile: Profile) -> Iterator
 def _group_gaps(table: Table, sample: Sample, columns: list[Column]) -> list[list[Column]]:
     """Compare gaps as bits over all rows, for those pairs that the sample does not rule out."""
     keys = [column.key for column in columns]
-    sampled = _gaps(sample.frame.head(MAX_ROWS)[keys]).astype(np.float32)
+    sampled = _gaps(sample.frame.head(PATTERN_ROWS)[keys]).astype(np.float32)
     both = sampled @ sampled.T
     each = both.diagonal()
     bits = np.hstack([np.packbits(_gaps(block), axis=1) for _, block in table.blocks(columns)])

@@ -8,10 +8,12 @@ from collections.abc import Iterator
 import polars as pl
 
 from tablesurvey.tasks.profile.alerts.results import AlertKind, Case
-from tablesurvey.tasks.profile.cells import scan_columns, tidy
 from tablesurvey.tasks.profile.point_masses import MIN_DISTINCT
 from tablesurvey.tasks.profile.results import N_TOP, ColumnProfile, Profile, ValueCount
+from tablesurvey.tasks.profile.scanning import scan_columns
 from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.sample_sizes import PROBE_ROWS
+from tablesurvey.tasks.stats.counts import as_count
 from tablesurvey.tasks.table import Table
 
 MAX_DISTINCT = 20_000
@@ -21,7 +23,6 @@ MIN_TYPO_LENGTH = 5
 TYPO_RARITY = 10
 MIN_NUMBER_SHARE = 0.7
 MAX_WORDS = 10
-N_PROBED = 200
 NUMBER = re.compile(r"\s*[-+]?[0-9][0-9.,]*\s*")
 CODE = re.compile("0[0-9]")
 # `Stage II` and `Group B` differ from their neighbours by one letter, and by design.
@@ -48,7 +49,7 @@ def string_cases(table: Table, sample: Sample, profile: Profile) -> Iterator[Cas
     )
     for cells in scan_columns(table, columns):
         counts = cells.count()
-        values = [ValueCount(value, tidy(n)) for value, n in counts.rows() if value is not None]
+        values = [ValueCount(value, as_count(n)) for value, n in counts.rows() if value is not None]
         yield from _words_in_numbers(profiles[cells.column.name], values)
         if cells.column.kind != "identifier":
             yield from _spellings(profiles[cells.column.name], values)
@@ -56,7 +57,7 @@ def string_cases(table: Table, sample: Sample, profile: Profile) -> Iterator[Cas
 
 def _has_few_words(sampled: pl.Series) -> bool:
     """A first look, which spares counting the values of most identifiers."""
-    values = sampled.head(N_PROBED).drop_nulls().unique()
+    values = sampled.head(PROBE_ROWS).drop_nulls().unique()
     return sum(not NUMBER.fullmatch(value) for value in values) <= MAX_WORDS
 
 

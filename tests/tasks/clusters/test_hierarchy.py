@@ -9,9 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score
 
-from tablesurvey.tasks.clusters.agreement import adjusted_rand, cross_count
 from tablesurvey.tasks.outcomes import InputError, Skipped
 from tablesurvey.tasks.prepare import RECIPES
+from tablesurvey.tasks.stats.counts import contingency_table
+from tablesurvey.tasks.stats.matching import adjusted_rand
 
 CELLS = {
     "normal": lambda rng, n: rng.normal(size=n),
@@ -57,7 +58,7 @@ def test_the_number_asked_for_is_given_and_respects_the_real_groups(cluster, blo
     cells, truth = blobs()
     run = cluster(cells, n_clusters=n_clusters)
     assert len(set(run.groups)) == run.n_clusters == n_clusters
-    counts = cross_count(run.groups, truth)
+    counts = contingency_table(run.groups, truth)
     assert counts.max(axis=int(n_clusters > 3)).sum() > 0.99 * len(truth)
 
 
@@ -106,7 +107,7 @@ def test_real_clusters_are_stable_and_slices_of_a_ball_are_not(cluster, blobs):
 def test_adjusted_rand_agrees_with_scikit_learn(pairs):
     first, second = np.array(pairs).T
     expected = adjusted_rand_score(first, second)
-    assert adjusted_rand(cross_count(first, second)) == pytest.approx(expected)
+    assert adjusted_rand(contingency_table(first, second)) == pytest.approx(expected)
 
 
 def test_an_old_cluster_too_rare_to_be_found_anew_is_kept(cluster, blobs):

@@ -73,7 +73,7 @@ def test_a_full_filter_finds_only_new_rows_and_a_fair_share_of_them(monkeypatch)
 def test_copies_are_the_same_whether_found_at_once_or_in_parts(monkeypatch):
     hashes = np.random.default_rng(0).integers(0, 2**64, 300, dtype=np.uint64).repeat(2)[::-1]
     monkeypatch.setattr(hashing, "CHUNK_ROWS", 100)
-    assert hashing.find_copies(hashes).tolist() == [False, True] * 300
+    assert hashing.find_duplicates(hashes).tolist() == [False, True] * 300
 
 
 def test_row_hashes_follow_their_definition_so_that_stored_filters_stay_valid():

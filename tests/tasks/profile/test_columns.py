@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tablesurvey.tasks import table as table_module
-from tablesurvey.tasks.profile import cells, labels, profile_table
+from tablesurvey.tasks.profile import labels, profile_table, scanning
 from tablesurvey.tasks.profile.results import Lengths, Pattern, ValueCount
 from tablesurvey.tasks.sample import draw_sample
 
@@ -146,7 +146,7 @@ def test_a_table_too_large_to_hold_gives_the_same_profile(table_of, rng, tmp_pat
     table.scan().sink_parquet(tmp_path / "rows.parquet")
     for module, name in (
         (table_module, "BLOCK_CELLS"),
-        (cells, "BLOCK_CELLS"),
+        (scanning, "BLOCK_CELLS"),
         (labels, "MAX_GROUPED"),
     ):
         monkeypatch.setattr(module, name, 100)

@@ -20,7 +20,7 @@ NODES = (
     Node(4, (0, 1, 2), None, 1),
 )
 CLUSTERING = Clustering(
-    "clear", ClusterTree(NODES, ((NODES[3], NODES[2]), NODES[:3]), 1), None, LEAVES, ()
+    "clear", ClusterTree(NODES, ((NODES[3], NODES[2]), NODES[:3]), 1), None, LEAVES, (), 302
 )
 LABELS = Labels(LEAVES, 0, (), ())
 

@@ -10,7 +10,7 @@ from sklearn.metrics import mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix, homogeneity_score
 from sklearn.tree import DecisionTreeClassifier
 
-from tablesurvey.tasks.rules import measure_relevance
+from tablesurvey.tasks.stats.information import score_relevance
 
 PAIRS = st.lists(st.tuples(st.integers(0, 5), st.integers(0, 3)), max_size=60)
 
@@ -20,7 +20,7 @@ PAIRS = st.lists(st.tuples(st.integers(0, 5), st.integers(0, 3)), max_size=60)
 def test_measures_agree_with_scipy_and_scikit_learn(pairs):
     values, labels = zip((0, 0), (1, 1), *pairs, strict=True)
     counts = contingency_matrix(values, labels)
-    found = measure_relevance("v", counts.astype(float))
+    found = score_relevance(counts.astype(float))
     bits = mutual_info_score(values, labels) / math.log(2)
     assert found.information_gain == pytest.approx(bits, abs=1e-12)
     assert found.gain_ratio == pytest.approx(bits / entropy(counts.sum(1), base=2), abs=1e-12)
@@ -32,7 +32,7 @@ def test_measures_agree_with_scipy_and_scikit_learn(pairs):
 
 
 def test_a_constant_variable_scores_zero():
-    found = measure_relevance("v", np.array([[3.0, 5.0], [0.0, 0.0]]))
+    found = score_relevance(np.array([[3.0, 5.0], [0.0, 0.0]]))
     assert (found.information_gain, found.gain_ratio, found.chi_square) == (0, 0, 0)
 
 

@@ -10,9 +10,9 @@ from sklearn.preprocessing import scale
 
 from tablesurvey.tasks.som.fitting import fit_matrix
 from tablesurvey.tasks.som.lattice import Lattice
-from tablesurvey.tasks.som.linkage import link_average
 from tablesurvey.tasks.som.regions import find_minima, grow_regions
 from tablesurvey.tasks.som.tree import build_base_tree, davies_bouldin, overlap_ratios, prune
+from tablesurvey.tasks.stats.linkage import average_linkage
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -50,7 +50,7 @@ def test_regions_grow_as_the_plain_definition_says():
 
 def test_average_linkage_agrees_with_scipy():
     distances = pdist(np.random.default_rng(0).normal(size=(25, 3)))
-    ours, theirs = link_average(squareform(distances)), scipy_linkage(distances, "average")
+    ours, theirs = average_linkage(squareform(distances)), scipy_linkage(distances, "average")
     np.testing.assert_allclose(ours.heights[25:], theirs[:, 2])
     assert [sorted(pair) for pair in ours.children[25:]] == theirs[:, :2].tolist()
 
@@ -64,7 +64,7 @@ def test_davies_bouldin_takes_each_cluster_worst_overlap():
 @pytest.mark.parametrize("seed", range(8))
 def test_pruning_finds_the_set_that_a_full_search_finds(seed):
     points = np.random.default_rng(seed).normal(size=(10, 2))
-    linkage = link_average(squareform(pdist(points)))
+    linkage = average_linkage(squareform(pdist(points)))
     groups = [points[list(members)] for members in linkage.members]
     spreads = np.array([np.sqrt(group.var(axis=0).sum() + 0.02) for group in groups])
     overlaps = overlap_ratios(np.array([group.mean(axis=0) for group in groups]), spreads)

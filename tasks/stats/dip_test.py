@@ -1,4 +1,7 @@
-"""The test behind every cluster: do rows thin out on the way from one place to another?"""
+"""The test behind every cluster: does the density dip on the way from one point to another?
+
+It is a likelihood-ratio scan of a histogram, and not Hartigan's dip statistic.
+"""
 
 from dataclasses import dataclass
 
@@ -6,13 +9,13 @@ import numpy as np
 
 # The way between the two places is cut into this many bins, with as many again on either side.
 BINS = 24
-# A valley is a window of so many bins: narrow for a slit, wide for a shallow saddle. Chance has
+# A dip is a window of so many bins: narrow for a slit, wide for a shallow saddle. Chance has
 # more tries at the narrow ones, so they lose some standard errors.
 PENALTIES = {3: 0.8, 5: 0.4, 9: 0.0, 15: 0.0}
 PEAK_BINS = 11
 # Among very many rows the slightest dip is significant, so only depth beyond this is evidence.
 SLIGHT_DEPTH = 0.1
-# Two places that differ mostly by one discrete step have no valley, only that step.
+# Two places that differ mostly by one discrete step have no dip, only that step.
 STEP_SHARE = 0.65
 # Pairs of quantiles between which a lone column is searched, down to a small group at either end.
 STRETCHES = np.array(
@@ -28,36 +31,36 @@ _PENALTIES = np.repeat(list(PENALTIES.values()), BINS)
 
 
 @dataclass(frozen=True, order=True)
-class Valley:
+class Dip:
     strength: float  # standard errors by which it is more than slight
-    depth: float  # 1 − the density in the valley / the density at the lower of the two peaks
+    depth: float  # 1 − the density in the dip / the density at the lower of the two peaks
 
 
-FLAT = Valley(-np.inf, 0.0)
+NO_DIP = Dip(-np.inf, 0.0)
 
 
-def find_valley(
+def find_dip(
     values: np.ndarray, low: float, high: float, step: float, slight: float = SLIGHT_DEPTH
-) -> Valley:
-    """The strongest valley in the density of `values` between `low` and `high`.
+) -> Dip:
+    """The strongest dip in the density of `values` between `low` and `high`.
 
-    Each value is first spread evenly over `step`, which fills any gap that is no wider.
+    Each value is first spread evenly over `step`, which fills any empty stretch no wider.
     """
     if not step < STEP_SHARE * (high - low):
-        return FLAT
+        return NO_DIP
     bins = ((values - low) * (BINS / (high - low)) + (BINS + 1)).clip(0, 3 * BINS + 1)
     counts = np.bincount(bins.astype(np.intp), minlength=3 * BINS + 2)[1:-1]
     return _strongest(_spread(counts, step / (high - low))[None], slight)
 
 
-def find_column_valley(ordered: np.ndarray, step: float) -> Valley:
-    """The strongest valley anywhere in sorted values, even one that sets few of them apart."""
+def find_any_dip(ordered: np.ndarray, step: float) -> Dip:
+    """The strongest dip anywhere in sorted values, even one that sets few of them apart."""
     counts = [
         _spread(np.diff(ordered.searchsorted(low + _EDGES * (high - low))), step / (high - low))
         for low, high in ordered[(STRETCHES * len(ordered)).astype(np.intp)].tolist()
         if step < STEP_SHARE * (high - low)
     ]
-    return _strongest(np.array(counts), SLIGHT_DEPTH) if counts else FLAT
+    return _strongest(np.array(counts), SLIGHT_DEPTH) if counts else NO_DIP
 
 
 def _spread(counts: np.ndarray, step_share: float) -> np.ndarray:
@@ -68,7 +71,7 @@ def _spread(counts: np.ndarray, step_share: float) -> np.ndarray:
     return counts @ (width / 2 + 0.5 - _APART).clip(0, 1) / width
 
 
-def _strongest(counts: np.ndarray, slight: float) -> Valley:
+def _strongest(counts: np.ndarray, slight: float) -> Dip:
     """Compare each window with the lower of the peaks beside it, by a likelihood ratio."""
     totals = np.zeros((3 * BINS + 1, len(counts)))
     counts.T.cumsum(axis=0, out=totals[1:])
@@ -83,4 +86,4 @@ def _strongest(counts: np.ndarray, slight: float) -> Valley:
     strengths = np.copysign(np.sqrt(2 * np.abs(deviance)), peaks - level) - _PENALTIES
     best = strengths.argmax()
     ratio = floors.flat[best] / peaks.flat[best] * PEAK_BINS / _WIDTHS[best % len(_WIDTHS)]
-    return Valley(float(strengths.flat[best]), max(0.0, 1 - float(ratio)))
+    return Dip(float(strengths.flat[best]), max(0.0, 1 - float(ratio)))
