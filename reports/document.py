@@ -210,4 +210,4 @@ def value_cell(cell: object) -> str | Number:
     shown = "(missing)" if cell is None else text.value(cell)
     if isinstance(cell, int) and not isinstance(cell, bool):
         return Number(cell, shown)
-    return shown if len(shown) <= LONGEST_VALUE else shown[: LONGEST_VALUE - 1] + "…"
+    return text.truncate(shown, LONGEST_VALUE)

@@ -1,10 +1,16 @@
-"""Sentences that keep users' text apart from ours, and the ways numbers are written."""
+"""Sentences that keep users' text apart from ours, and the ways values are written."""
 
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from typing import Literal
+
+from tablesurvey.tasks.stats.binning import FIRST_SECOND, LAST_SECOND
+from tablesurvey.tasks.table import EPOCH
+
+# Years and other four-digit values read better without a thousands separator.
+LEAST_SEPARATED = 10_000
 
 
 @dataclass(frozen=True)
@@ -66,13 +72,17 @@ def names(column_names: Iterable[str], *, most: int = 6) -> Text:
     return listing(map(code, column_names), most=most)
 
 
+def truncate(words: str, most: int) -> str:
+    """At most that many characters, of which the last is an ellipsis if any were cut."""
+    return words if len(words) <= most else words[: most - 1].rstrip() + "…"
+
+
 def number(x: float) -> str:
     """Three significant digits, or every whole digit below a quadrillion."""
     if math.isinf(x):
         return "∞" if x > 0 else "-∞"
     if 100 <= abs(x) < 1e15:
-        # Years and other four-digit values read better without a separator.
-        return f"{x:,.0f}" if abs(x) >= 10_000 else f"{x:.0f}"
+        return f"{x:,.0f}" if abs(x) >= LEAST_SEPARATED else f"{x:.0f}"
     return f"{x + 0:.3g}"
 
 
@@ -104,3 +114,26 @@ def value(cell: object) -> str:
     if isinstance(cell, date | time):
         return cell.isoformat()
     return str(cell)
+
+
+def exact(point: object) -> str:
+    """A bound with every digit, since a rounded one would select other rows."""
+    if isinstance(point, datetime) and point.microsecond:
+        return point.replace(tzinfo=None).isoformat(" ")
+    if isinstance(point, bool) or not isinstance(point, int | float):
+        return value(point)
+    return f"{point + 0:{',' if abs(point) >= LEAST_SEPARATED else ''}}".removesuffix(".0")
+
+
+def moment(seconds: float, part: Literal["date", "time", "datetime"] = "datetime") -> str:
+    """Seconds since 1970 as `value` would write them, or their date, or their hour and minute."""
+    when = EPOCH + timedelta(seconds=min(max(seconds, FIRST_SECOND), LAST_SECOND))
+    return f"{when:%H:%M}" if part == "time" else value(when.date() if part == "date" else when)
+
+
+def duration(seconds: float) -> str:
+    """A length of time in the largest unit of which it holds at least two, or exactly one."""
+    for unit, size in (("year", 31_557_600), ("day", 86_400), ("hour", 3_600), ("minute", 60)):
+        if seconds >= 2 * size or seconds == size:
+            return count(round(seconds / size, 1), unit)
+    return count(seconds, "second")

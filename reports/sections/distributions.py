@@ -12,9 +12,11 @@ import numpy as np
 
 from tablesurvey.reports import text
 from tablesurvey.reports.document import ACCENT, Chart, ChartRows
+from tablesurvey.reports.words.ranges import bin_labels
 from tablesurvey.reports.words.variables import FEW_VALUES
 from tablesurvey.tasks.profile.results import ColumnProfile
 from tablesurvey.tasks.rules import GroupHistogram, Trait
+from tablesurvey.tasks.stats.binning import round_significant
 from tablesurvey.tasks.table import Column
 
 UPRIGHT_HEIGHT, LEVEL_BAND = 108, 19
@@ -39,6 +41,7 @@ class Bars:
     counts: np.ndarray  # [bar, part]
     ticks: Ticks | None = None  # None for bars that lie level
     hidden: int | None = None  # a bar that counts towards the shares, but would dwarf the others
+    open_ended: bool = False  # the last bar takes all greater values
 
     @property
     def tallest_share(self) -> float:
@@ -85,7 +88,7 @@ def from_distribution(
         return None
     if distribution.edges:
         labels, ticks = _ranges(distribution.edges)
-        return Bars(labels, totals[:-1].tolist(), counts[:-1], ticks)
+        return Bars(labels, totals[:-1].tolist(), counts[:-1], ticks, open_ended=True)
     if not values:
         return None
     names = point_labels(values) if distribution.column.ordered else list(map(text.value, values))
@@ -121,14 +124,13 @@ def from_profile(column: Column, profile: ColumnProfile) -> Bars | None:
     histogram = profile.histogram
     if histogram and any(histogram.counts) and profile.n_distinct > FEW_VALUES:
         edges = point_labels([column.value_at(edge) for edge in histogram.edges])
-        labels = [f"{low} to under {high}" for low, high in pairwise(edges)]
-        totals = list(histogram.counts)
-        if histogram.n_below:
-            labels, totals = [f"under {edges[0]}", *labels], [histogram.n_below, *totals]
-        if histogram.n_above:
-            labels, totals = [*labels, f"{edges[-1]} or more"], [*totals, histogram.n_above]
+        shown = slice(0 if histogram.n_below else 1, None if histogram.n_above else -1)
+        labels = bin_labels(edges, temporal=column.kind == "datetime")[shown]
+        totals = [histogram.n_below, *histogram.counts, histogram.n_above][shown]
         ticks = tuple(enumerate(edges, int(histogram.n_below > 0)))
-        return Bars(labels, totals, np.array(totals)[:, None], ticks)
+        return Bars(
+            labels, totals, np.array(totals)[:, None], ticks, open_ended=histogram.n_above > 0
+        )
     top = profile.top[: WIDE.n_values]
     if not top:
         return None
@@ -141,20 +143,16 @@ def from_profile(column: Column, profile: ColumnProfile) -> Bars | None:
 
 def point_labels(points: Sequence[Any]) -> list[str]:
     """Points on an axis, with no more of a date than tells them apart."""
-    labels = [_point_label(point) for point in points]
-    if isinstance(points[0], date | datetime):
+    if not isinstance(points[0], date | time):
+        return [text.exact(round_significant(p, 12) if isinstance(p, float) else p) for p in points]
+    labels = [text.value(point) for point in points]
+    if isinstance(points[0], date):
         for _ in ("day", "month"):
             if all(label.endswith("-01") for label in labels):
                 labels = [label.removesuffix("-01") for label in labels]
     if isinstance(points[0], datetime | time) and all(a.endswith(":00") for a in labels):
         labels = [label.removesuffix(":00") for label in labels]
     return labels
-
-
-def _point_label(point: object) -> str:
-    if isinstance(point, int | float) and 10_000 <= abs(point) < 1e12 and point == int(point):
-        return f"{point:,.0f}"
-    return text.value(point)
 
 
 def _level(pairs: Sequence[tuple[str, float]], counts: np.ndarray) -> Bars:
@@ -174,11 +172,13 @@ def _brief(counts: np.ndarray) -> list[Any]:
 @lru_cache(maxsize=256)
 def _ranges(edges: tuple[Any, ...]) -> tuple[tuple[str, ...], Ticks]:
     marks = point_labels(edges)
+    labels = bin_labels(marks, temporal=isinstance(edges[0], date | time))
     if isinstance(edges[0], int) and all(high - low == 1 for low, high in pairwise(edges)):
+        # A bar for each whole number. The axis has no room for words.
         steps = (f"≤ {edges[0] - 1}", *marks[:-1], f"≥ {marks[-1]}")
-        return steps, tuple((place + 0.5, step) for place, step in enumerate(steps))
-    inner = [f"{low} to under {high}" for low, high in pairwise(marks)]
-    return (f"under {marks[0]}", *inner, f"{marks[-1]} or more"), tuple(enumerate(marks, 1))
+        ticks = tuple((place + 0.5, step) for place, step in enumerate(steps))
+        return (labels[0], *marks[:-1], labels[-1]), ticks
+    return labels, tuple(enumerate(marks, 1))
 
 
 def _digits(label: str) -> float:

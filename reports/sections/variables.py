@@ -113,7 +113,7 @@ class _Cards:
             return []
         chart = bar_chart(bars, parts)
         what = "Rows with each value" if bars.hidden is None else "Rows with the commonest values"
-        ends = " The end bars take all beyond." if bars.labels[-1].endswith(" or more") else ""
+        ends = " The end bars take all beyond." if bars.open_ended else ""
         title = f"Distribution of {column.name}"
         return [
             Figure(

@@ -1,22 +1,24 @@
 """One sentence for each alert. Every sentence can do without the users' own values."""
 
 from collections.abc import Callable
-from datetime import date, datetime, time
+from typing import cast
 
 from tablesurvey.reports.text import (
     Text,
     code,
     count,
+    duration,
     join,
     listing,
     names,
     number,
     percent,
     say,
+    truncate,
     value,
 )
 from tablesurvey.tasks.profile.alerts.results import Alert, AlertKind, Case, Formula
-from tablesurvey.tasks.table import Value
+from tablesurvey.tasks.table import Point, Value, as_position
 
 # Further cases named in a sentence, after the worst.
 MAX_OTHERS = 4
@@ -127,25 +129,12 @@ def _date_gaps(case: Case) -> str:
         return f"has {gaps} in time"
     after, before = case.bounds
     longest = "" if case.figure == 1 else " the longest"
-    stretch = f"{_distance(after, before)} from {_cell(after)} to {_cell(before)}"
+    stretch = f"{_time_between(after, before)} from {_cell(after)} to {_cell(before)}"
     return f"has {gaps} in time,{longest} of {stretch}"
 
 
-def _distance(after: Value, before: Value) -> str:
-    def moment(x: Value) -> datetime:
-        if isinstance(x, time):
-            return datetime.combine(date.min, x)
-        return datetime.fromisoformat(str(x))
-
-    return duration((moment(before) - moment(after)).total_seconds())
-
-
-def duration(seconds: float) -> str:
-    """A length of time in the largest unit of which it holds at least two, or exactly one."""
-    for unit, size in (("year", 31_557_600), ("day", 86_400), ("hour", 3_600), ("minute", 60)):
-        if seconds >= 2 * size or seconds == size:
-            return count(round(seconds / size, 1), unit)
-    return count(seconds, "second")
+def _time_between(after: Value, before: Value) -> str:
+    return duration(as_position(cast(Point, before)) - as_position(cast(Point, after)))
 
 
 def _missing_together(case: Case) -> Text:
@@ -320,4 +309,4 @@ def _first_value(case: Case) -> str:
 def _cell(cell: Value) -> str:
     if not isinstance(cell, str):
         return value(cell)
-    return f"“{cell if len(cell) <= MAX_QUOTED_LENGTH else cell[: MAX_QUOTED_LENGTH - 1] + '…'}”"
+    return f"“{truncate(cell, MAX_QUOTED_LENGTH)}”"

@@ -22,6 +22,9 @@ RuleKind = Literal["characteristic", "discriminant", "description"]
 MOST_SPOKEN = 3
 LEAST_SPOKEN_T = 0.05
 
+# A range as we word it, or as a hierarchy file may: no equals sign goes before it.
+RANGE = re.compile(r"[<>≤≥]|(under|over) -?\d|-?\d\S* (to |or (more|less)$)")
+
 MEASURE_NAMES = {
     "information_gain": "information gain",
     "gain_ratio": "gain ratio",
@@ -62,8 +65,7 @@ def tuple_text(axes: Sequence[Axis], item: GeneralTuple) -> Text:
 def concept_text(axis: Axis, concept: Concept) -> Text:
     if concept is None:
         return say(code(axis.heading), " missing")
-    a_range = concept.startswith(tuple("<>≤≥")) or re.match(r"-?\d\S* to ", concept)
-    return say(code(axis.heading), " " if a_range else " = ", concept_name(concept))
+    return say(code(axis.heading), " " if RANGE.match(concept) else " = ", concept_name(concept))
 
 
 def rules(relation: Relation, group: int, title: str) -> Iterator[tuple[RuleKind, str, Text]]:

@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import count, pairwise
+from itertools import count
 
+from tablesurvey.reports.text import truncate
+from tablesurvey.reports.words.ranges import bin_labels
 from tablesurvey.tasks.rules import Bins, Classes, Description, Groups, OneOf, Rule, Trait
 
 # A name has two traits, and a third only to tell it from another.
@@ -29,22 +31,19 @@ _MOMENTS = {"high": "late", "low": "early", "middle": "mid"}
 
 
 def name_classes(classes: Classes) -> Groups:
-    """A range's name also serves as its value."""
+    """A range's name is also its value, by which users' programs look the class up."""
     if not classes.edges:
         names = tuple(map(_written, classes.values))
         return Groups(classes.labels, classes.values, names, classes.target)
-    ends = [_written(edge) for edge in classes.edges]
-    under, between, over = (
-        ("under {}", "{} to under {}", "{} or more")
-        if classes.target.kind == "number"
-        else ("before {}", "{} to before {}", "from {}")
-    )
-    inner = (between.format(*pair) for pair in pairwise(ends))
-    names = (under.format(ends[0]), *inner, over.format(ends[-1]))
+    edges = [_written(edge) for edge in classes.edges]
+    names = bin_labels(edges)
+    if classes.target.kind == "datetime":
+        names = (*bin_labels(edges, temporal=True)[:-1], f"from {edges[-1]}")
     return Groups(classes.labels, names, names, classes.target)
 
 
 def _written(value: object) -> str:
+    """Unlike `text.value`, with every digit, so that no two classes share a name."""
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, str):
@@ -161,6 +160,5 @@ def _speaks_for_itself(value: str) -> bool:
     return sum(map(str.islower, value)) >= 3 and value[0].isalpha() and value.lower() not in VAGUE
 
 
-def _shorten(text: str) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= MAX_WORD else text[: MAX_WORD - 1].rstrip() + "…"
+def _shorten(words: str) -> str:
+    return truncate(" ".join(words.split()), MAX_WORD)

@@ -1,9 +1,8 @@
 """Rules and traits in words."""
 
-from datetime import date, datetime, time
-
 from tablesurvey.reports import text
 from tablesurvey.reports.text import Text, code, join, listing, percent, say
+from tablesurvey.reports.words.ranges import range_text
 from tablesurvey.tasks.rules import Condition, Missing, OneOf, Range, Rule, Trait
 from tablesurvey.tasks.rules.picks import MAX_LISTED
 from tablesurvey.tasks.table import Point
@@ -31,27 +30,16 @@ def condition_text(condition: Condition) -> Text:
 
 
 def _range(condition: Range) -> str:
-    low, high = (None if x is None else _bound(x) for x in (condition.low, condition.high))
-    if condition.negated and condition.includes_high:
-        return f"not {low}" if low == high else f"below {low} or above {high}"
-    if condition.negated:
-        return f"before {low} or from {high} on"
-    if condition.includes_high:
-        if low is None or high is None:
-            return f"at most {high}" if low is None else f"at least {low}"
-        return low if low == high else f"from {low} to {high}"
-    if low is None or high is None:
-        return f"before {high}" if low is None else f"{low} or later"
-    return f"from {low} to before {high}"
-
-
-def _bound(x: Point) -> str:
-    """In full, since a rounded bound would select other rows."""
-    if isinstance(x, datetime) and x.microsecond:
-        return x.replace(tzinfo=None).isoformat(" ")
-    if isinstance(x, date | time):
-        return text.value(x)
-    return (f"{x:,}" if abs(x) >= 10_000 else repr(x)).removesuffix(".0")
+    low, high = (None if x is None else text.exact(x) for x in (condition.low, condition.high))
+    closed, temporal = condition.includes_high, condition.column.kind == "datetime"
+    if not condition.negated:
+        inside = range_text(low, high, includes_high=closed, temporal=temporal)
+        return inside if None in (low, high) or low == high else f"from {inside}"
+    if closed and low == high:
+        return f"not {low}"
+    below = range_text(None, low, temporal=temporal)
+    above = range_text(high, None, includes_low=not closed, temporal=temporal)
+    return f"{below} or {above}" if closed else f"{below}, or {above}"
 
 
 def _one_of(condition: OneOf) -> Text:

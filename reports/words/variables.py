@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 from tablesurvey.reports import text
 from tablesurvey.reports.document import Item, Tone, plain, value_cell
-from tablesurvey.reports.text import Text, code, count, listing, number, percent, say
-from tablesurvey.reports.words.alerts import alert_text, case_text, duration
+from tablesurvey.reports.text import Text, code, count, duration, listing, number, percent, say
+from tablesurvey.reports.words.alerts import alert_text, case_text
 from tablesurvey.tasks.profile import Alert
 from tablesurvey.tasks.profile.results import Association, ColumnProfile, DateSummary, NumberSummary
 
 MOST_EXAMPLES = 3
+LONGEST_EXAMPLE = 28  # characters
 FEW_VALUES = 7  # a number with no more has them listed, as a category does
 SEVERITIES: dict[str, tuple[str, Tone]] = {
     "high": ("Serious", "warning"),
@@ -88,7 +89,9 @@ def gist(profile: ColumnProfile) -> str:
     if (numbers := profile.numbers) and numbers.quantiles and profile.n_distinct > 2:
         low, high = (_rounded(x, numbers) for x in (numbers.quantiles.p05, numbers.quantiles.p95))
         return f"mostly {low} to {high}"
-    shown = [_clipped(short(each.value)) for each in profile.top[:MOST_EXAMPLES]]
+    shown = [
+        text.truncate(short(each.value), LONGEST_EXAMPLE) for each in profile.top[:MOST_EXAMPLES]
+    ]
     separator = "; " if any("," in each for each in shown) else ", "
     return separator.join(shown + (["…"] if shown and profile.n_distinct > len(shown) else []))
 
@@ -125,10 +128,6 @@ def _rounded(x: float, numbers: NumberSummary) -> str:
     if not 1e-4 < scale < 1e12:
         return short(x)
     return short(float(round(x, max(0, 2 - math.floor(math.log10(scale))))))
-
-
-def _clipped(words: str, most: int = 28) -> str:
-    return words if len(words) <= most else words[: most - 1] + "…"
 
 
 def _number_remarks(profile: ColumnProfile) -> Iterator[str]:

@@ -15,12 +15,14 @@ TOWN = Column("c2", "town", "town", "category", pl.String())
 @pytest.mark.parametrize(
     ("condition", "words"),
     [
-        (Range(MASS, 12345.678, None), "mass is at least 12,345.678"),
-        (Range(MASS, None, 2.0, or_missing=True), "mass is at most 2 (or missing)"),
+        (Range(MASS, 12345.678, None), "mass is 12,345.678 or more"),
+        (Range(MASS, None, 2.0, or_missing=True), "mass is 2 or less (or missing)"),
         (Range(DAY, None, date(2020, 7, 1)), "day is before 2020-07-01"),
+        (Range(DAY, date(2020, 7, 1), None), "day is 2020-07-01 or later"),
+        (Range(MASS, 3, 3), "mass is 3"),
         (OneOf(TOWN, ("Oslo", "New York")), "town is Oslo or “New York”"),
         (OneOf(TOWN, ("Oslo", "missing"), negated=True), "town is neither Oslo nor “missing”"),
-        (Range(MASS, 6, 22, negated=True), "mass is below 6 or above 22"),
+        (Range(MASS, 6, 22, negated=True), "mass is under 6 or over 22"),
         (Missing(TOWN, negated=True), "town has a value"),
     ],
 )
