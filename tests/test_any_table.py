@@ -47,12 +47,13 @@ def cases(draw):
     n_rows = draw(st.sampled_from([0, 1, 2, 3, 9, 12, 25, 60, 200, 200, 900, 900, 6000]))
     names = draw(st.lists(NAMES, min_size=1, max_size=8, unique=True))
     kinds = [draw(st.sampled_from(sorted(KINDS))) for _ in names]
-    gaps = [draw(st.sampled_from([0, 0, 0, 0.1, 0.9, 1])) for _ in names]
+    missing = [draw(st.sampled_from([0, 0, 0, 0.1, 0.9, 1])) for _ in names]
     chosen = {"private": draw(st.booleans()), "clusters": draw(st.sampled_from([None, None, 2, 9]))}
-    chosen["target"] = draw(st.none() | st.sampled_from(names))
+    as_read = [name for name in names if name and name == " ".join(name.split())]
+    chosen["target"] = draw(st.none() | st.sampled_from(as_read or [None]))
     chosen["variants"] = draw(st.sampled_from([None, "log,range", "robust,logistic", "rank"]))
     weights = draw(st.sampled_from([None, None, (0, 1, 3), (0.001, 0.5), (1e6, 1)]))
-    return n_rows, list(zip(names, kinds, gaps, strict=True)), weights, chosen
+    return n_rows, list(zip(names, kinds, missing, strict=True)), weights, chosen
 
 
 def build(n_rows, columns, weights, seed):
@@ -61,13 +62,27 @@ def build(n_rows, columns, weights, seed):
         {f"c{i}": KINDS[kind](random, n_rows) for i, (_, kind, _) in enumerate(columns)}
     )
     frame = frame.select(
-        pl.when(pl.Series(random.random(n_rows) >= gap)).then(f"c{i}")
-        for i, (_, _, gap) in enumerate(columns)
+        pl.when(pl.Series(random.random(n_rows) >= share)).then(f"c{i}")
+        for i, (_, _, share) in enumerate(columns)
     )
     frame.columns = [name for name, _, _ in columns]
     if weights:
         frame = frame.hstack([pl.Series("n", random.choice(weights, n_rows))])
     return frame
+
+
+def fair_refusals(case):
+    """Words of each message that this case deserves. Any other table must be surveyed."""
+    n_rows, columns, weights, chosen = case
+    frames = [build(n_rows, columns, weights, seed) for seed in (0, 1)]
+    target = next((kind for name, kind, _ in columns if name == chosen["target"]), None)
+    deserved = {
+        "no rows": n_rows == 0,
+        "weight": bool(weights) and not all(frame["n"].sum() for frame in frames),
+        "holds lists or records": target in ("list", "bytes"),
+        "nearly every row": target in ("key", "text", "row number", "long integers"),
+    }
+    return [words for words, applies in deserved.items() if applies]
 
 
 def check(case, folder):
@@ -78,7 +93,7 @@ def check(case, folder):
         first = tablesurvey.survey(frame, **chosen)
         found = tablesurvey.survey(build(n_rows, columns, weights, 1), previous=first, **chosen)
     except tablesurvey.InputError as refusal:
-        assert str(refusal).strip()
+        assert any(reason in str(refusal) for reason in fair_refusals(case)), refusal
         return
     document = first.to_dict()
     json.dumps([document, found.to_dict()], allow_nan=False)
@@ -105,7 +120,7 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 @settings(max_examples=25, **QUIET)
 @given(cases())
-def test_any_table_gives_a_report_or_a_refusal(tmp_path, case):
+def test_any_table_gives_a_report_or_a_fair_refusal(tmp_path, case):
     check(case, tmp_path)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from tablesurvey.tasks.clusters.space import Subspace
 from tablesurvey.tasks.prepare import Prepared
-from tablesurvey.tasks.som.fitting import FittedMap
+from tablesurvey.tasks.som.training import FittedMap
 from tablesurvey.tasks.stats.dip_test import STEP_SHARE
 
 # The smallest group that the search keeps. Rarer ones are sought later, in the whole sample.
@@ -74,12 +74,12 @@ def gather_cloud(prepared: Prepared, fitted: FittedMap, space: Subspace, rows: n
 
 def _measure_grain(prepared: Prepared, space: Subspace) -> Grain:
     widths = np.array([code.width for code in prepared.encoder.codes])
-    gaps = np.array([step.gap for step in prepared.steps], dtype=np.float32)
+    gaps = np.array([q.step for q in prepared.quantisation], dtype=np.float32)
     discrete = gaps > 0
     return Grain(
         axes=space.axes[np.repeat(discrete, widths)],
         gaps=np.repeat(gaps[discrete], widths[discrete]),
         starts=np.cumsum(widths[discrete]) - widths[discrete],
-        families=np.array([step.family for step in prepared.steps])[discrete],
-        few_values=np.array([step.few_values for step in prepared.steps])[discrete],
+        families=np.array([q.family for q in prepared.quantisation])[discrete],
+        few_values=np.array([q.few_values for q in prepared.quantisation])[discrete],
     )

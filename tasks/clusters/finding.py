@@ -16,7 +16,7 @@ from tablesurvey.tasks.clusters.tree import grow_tree
 from tablesurvey.tasks.outcomes import InputError, Skipped
 from tablesurvey.tasks.prepare import Prepared
 from tablesurvey.tasks.sample_sizes import CLUSTER_ROWS
-from tablesurvey.tasks.som.fitting import FittedMap
+from tablesurvey.tasks.som.training import FittedMap
 from tablesurvey.tasks.stats.counts import rows_by_label
 from tablesurvey.tasks.stats.linalg import principal_axes
 
@@ -44,7 +44,7 @@ def find_clusters(
     if n_clusters is not None and not 2 <= n_clusters <= MAX_CLUSTERS:
         raise InputError(f"Cannot make {n_clusters} clusters. Ask for 2 to {MAX_CLUSTERS}.")
     matrix = np.vstack([prepared.matrix, prepared.rest])
-    usable = np.setdiff1d(prepared.evidence, find_blank(matrix), assume_unique=True)
+    usable = np.setdiff1d(prepared.independent, find_blank(matrix), assume_unique=True)
     rows = usable[usable < len(prepared.matrix)][:CLUSTER_ROWS]
     space = fit_space(prepared.matrix, fitted)
     cloud = gather_cloud(prepared, fitted, space, rows)
@@ -72,7 +72,7 @@ def find_clusters(
         cuts=np.array([cut.plane for cut in tree.cuts], np.float32).reshape(
             -1, points.shape[1] + 1
         ),
-        limits=_limits(borders.mixture, points, off, max(step.gap for step in prepared.steps)),
+        limits=_limits(borders.mixture, points, off, max(q.step for q in prepared.quantisation)),
     )
     leaves = np.full(len(matrix), -1, dtype=np.int16)
     leaves[usable] = tree.leaves

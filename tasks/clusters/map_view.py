@@ -8,8 +8,8 @@ from tablesurvey.tasks.clusters.results import Clustering
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.prepare import Encoder, Prepared
 from tablesurvey.tasks.sample import Sample
-from tablesurvey.tasks.som.fitting import FittedMap
-from tablesurvey.tasks.som.planes import find_planes, sum_by_variable
+from tablesurvey.tasks.som.base_clusters import build_base_tree, undivided
+from tablesurvey.tasks.som.component_planes import find_planes, sum_by_variable
 from tablesurvey.tasks.som.projection import (
     centroid_points,
     count_cells,
@@ -18,7 +18,7 @@ from tablesurvey.tasks.som.projection import (
     snap_to_grid,
 )
 from tablesurvey.tasks.som.results import Loading, MapView, Projection
-from tablesurvey.tasks.som.tree import build_base_tree, undivided
+from tablesurvey.tasks.som.training import FittedMap
 from tablesurvey.tasks.table import Column
 
 # An axis's label has room for no more.

@@ -11,7 +11,7 @@ from tablesurvey.tasks.clusters.search import search
 from tablesurvey.tasks.clusters.tree import grow_tree, level_of
 from tablesurvey.tasks.prepare import Prepared
 from tablesurvey.tasks.sample_sizes import REPEATED_ROWS
-from tablesurvey.tasks.som.fitting import FittedMap
+from tablesurvey.tasks.som.training import FittedMap
 from tablesurvey.tasks.stats.counts import contingency_table, membership, rows_by_label
 from tablesurvey.tasks.stats.matching import adjusted_rand, jaccard
 
@@ -27,7 +27,7 @@ MIN_CLUSTER_ROWS = 40
 def measure_stability(prepared: Prepared, fitted: FittedMap, clustering: Clustering) -> Stability:
     """Search each resample afresh, in the same space, and compare the trees on its rows."""
     hierarchy, n_clusters = clustering.hierarchy, len(clustering.hierarchy.clusters)
-    usable = prepared.evidence[prepared.evidence < len(prepared.matrix)]
+    usable = prepared.independent[prepared.independent < len(prepared.matrix)]
     usable = usable[clustering.leaves[usable] >= 0]
     groups = hierarchy.groups(clustering.leaves[usable])
     matches, agreements = [], []

@@ -4,28 +4,45 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
 from tablesurvey.tasks.options.recipes import Recipe
 from tablesurvey.tasks.outcomes import InputError, Skipped, unknown
-from tablesurvey.tasks.prepare.columns import EncodedColumn, code_column
-from tablesurvey.tasks.prepare.encoder import CategoryCode, Encoder, NumberCode
-from tablesurvey.tasks.prepare.labels import find_labels
-from tablesurvey.tasks.prepare.numbers import RANKED_VALUES, has_valley
-from tablesurvey.tasks.prepare.relations import relate
-from tablesurvey.tasks.prepare.repeats import find_evidence
+from tablesurvey.tasks.prepare.encoder import CategoryCode, Encoder
 from tablesurvey.tasks.prepare.results import Choice, Prepared, Quantisation, Reason
+from tablesurvey.tasks.prepare.transforms import (
+    FEW_VALUES,
+    EncodedColumn,
+    code_column,
+)
+from tablesurvey.tasks.prepare.weights import (
+    weigh_columns,
+)
 from tablesurvey.tasks.sample import Sample
-from tablesurvey.tasks.sample_sizes import FIT_ROWS
+from tablesurvey.tasks.sample_sizes import CODE_ROWS, FIT_ROWS
+from tablesurvey.tasks.stats.counts import simpson_index
+from tablesurvey.tasks.stats.hashing import row_hashes
+from tablesurvey.tasks.stats.linalg import centre
 
-# Among fewer rows, not even an empty gap can be told from chance.
+# Among fewer rows, not even a complete separation can be told from chance.
 MIN_ROWS = 10
-# A relation is missed too easily among fewer rows to leave a column out for lack of one.
-MIN_ROWS_TO_DROP = 60
-# A column that depends this much on another counts in full, and one that depends at all this much.
-FULL_STRENGTH = 0.3
-LEAST_WEIGHT = 0.3
 
 TRANSFORMS = {"linear": "standard", "log": "log", "asinh": "asinh"}
+
+MAX_PARTNERS = 50
+# Whole numbers may name things, as flight numbers do. Such a nominal column has at least so many
+# values that repeat, and so many of its rows repeat a value.
+MIN_VALUES = 100
+MIN_REPEATED_SHARE = 0.3
+# Rows with the same value agree this well in some measurement, as a correlation, and rows with
+# neighbouring values agree no more than this share of that in any.
+SAME_AGREEMENT = 0.7
+NEIGHBOUR_SHARE = 0.6
+
+# Equal rows are repeats if fewer than this share of the distinct rows would have a twin by chance.
+MAX_CHANCE_DUPLICATES = 0.02
+# Rows that repeat more often than this share of the others, such as all zeros, stay a point mass.
+USUAL_QUANTILE = 0.9
 
 
 def prepare(sample: Sample, recipe: Recipe, leave_out: tuple[str, ...] = ()) -> Prepared | Skipped:
@@ -48,15 +65,17 @@ def prepare(sample: Sample, recipe: Recipe, leave_out: tuple[str, ...] = ()) -> 
         else:
             left_out[column.name] = outcome
     if recipe.base == "auto":
-        for name in _labels(sample, coded, recipe):
+        for name in _nominal_numbers(sample, coded, recipe):
             del coded[name]
             left_out[name] = "label"
     if not coded:
         return Skipped("No column of numbers or categories varies enough to cluster on.")
 
     names, columns = list(coded), list(coded.values())
-    evidence = find_evidence(sample.frame.select(c.key for c in sample.columns if c.name in coded))
-    weights, families = _weigh(columns, recipe, evidence[evidence < FIT_ROWS])
+    independent = independent_rows(
+        sample.frame.select(c.key for c in sample.columns if c.name in coded)
+    )
+    weights, families = weigh_columns(columns, recipe, independent[independent < FIT_ROWS])
     choices = {name: Choice(name, None, 0.0, reason) for name, reason in left_out.items()}
     for i, name in enumerate(names):
         copies = tuple(names[j] for j in np.flatnonzero(families == families[i]) if j != i)
@@ -68,10 +87,10 @@ def prepare(sample: Sample, recipe: Recipe, leave_out: tuple[str, ...] = ()) -> 
     return Prepared(
         matrix=np.ascontiguousarray(np.hstack([c.block * np.float32(w) for c, w, _ in kept])),
         rest=encoder.encode(sample.frame.slice(FIT_ROWS), sample.columns),
-        evidence=evidence,
+        independent=independent,
         encoder=encoder,
         choices=tuple(choices[column.name] for column in sample.columns),
-        steps=tuple(Quantisation(c.gap * w, c.few_values, family) for c, w, family in kept),
+        quantisation=tuple(Quantisation(c.step * w, c.few_values, family) for c, w, family in kept),
     )
 
 
@@ -90,52 +109,11 @@ def _check(recipe: Recipe, leave_out: Sequence[str], names: Sequence[str]) -> No
             )
 
 
-def _labels(sample: Sample, coded: dict[str, EncodedColumn], recipe: Recipe) -> list[str]:
+def _nominal_numbers(sample: Sample, coded: dict[str, EncodedColumn], recipe: Recipe) -> list[str]:
     whole = {c.name for c in sample.columns if c.dtype.is_integer()} - set(recipe.columns)
     names = [name for name, column in coded.items() if not column.few_values]
     candidates = [i for i, name in enumerate(names) if name in whole]
-    return [names[i] for i in find_labels([coded[name].block[:, 0] for name in names], candidates)]
-
-
-def _weigh(
-    columns: Sequence[EncodedColumn], recipe: Recipe, rows: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's weight, and its family of copies."""
-    blocks = [c.block if len(c.block) == len(rows) else c.block[rows] for c in columns]
-    numbers = np.array([isinstance(column.code, NumberCode) for column in columns])
-    discrete = np.array([column.n_values <= RANKED_VALUES for column in columns]) | ~numbers
-    weights, families = np.ones(len(columns)), np.arange(len(columns))
-    if recipe.base == "auto":
-        relations = relate(blocks, discrete, numbers)
-        families = relations.families
-        weights = _weigh_structure(blocks, numbers, relations.strengths)
-        weights /= np.sqrt(np.bincount(families)[families])
-    elif discrete.sum() > 1:
-        # No weights here, but the search must still know which discrete columns step together.
-        chosen = np.flatnonzero(discrete)
-        relations = relate([blocks[i] for i in chosen], discrete[chosen], numbers[chosen])
-        families[chosen] = chosen[relations.families]
-    for i, column in enumerate(columns):
-        own = recipe.columns.get(column.code.name)
-        if own is not None:
-            weights[i] = own.weight or weights[i] or 1.0
-    return weights, families
-
-
-def _weigh_structure(
-    blocks: Sequence[np.ndarray], numbers: np.ndarray, strengths: np.ndarray
-) -> np.ndarray:
-    """Groups show in a column as a relation to another column, or as a valley of its own."""
-    full = min(FULL_STRENGTH, strengths.max()) or 1.0
-    signs = np.sqrt(np.minimum(strengths / full, 1))
-    for i in np.flatnonzero(numbers & (signs < 1)).tolist():
-        values = blocks[i][:, 0]
-        if has_valley(np.sort(values[~np.isnan(values)])):
-            signs[i] = 1
-    if not signs.any():
-        return np.ones(len(blocks))
-    may_drop = len(blocks[0]) >= MIN_ROWS_TO_DROP
-    return np.where((signs == 0) & may_drop, 0, np.maximum(signs, LEAST_WEIGHT))
+    return [names[i] for i in find_nominal([coded[name].block[:, 0] for name in names], candidates)]
 
 
 def _describe(
@@ -153,3 +131,57 @@ def _describe(
     return Choice(
         code.name, transform, weight, column.reason, copies if recipe.base == "auto" else ()
     )
+
+
+def find_nominal(measurements: list[np.ndarray], candidates: list[int]) -> list[int]:
+    """The candidates whose value tells much about a row, although its size tells little."""
+    if not candidates:
+        return []
+    partners = np.column_stack([values[:CODE_ROWS] for values in measurements[:MAX_PARTNERS]])
+    partners = centre(partners)[1].astype(np.float32)
+    nominal = []
+    for i in candidates:
+        order = np.argsort(measurements[i][:CODE_ROWS], kind="stable")
+        steps = np.diff(measurements[i][order])
+        # The last row of each repeated value has a twin before it and the next value after it.
+        lasts = np.flatnonzero((steps[:-1] == 0) & (steps[1:] > 0)) + 1
+        if len(lasts) < MIN_VALUES or np.mean(steps == 0) < MIN_REPEATED_SHARE:
+            continue
+        rows = [partners[order[lasts + shift]] for shift in (-1, 0, 1)]
+        same, next_to = (
+            np.delete(_agreement(rows[1], other), slice(i, i + 1)).max(initial=0)
+            for other in rows[::2]
+        )
+        if same >= SAME_AGREEMENT and next_to < NEIGHBOUR_SHARE * same:
+            nominal.append(i)
+    return nominal
+
+
+def _agreement(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """For each centred column, the correlation between paired rows."""
+    return 2 * (a * b).sum(axis=0) / ((a * a + b * b).sum(axis=0) + 1e-9)
+
+
+def independent_rows(frame: pl.DataFrame) -> np.ndarray:
+    """The positions of the rows that count when a pattern is tested against chance.
+
+    A weight, or a table loaded ten times, turns every row into an isolated point mass. So
+    the usual number of repeats counts as one row. Rows of a few discrete values coincide of
+    their own accord, and all count.
+    """
+    _, kinds, counts = np.unique(row_hashes(frame), return_inverse=True, return_counts=True)
+    usual = np.quantile(counts, USUAL_QUANTILE, method="lower")
+    if usual == 1 or len(counts) * _coincidence(frame) > MAX_CHANCE_DUPLICATES:
+        return np.arange(frame.height)
+    order = np.argsort(kinds, kind="stable")
+    turns = np.arange(frame.height) - np.repeat(np.cumsum(counts) - counts, counts)
+    return np.sort(order[turns % usual == 0])
+
+
+def _coincidence(frame: pl.DataFrame) -> float:
+    """The chance that two rows agree in all measurements, if those were independent."""
+    chance = 1.0
+    for series in frame:
+        if series.dtype.is_numeric() and series.n_unique() > FEW_VALUES:
+            chance *= simpson_index(series.unique_counts().to_numpy())
+    return chance

@@ -16,7 +16,7 @@ Reason = Literal[
     "mostly_missing",
     "many_categories",
     "label",  # whole numbers that name things, so that near values mean nothing
-    "unrelated",  # one hump, and independent of every other column
+    "unrelated",  # unimodal, and independent of every other column
     # Why it enters as it does.
     "recipe",  # the named recipe treats every column alike
     "custom",  # the user's own recipe names it
@@ -43,9 +43,9 @@ class Choice:
 
 @dataclass(frozen=True)
 class Quantisation:
-    """The gaps that a column leaves in the matrix only because it is discrete."""
+    """The empty stretches that a column leaves in the matrix only because it is discrete."""
 
-    gap: float  # between neighbouring values; 0 for a continuous column
+    step: float  # between neighbouring values; 0 for a continuous column
     few_values: bool
     family: int  # shared with its copies
 
@@ -54,7 +54,7 @@ class Quantisation:
 class Prepared:
     matrix: np.ndarray  # float32, NaN for missing; row i is row i of the sample, for its head
     rest: np.ndarray  # the sample's other rows, which are labelled but not fitted to
-    evidence: np.ndarray  # positions in the sample, less those of rows that only repeat another
+    independent: np.ndarray  # positions in the sample, less those of duplicates
     encoder: Encoder  # `encoder.spans` says which columns of the matrix a column fills
     choices: tuple[Choice, ...]  # one for each column of the sample, in its order
-    steps: tuple[Quantisation, ...]  # one for each code
+    quantisation: tuple[Quantisation, ...]  # one for each code

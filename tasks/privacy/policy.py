@@ -1,20 +1,26 @@
-"""Which counts and values of one table a private survey may show."""
+"""Which counts, values and fields of one table's findings a private survey may show."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from datetime import date, time
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
+import polars as pl
 
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.rules import MIN_GROUP, Bins
 from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.table import Table, as_position
+from tablesurvey.tasks.visibility import visibility
 
 Count = TypeVar("Count", int, float)
 
 TOO_SMALL = Skipped(f"The comparison is withheld: its groups have fewer than {MIN_GROUP} rows.")
+
+T = TypeVar("T")
+
+_SCALARS = (type(None), int, float, str, date, time, np.generic, pl.DataType, type(pl.Date))
 
 
 @dataclass(frozen=True)
@@ -80,3 +86,19 @@ def _more_than_a_few(weights: np.ndarray) -> float:
     n_few = min(MIN_GROUP - 1, len(weights))
     heaviest = float(np.partition(weights, -n_few)[-n_few:].sum())
     return max(MIN_GROUP, heaviest * (1 + 1e-9))
+
+
+def keep_public(fact: T) -> T:
+    """The last guard: a copy made of public fields alone.
+
+    A field that is not declared takes its default. If it has none, this fails.
+    """
+    if isinstance(fact, (*_SCALARS, np.ndarray)):
+        return fact
+    kind: Any = type(fact)
+    if isinstance(fact, tuple | list):
+        return kind(map(keep_public, fact))
+    public, stand_ins = visibility(kind) if is_dataclass(fact) else ((), {})
+    if not public:
+        raise TypeError(f"{kind.__qualname__} declares nothing that a private survey may show.")
+    return kind(**{name: keep_public(getattr(fact, name)) for name in public}, **stand_ins)

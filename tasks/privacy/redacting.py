@@ -1,17 +1,16 @@
-"""Findings as a private survey shows them: each part is screened, then the allow-list applied."""
+"""Findings as a private survey shows them: each part is screened, then only public fields kept."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from tablesurvey.tasks.concepts.results import Concepts, GeneralTuple, Relation, TreeNode
 from tablesurvey.tasks.findings import Findings
-from tablesurvey.tasks.outcomes import InputError, unless_skipped
+from tablesurvey.tasks.outcomes import InputError, Skipped, unless_skipped
 from tablesurvey.tasks.privacy import groups
-from tablesurvey.tasks.privacy.allowed import keep_public
 from tablesurvey.tasks.privacy.changes import screen_changes
 from tablesurvey.tasks.privacy.columns import screen_alert, screen_note, screen_profile
-from tablesurvey.tasks.privacy.concepts import screen_concepts
 from tablesurvey.tasks.privacy.maps import screen_variants, screen_view
-from tablesurvey.tasks.privacy.policy import make_policy
+from tablesurvey.tasks.privacy.policy import TOO_SMALL, Policy, keep_public, make_policy
 from tablesurvey.tasks.rules import MIN_GROUP, Bins, Description, GroupDescription, bin_columns
 from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.table import Table
@@ -60,3 +59,46 @@ def screen_contrast(group: GroupDescription, table: Table, sample: Sample) -> Gr
         raise InputError(f"A private survey contrasts no group of fewer than {MIN_GROUP} rows.")
     policy = make_policy(table, sample, bin_columns(sample, private=True))
     return keep_public(groups.screen_group(group, policy))
+
+
+def screen_concepts(
+    concepts: Concepts, names: Sequence[str | None], policy: Policy
+) -> Concepts | Skipped:
+    """`names` has what each group may be called, which is None if it is too small.
+
+    Ranges were named from a masked sample, so a concept may be shown if enough rows have it.
+    """
+    induction = concepts.induction
+    kept = {i: name for i, name in enumerate(names) if name is not None}
+    relation = _relation(induction.relation, kept, policy)
+    tree = _node(concepts.tree, kept, policy)
+    if len(kept) < 2 or not relation.tuples:
+        return TOO_SMALL
+    crosstabs = (_relation(crosstab, kept, policy) for crosstab in concepts.crosstabs)
+    return replace(
+        concepts,
+        names=tuple(kept.values()),
+        induction=replace(induction, relation=relation),
+        crosstabs=tuple(crosstab for crosstab in crosstabs if crosstab.tuples),
+        tree=tree,
+    )
+
+
+def _counts(counts: Sequence[float], kept: Collection[int], policy: Policy) -> tuple[float, ...]:
+    return tuple(policy.count(counts[i]) for i in kept)
+
+
+def _relation(relation: Relation, kept: Collection[int], policy: Policy) -> Relation:
+    tuples = (
+        GeneralTuple(item.concepts, item.ranks, _counts(item.counts, kept, policy))
+        for item in relation.tuples
+    )
+    shown = tuple(item for item in tuples if item.count)
+    return Relation(relation.axes, shown, tuple(relation.totals[i] for i in kept))
+
+
+def _node(node: TreeNode, kept: Collection[int], policy: Policy) -> TreeNode:
+    counts = _counts(node.counts, kept, policy)
+    branches = ((concept, _node(child, kept, policy)) for concept, child in node.branches)
+    shown = tuple((concept, child) for concept, child in branches if any(child.counts))
+    return replace(node, counts=counts, branches=shown) if shown else TreeNode(counts)

@@ -1,6 +1,6 @@
 """Each column's statistics, the associations between columns, and alerts."""
 
-from tablesurvey.tasks.profile.alerts.finding import find_alerts
+from tablesurvey.tasks.profile.alerts.checks import find_alerts
 from tablesurvey.tasks.profile.alerts.results import Alert, Case
 from tablesurvey.tasks.profile.associations import associate
 from tablesurvey.tasks.profile.columns import profile_table

@@ -6,7 +6,7 @@ from typing import get_args
 
 import numpy as np
 
-from tablesurvey.tasks.profile.coded import CodedSample, code_sample
+from tablesurvey.tasks.profile.coded_sample import CodedSample, code_sample
 from tablesurvey.tasks.profile.results import (
     Association,
     AssociationMeasure,

@@ -1,4 +1,4 @@
-"""The range, rhythm and gaps of a column of dates, moments or times of day."""
+"""The range, frequency and gaps of a column of dates, moments or times of day."""
 
 import math
 from datetime import UTC, timedelta
@@ -14,12 +14,12 @@ from tablesurvey.tasks.stats.counts import ValueCounts, as_count
 from tablesurvey.tasks.table import EPOCH, Column, Moment
 
 N_GAPS = 3
-# Fewer dates show no rhythm for a gap to break.
+# Fewer dates show no frequency for a gap to break.
 MIN_DATES = 12
 # Months are 28 to 31 days, and a day may be 23 or 25 hours.
 STEP_TOLERANCE = 0.12
 MIN_REGULAR_SHARE = 0.9
-# A pause that comes this often, such as a night or a weekend, is part of the rhythm.
+# An interval that comes this often, such as a night or a weekend, is part of the frequency.
 N_ROUTINE = 10
 
 
@@ -63,34 +63,34 @@ def _summarise(counted: ValueCounts, column: Column) -> DateSummary:
     span = (int(counted.values[-1]) - int(counted.values[0])) * unit
     if len(counted) == 1:
         return DateSummary(median, span, step_seconds=None, regular=False, n_gaps=0)
-    pauses = np.diff(counted.values).view(np.uint64)
-    pauses.sort()  # in place and then made again, to spare a long column a second copy
-    step = int(pauses[(len(pauses) - 1) // 2])
+    intervals = np.diff(counted.values).view(np.uint64)
+    intervals.sort()  # in place and then made again, to spare a long column a second copy
+    step = int(intervals[(len(intervals) - 1) // 2])
     near = np.array([math.ceil(step * (1 - STEP_TOLERANCE)), step * (1 + STEP_TOLERANCE) + 1])
-    first, last = np.searchsorted(pauses, near.clip(max=2.0**63).astype(np.uint64))
-    rhythmic = len(counted) >= MIN_DATES
-    regular = rhythmic and bool(last - first >= MIN_REGULAR_SHARE * len(pauses))
-    limit = _longest_usual(pauses, step, regular) if rhythmic else math.inf
-    del pauses
-    pauses = np.diff(counted.values).view(np.uint64)
-    places = np.flatnonzero(pauses > limit)
-    longest = places[np.argsort(-pauses[places].astype(float), kind="stable")[:N_GAPS]]
+    first, last = np.searchsorted(intervals, near.clip(max=2.0**63).astype(np.uint64))
+    long_enough = len(counted) >= MIN_DATES
+    regular = long_enough and bool(last - first >= MIN_REGULAR_SHARE * len(intervals))
+    limit = _longest_usual(intervals, step, regular) if long_enough else math.inf
+    del intervals
+    intervals = np.diff(counted.values).view(np.uint64)
+    starts = np.flatnonzero(intervals > limit)
+    longest = starts[np.argsort(-intervals[starts].astype(float), kind="stable")[:N_GAPS]]
     gaps = tuple(
         DateGap(
             after=_moment(column, counted.values[i]),
             before=_moment(column, counted.values[i + 1]),
-            seconds=int(pauses[i]) * unit,
+            seconds=int(intervals[i]) * unit,
         )
         for i in longest
     )
-    return DateSummary(median, span, step * unit, regular, len(places), gaps)
+    return DateSummary(median, span, step * unit, regular, len(starts), gaps)
 
 
-def _longest_usual(ascending_pauses: np.ndarray, step: int, regular: bool) -> float:
-    """The longest pause between neighbouring values that is not yet a gap."""
-    n = len(ascending_pauses)
-    routine = float(ascending_pauses[-min(N_ROUTINE, n // 4)])
+def _longest_usual(ascending: np.ndarray, step: int, regular: bool) -> float:
+    """The longest interval between neighbouring values that is not yet a gap."""
+    n = len(ascending)
+    routine = float(ascending[-min(N_ROUTINE, n // 4)])
     if regular:
         return 1.5 * (routine if n >= 4 * N_ROUTINE else step)
-    # The longest of n pauses between random arrivals is about log2(n) median pauses.
+    # The longest of n intervals between random arrivals is about log2(n) median intervals.
     return max(3 * routine, 2 * math.log2(n) * step)

@@ -1,4 +1,4 @@
-"""Single values that do not belong to a number column's shape: caps, codes, defaults, slips."""
+"""Point masses and outliers in a number column: caps, missing-value codes, defaults and typos."""
 
 import math
 import re
@@ -11,20 +11,20 @@ from tablesurvey.tasks.stats.counts import ValueCounts, as_count
 
 # With fewer distinct values a column is a scale or a count, where any value may dominate.
 MIN_DISTINCT = 12
-MIN_HEAP_ROWS = 5
-# A heap has this many times the rows of its busiest neighbour, and beyond chance by as many
+MIN_MASS_ROWS = 5
+# A point mass has this many times the rows of its busiest neighbour, and exceeds chance by as many
 # standard deviations.
-HEAP_RATIO = 3
+MASS_RATIO = 3
 N_NEIGHBOURS = 5
-# The least share of the rows that a heap holds: at an end of the range, inside it, and inside it
-# if it stands out twice over, as a filled-in mean does among measurements.
+# The least share of the rows in a point mass: at an end of the range, inside it, and inside it
+# with the ratio squared, as an imputed mean has among measurements.
 MIN_END_SHARE = 0.002
 MIN_INSIDE_SHARE = 0.05
 MIN_SHARP_SHARE = 0.02
-# Wild values are at most this share of the rows; more are a population of their own.
+# Outliers are at most this share of the rows; more are a population of their own.
 MAX_OUTLIER_SHARE = 0.02
 MAX_OUTLIER_VALUES = 200
-# A gap must dwarf the spread of this many values before it, or it is only a long tail.
+# Their distance must dwarf the spread of this many values before it, or it is only a long tail.
 TAIL_VALUES = 10
 TAIL_RATIO = 5
 NINES = re.compile(r"-?9{2,}(\.9+|\.0)?")
@@ -33,17 +33,17 @@ End = Literal["bottom", "top"]
 ENDS: tuple[End, End] = ("bottom", "top")
 
 
-def find_heaps(counted: ValueCounts) -> tuple[PointMass, ...]:
+def find_point_masses(counted: ValueCounts) -> tuple[PointMass, ...]:
     if len(counted) < 3 or counted.counts.max() < 2:
         return ()
-    found = [_end_heap(_from_end(counted, end), end) for end in ENDS] + [_inside_heap(counted)]
-    return tuple(heap for heap in found if heap)
+    found = [_mass_at_end(_from_end(counted, end), end) for end in ENDS] + [_mass_inside(counted)]
+    return tuple(mass for mass in found if mass)
 
 
 def find_outliers(counted: ValueCounts) -> tuple[Outliers, ...]:
     if len(counted) < MIN_DISTINCT:
         return ()
-    # The far end of the rest is taken short of the other side's own wild values.
+    # The far end of the rest is taken short of the other side's own outliers.
     low, high = counted.values[counted.locate(MAX_OUTLIER_SHARE, 1 - MAX_OUTLIER_SHARE)]
     found = (
         _outliers(_from_end(counted, end), float(far_end), counted.n_rows)
@@ -59,11 +59,11 @@ def _from_end(counted: ValueCounts, end: End) -> ValueCounts:
 
 def _stands_out(n_rows: float, n_expected: float) -> bool:
     return n_rows >= max(
-        MIN_HEAP_ROWS, HEAP_RATIO * n_expected, n_expected + HEAP_RATIO * math.sqrt(n_rows)
+        MIN_MASS_ROWS, MASS_RATIO * n_expected, n_expected + MASS_RATIO * math.sqrt(n_rows)
     )
 
 
-def _end_heap(inwards: ValueCounts, end: End) -> PointMass | None:
+def _mass_at_end(inwards: ValueCounts, end: End) -> PointMass | None:
     value, n_rows = inwards.values[0].item(), as_count(inwards.counts[0])
     if _lies_apart(inwards):
         return PointMass(value, n_rows, end, nearest=inwards.values[1].item())
@@ -73,7 +73,7 @@ def _end_heap(inwards: ValueCounts, end: End) -> PointMass | None:
         return None  # a count of things, of which one is the usual number
     counts = inwards.counts[1 : 1 + N_NEIGHBOURS].astype(float)
     # Counts that fall away steadily, as of visits or orders, peak at their end by nature.
-    expected = max(counts.max(), counts[0] * min(counts[0] / counts[1], HEAP_RATIO))
+    expected = max(counts.max(), counts[0] * min(counts[0] / counts[1], MASS_RATIO))
     if _stands_out(n_rows, expected) and not _has_rivals(inwards, 0):
         return PointMass(value, n_rows, end, nearest=None)
     return None
@@ -82,21 +82,21 @@ def _end_heap(inwards: ValueCounts, end: End) -> PointMass | None:
 def _lies_apart(inwards: ValueCounts) -> bool:
     """Whether the first value repeats at a distance from the others that no tail explains."""
     value, nearest, following, far_end = map(float, inwards.values[[0, 1, 2, -1]])
-    gap, rest = abs(nearest - value), abs(far_end - nearest)
+    distance, rest = abs(nearest - value), abs(far_end - nearest)
     n_rows = inwards.counts[0]
-    if n_rows < 2 or gap < HEAP_RATIO * abs(following - nearest):
+    if n_rows < 2 or distance < MASS_RATIO * abs(following - nearest):
         return False
     if NINES.fullmatch(str(value)):
-        return gap >= rest / 4
-    if n_rows < MIN_HEAP_ROWS or len(inwards) < MIN_DISTINCT:
+        return distance >= rest / 4
+    if n_rows < MIN_MASS_ROWS or len(inwards) < MIN_DISTINCT:
         return False
-    if value == 0:  # the usual stand-in for a measurement not taken, so a smaller gap will do
+    if value == 0:  # the usual stand-in for a measurement not taken, so it need not lie as far
         lower, upper = map(float, inwards.values[1:][inwards[1:].locate(0.25, 0.75)])
-        return gap >= abs(upper - lower) > 0
-    return gap >= rest
+        return distance >= abs(upper - lower) > 0
+    return distance >= rest
 
 
-def _inside_heap(counted: ValueCounts) -> PointMass | None:
+def _mass_inside(counted: ValueCounts) -> PointMass | None:
     if len(counted) < MIN_DISTINCT:
         return None
     place = 1 + int(counted.counts[1:-1].argmax())
@@ -109,20 +109,20 @@ def _inside_heap(counted: ValueCounts) -> PointMass | None:
     if min(len(before), len(after)) == 1:  # an end squeezes a peak, so it must be sharper there
         busiest = max(busiest, float(before[-1]) + float(after[0]))
     if _stands_out(
-        n_rows, busiest * (HEAP_RATIO if n_rows < MIN_INSIDE_SHARE * counted.n_rows else 1)
+        n_rows, busiest * (MASS_RATIO if n_rows < MIN_INSIDE_SHARE * counted.n_rows else 1)
     ):
         return PointMass(counted.values[place].item(), n_rows, "inside", nearest=None)
     return None
 
 
 def _has_rivals(counted: ValueCounts, place: int) -> bool:
-    """Whether other values tower likewise, as round numbers and list prices do."""
+    """Whether other values stand out too, as round numbers and list prices do."""
     inner = counted.counts[1:-1]
-    rivals = np.flatnonzero(inner > counted.counts[place] / HEAP_RATIO) + 1
+    rivals = np.flatnonzero(inner > counted.counts[place] / MASS_RATIO) + 1
     if len(rivals) > len(counted) / 4:  # they are the body of the column, not spikes in it
         return 0 < place < len(counted) - 1
     beside = np.maximum(counted.counts[rivals - 1], counted.counts[rivals + 1])
-    spikes = counted.counts[rivals] >= np.maximum(MIN_HEAP_ROWS, HEAP_RATIO * beside.astype(float))
+    spikes = counted.counts[rivals] >= np.maximum(MIN_MASS_ROWS, MASS_RATIO * beside.astype(float))
     return int(np.count_nonzero(spikes & (rivals != place))) >= 2
 
 
@@ -131,11 +131,11 @@ def _outliers(inwards: ValueCounts, far_end: float, n_rows: float) -> Outliers |
     values = inwards.values[: n_values + TAIL_VALUES + 1] / 2  # halved, so differences are finite
     n_beyond = np.cumsum(inwards.counts[:n_values])
     nearest = values[1 : n_values + 1]
-    gaps = np.abs(nearest - values[:n_values])
+    distances = np.abs(nearest - values[:n_values])
     cuts = np.flatnonzero(
         (n_beyond <= max(1, MAX_OUTLIER_SHARE * n_rows))
-        & (gaps > np.abs(far_end / 2 - nearest))
-        & (gaps / TAIL_RATIO > np.abs(values[TAIL_VALUES + 1 :] - nearest))
+        & (distances > np.abs(far_end / 2 - nearest))
+        & (distances / TAIL_RATIO > np.abs(values[TAIL_VALUES + 1 :] - nearest))
     )
     if not len(cuts):
         return None

@@ -53,16 +53,16 @@ class PointMass:
     value: float
     n_rows: float
     place: Literal["bottom", "inside", "top"]
-    nearest: float | None  # the next value, where the heap lies apart from all others
+    nearest: float | None  # the next value, where this one lies apart from all others
 
 
 @dataclass(frozen=True)
 class Outliers:
-    """A few rows cut off from all others by a gap wider than those others' whole range."""
+    """A few rows farther from all others than those others' whole range."""
 
     farthest: ValueCount
     n_rows: float
-    nearest: float  # the last value before the gap
+    nearest: float  # the last ordinary value
 
 
 @dataclass(frozen=True)

@@ -1,25 +1,24 @@
 """The one description engine: bins, counts, relevance, traits and rules for any groups of rows."""
 
 from tablesurvey.tasks.rules.bins import MIN_GROUP, Bins, bin_columns
-from tablesurvey.tasks.rules.classes import find_classes
+from tablesurvey.tasks.rules.classes import Classes, Groups, find_classes
 from tablesurvey.tasks.rules.conditions import Condition, Missing, OneOf, Range
-from tablesurvey.tasks.rules.counts import Counts, count
-from tablesurvey.tasks.rules.groups import Classes, Groups
-from tablesurvey.tasks.rules.relevance import Relevance, rank_variables
+from tablesurvey.tasks.rules.counts import Counts, count, rank_variables
+from tablesurvey.tasks.rules.describing import (
+    contrast,
+    cross,
+    describe_classes,
+    describe_clusters,
+)
 from tablesurvey.tasks.rules.results import (
     CrossTable,
     Description,
     GroupDescription,
     GroupHistogram,
     Measure,
+    Relevance,
     Rule,
     Trait,
-)
-from tablesurvey.tasks.rules.steps import (
-    contrast,
-    cross,
-    describe_classes,
-    describe_clusters,
 )
 
 __all__ = [

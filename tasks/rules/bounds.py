@@ -18,24 +18,26 @@ ROUNDING_LOSS = 0.005
 
 
 @dataclass(frozen=True)
-class Draft:
+class BinnedCondition:
     bins: Bins
     chosen: np.ndarray  # for each bin of the search, whether the condition holds there
     mask: np.ndarray  # likewise for each searched row
     values: np.ndarray | None  # of the searched rows, if the column is ordered
 
 
-def settle(drafts: Sequence[Draft], score: Score) -> tuple[float, tuple[Condition, ...]]:
-    """The drafts as conditions, the best on its own first, and the score of them all."""
-    everything = np.ones_like(drafts[0].mask)
-    masks = [draft.mask for draft in drafts]
+def refine_bounds(
+    found: Sequence[BinnedCondition], score: Score
+) -> tuple[float, tuple[Condition, ...]]:
+    """The conditions, the best on its own first, and the score of them all."""
+    everything = np.ones_like(found[0].mask)
+    masks = [binned.mask for binned in found]
     conditions: list[Condition | None] = []
-    for i, draft in enumerate(drafts):
-        if draft.values is None:
-            conditions.append(_listing(draft))
+    for i, binned in enumerate(found):
+        if binned.values is None:
+            conditions.append(_listing(binned))
         else:
             others = np.logical_and.reduce([everything, *masks[:i], *masks[i + 1 :]])
-            condition, masks[i] = _range(draft, draft.values, others, score)
+            condition, masks[i] = _range(binned, binned.values, others, score)
             conditions.append(condition)
     total = score.of(np.logical_and.reduce(masks))
     if not total:
@@ -44,9 +46,9 @@ def settle(drafts: Sequence[Draft], score: Score) -> tuple[float, tuple[Conditio
     return total, tuple(condition for condition, _ in ranked if condition)
 
 
-def _listing(draft: Draft) -> Condition:
-    column, negated, or_missing = draft.bins.column, draft.chosen[OTHER], draft.chosen[MISSING]
-    pairs = zip(draft.bins.values[:OTHER], draft.chosen, strict=False)
+def _listing(binned: BinnedCondition) -> Condition:
+    column, negated, or_missing = binned.bins.column, binned.chosen[OTHER], binned.chosen[MISSING]
+    pairs = zip(binned.bins.values[:OTHER], binned.chosen, strict=False)
     listed = sorted(value for value, holds in pairs if holds != negated)
     if not listed:
         return Missing(column, bool(negated))
@@ -54,13 +56,13 @@ def _listing(draft: Draft) -> Condition:
 
 
 def _range(
-    draft: Draft, x: np.ndarray, others: np.ndarray, score: Score
+    binned: BinnedCondition, x: np.ndarray, others: np.ndarray, score: Score
 ) -> tuple[Condition | None, np.ndarray]:
     """The condition and its mask. There is none if it no longer leaves any row out."""
-    bins, column, or_missing = draft.bins, draft.bins.column, bool(draft.chosen[MISSING])
-    chosen = draft.chosen[: len(bins.edges) + 1]
+    bins, column, or_missing = binned.bins, binned.bins.column, bool(binned.chosen[MISSING])
+    chosen = binned.chosen[: len(bins.edges) + 1]
     if not chosen.any():
-        return Missing(column), draft.mask
+        return Missing(column), binned.mask
     negated = bool(chosen[0] and chosen[-1] and not chosen.all())
     run, edges = np.flatnonzero(chosen != negated), (None, *bins.edges, None)
     low, high = edges[run[0]], edges[run[-1] + 1]

@@ -1,25 +1,48 @@
-"""The classes of a target column."""
+"""Groups of rows, and those that a target column defines."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from tablesurvey.tasks.outcomes import InputError, Skipped
 from tablesurvey.tasks.rules.bins import MIN_GROUP, Bins, bin_column
-from tablesurvey.tasks.rules.groups import Classes
 from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.stats.binning import roundest
-from tablesurvey.tasks.table import Column, Table
+from tablesurvey.tasks.table import Column, Point, Table, Value
 
 # Further values are left out, the rarest first: nobody reads more descriptions.
 MAX_CLASSES = 100
-# A number or a date with so few values is a class label, as are whole numbers without a gap.
+# A number or a date with so few values is a class label, as are consecutive whole numbers.
 MAX_STEPS = 12
 MAX_CODES = 40
 N_RANGES = 4
 # A range's edge may move by this share of the rows to become round.
 EDGE_SLACK = 0.04
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Rows in named groups. `labels[sample.index]` gives the groups of the sample's rows."""
+
+    labels: np.ndarray  # int16, for each row of the table: a place in `values`, or -1 for none
+    values: tuple[Value, ...]  # a class's value as in the table, or a cluster's id
+    names: tuple[str, ...]  # what to call each group
+    target: Column | None = None  # the column that holds the classes; None for clusters
+
+
+@dataclass(frozen=True)
+class Classes:
+    """The classes of a target, as yet without names: its values, or the ranges between edges."""
+
+    labels: np.ndarray  # as in `Groups`
+    target: Column
+    values: tuple[Value, ...] = ()
+    edges: tuple[Point, ...] = ()
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.edges) + 1 if self.edges else len(self.values)
 
 
 def find_classes(
@@ -100,7 +123,7 @@ def _edge(bins: Bins, x: np.ndarray, share: float) -> list[float]:
     if not len(x):
         return []
     low, near, high = (float(x[int((share + s) * len(x))]) for s in (-EDGE_SLACK, 0, EDGE_SLACK))
-    if near == x[0]:  # a heap at the least value, often zero, becomes a class of its own
+    if near == x[0]:  # a point mass at the least value, often zero, becomes a class of its own
         if near == x[-1]:
             return []
         near = high = float(x[x.searchsorted(near, "right")])

@@ -1,4 +1,4 @@
-"""The weighted table `counts[variable][bin, group]` that descriptions are functions of."""
+"""The weighted table `counts[variable][bin, group]`, and the relevance and histograms from it."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,8 +7,14 @@ import numpy as np
 import polars as pl
 
 from tablesurvey.tasks.rules.bins import Bins
+from tablesurvey.tasks.rules.results import GroupHistogram, Relevance
+from tablesurvey.tasks.stats.binning import equal_frequency_bins
 from tablesurvey.tasks.stats.counts import contingency_table, membership
+from tablesurvey.tasks.stats.information import score_relevance
 from tablesurvey.tasks.table import Table
+
+# Bars for a category's commonest values; the others share one.
+MAX_BARS = 12
 
 
 @dataclass(frozen=True)
@@ -49,3 +55,44 @@ def _blocks(
     if isinstance(rows, Table):
         return rows.blocks([b.column for b in bins])
     return iter([(slice(None), rows)])
+
+
+def rank_variables(counts: Counts) -> tuple[Relevance, ...]:
+    """Every variable's relevance, the most telling first.
+
+    The order discounts chance, which favours variables with many values. A text or an identifier
+    has two bins, present and missing, so it cannot win by naming each row.
+    """
+    found = [
+        Relevance(bins.column.name, *score_relevance(_in_ranges(bins, table)))
+        for bins, table in zip(counts.bins, counts.tables, strict=True)
+    ]
+    return tuple(
+        sorted(found, key=lambda r: (not r.information_gain, -r.beyond_chance, r.variable))
+    )
+
+
+def _in_ranges(bins: Bins, table: np.ndarray) -> np.ndarray:
+    """Merge a number's bins into ranges of like size, as many as Rice's rule gives the rows."""
+    rows = table[:-1].sum(axis=1)
+    n_ranges = max(2, round(2 * rows.sum() ** (1 / 3)))
+    if not bins.column.ordered or bins.stepped or np.count_nonzero(rows) <= n_ranges:
+        return table
+    ranges = equal_frequency_bins(rows, n_ranges)
+    starts = np.flatnonzero(np.diff(ranges, prepend=-1))
+    return np.add.reduceat(table, np.append(starts, len(rows)))
+
+
+def histogram(bins: Bins, table: np.ndarray) -> GroupHistogram:
+    """From counts as [bin, part]."""
+    column, n_present = bins.column, len(table) - 1
+    if not column.ordered:
+        values = bins.values[:MAX_BARS]
+        counts = np.add.reduceat(table, [*range(len(values) + 1), n_present])
+        return GroupHistogram(column, (), values, counts)
+    starts = np.searchsorted(bins.edges, bins.bar_edges) + 1
+    counts = np.add.reduceat(table, [0, *starts, n_present])
+    if bins.stepped:
+        steps = tuple(column.value_at(x) for x in bins.stepped)
+        return GroupHistogram(column, (), steps, np.insert(counts, -1, 0, axis=0))
+    return GroupHistogram(column, tuple(column.value_at(x) for x in bins.bar_edges), (), counts)

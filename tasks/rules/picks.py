@@ -22,55 +22,61 @@ DETAIL_COST = 0.001
 MAX_VALUE_COST = 0.01
 # "Not between" is harder to read. It is tried only where each side holds this much more of the
 # group than of its contrast.
-GAP_COST = 0.02
+OUTSIDE_COST = 0.02
 MIN_SIDE_SHARE = 0.1
 
 _BINS = np.arange(WIDTH)
 _SHARES = np.arange(N_ENDS) / N_ENDS
 _BOUNDED = np.append(1, np.full(N_ENDS, 1 - DETAIL_COST)).astype(np.float32)
 _RUN_BREVITY = np.outer(_BOUNDED, _BOUNDED)
-_GAP_BREVITY = np.outer(_BOUNDED < 1, _BOUNDED < 1) * np.float32(1 - GAP_COST)
+_OUTSIDE_BREVITY = np.outer(_BOUNDED < 1, _BOUNDED < 1) * np.float32(1 - OUTSIDE_COST)
 
 
 @dataclass(frozen=True)
-class Choices:
+class BestSplits:
     scores: np.ndarray  # [variable], after `brevity`
     brevity: np.ndarray  # [variable], at most 1: the less, the more there is to read
     chosen: np.ndarray  # [variable, bin], true where the condition holds
 
 
-def best_runs(a: np.ndarray, b: np.ndarray, score: Score) -> Choices:
+def best_runs(a: np.ndarray, b: np.ndarray, score: Score) -> BestSplits:
     """The best run of bins or all outside one, with or without missing values, or those alone."""
     sums = np.zeros((2, len(a), WIDTH), dtype=np.float32)  # of the bins before each bin
     sums[0, :, 1:], sums[1, :, 1:] = a[:, :MISSING].cumsum(1), b[:, :MISSING].cumsum(1)
     missing = np.stack([a[:, MISSING], b[:, MISSING]])
-    is_gappy, is_hollow = missing[0] > 0, _is_hollow(sums)
+    has_missing, is_two_sided = missing[0] > 0, _is_two_sided(sums)
     choices = _runs(sums, None, score, negated=False)
-    if len(gappy := np.flatnonzero(is_gappy)):
-        only_missing = np.tile(_BINS == MISSING, (len(gappy), 1))
+    if len(incomplete := np.flatnonzero(has_missing)):
+        only_missing = np.tile(_BINS == MISSING, (len(incomplete), 1))
         _keep_better(
-            choices, gappy, Choices(score(*missing[:, gappy]), np.ones(len(gappy)), only_missing)
+            choices,
+            incomplete,
+            BestSplits(score(*missing[:, incomplete]), np.ones(len(incomplete)), only_missing),
         )
-        _keep_better(choices, gappy, _runs(sums[:, gappy], missing[:, gappy], score, negated=False))
-    if len(hollow := np.flatnonzero(is_hollow)):
-        _keep_better(choices, hollow, _runs(sums[:, hollow], None, score, negated=True))
-    if len(both := np.flatnonzero(is_gappy & is_hollow)):
+        _keep_better(
+            choices,
+            incomplete,
+            _runs(sums[:, incomplete], missing[:, incomplete], score, negated=False),
+        )
+    if len(two_sided := np.flatnonzero(is_two_sided)):
+        _keep_better(choices, two_sided, _runs(sums[:, two_sided], None, score, negated=True))
+    if len(both := np.flatnonzero(has_missing & is_two_sided)):
         _keep_better(choices, both, _runs(sums[:, both], missing[:, both], score, negated=True))
     return choices
 
 
-def _is_hollow(sums: np.ndarray) -> np.ndarray:
+def _is_two_sided(sums: np.ndarray) -> np.ndarray:
     """Whether the group lies on both sides of its contrast, as night does around day."""
     mine, theirs = sums / np.maximum(sums[:, :, -1:], 1)
     lead = mine - theirs
     return (np.minimum(np.maximum.accumulate(lead, axis=1), -lead) > MIN_SIDE_SHARE).any(axis=1)
 
 
-def _runs(sums: np.ndarray, missing: np.ndarray | None, score: Score, negated: bool) -> Choices:
+def _runs(sums: np.ndarray, missing: np.ndarray | None, score: Score, negated: bool) -> BestSplits:
     starts, stops = _ends(sums[int(negated)])
     each = np.arange(sums.shape[1])
     before, until = sums[:, each[:, None], starts], sums[:, each[:, None], stops]
-    brevity = _GAP_BREVITY if negated else _RUN_BREVITY
+    brevity = _OUTSIDE_BREVITY if negated else _RUN_BREVITY
     if negated:
         before, until = -before, sums[:, :, -1:] - until
     if missing is not None:
@@ -83,7 +89,7 @@ def _runs(sums: np.ndarray, missing: np.ndarray | None, score: Score, negated: b
     start, stop = np.divmod(scores.reshape(len(each), -1).argmax(1), N_ENDS + 1)
     chosen = ((starts[each, start, None] <= _BINS) & (stops[each, stop, None] > _BINS)) != negated
     chosen[:, MISSING] = missing is not None
-    return Choices(scores[each, start, stop], brevity[start, stop], chosen)
+    return BestSplits(scores[each, start, stop], brevity[start, stop], chosen)
 
 
 def _ends(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -103,7 +109,7 @@ def _ends(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return starts, stops
 
 
-def best_sets(a: np.ndarray, b: np.ndarray, score: Score) -> Choices:
+def best_sets(a: np.ndarray, b: np.ndarray, score: Score) -> BestSplits:
     """The best set of values that a short list can name, by what it holds or what it lacks.
 
     With no limit on the list, the best set takes values in order of purity. With one, a few
@@ -119,7 +125,7 @@ def best_sets(a: np.ndarray, b: np.ndarray, score: Score) -> Choices:
     return choices
 
 
-def _sets(a: np.ndarray, b: np.ndarray, score: Score, merit: np.ndarray) -> Choices:
+def _sets(a: np.ndarray, b: np.ndarray, score: Score, merit: np.ndarray) -> BestSplits:
     """The best head of each variable's bins in order of merit, where empty bins come last."""
     each = np.arange(len(a))
     used = a + b > 0
@@ -141,7 +147,7 @@ def _sets(a: np.ndarray, b: np.ndarray, score: Score, merit: np.ndarray) -> Choi
     chosen = np.zeros((len(a), WIDTH), dtype=bool)
     chosen[each[:, None], order] = n_taken <= best[:, None] + 1
     _admit_unseen(chosen, used)
-    return Choices(scores[each, best], brevity[each, best], chosen)
+    return BestSplits(scores[each, best], brevity[each, best], chosen)
 
 
 def _admit_unseen(chosen: np.ndarray, used: np.ndarray) -> None:
@@ -151,7 +157,7 @@ def _admit_unseen(chosen: np.ndarray, used: np.ndarray) -> None:
     chosen[:, :MISSING] |= ~used[:, :MISSING] & by_lack[:, None]
 
 
-def _keep_better(choices: Choices, variables: np.ndarray, rival: Choices) -> None:
+def _keep_better(choices: BestSplits, variables: np.ndarray, rival: BestSplits) -> None:
     wins = rival.scores > choices.scores[variables]
     choices.scores[variables[wins]] = rival.scores[wins]
     choices.brevity[variables[wins]] = rival.brevity[wins]

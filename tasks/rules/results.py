@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from tablesurvey.tasks.rules.conditions import Condition
-from tablesurvey.tasks.rules.relevance import Relevance
 from tablesurvey.tasks.stats.counts import share
 from tablesurvey.tasks.table import Column, Point, Value
 from tablesurvey.tasks.visibility import Public
@@ -126,6 +125,19 @@ class GroupHistogram:
     edges: Public[tuple[Point, ...]]
     values: Public[tuple[Value, ...]]
     counts: Public[np.ndarray]  # [bar, part]; a last part holds the rows that are in no group
+
+
+@dataclass(frozen=True)
+class Relevance:
+    """A variable's `RelevanceScores`."""
+
+    variable: Public[str]
+    information_gain: Public[float]
+    gain_ratio: Public[float]
+    gini: Public[float]
+    chi_square: Public[float]
+    uncertainty: Public[float]
+    beyond_chance: Public[float]
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from tablesurvey.tasks.rules.bounds import Draft, settle
+from tablesurvey.tasks.rules.bounds import BinnedCondition, refine_bounds
 from tablesurvey.tasks.rules.conditions import Condition
 from tablesurvey.tasks.rules.measures import Aim, Score
-from tablesurvey.tasks.rules.picks import WIDTH, Choices, best_runs, best_sets
-from tablesurvey.tasks.rules.shortlist import by_promise
-from tablesurvey.tasks.rules.space import SearchSpace
+from tablesurvey.tasks.rules.picks import WIDTH, BestSplits, best_runs, best_sets
+from tablesurvey.tasks.rules.search_space import SearchSpace, rank_by_separation
 
 MAX_CONDITIONS = 3
 # The share of its score that a rule must gain to earn one more condition.
@@ -32,7 +31,7 @@ class Effort:
 
 
 @dataclass(frozen=True)
-class Pick:
+class Split:
     """A condition while it is searched: the bins of one variable in which it holds."""
 
     variable: int
@@ -42,7 +41,7 @@ class Pick:
 
 @dataclass(frozen=True)
 class Candidate:
-    picks: tuple[Pick, ...]
+    splits: tuple[Split, ...]
     score: float  # less what its length costs
 
 
@@ -66,22 +65,28 @@ class Search:
 
     def best(self, aim: Aim) -> tuple[Condition, ...]:
         """The best conditions found, the most selective first; none if no row can be told apart."""
-        peaks = self._peaks(aim)
-        close = [peak for peak in peaks[: self._n_starts] if peak.score >= CLOSE * peaks[0].score]
-        settled = [self._settle(candidate, aim) for candidate in close]
-        return max(settled, key=lambda found: found[0], default=(0, ()))[1]
+        optima = self._local_optima(aim)
+        close = [
+            optimum
+            for optimum in optima[: self._n_starts]
+            if optimum.score >= CLOSE * optima[0].score
+        ]
+        refined = [self._refine(candidate, aim) for candidate in close]
+        return max(refined, key=lambda found: found[0], default=(0, ()))[1]
 
-    def tilted(self, measure: Aim, aim: Aim) -> tuple[Condition, ...]:
+    def refitted(self, measure: Aim, aim: Aim) -> tuple[Condition, ...]:
         """The best rule by `measure` refitted for another aim; none if it meets that already."""
-        for peak in self._peaks(measure)[:1]:
-            if self._rate(peak.picks, aim) < self._rate(peak.picks, "s2"):
-                return self._settle(self._climb(peak.picks, aim), aim)[1]
+        for optimum in self._local_optima(measure)[:1]:
+            if self._penalised_score(optimum.splits, aim) < self._penalised_score(
+                optimum.splits, "s2"
+            ):
+                return self._refine(self._climb(optimum.splits, aim), aim)[1]
         return ()
 
     def singles(self, aim: Aim, most: int) -> list[tuple[Condition, ...]]:
         """The best rules of one condition, each on another variable."""
-        settled = [self._settle(start, aim)[1] for start in self._ranked((), aim, most)]
-        return [conditions for conditions in settled if conditions]
+        refined = [self._refine(start, aim)[1] for start in self._ranked((), aim, most)]
+        return [conditions for conditions in refined if conditions]
 
     def _use(self, space: SearchSpace) -> None:
         self._space = space
@@ -89,21 +94,21 @@ class Search:
         # Each cell's place in the histograms as [group or contrast, variable, bin].
         self._cells = space.codes + np.arange(n_variables, dtype=np.int32) * WIDTH
         self._cells[self._n_inside :] += n_variables * WIDTH
-        self._masks: dict[Pick, np.ndarray] = {}
-        self._scans: dict[tuple[frozenset[Pick], Aim], Choices] = {}
+        self._masks: dict[Split, np.ndarray] = {}
+        self._scans: dict[tuple[frozenset[Split], Aim], BestSplits] = {}
 
     def _shortlist(self, space: SearchSpace, n_rows: int) -> list[int]:
         def ranking(rows: np.ndarray) -> list[int]:
             inside = rows < self._n_inside
-            return by_promise(space, rows[inside][:n_rows], rows[~inside][: 2 * n_rows])
+            return rank_by_separation(space, rows[inside][:n_rows], rows[~inside][: 2 * n_rows])
 
         alone = ranking(np.arange(len(self._rows)))
         self._use(space.narrow(alone[: MAX_VARIABLES // 2]))
         best = self._ranked((), "s2", 1)
-        beside = ranking(np.flatnonzero(self._matched(best[0].picks))) if best else alone
+        beside = ranking(np.flatnonzero(self._matched(best[0].splits))) if best else alone
         return list(dict.fromkeys(alone[: MAX_VARIABLES // 2] + beside))[:MAX_VARIABLES]
 
-    def _peaks(self, aim: Aim) -> list[Candidate]:
+    def _local_optima(self, aim: Aim) -> list[Candidate]:
         """Where the climbs from the best single conditions end, the highest first."""
         if aim in self._climbed:
             return self._climbed[aim]
@@ -111,24 +116,24 @@ class Search:
         if self._n_starts > 1:
             # A loose first condition leaves the others more to work with.
             starts += self._ranked((), "characterising", self._n_starts // 2)
-        peaks = {}
-        for start in dict.fromkeys(start.picks for start in starts):
-            peak = self._climb(start, aim)
-            peaks[frozenset(peak.picks)] = peak
-            if peak.score >= GOOD_ENOUGH and len(peak.picks) < MAX_CONDITIONS:
+        optima = {}
+        for start in dict.fromkeys(start.splits for start in starts):
+            optimum = self._climb(start, aim)
+            optima[frozenset(optimum.splits)] = optimum
+            if optimum.score >= GOOD_ENOUGH and len(optimum.splits) < MAX_CONDITIONS:
                 break
-        self._climbed[aim] = sorted(peaks.values(), key=lambda peak: -peak.score)
+        self._climbed[aim] = sorted(optima.values(), key=lambda optimum: -optimum.score)
         return self._climbed[aim]
 
-    def _climb(self, start: tuple[Pick, ...], aim: Aim) -> Candidate:
+    def _climb(self, start: tuple[Split, ...], aim: Aim) -> Candidate:
         """Add a condition or replace one, on any variable, for as long as that helps."""
-        best = Candidate(start, self._rate(start, aim))
+        best = Candidate(start, self._penalised_score(start, aim))
         while True:
-            picks = best.picks
-            may_grow = len(picks) < MAX_CONDITIONS and best.score < 1 - 2 * CONDITION_COST
-            kept = [picks] if may_grow else []
-            if len(picks) > 1 and best.score < GOOD_ENOUGH:
-                kept += [picks[:i] + picks[i + 1 :] for i in range(len(picks))]
+            splits = best.splits
+            may_grow = len(splits) < MAX_CONDITIONS and best.score < 1 - 2 * CONDITION_COST
+            kept = [splits] if may_grow else []
+            if len(splits) > 1 and best.score < GOOD_ENOUGH:
+                kept += [splits[:i] + splits[i + 1 :] for i in range(len(splits))]
             moves = (found for others in kept for found in self._ranked(others, aim, 1))
             better = next(
                 (move for move in moves if move.score > best.score * (1 + MIN_STEP)), None
@@ -139,13 +144,13 @@ class Search:
 
     def _prune(self, candidate: Candidate, aim: Aim) -> Candidate:
         """Drop a condition that the later ones have made all but needless."""
-        for pick in candidate.picks:
-            others = tuple(other for other in candidate.picks if other != pick)
-            if others and (score := self._rate(others, aim)) >= candidate.score:
+        for split in candidate.splits:
+            others = tuple(other for other in candidate.splits if other != split)
+            if others and (score := self._penalised_score(others, aim)) >= candidate.score:
                 candidate = Candidate(others, score)
         return candidate
 
-    def _ranked(self, others: tuple[Pick, ...], aim: Aim, most: int) -> list[Candidate]:
+    def _ranked(self, others: tuple[Split, ...], aim: Aim, most: int) -> list[Candidate]:
         """`others` with each further variable's best condition, the best first."""
         key = frozenset(others), aim
         if key not in self._scans:
@@ -153,25 +158,25 @@ class Search:
         choices, brevity = self._scans[key], _brevity(others) * (1 - CONDITION_COST) ** bool(others)
         return [
             Candidate(
-                (*others, Pick(v, choices.chosen[v].tobytes(), float(choices.brevity[v]))),
+                (*others, Split(v, choices.chosen[v].tobytes(), float(choices.brevity[v]))),
                 float(choices.scores[v]) * brevity,
             )
             for v in np.argsort(-choices.scores, kind="stable")[:most].tolist()
             if choices.scores[v] > 0
         ]
 
-    def _scan(self, others: tuple[Pick, ...], aim: Aim) -> Choices:
+    def _scan(self, others: tuple[Split, ...], aim: Aim) -> BestSplits:
         cells = self._cells.compress(self._matched(others), axis=0) if others else self._cells
-        n_variables, split, score = cells.shape[1], self._space.n_ordered, self._score(aim)
+        n_variables, n_ordered, score = cells.shape[1], self._space.n_ordered, self._score(aim)
         counts = np.bincount(cells.ravel(), minlength=2 * n_variables * WIDTH)
         a, b = counts.astype(np.float32).reshape(2, n_variables, WIDTH)
-        choices = Choices(np.zeros(n_variables), np.ones(n_variables), np.zeros(a.shape, bool))
-        for choose, part in ((best_runs, slice(split)), (best_sets, slice(split, None))):
+        choices = BestSplits(np.zeros(n_variables), np.ones(n_variables), np.zeros(a.shape, bool))
+        for choose, part in ((best_runs, slice(n_ordered)), (best_sets, slice(n_ordered, None))):
             if len(a[part]):
                 found = choose(a[part], b[part], score)
                 choices.scores[part], choices.brevity[part] = found.scores, found.brevity
                 choices.chosen[part] = found.chosen
-        choices.scores[[pick.variable for pick in others]] = 0
+        choices.scores[[split.variable for split in others]] = 0
         return choices
 
     def _score(self, aim: Aim) -> Score:
@@ -183,33 +188,33 @@ class Search:
             self._space.min_rows,
         )
 
-    def _rate(self, picks: tuple[Pick, ...], aim: Aim) -> float:
-        return self._score(aim).of(self._matched(picks)) * _brevity(picks)
+    def _penalised_score(self, splits: tuple[Split, ...], aim: Aim) -> float:
+        return self._score(aim).of(self._matched(splits)) * _brevity(splits)
 
-    def _matched(self, picks: Sequence[Pick]) -> np.ndarray:
-        for pick in picks:
-            if pick not in self._masks:
-                chosen = np.frombuffer(pick.chosen, dtype=bool)
-                self._masks[pick] = chosen.take(self._space.codes[:, pick.variable])
-        return np.logical_and.reduce([self._masks[pick] for pick in picks])
+    def _matched(self, splits: Sequence[Split]) -> np.ndarray:
+        for split in splits:
+            if split not in self._masks:
+                chosen = np.frombuffer(split.chosen, dtype=bool)
+                self._masks[split] = chosen.take(self._space.codes[:, split.variable])
+        return np.logical_and.reduce([self._masks[split] for split in splits])
 
-    def _settle(self, candidate: Candidate, aim: Aim) -> tuple[float, tuple[Condition, ...]]:
+    def _refine(self, candidate: Candidate, aim: Aim) -> tuple[float, tuple[Condition, ...]]:
         space = self._space
-        drafts = [
-            Draft(
-                space.bins[pick.variable],
-                np.frombuffer(pick.chosen, dtype=bool),
-                self._matched([pick]),
-                space.values[pick.variable][self._rows]
-                if pick.variable < space.n_ordered
+        binned = [
+            BinnedCondition(
+                space.bins[split.variable],
+                np.frombuffer(split.chosen, dtype=bool),
+                self._matched([split]),
+                space.values[split.variable][self._rows]
+                if split.variable < space.n_ordered
                 else None,
             )
-            for pick in candidate.picks
+            for split in candidate.splits
         ]
-        score, conditions = settle(drafts, self._score(aim))
-        return score * _brevity(candidate.picks), conditions
+        score, conditions = refine_bounds(binned, self._score(aim))
+        return score * _brevity(candidate.splits), conditions
 
 
-def _brevity(picks: Sequence[Pick]) -> float:
+def _brevity(splits: Sequence[Split]) -> float:
     """The first condition is free: a poor rule says more than none."""
-    return math.prod(p.brevity for p in picks) * (1 - CONDITION_COST) ** max(len(picks) - 1, 0)
+    return math.prod(p.brevity for p in splits) * (1 - CONDITION_COST) ** max(len(splits) - 1, 0)

@@ -43,9 +43,9 @@ def rank_traits(
         ]
     ).reshape(len(pairs), len(n_inside))
     by_name = np.argsort([bins.column.name for bins in counts.bins], kind="stable")
-    noise = CHANCE * np.sqrt(1 / np.maximum(n_inside, 1) + 1 / np.maximum(n_against, 1))
+    by_chance = CHANCE * np.sqrt(1 / np.maximum(n_inside, 1) + 1 / np.maximum(n_against, 1))
     ranked = []
-    for group, floor in enumerate(np.maximum(noise, MIN_SEPARATION)):
+    for group, floor in enumerate(np.maximum(by_chance, MIN_SEPARATION)):
         order = by_name[np.argsort(-separations[by_name, group].round(9), kind="stable")]
         order = order[separations[order, group] >= MIN_SEPARATION]
         shown = [
@@ -64,7 +64,7 @@ def _shares(counts: np.ndarray) -> np.ndarray:
 
 def _separations(bins: Bins, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """From counts as [bin, group], three rows: by the values, by lacking one and by having one."""
-    gap = (_shares(a)[-1] - _shares(b)[-1]) * (a.any(axis=0) & b.any(axis=0))
+    more_missing = (_shares(a)[-1] - _shares(b)[-1]) * (a.any(axis=0) & b.any(axis=0))
     excess = _excess(bins, a, b)
     if bins.column.ordered:
         # The run of bins with the largest summed excess.
@@ -73,7 +73,7 @@ def _separations(bins: Bins, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     else:
         by_values = np.sort(excess.clip(0), axis=0)[-MAX_VALUES:].sum(axis=0)
     shown = np.array([a[:-1].sum(axis=0), a[-1], a[:-1].sum(axis=0)]) > bins.min_rows - 1
-    return np.array([by_values, gap, -gap]) * shown
+    return np.array([by_values, more_missing, -more_missing]) * shown
 
 
 def _excess(bins: Bins, a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -5,20 +5,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tablesurvey.tasks.som.fitting import FittedMap
 from tablesurvey.tasks.som.results import GridCounts, Position
+from tablesurvey.tasks.som.training import FittedMap
 from tablesurvey.tasks.stats.counts import contingency_table
 
 # Cells along each side. Finer than this, they overlap on the page.
 GRID_SIZE = 48
-# A few stray rows would squeeze all the others into a corner, so this share at each end
+# A few outliers would squeeze all the others into a corner, so this share at each end
 EDGE_SHARE = 0.002
 # is drawn on the frame when it lies further out than this part of the others' range.
 MARGIN = 0.25
 
 
 def project_rows(matrix: np.ndarray, fitted: FittedMap) -> np.ndarray:
-    """Each row as (x, y), with its gaps filled from its unit's prototype."""
+    """Each row as (x, y), with its missing cells filled from its unit's prototype."""
     known = np.isfinite(matrix)
     filled = matrix if known.all() else np.where(known, matrix, fitted.prototypes[fitted.winners])
     return fitted.axes.project(filled)
@@ -29,8 +29,8 @@ def snap_to_grid(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     places, lines = [], []
     for values in points.T:
         ordered = np.sort(values)
-        n_strays = round(EDGE_SHARE * len(values))
-        low, high = ordered[n_strays], ordered[-1 - n_strays]
+        n_outliers = round(EDGE_SHARE * len(values))
+        low, high = ordered[n_outliers], ordered[-1 - n_outliers]
         margin = MARGIN * (high - low) or math.inf
         low, high = max(ordered[0], low - margin), min(ordered[-1], high + margin)
         step = (high - low) / (GRID_SIZE - 1)

@@ -1,4 +1,4 @@
-"""Batch training of a self-organising map, after the SOM Toolbox, on rows with gaps."""
+"""Batch training of a self-organising map, after the SOM Toolbox, on rows with missing cells."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -7,11 +7,16 @@ from functools import partial
 
 import numpy as np
 
-from tablesurvey.tasks.sample_sizes import ESTIMATE_ROWS
-from tablesurvey.tasks.som.axes import Axes, find_axes
+from tablesurvey.tasks.outcomes import Skipped
+from tablesurvey.tasks.prepare.results import Prepared
+from tablesurvey.tasks.sample_sizes import ESTIMATE_ROWS, PATTERN_ROWS
 from tablesurvey.tasks.som.lattice import Lattice, choose_lattice
-from tablesurvey.tasks.som.winners import chunks, pad
+from tablesurvey.tasks.som.winners import chunks, find_two_winners, pad, winner_distances
 from tablesurvey.tasks.stats.counts import sum_by_label
+from tablesurvey.tasks.stats.linalg import MAX_EXACT_COLUMNS, centre, eigenpairs, principal_axes
+
+# The scree plot shows no more.
+N_VARIANCES = 10
 
 # The Toolbox gives a large table one epoch a phase, which leaves the map half unfolded.
 MIN_ROUGH_EPOCHS = 3
@@ -29,6 +34,47 @@ MIN_RADIUS = 0.7
 MIN_SUPPORT = 1e-290
 
 Mapper = Callable[[Callable[[slice], np.ndarray], list[slice]], Iterable[np.ndarray]]
+
+
+@dataclass(frozen=True)
+class Axes:
+    mean: np.ndarray
+    directions: np.ndarray  # two by columns, of unit length; the second is zero for one column
+    variances: np.ndarray  # along the leading axes, descending
+    total_variance: float
+
+    @property
+    def shares(self) -> np.ndarray:
+        """The share of the variance along each of the leading axes."""
+        return self.variances / (self.total_variance or 1)
+
+    def project(self, points: np.ndarray) -> np.ndarray:
+        """Points with nothing missing, as (x, y) on the plane of the two leading axes."""
+        mean, directions = self.mean.astype(points.dtype), self.directions.astype(points.dtype)
+        return ((points - mean) @ directions.T).astype(np.float64)
+
+
+def find_axes(matrix: np.ndarray) -> Axes:
+    known = np.isfinite(matrix)
+    mean, centred = centre(matrix)
+    if matrix.shape[1] <= MAX_EXACT_COLUMNS:
+        variances, vectors = eigenpairs(_covariance(centred, known))
+        total = np.abs(variances).sum()
+    else:
+        scaled = centred / np.sqrt(np.maximum(known.sum(axis=0), 1))
+        variances, vectors = principal_axes(scaled, 2 * N_VARIANCES)
+        total = np.vdot(scaled, scaled)
+    directions = np.zeros((2, matrix.shape[1]))
+    directions[: vectors.shape[1]] = vectors.T[:2]
+    return Axes(mean, directions, np.maximum(variances[:N_VARIANCES], 0), float(total))
+
+
+def _covariance(centred: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Entry (j, k) is the mean product over the rows that have both columns."""
+    if known.all():
+        return centred.T @ centred / len(centred)
+    present = known.astype(np.float32)
+    return centred.T @ centred / np.maximum(present.T @ present, 1)
 
 
 @dataclass(frozen=True)
@@ -60,9 +106,9 @@ def train(
         drawn = None
         if not every_row and size < len(matrix):
             drawn = order.take(np.arange(size) + epoch * fewest, mode="wrap")
-        tally = partial(_tally, matrix, drawn, axes.mean, prototypes)
+        sum_chunk = partial(_sum_chunk, matrix, drawn, axes.mean, prototypes)
         places = chunks(len(matrix if drawn is None else drawn), matrix.shape[1])
-        totals = lattice.smooth(np.asarray(sum(mapper(tally, places))), radius)
+        totals = lattice.smooth(np.asarray(sum(mapper(sum_chunk, places))), radius)
         sums, support = np.hsplit(totals, 2)
         prototypes = np.divide(sums, support, out=prototypes, where=support > MIN_SUPPORT)
     return Trained(lattice, prototypes + axes.mean, axes, len(radii))
@@ -94,7 +140,7 @@ def _linear_start(lattice: Lattice, axes: Axes, matrix: np.ndarray) -> np.ndarra
     return grid * np.sqrt(axes.variances[:2]) @ axes.directions
 
 
-def _tally(
+def _sum_chunk(
     matrix: np.ndarray,
     drawn: np.ndarray | None,
     centre: np.ndarray,
@@ -107,5 +153,51 @@ def _tally(
     totals = sum_by_label(padded.cells, padded.winners(prototypes), len(prototypes))
     n_columns = matrix.shape[1]
     count_at = np.full(n_columns, totals.shape[1] - 1)
-    count_at[padded.gappy] = n_columns + np.arange(len(padded.gappy))
+    count_at[padded.incomplete] = n_columns + np.arange(len(padded.incomplete))
     return totals.take(np.concatenate([np.arange(n_columns), count_at]), axis=1)
+
+
+@dataclass(frozen=True)
+class FittedMap:
+    lattice: Lattice
+    prototypes: np.ndarray  # units by the matrix's columns, float32, nothing missing
+    winners: np.ndarray  # the nearest unit of each row of the matrix; -1 for an empty row
+    hits: np.ndarray  # how many rows each unit wins
+    u_matrix: np.ndarray
+    axes: Axes
+    n_epochs: int
+    n_trained: int  # the rows that it was trained on
+    quantisation_error: float
+    topographic_error: float
+    explained_share: float  # of the rows' variance that their units account for
+
+
+def fit_map(prepared: Prepared) -> FittedMap | Skipped:
+    return fit_matrix(prepared.matrix)
+
+
+def fit_matrix(matrix: np.ndarray) -> FittedMap | Skipped:
+    """Train on the first rows that hold a value, which are a fair sample, and place all rows."""
+    usable = np.flatnonzero(np.isfinite(matrix).any(axis=1))
+    if len(usable) == 0:
+        return Skipped("No row has a value to place on a map.")
+    training = matrix[usable[:PATTERN_ROWS]]
+    trained = train(training)
+    lattice, prototypes = trained.lattice, trained.prototypes.astype(np.float32)
+    winners, runners_up = find_two_winners(matrix, prototypes)
+    errors = winner_distances(matrix, prototypes, winners)[usable]
+    centre = trained.axes.mean[None].astype(np.float32)
+    radii = winner_distances(matrix, centre, np.zeros_like(winners))
+    return FittedMap(
+        lattice=lattice,
+        prototypes=prototypes,
+        winners=winners.astype(np.int16),
+        hits=np.bincount(winners[usable], minlength=lattice.n_units),
+        u_matrix=lattice.u_matrix(prototypes),
+        axes=trained.axes,
+        n_epochs=trained.n_epochs,
+        n_trained=len(training),
+        quantisation_error=float(errors.mean()),
+        topographic_error=lattice.topographic_error(winners, runners_up),
+        explained_share=max(0.0, float(1 - errors @ errors / (radii @ radii or 1))),
+    )

@@ -1,6 +1,6 @@
 """The nearest prototype of each row, over the cells that the row has.
 
-A cell that is NaN or infinite is a gap. Searches run in the matrix's own precision.
+A cell that is NaN or infinite is missing. Searches run in the matrix's own precision.
 """
 
 from collections.abc import Iterator
@@ -20,20 +20,22 @@ MIN_ROWS = 64
 
 @dataclass(frozen=True)
 class Padded:
-    """Rows laid out so that one matrix product ranks the prototypes, gaps or not.
+    """Rows laid out so that one matrix product ranks the prototypes, whatever is missing.
 
     |x − m|² over the known cells is |x|² − 2·x·m + known·m², and |x|² is the same for every m.
     """
 
-    cells: np.ndarray  # a row's values (0 in a gap), whether each gappy column is known, and 1
-    gappy: np.ndarray  # the columns that have a gap
-    blank: np.ndarray  # the rows that have nothing but gaps
+    cells: (
+        np.ndarray
+    )  # a row's values (0 if missing), whether each incomplete column is known, and 1
+    incomplete: np.ndarray  # the columns with a missing cell
+    blank: np.ndarray  # the rows that have no value
 
     def scores(self, prototypes: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
         """Blocks of rows by prototypes, lowest at the nearest. Each overwrites the one before."""
         squares = prototypes**2
-        always_known = np.delete(squares, self.gappy, axis=1).sum(axis=1)
-        terms = [-2 * prototypes.T, squares[:, self.gappy].T, always_known]
+        always_known = np.delete(squares, self.incomplete, axis=1).sum(axis=1)
+        terms = [-2 * prototypes.T, squares[:, self.incomplete].T, always_known]
         factors = np.vstack(terms, dtype=self.cells.dtype)
         size = max(MIN_ROWS, BLOCK_SCORES // len(prototypes))
         buffer = np.empty((size, len(prototypes)), dtype=self.cells.dtype)
@@ -53,16 +55,16 @@ def pad(rows: np.ndarray, centre: np.ndarray, dtype: np.dtype | type) -> Padded:
     """Pad `rows − centre`. Far from the origin, the products would lose the differences."""
     n_rows, n_columns = rows.shape
     known = np.isfinite(rows)
-    gappy = np.empty(0, dtype=np.intp) if known.all() else np.flatnonzero(~known.all(axis=0))
-    cells = np.empty((n_rows, n_columns + len(gappy) + 1), dtype=dtype)
+    incomplete = np.empty(0, dtype=np.intp) if known.all() else np.flatnonzero(~known.all(axis=0))
+    cells = np.empty((n_rows, n_columns + len(incomplete) + 1), dtype=dtype)
     values = cells[:, :n_columns]
     np.subtract(rows, centre, out=values, casting="same_kind")
     cells[:, -1] = 1
-    if len(gappy):
+    if len(incomplete):
         np.copyto(values, 0, where=~known)
-        cells[:, n_columns:-1] = known[:, gappy]
-    blank = np.flatnonzero(~known.any(axis=1)) if len(gappy) == n_columns else gappy[:0]
-    return Padded(cells, gappy, blank)
+        cells[:, n_columns:-1] = known[:, incomplete]
+    blank = np.flatnonzero(~known.any(axis=1)) if len(incomplete) == n_columns else incomplete[:0]
+    return Padded(cells, incomplete, blank)
 
 
 def chunks(n_rows: int, n_columns: int) -> list[slice]:
@@ -71,7 +73,7 @@ def chunks(n_rows: int, n_columns: int) -> list[slice]:
 
 
 def find_winners(matrix: np.ndarray, prototypes: np.ndarray) -> np.ndarray:
-    """Each row's nearest prototype, or -1 for a row of gaps."""
+    """Each row's nearest prototype, or -1 for an empty row."""
     winners = np.empty(len(matrix), dtype=np.intp)
     for place, padded, centred in _padded_chunks(matrix, prototypes):
         winners[place] = padded.winners(centred)
@@ -92,7 +94,7 @@ def find_two_winners(matrix: np.ndarray, prototypes: np.ndarray) -> tuple[np.nda
 
 
 def winner_distances(matrix: np.ndarray, prototypes: np.ndarray, winners: np.ndarray) -> np.ndarray:
-    """Each row's distance to its winner over its known cells, not rescaled; 0 for a row of gaps."""
+    """Each row's distance to its winner over its known cells, not rescaled; 0 for an empty row."""
     distances = np.empty(len(matrix))
     for place in chunks(*matrix.shape):
         offsets = matrix[place] - prototypes[winners[place]]

@@ -8,10 +8,9 @@ import numpy as np
 from tablesurvey.tasks.prepare import NumberCode
 from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.sample_sizes import ESTIMATE_ROWS
-from tablesurvey.tasks.som.planes import sum_by_variable
+from tablesurvey.tasks.som.component_planes import sum_by_variable
 from tablesurvey.tasks.stats.linalg import centre
-from tablesurvey.tasks.variants.matching import shared_rows
-from tablesurvey.tasks.variants.outcome import Clustered
+from tablesurvey.tasks.variants.matching import Clustered, shared_rows
 from tablesurvey.tasks.variants.results import Cause, CauseKind
 
 # A variable sets a group apart if it makes at least this part of what the strongest makes.
@@ -25,7 +24,7 @@ class Geometry:
     """A variant's first rows as it sees them, scaled so that the variances add up to 1."""
 
     variant: Clustered
-    centred: np.ndarray  # 0 in a gap
+    centred: np.ndarray  # 0 where missing
     known: np.ndarray
 
     def by_variable(self, by_column: np.ndarray) -> dict[str, float]:
@@ -38,7 +37,7 @@ class Geometry:
         squares = np.einsum("ij,ij->j", self.centred, self.centred)
         return self.by_variable(squares / len(self.centred))
 
-    def gaps(self, inside: np.ndarray, against: np.ndarray) -> dict[str, float]:
+    def separations(self, inside: np.ndarray, against: np.ndarray) -> dict[str, float]:
         """Along each variable, the squared distance between two weighted means of the rows."""
         weights = np.array([inside, against], dtype=np.float32)
         means = weights @ self.centred / np.maximum(weights @ self.known, 1e-9)
@@ -64,8 +63,8 @@ def measure_geometry(variant: Clustered, sample: Sample) -> Geometry:
 
 
 def find_cause(here: Geometry, cluster: int, there: Geometry) -> Cause | None:
-    """Of the variables that part a cluster from the rows that `there` mixes it with, the one whose
-    gap shrinks most. None if the two variants have too few rows in common to tell."""
+    """Of the variables that part a cluster from the rows that `there` mixes it with, the one that
+    separates them least there. None if the two variants have too few rows in common to tell."""
     counts = shared_rows(here.variant, there.variant)
     n_rows = len(here.centred)
     inside = here.variant.labels[:n_rows] == cluster
@@ -74,14 +73,17 @@ def find_cause(here: Geometry, cluster: int, there: Geometry) -> Cause | None:
     against = mixed[there.variant.labels[:n_rows]] * ~inside
     if not (inside.any() and against.any()):
         return None
-    gaps, other_gaps = here.gaps(inside, against), there.gaps(inside, against)
-    least = STRONG_SHARE * max(gaps.values())
-    strong = [name for name, gap in gaps.items() if gap >= least]
-    name = max(strong, key=lambda name: gaps[name] - other_gaps.get(name, 0))
+    separations, other_separations = (
+        here.separations(inside, against),
+        there.separations(inside, against),
+    )
+    least = STRONG_SHARE * max(separations.values())
+    strong = [name for name, apart in separations.items() if apart >= least]
+    name = max(strong, key=lambda name: separations[name] - other_separations.get(name, 0))
     shares, other_shares = here.variance_shares, there.variance_shares
     share, other_share = shares[name], other_shares.get(name, 0.0)
     kind: CauseKind
-    if name not in other_gaps:
+    if name not in other_separations:
         kind = "left_out"
     elif share >= LIGHTER_RATIO * other_share:
         kind = "lighter"

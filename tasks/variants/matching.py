@@ -1,12 +1,17 @@
-"""Which cluster of one variant is which of another, judged by the rows that they share."""
+"""Each variant's clusters, and which of one is which of another by the rows that they share."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from tablesurvey.tasks.clusters import Clustering, Stability
+from tablesurvey.tasks.outcomes import Skipped
+from tablesurvey.tasks.prepare import Choice, Prepared
+from tablesurvey.tasks.som import MapView
 from tablesurvey.tasks.stats.counts import contingency_table
 from tablesurvey.tasks.stats.matching import jaccard, match_clusters
-from tablesurvey.tasks.variants.outcome import Clustered
 from tablesurvey.tasks.variants.results import Counterpart
 
 # Above this Jaccard index, two clusters are commonly taken for the same one.
@@ -15,6 +20,41 @@ SAME_OVERLAP = 0.75
 MATCH_OVERLAP = 0.5
 # A cluster lies within another that holds this share of its rows.
 WITHIN_SHARE = 0.9
+
+
+@dataclass(frozen=True)
+class Clustered:
+    name: str
+    choices: tuple[Choice, ...]
+    clustering: Clustering
+    stability: Stability | None
+    view: MapView
+    labels: np.ndarray  # each sampled row's place among the recommended clusters, or -1
+
+    @property
+    def n_clusters(self) -> int:
+        return len(self.clustering.hierarchy.clusters)
+
+    @cached_property
+    def variables(self) -> frozenset[str]:
+        """Those that it clusters on."""
+        return frozenset(code.name for code in self.clustering.model.encoder.codes)
+
+    @property
+    def self_agreement(self) -> float | None:
+        return self.stability.agreement if self.stability else None
+
+
+def gather_variant(
+    name: str,
+    prepared: Prepared,
+    clustering: Clustering,
+    stability: Stability | Skipped,
+    view: MapView,
+) -> Clustered:
+    measured = None if isinstance(stability, Skipped) else stability
+    labels = clustering.hierarchy.groups(clustering.leaves)
+    return Clustered(name, prepared.choices, clustering, measured, view, labels)
 
 
 def shared_rows(one: Clustered, other: Clustered) -> np.ndarray:

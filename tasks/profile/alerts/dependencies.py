@@ -7,7 +7,7 @@ from itertools import islice
 import polars as pl
 
 from tablesurvey.tasks.profile.alerts.results import AlertKind, Case
-from tablesurvey.tasks.profile.coded import CodedSample
+from tablesurvey.tasks.profile.coded_sample import CodedSample
 from tablesurvey.tasks.profile.results import Profile
 from tablesurvey.tasks.stats.counts import as_count
 from tablesurvey.tasks.stats.dependencies import (

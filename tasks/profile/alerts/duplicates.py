@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from tablesurvey.tasks.profile.alerts.results import Case
-from tablesurvey.tasks.profile.coded import CodedSample
+from tablesurvey.tasks.profile.coded_sample import CodedSample
 from tablesurvey.tasks.profile.results import Profile
 from tablesurvey.tasks.stats.hashing import count_duplicates
 from tablesurvey.tasks.table import Column, Table
@@ -15,7 +15,7 @@ from tablesurvey.tasks.table import Column, Table
 # Columns with few values repeat rows by chance. Repeats must be this many times as common.
 CHANCE_RATIO = 3
 # Two columns may agree by luck in fewer rows that are off their commonest value.
-MIN_TELLING_ROWS = 5
+MIN_OFF_MODE_ROWS = 5
 
 
 def duplicate_rows(table: Table, profile: Profile, coded: CodedSample) -> Iterator[Case]:
@@ -32,7 +32,7 @@ def duplicate_columns(table: Table, profile: Profile, coded: CodedSample) -> Ite
     tops = {column.name: column.top for column in profile.columns}
     alike: dict[object, list[Column]] = defaultdict(list)
     for column, codes, counts in zip(coded.columns, coded.codes, coded.counts, strict=True):
-        if counts.sum() - counts.max() >= MIN_TELLING_ROWS:
+        if counts.sum() - counts.max() >= MIN_OFF_MODE_ROWS:
             alike[column.kind, codes.tobytes(), tops[column.name]].append(column)
     pairs = [(first, other) for first, *others in alike.values() for other in others]
     if not pairs:

@@ -17,7 +17,7 @@ MIN_HELD_SHARE = 0.95
 # What is left of equality after single-precision storage.
 FLOAT_ERROR = 2e-7
 # Rounding that blurs more than this share of a column's spread lets near misses pass.
-MAX_BLUR = 0.05
+MAX_ROUNDING_SHARE = 0.05
 MAX_DECIMALS = 9
 WHOLE = 0.5  # the rounding error of a column without decimals
 # Enough powers of columns can mimic any smooth formula.
@@ -25,8 +25,8 @@ MAX_FACTORS = 4
 # Rounding may move a fitted coefficient by this share.
 MAX_SHIFT = 0.1
 MAX_SUBJECTS = 4
-MIN_TELLING_ROWS = 5
-PLAINEST = (False, len("1."))  # no constant, and coefficients of one digit
+MIN_OFF_MEDIAN_ROWS = 5
+SIMPLEST = (False, len("1."))  # no constant, and coefficients of one digit
 
 
 def rounding_error(values: np.ndarray) -> float:
@@ -40,8 +40,8 @@ def rounding_error(values: np.ndarray) -> float:
 
 def holds(formula: Formula, values: np.ndarray, errors: np.ndarray) -> np.ndarray:
     """For each row, whether the first line of `values` equals the formula of the other lines."""
-    miss, allowed = _miss(formula, values, errors)
-    return miss <= allowed
+    residuals, allowed = _residuals(formula, values, errors)
+    return residuals <= allowed
 
 
 def _result(formula: Formula, values: np.ndarray) -> np.ndarray:
@@ -51,7 +51,7 @@ def _result(formula: Formula, values: np.ndarray) -> np.ndarray:
     return formula.constant * (values[1:] ** coefficients[:, None]).prod(axis=0)
 
 
-def _miss(formula: Formula, values: np.ndarray, errors: np.ndarray) -> tuple[np.ndarray, ...]:
+def _residuals(formula: Formula, values: np.ndarray, errors: np.ndarray) -> tuple[np.ndarray, ...]:
     """How far each row is off, and how far the rounding of its cells could put it."""
     coefficients, terms = np.array(formula.coefficients), values[1:]
     whole = all(c == round(c) for c in (*formula.coefficients, formula.constant))
@@ -59,16 +59,16 @@ def _miss(formula: Formula, values: np.ndarray, errors: np.ndarray) -> tuple[np.
     # Whole numbers are exact, unless they are the result of a formula that makes fractions.
     counted = errors == WHOLE
     exact = whole and not divides and bool(counted.all())
-    blur = np.where(counted, 0, errors)
+    rounding = np.where(counted, 0, errors)
     with np.errstate(all="ignore"):
         result = _result(formula, values)
         if formula.operation == "sum":
-            allowed = np.abs(coefficients) @ (blur[1:, None] + FLOAT_ERROR * np.abs(terms))
+            allowed = np.abs(coefficients) @ (rounding[1:, None] + FLOAT_ERROR * np.abs(terms))
         else:
-            shares = np.nan_to_num(blur[1:, None] / np.abs(terms), posinf=0) + FLOAT_ERROR
+            shares = np.nan_to_num(rounding[1:, None] / np.abs(terms), posinf=0) + FLOAT_ERROR
             allowed = np.abs(result) * (np.abs(coefficients) @ shares)
-        miss = np.where(np.isfinite(result), np.abs(values[0] - result), np.nan)
-        return miss, np.zeros_like(miss) if exact else allowed + errors[0]
+        residuals = np.where(np.isfinite(result), np.abs(values[0] - result), np.nan)
+        return residuals, np.zeros_like(residuals) if exact else allowed + errors[0]
 
 
 def plain_formula(
@@ -80,23 +80,23 @@ def plain_formula(
     """
     # A total is the one term on its side of the equation; failing that, the last column is.
     n_positive = np.count_nonzero(weights > 0)
-    company = np.where(weights > 0, n_positive, len(weights) - n_positive)
+    n_on_side = np.where(weights > 0, n_positive, len(weights) - n_positive)
     if operation == "product" and abs(np.nanmedian(weights @ logs(values))) > 1:
-        company[:] = 0  # with a factor such as 100 it is a rate, and no total
+        n_on_side[:] = 0  # with a factor such as 100 it is a rate, and no total
     stated = []
-    for subject in sorted(range(len(weights)), key=lambda i: (company[i], -i))[:MAX_SUBJECTS]:
+    for subject in sorted(range(len(weights)), key=lambda i: (n_on_side[i], -i))[:MAX_SUBJECTS]:
         others = [i for i in range(len(weights)) if i != subject]
         order = [subject, *sorted(others, key=lambda i: weights[i] / weights[subject] > 0)]
         fitted = -weights[order[1:]] / weights[subject]
         for coefficients in _roundings(operation, fitted):
             if formula := _complete(operation, coefficients, values[order], errors[order]):
-                if _intricacy(formula) == PLAINEST:
+                if _complexity(formula) == SIMPLEST:
                     return order, formula
                 stated.append((order, formula))
-    return min(stated, key=lambda option: _intricacy(option[1]), default=None)
+    return min(stated, key=lambda option: _complexity(option[1]), default=None)
 
 
-def _intricacy(formula: Formula) -> tuple[bool, int]:
+def _complexity(formula: Formula) -> tuple[bool, int]:
     """Formulas are plainer without a constant, and then with fewer digits."""
     digits = [len(f"{abs(c):.7e}".split("e")[0].rstrip("0")) for c in formula.coefficients]
     is_mean = set(formula.coefficients) == {1 / len(digits)}
@@ -147,20 +147,23 @@ def _complete(
 
 
 def _is_exact(formula: Formula, values: np.ndarray, errors: np.ndarray) -> bool:
-    miss, allowed = _miss(formula, values, errors)
-    held = miss <= allowed
+    residuals, allowed = _residuals(formula, values, errors)
+    held = residuals <= allowed
     if held.mean() < MIN_HELD_SHARE:
         return False
-    middles = np.sort(values, axis=1)[:, (values.shape[1] - 1) // 2]
-    telling = values != middles[:, None]
-    for i, rows in enumerate(telling):
+    medians = np.sort(values, axis=1)[:, (values.shape[1] - 1) // 2]
+    off_median = values != medians[:, None]
+    for i, rows in enumerate(off_median):
         # Each column must be seen to matter: where it is off its usual value the formula holds,
         # and would mostly fail if that usual value were put in.
-        if held[rows].sum() < max(MIN_TELLING_ROWS, MIN_HELD_SHARE**2 * rows.sum()):
+        if held[rows].sum() < max(MIN_OFF_MEDIAN_ROWS, MIN_HELD_SHARE**2 * rows.sum()):
             return False
-        dulled = values[:, rows]
-        dulled[i] = middles[i]
-        if holds(formula, dulled, errors).mean() > 0.5:
+        with_median = values[:, rows]
+        with_median[i] = medians[i]
+        if holds(formula, with_median, errors).mean() > 0.5:
             return False
-    distances = np.abs(values[0] / 2 - middles[0] / 2)[telling[0]]
-    return bool(np.quantile(miss[held], MIN_HELD_SHARE) / 2 <= MAX_BLUR * np.median(distances))
+    distances = np.abs(values[0] / 2 - medians[0] / 2)[off_median[0]]
+    return bool(
+        np.quantile(residuals[held], MIN_HELD_SHARE) / 2
+        <= MAX_ROUNDING_SHARE * np.median(distances)
+    )

@@ -1,6 +1,6 @@
 """Number columns that are a sum, difference, product or ratio of others.
 
-Going through the columns in order, one that the earlier ones predict almost without residue is a
+Going through the columns in order, one that the earlier ones predict almost without residual is a
 candidate. Products are sums of logs. A candidate counts only if it holds cell by cell with plain
 coefficients, to within the rounding of the cells.
 """
@@ -20,7 +20,7 @@ from tablesurvey.tasks.profile.alerts.formulas import (
     rounding_error,
 )
 from tablesurvey.tasks.profile.alerts.results import Case, Formula
-from tablesurvey.tasks.profile.coded import CodedSample
+from tablesurvey.tasks.profile.coded_sample import CodedSample
 from tablesurvey.tasks.sample_sizes import ESTIMATE_ROWS, TRIAL_ROWS
 from tablesurvey.tasks.stats.counts import as_count
 from tablesurvey.tasks.table import Column, Table
@@ -33,7 +33,7 @@ MAX_SMALL_FIT_COLUMNS = 120
 # In a wider table, the columns of an identity must lie within half this distance of each other.
 WINDOW = 320
 # Shares of a column's variance left unexplained: by a candidate, and by rounding in the fit itself.
-MAX_RESIDUE = 3e-3
+MAX_RESIDUAL = 3e-3
 SINGULAR = 1e-10
 MAX_TERMS = 40
 NEGLIGIBLE = 1e-7
@@ -77,7 +77,7 @@ class _IdentitySearch:
                 lines += start
                 for part in _fits(rows, len(lines)):
                     attempt = partial(self._attempt, operation, lines)
-                    _offer_relations(space[np.ix_(lines, part)], attempt)
+                    _find_linear_relations(space[np.ix_(lines, part)], attempt)
                     # Of identities that share columns, the order decides which one shows.
                     lines = rng.permutation(lines)
 
@@ -105,7 +105,7 @@ class _IdentitySearch:
 
 
 def _complete(present: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """As many lines as leave enough rows without a gap, and those rows."""
+    """As many lines as leave enough rows with nothing missing, and those rows."""
     rows = np.ones(present.shape[1], dtype=bool)
     lines: list[int] = []
     for i in np.argsort(-present.sum(axis=1), kind="stable").tolist():
@@ -123,8 +123,10 @@ def _fits(rows: np.ndarray, n_lines: int) -> list[np.ndarray]:
     return [rows[:TRIAL_ROWS], *(rows[k * size : (k + 1) * size] for k in range(n_small))]
 
 
-def _offer_relations(values: np.ndarray, attempt: Callable[[np.ndarray, np.ndarray], bool]) -> None:
-    """Offer lines, with weights under which they add up to a constant.
+def _find_linear_relations(
+    values: np.ndarray, attempt: Callable[[np.ndarray, np.ndarray], bool]
+) -> None:
+    """Call `attempt` with each set of lines whose weighted sum is nearly constant.
 
     The lines are orthogonalised in turn, as in a Cholesky factorisation. One that completes an
     identity is left out, so that later identities have a single form.
@@ -138,22 +140,22 @@ def _offer_relations(values: np.ndarray, attempt: Callable[[np.ndarray, np.ndarr
     log_scales = (np.log(sizes) + np.log(norms.clip(1e-12)))[varied, 0]
     correlations = unit @ unit.T
     factor = np.linalg.cholesky(correlations + SINGULAR * np.eye(len(varied)))
-    if factor.diagonal().min(initial=1) ** 2 > MAX_RESIDUE:
+    if factor.diagonal().min(initial=1) ** 2 > MAX_RESIDUAL:
         return
     inverse = np.zeros_like(correlations)  # of the factor, over the independent lines so far
     for j in range(len(varied)):
         projection = inverse[:j, :j] @ correlations[j, :j]
         slopes = projection @ inverse[:j, :j]
-        residue = 1 - projection @ projection
-        if residue <= MAX_RESIDUE:
-            variances = (inverse[:j, :j] ** 2).sum(axis=0) * max(residue, 1e-13)
+        residual = 1 - projection @ projection
+        if residual <= MAX_RESIDUAL:
+            variances = (inverse[:j, :j] ** 2).sum(axis=0) * max(residual, 1e-13)
             terms = np.flatnonzero(slopes**2 * (values.shape[1] - j) > MIN_T**2 * variances)
             terms, slopes_of_terms = _refit(correlations, terms, j)
             scales = np.exp((log_scales[j] - log_scales[terms]).clip(-300, 300))
             if len(terms) and attempt(varied[[*terms, j]], np.append(slopes_of_terms * scales, -1)):
                 continue
-        if residue > SINGULAR:
-            inverse[j, : j + 1] = np.append(-slopes, 1) / np.sqrt(residue)
+        if residual > SINGULAR:
+            inverse[j, : j + 1] = np.append(-slopes, 1) / np.sqrt(residual)
 
 
 def _refit(correlations: np.ndarray, terms: np.ndarray, j: int) -> tuple[np.ndarray, np.ndarray]:
@@ -162,7 +164,7 @@ def _refit(correlations: np.ndarray, terms: np.ndarray, j: int) -> tuple[np.ndar
         return terms[:0], np.empty(0)
     slopes = np.linalg.lstsq(correlations[np.ix_(terms, terms)], correlations[j, terms], 1e-14)[0]
     kept = np.abs(slopes) > NEGLIGIBLE * np.abs(slopes).max()
-    kept &= 1 - slopes @ correlations[j, terms] <= MAX_RESIDUE
+    kept &= 1 - slopes @ correlations[j, terms] <= MAX_RESIDUAL
     return terms[kept], slopes[kept]
 
 

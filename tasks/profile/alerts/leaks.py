@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from tablesurvey.tasks.profile.alerts.results import Case
-from tablesurvey.tasks.profile.coded import CodedSample
+from tablesurvey.tasks.profile.coded_sample import CodedSample
 from tablesurvey.tasks.stats.counts import as_count, simpson_index
 from tablesurvey.tasks.stats.dependencies import majority_counts
 from tablesurvey.tasks.table import Column, Table

@@ -59,11 +59,11 @@ class Case:
     n_rows: Public[float]
     n_among: Public[float]
     # By kind: a skewness; a strength; how many categories or gaps; the rows that lack any of the
-    # columns that go missing together; the rows affected outside the values that go with a gap.
+    # columns that go missing together; the rows affected outside the values that explain them.
     figure: Public[float | None] = None
     # The cells at fault; the sentence can do without them.
     values: Public[tuple[ValueCount, ...]] = ()
-    # Cells cited without a count, as beside a gap; likewise.
+    # Cells cited without a count, such as the ends of a range. The sentence can do without them.
     bounds: Annotated[tuple[Value, ...], Withheld(())] = ()
     formula: Public[Formula | None] = None
 

@@ -77,7 +77,7 @@ def _words_in_numbers(column: ColumnProfile, values: list[ValueCount]) -> Iterat
 def _spellings(column: ColumnProfile, commonest_first: list[ValueCount]) -> Iterator[Case]:
     forms: dict[str, list[ValueCount]] = defaultdict(list)
     for item in commonest_first:
-        forms[_bare(str(item.value))].append(item)
+        forms[_normalise(str(item.value))].append(item)
     if len(forms) <= MAX_DISTINCT_FOR_TYPOS:
         _merge_typos(forms)
     groups = [group for form, group in forms.items() if len(group) > 1 and _is_word(form, group)]
@@ -89,7 +89,7 @@ def _spellings(column: ColumnProfile, commonest_first: list[ValueCount]) -> Iter
         yield Case("spellings", (column.name,), sum(n_odd), column.n_present, len(groups), worst)
 
 
-def _bare(value: str) -> str:
+def _normalise(value: str) -> str:
     """Without case, accents, spacing and idle punctuation."""
     if not value.isascii():
         # Only Latin accents: in other scripts a mark makes another letter.
@@ -114,12 +114,12 @@ def _merge_typos(forms: dict[str, list[ValueCount]]) -> None:
         for common in words:
             if sizes[common] < TYPO_RARITY * sizes[rare]:
                 break
-            if common in forms and len(common) >= MIN_TYPO_LENGTH and _is_slip(rare, common):
+            if common in forms and len(common) >= MIN_TYPO_LENGTH and _is_typo(rare, common):
                 forms[common] += forms.pop(rare)
                 break
 
 
-def _is_slip(rare: str, common: str) -> bool:
+def _is_typo(rare: str, common: str) -> bool:
     """A letter dropped, added, changed or swapped with the next."""
     start = next((i for i, (a, b) in enumerate(zip(rare, common, strict=False)) if a != b), None)
     if start is None:

@@ -7,7 +7,7 @@ import pytest
 
 import tablesurvey.tasks.drift.results  # noqa: F401  The kinds of Change load on demand.
 from tablesurvey.tasks.findings import Findings
-from tablesurvey.tasks.privacy.allowed import keep_public
+from tablesurvey.tasks.privacy.policy import keep_public
 from tablesurvey.tasks.visibility import Public, Withheld, visibility
 
 

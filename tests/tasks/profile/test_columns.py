@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tablesurvey.tasks import table as table_module
-from tablesurvey.tasks.profile import labels, profile_table, scanning
+from tablesurvey.tasks.profile import profile_table, scanning, strings
 from tablesurvey.tasks.profile.results import Lengths, Pattern, ValueCount
 from tablesurvey.tasks.sample import draw_sample
 
@@ -147,7 +147,7 @@ def test_a_table_too_large_to_hold_gives_the_same_profile(table_of, rng, tmp_pat
     for module, name in (
         (table_module, "BLOCK_CELLS"),
         (scanning, "BLOCK_CELLS"),
-        (labels, "MAX_GROUPED"),
+        (strings, "MAX_GROUPED"),
     ):
         monkeypatch.setattr(module, name, 100)
     assert profile_table(replace(table, rows=tmp_path / "rows.parquet"), sample) == expected

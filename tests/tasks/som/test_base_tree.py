@@ -8,10 +8,16 @@ from sklearn.datasets import load_wine, make_blobs
 from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import scale
 
-from tablesurvey.tasks.som.fitting import fit_matrix
+from tablesurvey.tasks.som.base_clusters import (
+    build_base_tree,
+    davies_bouldin,
+    find_minima,
+    grow_regions,
+    overlap_ratios,
+    prune,
+)
 from tablesurvey.tasks.som.lattice import Lattice
-from tablesurvey.tasks.som.regions import find_minima, grow_regions
-from tablesurvey.tasks.som.tree import build_base_tree, davies_bouldin, overlap_ratios, prune
+from tablesurvey.tasks.som.training import fit_matrix
 from tablesurvey.tasks.stats.linkage import average_linkage
 
 pytestmark = pytest.mark.filterwarnings("error")

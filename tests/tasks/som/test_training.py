@@ -9,11 +9,15 @@ from minisom import MiniSom
 from sklearn.datasets import load_iris, load_wine, make_blobs
 
 from tablesurvey.tasks.outcomes import InputError, Skipped
-from tablesurvey.tasks.som.axes import MAX_EXACT_COLUMNS, find_axes
 from tablesurvey.tasks.som.batch_som import train_map
-from tablesurvey.tasks.som.fitting import fit_matrix
 from tablesurvey.tasks.som.lattice import Lattice
-from tablesurvey.tasks.som.training import schedule_radii, train
+from tablesurvey.tasks.som.training import (
+    MAX_EXACT_COLUMNS,
+    find_axes,
+    fit_matrix,
+    schedule_radii,
+    train,
+)
 from tablesurvey.tasks.som.winners import find_two_winners, find_winners, winner_distances
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -9,7 +9,7 @@ from tablesurvey.tasks.outcomes import Skipped, unless_skipped
 from tablesurvey.tasks.prepare import RECIPES, prepare
 from tablesurvey.tasks.sample import draw_sample
 from tablesurvey.tasks.som import fit_map
-from tablesurvey.tasks.som.planes import MAX_PLANES, order_by_similarity
+from tablesurvey.tasks.som.component_planes import MAX_PLANES, order_by_similarity
 from tablesurvey.tasks.som.projection import GRID_SIZE, hues_of, snap_to_grid
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -1,10 +1,13 @@
-"""Which columns depend on others, and which merely repeat one another."""
+"""Each column's weight in the distances: by its dependence on others, shared among its copies."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from tablesurvey.tasks.options.recipes import Recipe
+from tablesurvey.tasks.prepare.encoder import NumberCode
+from tablesurvey.tasks.prepare.transforms import RANKED_VALUES, EncodedColumn, has_dip
 from tablesurvey.tasks.sample_sizes import TRIAL_ROWS
 from tablesurvey.tasks.stats.linalg import eigenpairs
 from tablesurvey.tasks.stats.quantiles import mid_ranks
@@ -19,6 +22,11 @@ DEGREE = 4
 MAX_FEATURES = 1200  # wide tables get a lower degree
 # At most this share of independent columns pass for related.
 FALSE_RELATION_SHARE = 0.05
+# A relation is missed too easily among fewer rows to leave a column out for lack of one.
+MIN_ROWS_TO_DROP = 60
+# A column that depends this much on another counts in full, and one that depends at all this much.
+FULL_STRENGTH = 0.3
+LEAST_WEIGHT = 0.3
 
 
 @dataclass(frozen=True)
@@ -95,3 +103,44 @@ def _families(explained_by: np.ndarray, sizes: np.ndarray) -> np.ndarray:
             families[explained_by[:, head] & (families < 0)] = head
             families[head] = head
     return families
+
+
+def weigh_columns(
+    columns: Sequence[EncodedColumn], recipe: Recipe, rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's weight, and its family of copies."""
+    blocks = [c.block if len(c.block) == len(rows) else c.block[rows] for c in columns]
+    numbers = np.array([isinstance(column.code, NumberCode) for column in columns])
+    discrete = np.array([column.n_values <= RANKED_VALUES for column in columns]) | ~numbers
+    weights, families = np.ones(len(columns)), np.arange(len(columns))
+    if recipe.base == "auto":
+        relations = relate(blocks, discrete, numbers)
+        families = relations.families
+        weights = _weigh_structure(blocks, numbers, relations.strengths)
+        weights /= np.sqrt(np.bincount(families)[families])
+    elif discrete.sum() > 1:
+        # No weights here, but the search must still know which discrete columns step together.
+        chosen = np.flatnonzero(discrete)
+        relations = relate([blocks[i] for i in chosen], discrete[chosen], numbers[chosen])
+        families[chosen] = chosen[relations.families]
+    for i, column in enumerate(columns):
+        own = recipe.columns.get(column.code.name)
+        if own is not None:
+            weights[i] = own.weight or weights[i] or 1.0
+    return weights, families
+
+
+def _weigh_structure(
+    blocks: Sequence[np.ndarray], numbers: np.ndarray, strengths: np.ndarray
+) -> np.ndarray:
+    """Groups show in a column as a relation to another column, or as a dip of its own."""
+    full = min(FULL_STRENGTH, strengths.max()) or 1.0
+    signs = np.sqrt(np.minimum(strengths / full, 1))
+    for i in np.flatnonzero(numbers & (signs < 1)).tolist():
+        values = blocks[i][:, 0]
+        if has_dip(np.sort(values[~np.isnan(values)])):
+            signs[i] = 1
+    if not signs.any():
+        return np.ones(len(blocks))
+    may_drop = len(blocks[0]) >= MIN_ROWS_TO_DROP
+    return np.where((signs == 0) & may_drop, 0, np.maximum(signs, LEAST_WEIGHT))

@@ -34,7 +34,9 @@ class Matches:
         return Rule(conditions, *cells)
 
 
-def match(table: Table, wanted: Iterable[Conditions], labels: np.ndarray, n_parts: int) -> Matches:
+def count_matches(
+    table: Table, wanted: Iterable[Conditions], labels: np.ndarray, n_parts: int
+) -> Matches:
     """`labels` holds each row's part from 0, or -1."""
     totals = {conditions: np.zeros(n_parts + 1) for conditions in ((), *wanted)}
     distinct = list(dict.fromkeys(condition for conditions in totals for condition in conditions))

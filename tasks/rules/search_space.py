@@ -1,4 +1,4 @@
-"""The sample as a rule search sees it."""
+"""The sample as a rule search sees it, and a cheap shortlist of a wide table's variables."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tablesurvey.tasks.rules.bins import Bins
-from tablesurvey.tasks.rules.picks import MISSING, OTHER
+from tablesurvey.tasks.rules.picks import MISSING, OTHER, WIDTH
 from tablesurvey.tasks.sample import Sample
 
 # Among many values, a list of rare ones only learns rows by heart, so those cannot be listed.
@@ -41,12 +41,12 @@ class SearchSpace:
         )
 
 
-def lay_out(sample: Sample, bins: Sequence[Bins]) -> SearchSpace:
+def build_space(sample: Sample, bins: Sequence[Bins]) -> SearchSpace:
     """Of variables that do equally well, the first is chosen: the one with the shortest values,
     then by name. So the order of a table's columns breaks no tie.
     """
     usable, columns = [], []
-    for b in sorted(bins, key=lambda b: (not b.column.ordered, _wordiness(b), b.column.name)):
+    for b in sorted(bins, key=lambda b: (not b.column.ordered, _longest_value(b), b.column.name)):
         codes = b.codes(sample.frame)
         if codes.min() < codes.max():
             usable.append(b)
@@ -68,5 +68,20 @@ def lay_out(sample: Sample, bins: Sequence[Bins]) -> SearchSpace:
     )
 
 
-def _wordiness(bins: Bins) -> int:
+def _longest_value(bins: Bins) -> int:
     return max((len(str(value)) for value in bins.values[:OTHER]), default=0)
+
+
+def rank_by_separation(space: SearchSpace, inside: np.ndarray, against: np.ndarray) -> list[int]:
+    """The variables by how much their shares differ between two sets of rows, the most first."""
+    n_variables, split = len(space.bins), space.n_ordered
+    offsets = np.arange(n_variables) * WIDTH
+    mine, theirs = (
+        np.bincount((space.codes[rows] + offsets).ravel(), minlength=n_variables * WIDTH)
+        / max(len(rows), 1)
+        for rows in (inside, against)
+    )
+    excess = (mine - theirs).reshape(n_variables, WIDTH)
+    by_range = np.ptp(excess[:split, :MISSING].cumsum(axis=1), axis=1)
+    separation = np.append(by_range, excess[split:].clip(0).sum(axis=1))
+    return np.argsort(-np.maximum(separation, np.abs(excess[:, MISSING])), kind="stable").tolist()

@@ -1,10 +1,27 @@
-"""From all cases to a short list: drop what another case explains, group repeats, rank by harm."""
+"""Run every check, drop what another case explains, group repeats, and rank by harm."""
 
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
+from tablesurvey.tasks.profile.alerts.dependencies import dependencies
+from tablesurvey.tasks.profile.alerts.duplicates import (
+    duplicate_columns,
+    duplicate_rows,
+)
+from tablesurvey.tasks.profile.alerts.identities import identities
+from tablesurvey.tasks.profile.alerts.leaks import leaks
+from tablesurvey.tasks.profile.alerts.missing_patterns import missing_by_value, missing_together
 from tablesurvey.tasks.profile.alerts.results import Alert, AlertKind, Case
+from tablesurvey.tasks.profile.alerts.single_columns import column_cases
+from tablesurvey.tasks.profile.alerts.spellings import string_cases
+from tablesurvey.tasks.profile.coded_sample import code_sample
+from tablesurvey.tasks.profile.results import Associations, Profile
+from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.table import Table
+
+MAX_CHANCE_REPEATS = 0.05
 
 # The harm of a case that touches next to no rows, and of one that touches all. Faults that make
 # results silently wrong come first, then those that bias them, then mere redundancy and shape.
@@ -57,6 +74,51 @@ LISTED: tuple[AlertKind, ...] = (
 )
 MAX_APART = 3
 RELATIONS = ("duplicate_columns", "identity", "one_to_one", "determines", "leak")
+
+
+def find_alerts(
+    table: Table,
+    sample: Sample,
+    profile: Profile,
+    associations: Associations,
+    target: str | None = None,
+) -> tuple[Alert, ...]:
+    """The table's faults, the most harmful first."""
+    coded = evidence = code_sample(sample)
+    # A copied row is no new evidence for a pattern, unless rows are so plain that they just recur.
+    if coded.duplicate_share_by_chance(coded.n_rows) < MAX_CHANCE_REPEATS:
+        evidence = coded.without_repeats()
+
+    weight = table.weight.name if table.weight else None
+    cases = [case for c in profile.columns if c.name != weight for case in column_cases(c)]
+    cases += string_cases(table, sample, profile)
+    if target is not None:
+        cases += leaks(table, evidence, table.column(target).name, profile.column(target).n_present)
+
+    # One of each set of like columns is enough to search on, and saves saying everything twice.
+    copies = list(duplicate_columns(table, profile, evidence))
+    evidence = evidence.without(_later_columns(copies))
+    together = list(missing_together(table, sample, profile))
+    cases += [*copies, *together, *missing_by_value(table, evidence, _later_columns(together))]
+
+    formulas = list(identities(table, evidence))
+    fixed = list(dependencies(table, profile, evidence, [set(c.variables) for c in formulas]))
+    cases += [replace(case, kind="leak") if target in case.variables else case for case in formulas]
+    cases += fixed
+    cases += [
+        Case("correlation", group.variables, profile.n_rows, profile.n_rows, figure=group.strength)
+        for group in associations.redundant
+    ]
+
+    # A column that follows from others does nothing to keep rows from recurring by chance.
+    derived = _later_columns(copies + fixed) | {case.variables[0] for case in formulas}
+    cases += duplicate_rows(table, profile, coded.without(derived))
+    return rank(cases, target)
+
+
+def _later_columns(cases: list[Case]) -> set[str]:
+    """Those that the first column of a case can stand for."""
+    return {name for case in cases for name in case.variables[1:]}
 
 
 def rank(cases: Sequence[Case], target: str | None) -> tuple[Alert, ...]:

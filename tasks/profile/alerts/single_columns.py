@@ -10,7 +10,7 @@ MIN_MISSING_SHARE = 0.05
 # Fewer rows show no shape, and are all different by luck.
 MIN_ROWS = 20
 # Zeros are worth a word when they tower over their neighbours, or are most of the column.
-MIN_HEAPED_ZERO_SHARE = 0.1
+MIN_ZERO_MASS_SHARE = 0.1
 MIN_ZERO_SHARE = 0.5
 # An exponential distribution has 2.
 MIN_SKEWNESS = 3
@@ -38,36 +38,44 @@ def column_cases(column: ColumnProfile) -> Iterator[Case]:
         elif column.dates:
             yield from _date_cases(column)
         elif column.top:
-            yield from _label_cases(column)
+            yield from _category_cases(column)
 
 
 def _number_cases(column: ColumnProfile, numbers: NumberSummary) -> Iterator[Case]:
     name, n = (column.name,), column.n_present
-    stray_zeros = [
-        heap for heap in numbers.point_masses if heap.value == 0 and heap.nearest is not None
+    isolated_zeros = [
+        mass for mass in numbers.point_masses if mass.value == 0 and mass.nearest is not None
     ]
-    heaped = any(heap.value == 0 for heap in numbers.point_masses)
+    has_zero_mass = any(mass.value == 0 for mass in numbers.point_masses)
     many_zeros = column.n_distinct >= MIN_DISTINCT and (
-        numbers.n_zero / n >= (MIN_HEAPED_ZERO_SHARE if heaped else MIN_ZERO_SHARE)
+        numbers.n_zero / n >= (MIN_ZERO_MASS_SHARE if has_zero_mass else MIN_ZERO_SHARE)
     )
     if many_zeros:
         yield Case("zeros", name, numbers.n_zero, n)
     point_masses = [
-        h for h in numbers.point_masses if h.value != 0 or (h in stray_zeros and not many_zeros)
+        h for h in numbers.point_masses if h.value != 0 or (h in isolated_zeros and not many_zeros)
     ]
-    for heap in point_masses:
+    for mass in point_masses:
         yield Case(
-            "cap" if heap.place == "top" else "heap",
+            "cap" if mass.place == "top" else "heap",
             name,
-            heap.n_rows,
+            mass.n_rows,
             n,
-            values=(ValueCount(heap.value, heap.n_rows),),
-            bounds=() if heap.nearest is None else (heap.nearest,),
+            values=(ValueCount(mass.value, mass.n_rows),),
+            bounds=() if mass.nearest is None else (mass.nearest,),
         )
-    apart = {heap.value for heap in numbers.point_masses if heap.nearest is not None}
-    for wild in numbers.outliers:
-        if wild.farthest.value not in apart:
-            yield Case("outliers", name, wild.n_rows, n, None, (wild.farthest,), (wild.nearest,))
+    apart = {mass.value for mass in numbers.point_masses if mass.nearest is not None}
+    for outliers in numbers.outliers:
+        if outliers.farthest.value not in apart:
+            yield Case(
+                "outliers",
+                name,
+                outliers.n_rows,
+                n,
+                None,
+                (outliers.farthest,),
+                (outliers.nearest,),
+            )
     if many_zeros or apart or numbers.outliers:
         return  # any skew is their doing
     if column.top[0].n_rows >= MIN_DOMINANT_SHARE * n and not point_masses:
@@ -86,7 +94,7 @@ def _date_cases(column: ColumnProfile) -> Iterator[Case]:
         yield Case("date_gaps", (column.name,), n, n, figure=dates.n_gaps, bounds=bounds)
 
 
-def _label_cases(column: ColumnProfile) -> Iterator[Case]:
+def _category_cases(column: ColumnProfile) -> Iterator[Case]:
     name, n, commonest = (column.name,), column.n_present, column.top[0]
     if column.n_distinct == n and commonest.n_rows == 1 and column.kind != "nested":
         yield Case("unique", name, n, column.n_rows)

@@ -26,18 +26,18 @@ SHAPES = {"a": r"[\p{Ll}\p{Lo}\p{M}]+", "A": r"\p{Lu}", "9": "[0-9]"}
 Blocks = Iterable[tuple[pl.Series, np.ndarray | None]]
 
 
-def profile_labels(cells: ColumnScan, sampled: pl.Series) -> ColumnProfile:
+def profile_strings(cells: ColumnScan, sampled: pl.Series) -> ColumnProfile:
     """`sampled` holds the column's cells in the sample."""
-    varied = cells.table.n_rows > MAX_GROUPED and _foresee_distinct(sampled) > MAX_GROUPED
+    varied = cells.table.n_rows > MAX_GROUPED and _estimate_distinct(sampled) > MAX_GROUPED
     profile, blocks = (_by_hash if varied or cells.column.kind == "nested" else _by_value)(cells)
     if not profile.n_distinct or cells.column.dtype not in (pl.String, pl.List):
         return profile
     # Where the top values are all the values, their shapes add nothing.
     shaped = cells.column.dtype == pl.String and profile.n_distinct > N_TOP
-    return _with_form(profile, blocks, _shapes(sampled) if shaped else [])
+    return _with_lengths_and_patterns(profile, blocks, _shapes(sampled) if shaped else [])
 
 
-def _foresee_distinct(sampled: pl.Series) -> float:
+def _estimate_distinct(sampled: pl.Series) -> float:
     """Chao's estimate for the whole column, from the values sampled once and twice."""
     counts = sampled.hash().unique_counts().to_numpy()
     return len(counts) + float(np.sum(counts == 1) ** 2 / (2 * np.sum(counts == 2) + 2))
@@ -100,7 +100,9 @@ def _shapes(sampled: pl.Series) -> list[str]:
     ]
 
 
-def _with_form(profile: ColumnProfile, blocks: Blocks, shapes: list[str]) -> ColumnProfile:
+def _with_lengths_and_patterns(
+    profile: ColumnProfile, blocks: Blocks, shapes: list[str]
+) -> ColumnProfile:
     """Measure the lengths, and count the rows of each shape."""
     extremes: list[int] = []
     totals = np.zeros(1 + len(shapes))
