@@ -37,17 +37,7 @@ def announce(published: Published, workspace: Workspace) -> None:
         return
     artifact("findings", where, _bullets(document["findings"]))
     if clusters := document["clusters"]:
-        rows = [
-            (
-                c["id"],
-                c["name"],
-                count(c["rows"]),
-                rule["sql"],
-                *map(percent, (rule["t"], rule["d"])),
-            )
-            for c in clusters
-            for rule in [c["rule"]]
-        ]
+        rows = [(c["id"], c["name"], count(c["rows"]), *_rule_cells(c["rule"])) for c in clusters]
         artifact("clusters", _table(("Id", "Name", "Rows", "Rule", "Covers", "Is right"), rows))
     if len(variants := document["variants"]) > 1:
         results = [(v["name"], v["clusters"], v["verdict"] or v["skipped"]) for v in variants]
@@ -69,6 +59,10 @@ def announce(published: Published, workspace: Workspace) -> None:
                 "alarms": [alarm["text"] for alarm in published.alarms],
             },
         )
+
+
+def _rule_cells(rule: dict[str, Any]) -> tuple[str, str, str]:
+    return rule["sql"], percent(rule["t"]), percent(rule["d"])
 
 
 def _inert(text: object) -> str:

@@ -23,17 +23,17 @@ def label_clusters(
     """`hues` has each node's place on the colour circle."""
     nodes = dict(zip(tracked.ids, hierarchy.clusters, strict=True))
     old = earlier.clusters if earlier else ()
-    looks = {cluster.id: (cluster.name, cluster.colour) for cluster in old}
-    new_ids = sorted(nodes.keys() - looks.keys())
+    styles = {cluster.id: (cluster.name, cluster.colour) for cluster in old}
+    new_ids = sorted(nodes.keys() - styles.keys())
     colours = pick_colours([hues[nodes[i].index] for i in new_ids], {c.colour for c in old})
     for new_id, colour in zip(new_ids, colours, strict=True):
         name = description.of(nodes[new_id].index).name
         while any(name == cluster.name for cluster in old):
             name += ", new"
-        looks[new_id] = name, colour
+        styles[new_id] = name, colour
 
     clusters = tuple(
-        Identity(i, *looks[i], nodes[i].index, sources)
+        Identity(i, *styles[i], nodes[i].index, sources)
         for i, sources in zip(tracked.ids, tracked.sources, strict=True)
     )
     owners = [clusters[place] for place in hierarchy.groups(np.arange(hierarchy.n_leaves))]

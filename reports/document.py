@@ -16,7 +16,6 @@ Tone = Literal["plain", "note", "warning"]
 
 GREY = "#9aa3ad"  # all rows, or rows in no group
 ACCENT = "#3b7dd8"
-LONGEST_VALUE = 120  # characters
 
 
 @dataclass(frozen=True)
@@ -210,4 +209,4 @@ def value_cell(cell: object) -> str | Number:
     shown = "(missing)" if cell is None else text.value(cell)
     if isinstance(cell, int) and not isinstance(cell, bool):
         return Number(cell, shown)
-    return text.truncate(shown, LONGEST_VALUE)
+    return text.truncate(shown, text.LONGEST_VALUE)

@@ -7,6 +7,8 @@ from typing import IO
 
 import polars as pl
 
+from tablesurvey.reports.document import Cell, DataTable, Document, Number, plain, walk
+
 # Spreadsheets skip leading blanks, and some take the full-width signs for the plain ones.
 FORMULA_START = r"^(?:[\t\r\n]|\s*[=+\-@＝＋－＠])"
 PLAIN_NUMBER = r"^[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$"
@@ -17,10 +19,10 @@ def write_csv(frame: pl.DataFrame, target: Path | IO[bytes]) -> None:
 
     Nested values are written as JSON and bytes as hexadecimal digits.
     """
-    write_rows(frame.columns, frame, target)
+    _write_rows(frame.columns, frame, target)
 
 
-def write_rows(names: Sequence[str | None], frame: pl.DataFrame, target: Path | IO[bytes]) -> None:
+def _write_rows(names: Sequence[str | None], frame: pl.DataFrame, target: Path | IO[bytes]) -> None:
     """As `write_csv`, under names that need not be distinct."""
     header = pl.select(_defuse(pl.lit(pl.Series(names, dtype=pl.String)))).transpose()
     cells = frame.select(
@@ -48,3 +50,20 @@ def _cells(values: pl.Expr, dtype: pl.DataType) -> pl.Expr:
 def _defuse(text: pl.Expr) -> pl.Expr:
     runs = text.str.contains(FORMULA_START) & ~text.str.contains(PLAIN_NUMBER)
     return pl.when(runs).then("'" + text).otherwise(text)
+
+
+def write_tables(document: Document, folder: Path) -> None:
+    """The report's named tables, with every row and unrounded figures."""
+    folder.mkdir(exist_ok=True)
+    for table in walk(document.blocks):
+        if isinstance(table, DataTable) and table.name:
+            cells = [[_exact(cell) for cell in row] for row in table.rows]
+            schema = {str(i): pl.String for i in range(len(table.header))}
+            frame = pl.DataFrame(cells, schema=schema, orient="row")
+            _write_rows(list(map(_exact, table.header)), frame, folder / f"{table.name}.csv")
+
+
+def _exact(cell: Cell) -> str | None:
+    if isinstance(cell, Number):
+        return f"{cell.value:.15g}"
+    return plain(cell).encode(errors="replace").decode() or None

@@ -5,6 +5,7 @@ from datetime import date, time
 from typing import Any
 
 from tablesurvey.reports.words.alerts import alert_text
+from tablesurvey.reports.words.changes import change_text
 from tablesurvey.reports.words.headlines import headlines
 from tablesurvey.reports.words.reading import note_text
 from tablesurvey.reports.words.rules import condition_text, rule_text, trait_text
@@ -14,6 +15,7 @@ from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.profile import ColumnProfile
 from tablesurvey.tasks.rules import GroupDescription, Relevance, Rule
+from tablesurvey.tasks.stats.counts import as_count
 from tablesurvey.tasks.tracking import TrackedClusters
 
 FORMAT = 1
@@ -51,13 +53,13 @@ def summarise(findings: Findings) -> JsonObject:
         **_variants(findings),
         "changes": [] if isinstance(changes, Skipped) else [*map(change_entry, changes.entries)],
     }
-    return plain(document)
+    return to_json_types(document)
 
 
 def group_entry(group: GroupDescription) -> JsonObject:
     entry = {
         "name": group.name,
-        "rows": _count(group.n_rows),
+        "rows": as_count(group.n_rows),
         "share": group.share,
         "rule": _rule(group.rule),
         "traits": [str(trait_text(trait)) for trait in group.traits],
@@ -71,8 +73,6 @@ def group_entry(group: GroupDescription) -> JsonObject:
 
 
 def change_entry(change: Change) -> JsonObject:
-    from tablesurvey.reports.words.changes import change_text  # A first version has no need.
-
     return {
         "severity": change.severity,
         "kind": change.kind,
@@ -81,12 +81,12 @@ def change_entry(change: Change) -> JsonObject:
     }
 
 
-def plain(value: Any) -> Any:
+def to_json_types(value: Any) -> Any:
     """The same value in the types that JSON has, so that it equals its stored copy."""
     if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
+        return {key: to_json_types(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
+        return [to_json_types(item) for item in value]
     if isinstance(value, date | time):
         return value.isoformat()
     if isinstance(value, float):
@@ -94,8 +94,7 @@ def plain(value: Any) -> Any:
     return value
 
 
-def _count(n: float) -> float:
-    return int(n) if n == int(n) else n
+plain = to_json_types  # the name that `api.results` uses
 
 
 def _variable(column: ColumnProfile) -> JsonObject:
@@ -103,7 +102,7 @@ def _variable(column: ColumnProfile) -> JsonObject:
     return {
         "name": column.name,
         "kind": column.kind,
-        "missing": _count(column.n_missing),
+        "missing": as_count(column.n_missing),
         "distinct": column.n_distinct,
     } | {key: figure for key, figure in figures.items() if figure is not None}
 

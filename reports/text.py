@@ -1,6 +1,7 @@
 """Sentences that keep users' text apart from ours, and the ways values are written."""
 
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
@@ -11,6 +12,12 @@ from tablesurvey.tasks.table import EPOCH
 
 # Years and other four-digit values read better without a thousands separator.
 LEAST_SEPARATED = 10_000
+LONGEST_VALUE = 120  # characters
+
+# Control codes, halves of surrogate pairs (from a file's name), and the overrides of direction
+# that would turn the rest of a sentence around.
+UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
+CONTROL_PICTURES = 0x2400
 
 
 @dataclass(frozen=True)
@@ -101,6 +108,11 @@ def percent(share: float) -> str:
     return f"{share:.1%}" if 0 < share < 0.095 or 0.99 < share <= 0.999 else f"{share:.0%}"
 
 
+def count_and_share(n: float, share: float, noun: str = "") -> str:
+    """`412 rows (18%)`."""
+    return f"{count(n, noun)} ({percent(share)})"
+
+
 def value(cell: object) -> str:
     """A cell of the table, as a reader would write it."""
     if cell is None:
@@ -114,6 +126,18 @@ def value(cell: object) -> str:
     if isinstance(cell, date | time):
         return cell.isoformat()
     return str(cell)
+
+
+def short_value(cell: object) -> str:
+    """A cell among a variable's statistics: seven digits at most, and long text cut."""
+    if isinstance(cell, int | float) and LEAST_SEPARATED <= abs(cell) < 1e12:
+        return f"{cell:,.2f}".rstrip("0").rstrip(".")
+    return f"{cell:.7g}" if isinstance(cell, float) else truncate(value(cell), LONGEST_VALUE)
+
+
+def rounded(x: float, scale: float) -> str:
+    """To three digits of `scale`, such as a spread, so that 2008.03 need not read as 2008."""
+    return short_value(float(round(x, max(0, 2 - math.floor(math.log10(scale))))) + 0)
 
 
 def exact(point: object) -> str:
@@ -137,3 +161,13 @@ def duration(seconds: float) -> str:
         if seconds >= 2 * size or seconds == size:
             return count(round(seconds / size, 1), unit)
     return count(seconds, "second")
+
+
+def printable(text: str) -> str:
+    """Text with a visible sign for each character that has none."""
+    return text if text.isprintable() else UNPRINTABLE.sub(_sign, text.replace("\r\n", "\n"))
+
+
+def _sign(match: re.Match[str]) -> str:
+    point = ord(match[0])
+    return chr(CONTROL_PICTURES + point) if point < ord(" ") else "\ufffd"

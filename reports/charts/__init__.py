@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tablesurvey.reports.charts.catalogue import Catalogue, gather
-from tablesurvey.reports.charts.script import read_catalogue
+from tablesurvey.reports.charts.catalogue import Catalogue, gather, read_catalogue
 from tablesurvey.reports.outline import outline
 from tablesurvey.tasks.findings import Findings
 

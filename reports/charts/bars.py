@@ -15,7 +15,7 @@ LABEL_WIDTH = 112
 COUNT = "datum.label + ': ' + format(datum.n, ',.2~f') + (datum.n == 1 ? ' row' : ' rows')"
 
 
-def upright() -> alt.LayerChart:
+def vertical() -> alt.LayerChart:
     """Bars for ranges. Data "ticks" has a `label` for each `x`, where bar i spans i to i + 1."""
     x = alt.X("x:Q", axis=None, scale=alt.Scale(nice=False, zero=False))
     y_axis = alt.Axis(title=None, format="~%", tickCount=2, domain=False, ticks=False, minExtent=30)
@@ -35,7 +35,7 @@ def upright() -> alt.LayerChart:
     return alt.LayerChart(layer=[whole, parts, marks, labels], width="container", height=HEIGHT)
 
 
-def level() -> alt.LayerChart:
+def horizontal() -> alt.LayerChart:
     """Bars for single values, each with its label on the left and its `figure` on the right."""
     y = alt.Y("place:O", axis=None)
     bars = _whole().encode(y, TIP)

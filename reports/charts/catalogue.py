@@ -5,12 +5,17 @@ from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import dataclass, field
 from importlib import import_module
+from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from tablesurvey.reports.charts.theme import THEMES
 from tablesurvey.reports.document import ChartRows, Figure
 
 Spec = dict[str, Any]
+
+SURVEY_VARIABLE = "tablesurvey"
 
 
 @dataclass(frozen=True)
@@ -84,3 +89,18 @@ def _build_kind(kind: str, options: Any) -> Spec:
     # This is the size of view that Altair's own theme adds; ours has the say.
     spec.get("config", {}).pop("view", None)
     return spec
+
+
+def assignment(variable: str, value: Any) -> str:
+    """A script that sets a global, since a page opened from disk may not fetch JSON.
+
+    No text in the value can close the script's element.
+    """
+    encoded = msgspec.json.encode(value, enc_hook=lambda scalar: scalar.item()).decode()
+    return f"window.{variable} = " + encoded.replace("<", "\\u003c") + ";\n"
+
+
+def read_catalogue(path: Path) -> Catalogue:
+    script = path.read_text(encoding="utf-8")
+    stored = json.loads(script.partition(" = ")[2].removesuffix(";\n"))
+    return Catalogue(stored["kinds"], stored["columns"], stored["charts"])

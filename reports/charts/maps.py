@@ -29,7 +29,7 @@ def projection(x_title: str, y_title: str, height: int) -> alt.LayerChart:
     x = X.axis(title=x_title, titleLimit=alt.ExprRef("width"), **frame)
     y = Y.axis(title=y_title, titleLimit=height, **frame)
     return alt.LayerChart(
-        layer=[_dots(largest=68).encode(x, y), *_badges(x, y)], width="container", height=height
+        layer=[_dots(largest=68).encode(x, y), *_labels(x, y)], width="container", height=height
     )
 
 
@@ -56,7 +56,7 @@ def coloured_units(across: float, down: float, height: int) -> alt.LayerChart:
     """Data "units" in their own colours, faint where no row falls, and "labels" on top."""
     x, y = _lattice_axes(across, down)
     units = _hexagons(across, down, height, "(datum.empty ? 0.35 : 1)").encode(OWN_COLOUR, LIT)
-    return alt.LayerChart(layer=[units, *_badges(x, y)], width="container", height=height)
+    return alt.LayerChart(layer=[units, *_labels(x, y)], width="container", height=height)
 
 
 def shaded_units(across: float, down: float, height: int) -> alt.Chart:
@@ -75,11 +75,11 @@ def dendrogram(n_leaves: int, height: int, label_width: int) -> alt.LayerChart:
         .encode(x, y, LIT, alt.Text("label:N"), TIP)
     )
     return alt.LayerChart(
-        layer=[_branches().encode(x, y), names, *_badges(x, y)], width="container", height=height
+        layer=[_branches().encode(x, y), names, *_labels(x, y)], width="container", height=height
     )
 
 
-def standing_tree(height: int) -> alt.LayerChart:
+def tree_on_projection(height: int) -> alt.LayerChart:
     """Data "cells" on a "floor" seen from the side, and "branches" that rise from it."""
     floor = (
         alt.Chart(alt.NamedData("floor"))
@@ -87,7 +87,7 @@ def standing_tree(height: int) -> alt.LayerChart:
         .encode(X, Y, alt.Order("place:Q"))
     )
     return alt.LayerChart(
-        layer=[floor, _dots(largest=30).encode(X, Y), _branches().encode(X, Y), *_badges(X, Y)],
+        layer=[floor, _dots(largest=30).encode(X, Y), _branches().encode(X, Y), *_labels(X, Y)],
         width="container",
         height=height,
     )
@@ -115,7 +115,7 @@ def _branches() -> alt.Chart:
     )
 
 
-def _badges(x: alt.X, y: alt.Y) -> list[alt.Chart]:
+def _labels(x: alt.X, y: alt.Y) -> list[alt.Chart]:
     dim = alt.OpacityValue(0.3, condition={"test": "datum.lit", "value": 1})
     labels = alt.Chart(alt.NamedData("labels")).transform_filter(IS_CLUSTER).encode(x, y, dim, TIP)
     ring = alt.Stroke("colour:N", scale=None)

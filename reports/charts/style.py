@@ -30,6 +30,6 @@ LIT = alt.OpacityValue(0.15, condition={"test": "datum.lit", "value": 0.85})
 
 
 def with_parts(chart: alt.Chart, *more: str) -> alt.Chart:
-    """Give each row the paint of the row in data "parts" whose `place` is its `part`."""
+    """Give each row the colouring of the row in data "parts" whose `place` is its `part`."""
     fields = ["colour", "cluster", "lit", *more]
     return chart.transform_lookup("part", alt.LookupData(alt.NamedData("parts"), "place", fields))

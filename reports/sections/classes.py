@@ -16,26 +16,24 @@ from tablesurvey.reports.document import (
     share_cell,
 )
 from tablesurvey.reports.sections import groups
-from tablesurvey.reports.sections.naming import ShownClusters
+from tablesurvey.reports.shown_clusters import ShownClusters
 from tablesurvey.reports.text import code, link, say
 from tablesurvey.reports.words.headlines import class_title
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.outcomes import Skipped
-from tablesurvey.tasks.rules import CrossTable, Description, GroupDescription
+from tablesurvey.tasks.rules import MIN_GROUP, CrossTable, Description, GroupDescription
 
 MOST_WRITTEN_CARDS = 6
 
 
-def section(findings: Findings, named: ShownClusters | Skipped) -> Section | None:
-    target, classes = findings.heading.target, findings.classes
-    if target is None:
-        return None
-    if isinstance(classes, Skipped) or not classes.groups:
-        reason = classes.reason if isinstance(classes, Skipped) else "No class can be shown."
-        return Section("Classes", "classes", [Paragraph(say(reason))])
+def section(
+    findings: Findings, classes: Description, shown: ShownClusters | None
+) -> Section | Skipped:
+    if not classes.groups:
+        return Skipped("No class can be shown.")
     opening = say(
         "The target ",
-        code(target),
+        code(findings.heading.target or ""),
         f" divides the rows into {text.count(len(classes.groups), 'class', 'classes')}. "
         "It was kept out of the search for clusters.",
     )
@@ -52,10 +50,10 @@ def section(findings: Findings, named: ShownClusters | Skipped) -> Section | Non
         for place, group in enumerate(classes.groups)
     ]
     if classes.relevance:
-        grid = groups.relevance_grid(classes, findings.extent.columns, "class-relevance")
-        blocks.append(Section("What tells the classes apart", "class-relevance", [grid]))
-    if not isinstance(findings.cross, Skipped) and not isinstance(named, Skipped):
-        blocks.append(_cross(findings.cross, named, findings.private))
+        table = groups.relevance_table(classes, findings.extent.columns, "class-relevance")
+        blocks.append(Section("What tells the classes apart", "class-relevance", [table]))
+    if shown and isinstance(findings.cross, CrossTable):
+        blocks.append(_cross(findings.cross, shown, findings.private))
     return Section("Classes", "classes", blocks)
 
 
@@ -76,7 +74,7 @@ def _summary(classes: Description) -> DataTable:
 def _card(group: GroupDescription, classes: Description) -> Section:
     anchor = f"class-{group.group}"
     blocks: list[Block] = [
-        Facts([("Rows", f"{text.count(group.n_rows)} ({text.percent(group.share)})")]),
+        Facts([("Rows", text.count_and_share(group.n_rows, group.share))]),
         *groups.rule_blocks(group.rule),
         *groups.trait_blocks(group, classes, ACCENT, anchor),
     ]
@@ -85,19 +83,18 @@ def _card(group: GroupDescription, classes: Description) -> Section:
     return Section(class_title(classes, group), anchor, blocks)
 
 
-def _cross(cross: CrossTable, named: ShownClusters, private: bool) -> Section:
-    none = "under 10" if private else count_cell(0)
+def _cross(cross: CrossTable, shown: ShownClusters, private: bool) -> Section:
+    none = f"under {MIN_GROUP}" if private else count_cell(0)
     rows: list[list[Cell]] = []
     for node, counts in zip(cross.nodes, cross.counts.tolist(), strict=True):
-        total = sum(counts) or 1
+        total = sum(counts)
         cells = [
-            Number(n, f"{text.count(n)} ({text.percent(n / total)})", n / total) if n else none
-            for n in counts
+            Number(n, text.count_and_share(n, n / total), n / total) if n else none for n in counts
         ]
-        rows.append([named.mention(node), *cells])
+        rows.append([shown.mention(node), *cells])
     note = say(
-        f"Rows of each {named.noun} by class, with their share of the {named.noun}. Knowing the "
-        f"{named.noun} removes {text.percent(cross.uncertainty)} of the doubt about the class."
+        f"Rows of each {shown.noun} by class, with their share of the {shown.noun}. Knowing the "
+        f"{shown.noun} removes {text.percent(cross.uncertainty)} of the doubt about the class."
     )
-    grid = DataTable([named.noun.title(), *cross.class_names], rows, note, "clusters-by-class")
-    return Section(f"{named.noun.title()}s against classes", "cross", [grid])
+    table = DataTable([shown.noun.title(), *cross.class_names], rows, note, "clusters-by-class")
+    return Section(f"{shown.noun.title()}s against classes", "cross", [table])

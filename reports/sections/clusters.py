@@ -18,12 +18,11 @@ from tablesurvey.reports.document import (
     value_cell,
 )
 from tablesurvey.reports.sections import groups
-from tablesurvey.reports.sections.naming import ShownClusters
+from tablesurvey.reports.shown_clusters import ShownClusters
 from tablesurvey.reports.text import code, say
-from tablesurvey.reports.words.clusters import steadiness, verdict_text
+from tablesurvey.reports.words.clusters import stability_text, verdict_text
 from tablesurvey.tasks.clusters.results import OddValue
 from tablesurvey.tasks.findings import Findings
-from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.rules import GroupDescription
 
 MOST_TYPICAL_COLUMNS = 8
@@ -31,99 +30,95 @@ MOST_TYPICAL_COLUMNS = 8
 MOST_WRITTEN_CARDS = 8
 
 
-def section(findings: Findings, named: ShownClusters | Skipped) -> Section:
-    if isinstance(named, Skipped):
-        return Section("Clusters", "clusters", [Paragraph(say(named.reason))])
-    levels = [_level(named, level) for level in range(len(named.hierarchy.levels))]
+def section(findings: Findings, shown: ShownClusters) -> Section:
+    levels = [_level(shown, level) for level in range(len(shown.hierarchy.levels))]
     blocks: list[Block] = [
-        Paragraph(verdict_text(named.clustering)),
-        *_unplaced(findings, named),
+        Paragraph(verdict_text(shown.clustering)),
+        *_unplaced(findings, shown),
         *(level for level in levels if level),
-        *_unusual(findings, named),
+        *_unusual(findings, shown),
     ]
-    if named.description.relevance:
-        grid = groups.relevance_grid(named.description, findings.extent.columns, "relevance")
-        blocks.append(Section(f"What tells the {named.noun}s apart", "relevance", [grid]))
-    return Section(f"{named.noun.title()}s", "clusters", blocks)
+    if shown.description.relevance:
+        table = groups.relevance_table(shown.description, findings.extent.columns, "relevance")
+        blocks.append(Section(f"What tells the {shown.noun}s apart", "relevance", [table]))
+    return Section(f"{shown.noun.title()}s", "clusters", blocks)
 
 
-def _unplaced(findings: Findings, named: ShownClusters) -> list[Block]:
-    n_rows = findings.profile.n_rows - sum(group.n_rows for group in named.clusters)
-    if n_hidden := len(named.hierarchy.clusters) - len(named.clusters):
-        return [Paragraph(say(f"Too small to show: {text.count(n_hidden, named.noun)}."), "note")]
+def _unplaced(findings: Findings, shown: ShownClusters) -> list[Block]:
+    n_rows = findings.profile.n_rows - sum(group.n_rows for group in shown.clusters)
+    if n_hidden := len(shown.hierarchy.clusters) - len(shown.clusters):
+        return [Paragraph(say(f"Too small to show: {text.count(n_hidden, shown.noun)}."), "note")]
     if n_rows < 0.5 or findings.private:
         return []
-    note = f"In no {named.noun}, for lack of any value to compare: {text.count(n_rows, 'row')}."
+    note = f"In no {shown.noun}, for lack of any value to compare: {text.count(n_rows, 'row')}."
     return [Paragraph(say(note), "note")]
 
 
-def _level(named: ShownClusters, level: int) -> Box | None:
-    described = named.described(level)
+def _level(shown: ShownClusters, level: int) -> Box | None:
+    described = shown.described(level)
     if not described:
         return None
-    recommended = level == named.hierarchy.recommended
     cards = [
         Box(
             "cluster",
-            [_card(named, group, level)],
+            [_card(shown, group, level)],
             {"node": group.group},
             bulk=place >= MOST_WRITTEN_CARDS,
         )
         for place, group in enumerate(described)
     ]
     key = (
-        f"In the small charts, coloured bars are the {named.noun}'s rows and grey bars all rows, "
+        f"In the small charts, coloured bars are the {shown.noun}'s rows and grey bars all rows, "
         "each as shares of their own total."
     )
-    blocks: list[Block] = [_summary(named, level), Paragraph(say(key), "note"), *cards]
-    role = "level" if recommended else "other-level"
-    return Box(role, blocks, {"level": level}, bulk=not recommended)
+    blocks: list[Block] = [_summary(shown, level), Paragraph(say(key), "note"), *cards]
+    return shown.level_box(level, blocks)
 
 
-def _summary(named: ShownClusters, level: int) -> DataTable:
-    header = [named.noun.title(), "Rows", "Share", *groups.RULE_HEADER, "Stability"]
+def _summary(shown: ShownClusters, level: int) -> DataTable:
+    header = [shown.noun.title(), "Rows", "Share", *groups.RULE_HEADER, "Stability"]
     rows: list[list[Cell]] = [
         [
-            named.mention(group.group, level),
+            shown.mention(group.group, level),
             count_cell(group.n_rows),
             share_cell(group.share, bar=True),
             *groups.rule_cells(group.rule),
-            share_cell(named.stability.by_node[group.group]),
+            share_cell(shown.stability.by_node[group.group]),
         ]
-        for group in named.described(level)
+        for group in shown.described(level)
     ]
     note = (
-        f"{groups.RULE_NOTE} Stability is how much of a {named.noun} comes back when the "
+        f"{groups.RULE_NOTE} Stability is how much of a {shown.noun} comes back when the "
         "search is repeated on resampled rows "
-        f"({text.count(named.stability.n_resamples, 'time')})."
+        f"({text.count(shown.stability.n_resamples, 'time')})."
     )
-    name = "clusters" if level == named.hierarchy.recommended else f"clusters-level-{level + 1}"
+    name = "clusters" if level == shown.hierarchy.recommended else f"clusters-level-{level + 1}"
     return DataTable(header, rows, say(note), name, most_rows=len(rows))
 
 
-def _card(named: ShownClusters, group: GroupDescription, level: int) -> Section:
+def _card(shown: ShownClusters, group: GroupDescription, level: int) -> Section:
     node = group.group
-    anchor = named.anchor(node, level)
-    facts = [("Rows", f"{text.count(group.n_rows)} ({text.percent(group.share)})")]
-    facts.append(("Stability", steadiness(named.stability.by_node[node])))
-    if level == named.hierarchy.recommended and named.clustering.verdict != "none":
-        place = [cluster.index for cluster in named.hierarchy.clusters].index(node)
-        if depth := named.clustering.separation[place]:
+    anchor = shown.anchor(node, level)
+    facts = [("Rows", text.count_and_share(group.n_rows, group.share))]
+    facts.append(("Stability", stability_text(shown.stability.by_node[node])))
+    if level == shown.hierarchy.recommended and shown.clustering.verdict != "none":
+        place = [cluster.index for cluster in shown.hierarchy.clusters].index(node)
+        if depth := shown.clustering.separation[place]:
             facts.append(("Gap to the nearest cluster", f"rows thin out by {text.percent(depth)}"))
-    siblings = text.listing(map(named.label, group.siblings))
+    siblings = text.listing(map(shown.label, group.siblings))
     blocks: list[Block] = [
         Facts(facts),
         *groups.rule_blocks(group.rule),
-        *groups.trait_blocks(group, named.description, named.colour(node), anchor),
-        *_typical(named, group),
+        *groups.trait_blocks(group, shown.description, shown.colour(node), anchor),
+        *_typical(shown, group),
     ]
     if evidence := groups.evidence(group, f"Against its siblings in the tree ({siblings})"):
         blocks.append(Details("More rules, and the evidence", evidence))
-    return Section(Swatch(named.colour(node), named.title(node)), anchor, blocks)
+    return Section(Swatch(shown.colour(node), shown.title(node)), anchor, blocks)
 
 
-def _typical(named: ShownClusters, group: GroupDescription) -> list[Block]:
-    typical = [row for row in named.labels.typical if row.node == group.group]
+def _typical(shown: ShownClusters, group: GroupDescription) -> list[Block]:
+    typical = [row for row in shown.labels.typical if row.node == group.group]
     if not typical:
         return []
     present = [name for name, _ in typical[0].values]
@@ -137,26 +132,26 @@ def _typical(named: ShownClusters, group: GroupDescription) -> list[Block]:
     return [DataTable(["Typical rows", *names], rows)]
 
 
-def _unusual(findings: Findings, named: ShownClusters) -> list[Block]:
-    labels = named.labels
+def _unusual(findings: Findings, shown: ShownClusters) -> list[Block]:
+    labels = shown.labels
     if not labels.n_unusual:
         return []
     sentence = (
-        f"{text.count(labels.n_unusual, 'row lies', 'rows lie')} far from every {named.noun}. "
+        f"{text.count(labels.n_unusual, 'row lies', 'rows lie')} far from every {shown.noun}. "
         "Such rows may be errors, or rare cases worth a look."
     )
     blocks: list[Block] = [Paragraph(say(sentence))]
     rows: list[list[Cell]] = [
         [
             count_cell(row.row + 1),
-            named.mention(named.linked[row.leaf]["cluster"]),
+            shown.mention(shown.linked[row.leaf]["cluster"]),
             Number(row.distance, text.number(row.distance)),
             text.join(map(_odd_value, row.values), "; "),
         ]
         for row in labels.unusual
     ]
     if rows:
-        header = ["Row", f"Nearest {named.noun}", "Distance", "What makes it unusual"]
+        header = ["Row", f"Nearest {shown.noun}", "Distance", "What makes it unusual"]
         note = say(
             "The farthest come first; ordinary rows lie within a distance of 1. "
             "Rows are numbered from 1, below the header."

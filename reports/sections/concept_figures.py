@@ -58,11 +58,11 @@ def pies(crosstab: Crosstab) -> Figure:
             "concept": concept_name(concept),
             "order": order,
             "share": t,
-            "tip": f"{concept_name(concept)}: {text.count(n, 'row')} ({text.percent(t)})",
+            "tip": f"{concept_name(concept)}: {text.count_and_share(n, t, 'row')}",
         }
         for place, row in enumerate(shown)
         for order, (concept, (n, t, _)) in enumerate(
-            zip(crosstab.columns, weights[row], strict=False)
+            zip(crosstab.columns, weights[row][:-1], strict=True)
         )
         if n
     ]

@@ -64,7 +64,7 @@ class Legend:
 def class_legend(titles: Sequence[str], totals: Sequence[float]) -> Legend:
     """The largest classes get the colours, and any others share grey."""
     largest = sorted(sorted(range(len(titles)), key=lambda i: -totals[i])[: len(CLASS_COLOURS)])
-    colours = dict(zip(largest, CLASS_COLOURS, strict=False))
+    colours = dict(zip(largest, CLASS_COLOURS[: len(largest)], strict=True))
     return Legend("class", titles, titles, [colours.get(i, GREY) for i in range(len(titles))])
 
 
@@ -91,18 +91,18 @@ def _weights_note(legend: Legend) -> text.Text:
 
 def class_by_class(relation: Relation, legend: Legend, groups: Sequence[int]) -> DataTable:
     """Each class's tuples, largest first. A class without a contrast has no d-weights."""
-    named, contrasted = len(groups) > 1, len(relation.totals) > 1
+    has_several, contrasted = len(groups) > 1, len(relation.totals) > 1
     rows: list[list[Cell]] = []
     for group in groups:
         for item in relation.of_class(group):
-            row: list[Cell] = [legend.swatch(group)] if named else []
+            row: list[Cell] = [legend.swatch(group)] if has_several else []
             row += [*_concept_cells(item.concepts), count_cell(item.counts[group])]
             row += [*_aggregate_cells(item, group), weight_cell(relation.t(item, group))]
             if contrasted:
                 row.append(weight_cell(relation.d(item, group)))
                 row.append("★" if relation.strong(item, group) else "")
             rows.append(row)
-    header = [*([legend.noun.title()] if named else []), *_headings(relation.axes), "Count"]
+    header = [*([legend.noun.title()] if has_several else []), *_headings(relation.axes), "Count"]
     header += [*relation.aggregates, "t", *(["d", "Strong"] if contrasted else [])]
     note = _weights_note(legend) if contrasted else say("t is the tuple's share of the rows.")
     return DataTable(header, rows, note)
@@ -138,7 +138,7 @@ def _weight_cells(relation: Relation, item: GeneralTuple, group: int) -> list[Ce
     return [share_cell(relation.t(item, group)), Number(d, star + text.percent(d), d)]
 
 
-def crosstab_grid(
+def crosstab_table(
     crosstab: Crosstab, share: Callable[[float], Number] = weight_cell, t_across: bool = True
 ) -> DataTable:
     """Count, t and d for each cell, with totals: side by side if they fit, else on three lines.
@@ -168,7 +168,7 @@ def crosstab_grid(
     return DataTable([*crosstab.down, *across], rows, say(note), most_rows=most_rows)
 
 
-def counts_grid(relation: Relation) -> DataTable:
+def counts_table(relation: Relation) -> DataTable:
     """A cube's cells in the order of their concepts."""
     rows = [
         [
@@ -183,7 +183,7 @@ def counts_grid(relation: Relation) -> DataTable:
     return DataTable(header, rows, say(f"{text.count(relation.totals[0], 'row')} in all."))
 
 
-def fates_grid(fates: Sequence[Fate]) -> DataTable:
+def fates_table(fates: Sequence[Fate]) -> DataTable:
     rows: list[list[Cell]] = [
         [
             fate.attribute,
@@ -197,7 +197,7 @@ def fates_grid(fates: Sequence[Fate]) -> DataTable:
     return DataTable(["Attribute", "What happened", "Why"], rows)
 
 
-def relevance_grid(relevance: Sequence[LevelRelevance]) -> DataTable:
+def relevance_table(relevance: Sequence[LevelRelevance]) -> DataTable:
     every_level = not all(found.candidate for found in relevance)
     rows: list[list[Cell]] = [
         [
@@ -218,3 +218,8 @@ def relevance_grid(relevance: Sequence[LevelRelevance]) -> DataTable:
 
 def _measure_cell(x: float) -> Number:
     return Number(x, f"{x:.4f}" if x < 1_000 else text.number(x))
+
+
+# The names that `api.concepts` uses.
+counts_grid, crosstab_grid = counts_table, crosstab_table
+fates_grid, relevance_grid = fates_table, relevance_table

@@ -16,7 +16,7 @@ from tablesurvey.reports.document import (
 from tablesurvey.reports.sections import concept_figures as figures
 from tablesurvey.reports.sections import concept_tables as tables
 from tablesurvey.reports.sections.concept_tables import Legend
-from tablesurvey.reports.sections.naming import shown_clusters
+from tablesurvey.reports.shown_clusters import ShownClusters
 from tablesurvey.reports.text import code, say
 from tablesurvey.reports.words import concepts as words
 from tablesurvey.tasks.concepts import Concepts
@@ -31,11 +31,8 @@ MOST_SPOKEN_GROUPS = 8
 LONGEST_LABEL = 16
 
 
-def section(findings: Findings) -> Section:
-    concepts = findings.concepts
-    if isinstance(concepts, Skipped):
-        return Section("Concepts", "concepts", [Paragraph(say(concepts.reason))])
-    induction, legend = concepts.induction, _legend(findings, concepts)
+def section(findings: Findings, concepts: Concepts, shown: ShownClusters | None) -> Section:
+    induction, legend = concepts.induction, _legend(findings, concepts, shown)
     blocks = [
         *_relation(induction.relation, legend),
         _rules(induction.relation, legend),
@@ -49,19 +46,19 @@ def section(findings: Findings) -> Section:
     return Section("Concepts", "concepts", blocks)
 
 
-def _legend(findings: Findings, concepts: Concepts) -> Legend:
-    totals, named = concepts.induction.relation.totals, shown_clusters(findings)
-    if not isinstance(findings.classes, Skipped) or isinstance(named, Skipped):
+def _legend(findings: Findings, concepts: Concepts, shown: ShownClusters | None) -> Legend:
+    totals = concepts.induction.relation.totals
+    if shown is None or not isinstance(findings.classes, Skipped):
         titles = words.class_titles(findings.heading.target, concepts.names)
         labels = titles if max(map(len, titles)) <= LONGEST_LABEL else concepts.names
         return replace(tables.class_legend(titles, totals), labels=labels)
     # A private survey has no identity for a small cluster, and no concepts either.
-    nodes = [cluster.node for cluster in named.identities.clusters]
+    nodes = [cluster.node for cluster in shown.identities.clusters]
     return Legend(
-        named.noun,
-        [named.title(node) for node in nodes],
-        [f"{named.noun} {named.label(node)}" for node in nodes],
-        [named.colour(node) for node in nodes],
+        shown.noun,
+        [shown.title(node) for node in nodes],
+        [f"{shown.noun} {shown.label(node)}" for node in nodes],
+        [shown.colour(node) for node in nodes],
     )
 
 
@@ -120,12 +117,12 @@ def _crosstabs(concepts: Concepts, legend: Legend) -> list[Block]:
     for place, relation in enumerate(concepts.crosstabs, 1):
         axis = relation.axes[0]
         level = "" if axis.level == axis.attribute else f": {axis.level}"
-        grid = replace(_crosstab(relation, legend), name=f"concept-crosstab-{place}")
+        table = replace(_crosstab(relation, legend), name=f"concept-crosstab-{place}")
         if blocks:
-            blocks.append(Details(f"By {axis.attribute}{level}", [grid]))
+            blocks.append(Details(f"By {axis.attribute}{level}", [table]))
         else:
             pies = figures.pies(by_class(relation, 0, legend.titles))
-            blocks += [Paragraph(say("By ", code(axis.attribute), level)), grid, pies]
+            blocks += [Paragraph(say("By ", code(axis.attribute), level)), table, pies]
     return [Section("Crosstabs, level by level", "concept-crosstabs", blocks)] if blocks else []
 
 
@@ -136,25 +133,25 @@ def _crosstab(relation: Relation, legend: Legend) -> DataTable:
         if n_classes > tables.MOST_COLUMNS:
             return tables.side_by_side(relation, legend)
         crosstab = with_class_columns(relation, legend.noun, legend.labels)
-        return tables.crosstab_grid(crosstab, share_cell, t_across=False)
+        return tables.crosstab_table(crosstab, share_cell, t_across=False)
     crosstab = replace(by_class(relation, 0, legend.titles), down=(legend.noun.title(),))
-    return tables.crosstab_grid(crosstab, share_cell)
+    return tables.crosstab_table(crosstab, share_cell)
 
 
 def _attributes(concepts: Concepts) -> Section:
     induction = concepts.induction
     kept = [fate for fate in induction.fates if fate.action != "removed"]
     removed = [fate for fate in induction.fates if fate.action == "removed"]
-    blocks: list[Block] = [tables.fates_grid(kept)]
+    blocks: list[Block] = [tables.fates_table(kept)]
     if concepts.absent:
         absent = say(
             "The hierarchy file names ", text.names(concepts.absent), ", not in this table."
         )
         blocks.append(Paragraph(absent, "warning"))
     if removed:
-        grid = replace(tables.fates_grid(removed), name="concept-removed", most_rows=100)
-        blocks.append(Details(f"{text.count(len(removed), 'attribute')} removed", [grid]))
-    relevance = replace(tables.relevance_grid(induction.relevance), name="concept-relevance")
+        table = replace(tables.fates_table(removed), name="concept-removed", most_rows=100)
+        blocks.append(Details(f"{text.count(len(removed), 'attribute')} removed", [table]))
+    relevance = replace(tables.relevance_table(induction.relevance), name="concept-relevance")
     blocks.append(Details("The relevance of each attribute at each level", [relevance]))
     if concepts.sampled:
         sampled = "Levels were chosen, and relevance measured, on a sample. Counts cover all rows."

@@ -17,21 +17,24 @@ from tablesurvey.reports.words.variables import FEW_VALUES
 from tablesurvey.tasks.profile.results import ColumnProfile
 from tablesurvey.tasks.rules import GroupHistogram, Trait
 from tablesurvey.tasks.stats.binning import round_significant
+from tablesurvey.tasks.stats.counts import share
 from tablesurvey.tasks.table import Column
 
-UPRIGHT_HEIGHT, LEVEL_BAND = 108, 19
+VERTICAL_HEIGHT, HORIZONTAL_BAND = 108, 19
 MISSING, PRESENT, OTHERS = "(missing)", "(has a value)", "(all others)"
 
 Ticks = tuple[tuple[float, str], ...]
 
 
 @dataclass(frozen=True)
-class Room:
-    n_characters: int  # of tick labels, with the gaps between them
+class Capacity:
+    """How much a chart has room for."""
+
+    n_characters: int  # of tick labels, with the spaces between them
     n_values: int
 
 
-NARROW, WIDE = Room(26, 5), Room(46, 8)
+NARROW, WIDE = Capacity(26, 5), Capacity(46, 8)
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class Bars:
     labels: Sequence[str]
     totals: Sequence[float]  # of all rows
     counts: np.ndarray  # [bar, part]
-    ticks: Ticks | None = None  # None for bars that lie level
+    ticks: Ticks | None = None  # None for horizontal bars
     hidden: int | None = None  # a bar that counts towards the shares, but would dwarf the others
     open_ended: bool = False  # the last bar takes all greater values
 
@@ -48,25 +51,25 @@ class Bars:
         return max(self.totals) / sum(self.totals)
 
 
-def bar_chart(bars: Bars, parts: ChartRows, room: Room = WIDE) -> Chart:
+def bar_chart(bars: Bars, parts: ChartRows, capacity: Capacity = WIDE) -> Chart:
     """Each of `parts` colours its column of the counts."""
     rows: list[dict[str, Any]] = [
         {"place": place, "label": label, "shown": place != bars.hidden, "total": n, "counts": each}
         for place, (label, n, each) in enumerate(
-            zip(bars.labels, _brief(np.array(bars.totals)), _brief(bars.counts), strict=True)
+            zip(bars.labels, _compact(np.array(bars.totals)), _compact(bars.counts), strict=True)
         )
     ]
     if bars.ticks is not None:
-        ticks = _fitting(bars.ticks, len(rows), room.n_characters)
+        ticks = _fitting_ticks(bars.ticks, len(rows), capacity.n_characters)
         data = {"bars": rows, "parts": parts, "ticks": [{"x": x, "label": a} for x, a in ticks]}
-        return Chart("bars.upright", data, height=UPRIGHT_HEIGHT)
+        return Chart("bars.vertical", data, height=VERTICAL_HEIGHT)
     # Beside a bar stands its share of the rows that are coloured.
     coloured = bars.counts.sum(axis=1).tolist() if parts[0]["alone"] else bars.totals
     for row, n in zip(rows, coloured, strict=True):
-        share = text.percent(n / (sum(coloured) or 1))
-        row["figure"] = share if room == NARROW else f"{text.count(n)} ({share})"
-    height = LEVEL_BAND * sum(row["shown"] for row in rows) + 4
-    return Chart("bars.level", {"bars": rows, "parts": parts}, height=height)
+        part = share(n, sum(coloured))
+        row["figure"] = text.percent(part) if capacity == NARROW else text.count_and_share(n, part)
+    height = HORIZONTAL_BAND * sum(row["shown"] for row in rows) + 4
+    return Chart("bars.horizontal", {"bars": rows, "parts": parts}, height=height)
 
 
 def one_part(colour: str = ACCENT, alone: bool = False) -> ChartRows:
@@ -76,7 +79,7 @@ def one_part(colour: str = ACCENT, alone: bool = False) -> ChartRows:
 def from_distribution(
     distribution: GroupHistogram,
     parts: Sequence[int] | None = None,
-    room: Room = WIDE,
+    capacity: Capacity = WIDE,
     featured: object = None,
 ) -> Bars | None:
     """The bars of every part or, if `parts` are given, of their sum. A `featured` value has one."""
@@ -92,25 +95,25 @@ def from_distribution(
     if not values:
         return None
     names = point_labels(values) if distribution.column.ordered else list(map(text.value, values))
-    if distribution.column.ordered and len(values) > min(FEW_VALUES, room.n_values):
+    if distribution.column.ordered and len(values) > min(FEW_VALUES, capacity.n_values):
         ticks = tuple((place + 0.5, name) for place, name in enumerate(names))
         return Bars(names, totals[: len(values)].tolist(), counts[: len(values)], ticks)
     # One group's chart shows the values that are common in it, or in the table.
     interest = np.maximum(counts.sum(axis=1) / counts.sum(), totals / totals.sum() / 2)
     if featured in values:
         interest[values.index(featured)] = 2
-    kept = sorted(np.argsort(-interest[: len(values)], kind="stable")[: room.n_values].tolist())
+    kept = sorted(np.argsort(-interest[: len(values)], kind="stable")[: capacity.n_values].tolist())
     others = [i for i in range(len(totals) - 1) if i not in kept]
     labelled = [*((names[i], [i]) for i in kept), (OTHERS, others), (MISSING, [len(totals) - 1])]
     shown = [(label, places) for label, places in labelled if totals[places].any()]
-    return _level(
+    return _horizontal(
         [(label, float(totals[places].sum())) for label, places in shown],
         np.array([counts[places].sum(axis=0) for _, places in shown]),
     )
 
 
 def from_trait(trait: Trait, n_rows: float, n_others: float) -> Bars | None:
-    """Two bars, for a group that stands out by its gaps, or by a value rare in the table."""
+    """Two bars, for a group that stands out by missing cells, or by a value rare in the table."""
     if trait.share is None or trait.contrast_share is None:
         return None
     labels = {"missing": [MISSING, PRESENT], "present": [PRESENT, MISSING]}
@@ -138,7 +141,7 @@ def from_profile(column: Column, profile: ColumnProfile) -> Bars | None:
     if profile.n_distinct > len(top):
         pairs.append((OTHERS, profile.n_present - sum(entry.n_rows for entry in top)))
     pairs += [(MISSING, profile.n_missing)] if profile.n_missing else []
-    return _level(pairs, np.array([[n] for _, n in pairs]))
+    return _horizontal(pairs, np.array([[n] for _, n in pairs]))
 
 
 def point_labels(points: Sequence[Any]) -> list[str]:
@@ -155,14 +158,14 @@ def point_labels(points: Sequence[Any]) -> list[str]:
     return labels
 
 
-def _level(pairs: Sequence[tuple[str, float]], counts: np.ndarray) -> Bars:
+def _horizontal(pairs: Sequence[tuple[str, float]], counts: np.ndarray) -> Bars:
     labels, totals = [label for label, _ in pairs], [n for _, n in pairs]
     largest = int(counts.sum(axis=1).argmax())
     dwarfs = labels[largest] == OTHERS and len(labels) > 2
     return Bars(labels, totals, counts, hidden=largest if dwarfs else None)
 
 
-def _brief(counts: np.ndarray) -> list[Any]:
+def _compact(counts: np.ndarray) -> list[Any]:
     """Whole counts as integers, which take less room in the page."""
     rounded = counts.round(3)
     return (rounded.astype(np.int64) if (rounded % 1 == 0).all() else rounded).tolist()
@@ -181,7 +184,7 @@ def _ranges(edges: tuple[Any, ...]) -> tuple[tuple[str, ...], Ticks]:
     return labels, tuple(enumerate(marks, 1))
 
 
-def _digits(label: str) -> float:
+def _precision(label: str) -> float:
     """How far from round a label is: the place of its last digit that counts, where 5 is half."""
     whole, _, decimals = label.replace(",", "").partition(".")
     if label == "0":
@@ -191,12 +194,12 @@ def _digits(label: str) -> float:
 
 
 @lru_cache(maxsize=256)
-def _fitting(ticks: Ticks, n_bars: int, n_characters: int) -> Ticks:
+def _fitting_ticks(ticks: Ticks, n_bars: int, n_characters: int) -> Ticks:
     """Evenly spaced ticks that do not collide, the roundest where there is a choice."""
     least = math.ceil((max(len(label) for _, label in ticks) + 2) * n_bars / n_characters)
     steps = range(least, max(least, min(2 * least, len(ticks) // 3)) + 1)
     options = [ticks[start::step] for step in steps for start in range(min(step, len(ticks)))]
-    digits = {label: _digits(label) for _, label in ticks}
+    digits = {label: _precision(label) for _, label in ticks}
 
     def roughness(kept: Ticks) -> tuple[bool, float, float]:
         places = [digits[label] for _, label in kept]

@@ -71,15 +71,15 @@ def trait_blocks(
 
 def evidence(group: GroupDescription, against_parent: str = "") -> list[Block]:
     """The confusion matrix, the other rules and the ranked variables."""
-    grids = [
+    tables = [
         _other_rules(group, against_parent),
         _confusion(group.rule) if group.rule.conditions else None,
         _ranked_traits(group) if group.traits else None,
     ]
-    return [grid for grid in grids if grid]
+    return [table for table in tables if table]
 
 
-def relevance_grid(description: Description, columns: Sequence[Column], name: str) -> DataTable:
+def relevance_table(description: Description, columns: Sequence[Column], name: str) -> DataTable:
     anchors = {column.name: variable_anchor(column) for column in columns}
     header = ["Variable", "Explains", "Information gain", "Gain ratio", "Gini", "Chi-square"]
     rows: list[list[Cell]] = [

@@ -1,5 +1,6 @@
 """How the findings were reached: the steps, the sample, the preprocessing and the settings."""
 
+from collections.abc import Iterator
 from importlib.metadata import version
 
 from tablesurvey.reports import text
@@ -13,9 +14,17 @@ from tablesurvey.reports.document import (
     Section,
 )
 from tablesurvey.reports.text import Text, code, say, strong
-from tablesurvey.reports.words.preparing import choice_text
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.outcomes import Skipped
+from tablesurvey.tasks.prepare import Choice
+from tablesurvey.tasks.sample_sizes import (
+    CONCEPT_ROWS,
+    ESTIMATE_ROWS,
+    FIT_ROWS,
+    PATTERN_ROWS,
+    PROBE_ROWS,
+    REPEATED_ROWS,
+)
 
 STEPS = {
     "Distances": "Numbers are rescaled and categories become indicators, so that rows can be "
@@ -27,35 +36,84 @@ STEPS = {
     "Rules": "For each group, a search finds up to three conditions that cover much of it and "
     "little else. The SQL runs in DuckDB on the typed table, and returns the rows counted.",
 }
+# Why a column enters the distances as it does, or stays out of them.
+TREATMENTS = {
+    "asked": "Left out, as the target or on request.",
+    "kind": "Left out: text, identifiers, dates and nested values have no useful distance.",
+    "constant": "Left out: it has one value.",
+    "mostly_missing": "Left out: most of it is missing.",
+    "many_categories": "Left out: it has too many categories.",
+    "label": "Left out: its numbers name things, and near ones have little in common.",
+    "unrelated": "Left out: it has one hump, and no other variable is related to it.",
+    "plain": "Centred, and divided by its spread.",
+    "skewed": "Skewed, so it is put on a logarithm-like scale.",
+    "outliers": "Its far values are pulled in.",
+    "few_values": "It has few values, so the gaps between them are no sign of clusters.",
+    "category": "Its categories together weigh no more than one number.",
+}
 
 
 def section(findings: Findings) -> Section:
     blocks: list[Block] = []
     if not isinstance(findings.view, Skipped):
         blocks.append(Bullets([say(strong(f"{step}. "), how) for step, how in STEPS.items()]))
-    blocks.append(Section("What was sampled", "sample", [Paragraph(_sampling(findings))]))
+    blocks.append(Section("What was sampled", "sample", _sampling(findings)))
     if findings.choices:
         blocks.append(_preprocessing(findings))
     blocks.append(_settings(findings))
     return Section("Method and settings", "method", blocks)
 
 
-def _sampling(findings: Findings) -> Text:
-    extent, view = findings.extent, findings.view
-    if extent.complete:
-        sentence = "Nothing: every row is in the sample that fits and searches draw on."
-    else:
-        sentence = (
-            "Counts, minima, maxima, means, cluster sizes and rule weights cover all rows. Fits, "
-            "searches and the medians of groups use one sample of "
-            f"{text.count(extent.n_sampled, 'row')}, chosen by their content, so that the same "
-            "table always gives the same survey."
+def _sampling(findings: Findings) -> list[Block]:
+    extent, sizes = findings.extent, list(_sample_sizes(findings))
+    if extent.complete and not sizes and extent.n_sampled <= PROBE_ROWS:
+        return [Paragraph(say("Nothing: every step uses all rows."))]
+    source = "all rows too"
+    if not extent.complete:
+        source = (
+            f"one sample of {text.count(extent.n_sampled, 'row')}, chosen by their content, "
+            "so that the same table always gives the same survey"
         )
-    uses = {"associations": findings.associations.n_rows}
+    opening = say(
+        "Counts, minima, maxima, means, cluster sizes and rule weights cover all rows. ",
+        f"Fits and searches draw on {source}.",
+        " Quick trials within a search use fewer." if extent.n_sampled > PROBE_ROWS else "",
+        " These steps use only part:" if sizes else "",
+    )
+    return [Paragraph(opening), *([DataTable(["Step", "Rows used"], sizes)] if sizes else [])]
+
+
+def _sample_sizes(findings: Findings) -> Iterator[tuple[str, str]]:
+    """The steps that see fewer rows than the sample has."""
+    view, clusters, concepts = findings.view, findings.clusters, findings.concepts
+    n_sampled = findings.extent.n_sampled
+    sizes = [
+        ("Associations, and the search for alerts' patterns", findings.associations.n_rows, "{}")
+    ]
     if not isinstance(view, Skipped):
-        uses["the map and the projection"] = view.n_rows
-    fewer = [f"{what} use {n:,}" for what, n in uses.items() if 0 < n < extent.n_sampled]
-    return say(sentence, f" Of its rows, {text.listing(fewer)}." if fewer else "")
+        sizes += [
+            ("Preprocessing and projection", view.n_rows, "{}"),
+            ("Training the map", view.n_trained, "{}"),
+        ]
+    if not isinstance(clusters, Skipped):
+        sizes += [
+            ("The search for clusters", clusters.clustering.n_searched, "{}"),
+            ("The check of stability", clusters.stability.n_resampled, "{} in each resample"),
+        ]
+    if not isinstance(clusters, Skipped) or not isinstance(findings.classes, Skipped):
+        sizes += [
+            ("The search for a group's rules", REPEATED_ROWS, "up to {} of the group"),
+            ("A group's medians", ESTIMATE_ROWS, "up to {} of the group"),
+        ]
+    if not isinstance(findings.variants, Skipped) and findings.variants.differences:
+        sizes.append(("Rules under the other preprocessings", PATTERN_ROWS, "{}"))
+    if not isinstance(concepts, Skipped):
+        if concepts.sampled:
+            sizes.append(("The relevance of concepts", FIT_ROWS, "{}"))
+        totals = concepts.induction.relation.totals
+        if max(totals) > (n_each := CONCEPT_ROWS // len(totals)):
+            sizes.append(("The choice of concepts' levels", n_each, "up to {} of each group"))
+    return ((step, form.format(text.count(n))) for step, n, form in sizes if 0 < n < n_sampled)
 
 
 def _preprocessing(findings: Findings) -> Section:
@@ -63,7 +121,7 @@ def _preprocessing(findings: Findings) -> Section:
         [
             code(choice.name),
             Number(choice.weight, f"{choice.weight:.2f}", choice.weight),
-            choice_text(choice),
+            _treatment(choice),
         ]
         for choice in sorted(findings.choices, key=lambda choice: -choice.weight)
     ]
@@ -73,8 +131,8 @@ def _preprocessing(findings: Findings) -> Section:
         " decides how much each variable counts in the distance between two rows. "
         "A variable of weight 0 does not shape the clusters, but still describes them.",
     )
-    grid = DataTable(["Variable", "Weight", "Treatment"], rows, name="preprocessing", most_rows=25)
-    return Section("What the distances are made of", "preprocessing", [Paragraph(opening), grid])
+    table = DataTable(["Variable", "Weight", "Treatment"], rows, name="preprocessing", most_rows=25)
+    return Section("What the distances are made of", "preprocessing", [Paragraph(opening), table])
 
 
 def _settings(findings: Findings) -> Section:
@@ -84,3 +142,10 @@ def _settings(findings: Findings) -> Section:
     if settings:
         blocks.append(DataTable(["Setting", "Value"], [[code(k), code(v)] for k, v in settings]))
     return Section("Settings", "settings", blocks)
+
+
+def _treatment(choice: Choice) -> Text:
+    by = "your recipe" if choice.reason == "custom" else "the recipe"
+    scaled = say("Scaled as ", code(str(choice.transform)), f", as {by} says.")
+    shared = say("It shares one weight with ", text.names(choice.copies), ".")
+    return text.join([TREATMENTS.get(choice.reason, scaled), shared if choice.copies else ""])

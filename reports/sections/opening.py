@@ -10,22 +10,23 @@ from tablesurvey.reports.document import (
     count_cell,
     share_cell,
 )
-from tablesurvey.reports.sections.naming import ShownClusters
-from tablesurvey.reports.sections.overview import cluster_knots, projection
+from tablesurvey.reports.sections.maps import cluster_nodes, projection
+from tablesurvey.reports.shown_clusters import ShownClusters
 from tablesurvey.reports.text import join
 from tablesurvey.reports.words.headlines import headlines
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.outcomes import Skipped
+from tablesurvey.tasks.rules import MIN_GROUP
 
 PICTURE_HEIGHT = 290
 MOST_LISTED = 6
 PRIVATE = (
-    "private: no rows or extreme values are shown. Counts under 10 are left out, "
+    f"private: no rows or extreme values are shown. Counts under {MIN_GROUP} are left out, "
     "and shares are of the rows shown"
 )
 
 
-def blocks(findings: Findings, named: ShownClusters | Skipped) -> list[Block]:
+def blocks(findings: Findings, shown: ShownClusters | None) -> list[Block]:
     version = findings.heading.version
     about = [
         "Table survey",
@@ -36,20 +37,18 @@ def blocks(findings: Findings, named: ShownClusters | Skipped) -> list[Block]:
     view = findings.view
     if not isinstance(view, Skipped) and len(view.projection.by_leaf.x):
         picture: list[Block] = [
-            projection(view, cluster_knots(view, named), "groups", PICTURE_HEIGHT)
+            projection(view, cluster_nodes(view, shown), "groups", PICTURE_HEIGHT)
         ]
-        if not isinstance(named, Skipped):
-            picture += [_legend(named, level) for level in range(len(named.hierarchy.levels))]
+        if shown:
+            picture += [_legend(shown, level) for level in range(len(shown.hierarchy.levels))]
         screen.append(Box("picture", picture))
     return [Paragraph(join(about, " · "), "note"), Box("first-screen", screen)]
 
 
-def _legend(named: ShownClusters, level: int) -> Box:
+def _legend(shown: ShownClusters, level: int) -> Box:
     rows: list[list[Cell]] = [
-        [named.mention(group.group, level), count_cell(group.n_rows), share_cell(group.share)]
-        for group in named.described(level)
+        [shown.mention(group.group, level), count_cell(group.n_rows), share_cell(group.share)]
+        for group in shown.described(level)
     ]
-    grid = DataTable([named.noun.title(), "Rows", "Share"], rows, most_rows=MOST_LISTED)
-    recommended = level == named.hierarchy.recommended
-    role = "level" if recommended else "other-level"
-    return Box(role, [grid] if rows else [], {"level": level}, bulk=not recommended)
+    table = DataTable([shown.noun.title(), "Rows", "Share"], rows, most_rows=MOST_LISTED)
+    return shown.level_box(level, [table] if rows else [])

@@ -13,11 +13,10 @@ from tablesurvey.reports.document import (
     Paragraph,
     Section,
 )
-from tablesurvey.reports.sections.pictures import plane_labels, plane_title, shades_chart
+from tablesurvey.reports.sections.map_figures import plane_labels, plane_title, shades_chart
 from tablesurvey.reports.text import say
 from tablesurvey.reports.words.variables import strength
 from tablesurvey.tasks.findings import Findings
-from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.profile import Associations
 from tablesurvey.tasks.som.results import MapView, Plane
 
@@ -43,7 +42,7 @@ def section(findings: Findings) -> Section:
     views: list[Block] = [_matrix(associations)] if len(associations.variables) > 1 else []
     views += [_pairs(associations)] if associations.pairs else []
     blocks += [Columns(views)] if views and len(associations.variables) <= MOST_BESIDE else views
-    if not isinstance(findings.view, Skipped) and findings.view.planes:
+    if isinstance(findings.view, MapView) and findings.view.planes:
         blocks.append(_planes(findings.view))
     return Section("Related variables", "relations", blocks)
 

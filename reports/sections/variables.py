@@ -22,7 +22,7 @@ from tablesurvey.reports.sections.distributions import (
     from_profile,
     one_part,
 )
-from tablesurvey.reports.sections.naming import UNGROUPED, ShownClusters
+from tablesurvey.reports.shown_clusters import UNGROUPED, ShownClusters
 from tablesurvey.reports.text import Text, code, link, say
 from tablesurvey.reports.words import variables as words
 from tablesurvey.tasks.findings import Findings
@@ -36,16 +36,16 @@ MOST_PARTNERS = 3
 SQUEEZED_SHARE = 0.8
 
 
-def section(findings: Findings, named: ShownClusters | Skipped) -> Section:
-    cards = _Cards(findings, named)
+def section(findings: Findings, shown: ShownClusters | None) -> Section:
+    cards = _Cards(findings, shown)
     pairs = zip(findings.extent.columns, findings.profile.columns, strict=True)
     boxes: list[Block] = [cards.card(place, *pair) for place, pair in enumerate(pairs)]
     if len(boxes) > MOST_PRINTED:
         boxes[MOST_PRINTED:] = [Box("more-variables", boxes[MOST_PRINTED:])]
     opening = "Counts, minima, maxima and means cover all rows."
-    if not isinstance(named, Skipped):
+    if shown:
         opening += (
-            f" Bars are coloured by {named.noun}. When one is lit up, its own distribution stands "
+            f" Bars are coloured by {shown.noun}. When one is lit up, its own distribution stands "
             "in front of that of all rows, in grey."
         )
     blocks: list[Block] = [Paragraph(say(opening)), Box("variables", boxes, bulk=True)]
@@ -55,13 +55,13 @@ def section(findings: Findings, named: ShownClusters | Skipped) -> Section:
 class _Cards:
     """What the cards draw on, looked up by name, since a table may have thousands of columns."""
 
-    def __init__(self, findings: Findings, named: ShownClusters | Skipped) -> None:
+    def __init__(self, findings: Findings, shown: ShownClusters | None) -> None:
         self.anchors = {column.name: variable_anchor(column) for column in findings.extent.columns}
-        clusters = None if isinstance(named, Skipped) else named.description
+        clusters = shown.description if shown else None
         classes = None if isinstance(findings.classes, Skipped) else findings.classes
         self.distributions = {d.column.key: d for d in clusters.distributions} if clusters else {}
-        self.parts = [] if isinstance(named, Skipped) else _leaf_parts(named)
-        self.noun = "" if isinstance(named, Skipped) else named.noun
+        self.parts = _leaf_parts(shown) if shown else []
+        self.noun = shown.noun if shown else ""
         explained = classes or clusters
         self.explained = "the classes" if classes else f"the {self.noun}s"
         self.relevance = {r.variable: r for r in explained.relevance} if explained else {}
@@ -114,15 +114,8 @@ class _Cards:
         chart = bar_chart(bars, parts)
         what = "Rows with each value" if bars.hidden is None else "Rows with the commonest values"
         ends = " The end bars take all beyond." if bars.open_ended else ""
-        title = f"Distribution of {column.name}"
-        return [
-            Figure(
-                variable_anchor(column),
-                title,
-                chart,
-                say(f"{'Share of the values' if bars.ticks else what}{colouring}.{ends}"),
-            )
-        ]
+        caption = say(f"{'Share of the values' if bars.ticks else what}{colouring}.{ends}")
+        return [Figure(variable_anchor(column), f"Distribution of {column.name}", chart, caption)]
 
     def _related(self, partners: Sequence[tuple[str, Association]]) -> Text:
         mentions = [
@@ -132,7 +125,7 @@ class _Cards:
         return say("Goes with ", text.listing(mentions), ".") if mentions else Text()
 
 
-def _leaf_parts(named: ShownClusters) -> ChartRows:
+def _leaf_parts(shown: ShownClusters) -> ChartRows:
     """One for each leaf, and a last one for the rows in no cluster."""
-    links = [*named.linked[: named.hierarchy.n_leaves], UNGROUPED]
+    links = [*shown.linked[: shown.hierarchy.n_leaves], UNGROUPED]
     return [each | {"leaf": leaf, "place": leaf, "alone": False} for leaf, each in enumerate(links)]

@@ -17,59 +17,55 @@ from tablesurvey.reports.document import (
     number_cell,
     share_cell,
 )
-from tablesurvey.reports.sections.naming import ShownClusters, shown_clusters
-from tablesurvey.reports.sections.variant_pictures import (
-    Look,
-    choose_looks,
+from tablesurvey.reports.sections.map_figures import projected_share, projection_chart, units_chart
+from tablesurvey.reports.sections.variant_figures import (
+    HEIGHT,
+    WIDTH,
+    GroupStyle,
     flows_chart,
-    variant_map,
-    variant_projection,
+    group_styles,
+    variant_nodes,
 )
-from tablesurvey.reports.text import Text, code, say
+from tablesurvey.reports.shown_clusters import ShownClusters
+from tablesurvey.reports.text import code, say
 from tablesurvey.reports.words import variants as words
-from tablesurvey.reports.words.clusters import steadiness
+from tablesurvey.reports.words.clusters import stability_text
 from tablesurvey.reports.words.rules import rule_text
-from tablesurvey.tasks.findings import Findings
-from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.sample_sizes import PATTERN_ROWS
-from tablesurvey.tasks.variants.results import Variant, VariantComparison
+from tablesurvey.tasks.variants.results import VariantComparison
 
-TITLE = "Preprocessings"
 NOT_MEASURED = "–"
 
 
-def section(findings: Findings) -> Section | None:
-    """None where no variant has a result, for a reason that the section on clusters gives."""
-    comparison = findings.variants
-    if isinstance(comparison, Skipped):
-        return None
+def section(comparison: VariantComparison, shown: ShownClusters | None) -> Section:
     blocks: list[Block] = [Paragraph(words.conclusion_text(comparison))]
     blocks += [Paragraph(words.failure_text(failed), "warning") for failed in comparison.failed]
     if comparison.conclusion != "alone" or comparison.failed:
-        named = shown_clusters(findings)
-        blocks += _evidence(comparison, named, choose_looks(comparison, named))
-    return Section(TITLE, words.ANCHOR, [*blocks, Paragraph(words.advice_text(comparison), "note")])
+        blocks += _evidence(comparison, shown, group_styles(comparison, shown))
+    return Section(
+        "Preprocessings", words.ANCHOR, [*blocks, Paragraph(words.advice_text(comparison), "note")]
+    )
 
 
 def _evidence(
-    comparison: VariantComparison, named: ShownClusters | Skipped, looks: Sequence[Look]
+    comparison: VariantComparison, shown: ShownClusters | None, styles: Sequence[GroupStyle]
 ) -> list[Block]:
-    sentences = words.group_texts(comparison, [look.mention for look in looks])
+    sentences = words.group_texts(comparison, [style.mention for style in styles])
     sentences += [words.difference_text(comparison, found) for found in comparison.differences]
-    pictures = [
-        Columns(_projections(comparison, looks)),
-        Columns(_maps(comparison, looks)),
-    ]
     blocks: list[Block] = [Bullets(sentences)] if sentences else []
     blocks.append(
-        Section("Side by side", "variants-side-by-side", [_overview(comparison), *pictures])
+        Section(
+            "Side by side",
+            "variants-side-by-side",
+            [_overview(comparison), *_pictures(comparison, styles)],
+        )
     )
     if comparison.differences:
-        moves: list[Block] = [Columns(_flows(comparison, looks)), _fates(comparison, looks)]
+        moves: list[Block] = [Columns(_flows(comparison, styles)), _fates(comparison, styles)]
         blocks.append(Section("Where rows move", "variants-moves", moves))
     return [
         *blocks,
-        Section("Rules under each", "variants-rules", [_rules(comparison, named, looks)]),
+        Section("Rules under each", "variants-rules", [_rules(comparison, shown, styles)]),
     ]
 
 
@@ -103,43 +99,31 @@ def _overview(comparison: VariantComparison) -> DataTable:
     return DataTable(header, rows, note, "variants")
 
 
-def _projections(comparison: VariantComparison, looks: Sequence[Look]) -> list[Figure]:
-    return [
-        Figure(
-            f"variant-{place}-projection",
-            f"Rows under {variant.name}",
-            variant_projection(variant, looks),
-            _projection_caption(variant),
+def _pictures(comparison: VariantComparison, styles: Sequence[GroupStyle]) -> list[Columns]:
+    """A row of the variants' projections, and a row of their maps."""
+    projections, maps = [], []
+    for place, variant in enumerate(comparison.variants, 1):
+        view, nodes = variant.view, variant_nodes(variant, styles)
+        chart = projection_chart(view, nodes, HEIGHT)
+        caption = say(
+            f"Near rows are alike. The two axes show {projected_share(view)} of the variation."
         )
-        for place, variant in enumerate(comparison.variants, 1)
-    ]
-
-
-def _projection_caption(variant: Variant) -> Text:
-    shown = text.percent(min(1.0, sum(variant.view.projection.scree[:2])))
-    return say(f"Near rows are alike. The two axes show {shown} of the variation.")
-
-
-def _maps(comparison: VariantComparison, looks: Sequence[Look]) -> list[Figure]:
-    caption = say("Each cell stands for like rows. Matching groups have one colour throughout.")
-    return [
-        Figure(
-            f"variant-{place}-map",
-            f"Map under {variant.name}",
-            variant_map(variant, looks),
-            caption,
+        projections.append(
+            Figure(f"variant-{place}-projection", f"Rows under {variant.name}", chart, caption)
         )
-        for place, variant in enumerate(comparison.variants, 1)
-    ]
+        chart = units_chart(view, view.unit_leaves, nodes, WIDTH)
+        caption = say("Each cell stands for like rows. Matching groups have one colour throughout.")
+        maps.append(Figure(f"variant-{place}-map", f"Map under {variant.name}", chart, caption))
+    return [Columns(projections), Columns(maps)]
 
 
-def _flows(comparison: VariantComparison, looks: Sequence[Look]) -> list[Figure]:
+def _flows(comparison: VariantComparison, styles: Sequence[GroupStyle]) -> list[Figure]:
     leader, *others = comparison.variants
     return [
         Figure(
             f"variant-{place}-flows",
             f"From {leader.name} to {other.name}",
-            flows_chart(leader, other, difference, looks),
+            flows_chart(leader, other, difference, styles),
             say(
                 *("Ribbons carry rows from their group under ", code(leader.name)),
                 *(" (left) to their group under ", code(other.name), " (right). "),
@@ -152,15 +136,15 @@ def _flows(comparison: VariantComparison, looks: Sequence[Look]) -> list[Figure]
     ]
 
 
-def _fates(comparison: VariantComparison, looks: Sequence[Look]) -> DataTable:
+def _fates(comparison: VariantComparison, styles: Sequence[GroupStyle]) -> DataTable:
     names = [variant.name for variant in comparison.variants]
     rows = []
-    for group, look in zip(comparison.groups, looks, strict=True):
+    for group, style in zip(comparison.groups, styles, strict=True):
         if not group.cluster.share:
             continue
         fates = {found.variant: words.fate_text(found) for found in group.counterparts}
         own = "a slice here" if group.is_slice else "found here"
-        row: list[Cell] = [Swatch(look.colour, look.title), share_cell(group.cluster.share)]
+        row: list[Cell] = [Swatch(style.colour, style.title), share_cell(group.cluster.share)]
         row += [fates.get(name, own) for name in names]
         rows.append([*row, code(group.cause.variable) if group.cause else ""])
     note = say(
@@ -172,10 +156,10 @@ def _fates(comparison: VariantComparison, looks: Sequence[Look]) -> DataTable:
 
 
 def _rules(
-    comparison: VariantComparison, named: ShownClusters | Skipped, looks: Sequence[Look]
+    comparison: VariantComparison, shown: ShownClusters | None, styles: Sequence[GroupStyle]
 ) -> DataTable:
     """Each group's rules together, so that a moved border shows."""
-    leading = {} if isinstance(named, Skipped) else named.groups
+    leading = shown.groups if shown else {}
     rows: list[list[Cell]] = []
     clusters = [
         (variant, cluster)
@@ -184,11 +168,11 @@ def _rules(
         if cluster.share
     ]
     for variant, cluster in sorted(clusters, key=lambda pair: pair[1].group):
-        look, rule = looks[cluster.group], cluster.rule
+        style, rule = styles[cluster.group], cluster.rule
         if variant.name == comparison.names[0] and cluster.node in leading:
             rule = leading[cluster.node].rule
         row: list[Cell] = [
-            Swatch(look.colour, look.label),
+            Swatch(style.colour, style.label),
             code(variant.name),
             share_cell(cluster.share),
         ]
@@ -197,7 +181,7 @@ def _rules(
         else:
             row += [rule_text(rule), share_cell(rule.t), share_cell(rule.d)]
         rows.append(
-            [*row, NOT_MEASURED if cluster.stability is None else steadiness(cluster.stability)]
+            [*row, NOT_MEASURED if cluster.stability is None else stability_text(cluster.stability)]
         )
     note = say(
         "Stability is a group's overlap with its repeats in resampled rows. Rules of the leading ",

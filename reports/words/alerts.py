@@ -7,6 +7,7 @@ from tablesurvey.reports.text import (
     Text,
     code,
     count,
+    count_and_share,
     duration,
     join,
     listing,
@@ -82,11 +83,13 @@ def _predicate(case: Case) -> str:
         case "many_categories":
             return f"has {count(figure, 'category', 'categories')} in {count(case.n_rows, 'row')}"
         case "cap" | "heap":
-            return _heap(case)
+            return _point_mass(case)
         case "outliers":
             if not cell or not case.bounds:
                 return f"lies far from all its other values in {rows}"
-            return f"reaches {cell}, with {rows} far beyond the next value, {_cell(case.bounds[0])}"
+            return (
+                f"reaches {cell}, with {rows} far beyond the next value, {_quoted(case.bounds[0])}"
+            )
         case "words_in_numbers" | "words_in_dates":
             return _stray_words(case)
         case "spellings":
@@ -94,11 +97,11 @@ def _predicate(case: Case) -> str:
     return _date_gaps(case)
 
 
-def _heap(case: Case) -> str:
+def _point_mass(case: Case) -> str:
     cell, rows = _first_value(case), _rows(case)
     if cell and case.bounds:
         guess = "a cap or a code" if case.kind == "cap" else "a code for missing"
-        nearest = _cell(case.bounds[0])
+        nearest = _quoted(case.bounds[0])
         return f"is {cell} in {rows}, far from the next value, {nearest}, so it may be {guess}"
     if case.kind == "cap":
         return (
@@ -109,14 +112,14 @@ def _heap(case: Case) -> str:
 
 def _stray_words(case: Case) -> str:
     cells = [*(item.value for item in case.values), *case.bounds][:3]
-    examples = f" such as {listing(map(_cell, cells), last='or')}" if cells else ""
+    examples = f" such as {listing(map(_quoted, cells), last='or')}" if cells else ""
     others = "dates" if case.kind == "words_in_dates" else "numbers"
     return f"holds words{examples} among its {others} in {_rows(case)}"
 
 
 def _spellings(case: Case) -> str:
     categories = count(case.figure or 1, "category", "categories")
-    forms = listing(f"{_cell(item.value)} ({count(item.n_rows)})" for item in case.values)
+    forms = listing(f"{_quoted(item.value)} ({count(item.n_rows)})" for item in case.values)
     example = f", as in {forms}" if len(case.values) > 1 else ""
     return (
         f"spells {categories} in more than one way{example}, with {_rows(case)} in a rarer spelling"
@@ -129,7 +132,7 @@ def _date_gaps(case: Case) -> str:
         return f"has {gaps} in time"
     after, before = case.bounds
     longest = "" if case.figure == 1 else " the longest"
-    stretch = f"{_time_between(after, before)} from {_cell(after)} to {_cell(before)}"
+    stretch = f"{_time_between(after, before)} from {_quoted(after)} to {_quoted(before)}"
     return f"has {gaps} in time,{longest} of {stretch}"
 
 
@@ -155,10 +158,12 @@ def _by_value(case: Case) -> Text:
 def _condition(case: Case) -> Text:
     cause = code(case.variables[1])
     if len(case.bounds) == 2:
-        return say("where ", cause, f" is from {_cell(case.bounds[0])} to {_cell(case.bounds[1])}")
+        return say(
+            "where ", cause, f" is from {_quoted(case.bounds[0])} to {_quoted(case.bounds[1])}"
+        )
     if not case.values:
         return say("for some values of ", cause)
-    return say("where ", cause, " is ", listing((_cell(v.value) for v in case.values), last="or"))
+    return say("where ", cause, " is ", listing((_quoted(v.value) for v in case.values), last="or"))
 
 
 def _identity(case: Case) -> Text:
@@ -285,7 +290,7 @@ def _together(column_names: list[str]) -> Text:
 
 
 def _rows(case: Case) -> str:
-    return f"{count(case.n_rows, 'row')} ({percent(case.share)})"
+    return count_and_share(case.n_rows, case.share, "row")
 
 
 def _every_row(case: Case) -> str:
@@ -303,10 +308,10 @@ def _held(case: Case) -> str:
 
 
 def _first_value(case: Case) -> str:
-    return _cell(case.values[0].value) if case.values else ""
+    return _quoted(case.values[0].value) if case.values else ""
 
 
-def _cell(cell: Value) -> str:
+def _quoted(cell: Value) -> str:
     if not isinstance(cell, str):
         return value(cell)
     return f"“{truncate(cell, MAX_QUOTED_LENGTH)}”"

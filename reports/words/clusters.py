@@ -34,6 +34,6 @@ def verdict_text(clustering: Clustering) -> Text:
     return sentence
 
 
-def steadiness(jaccard: float) -> str:
+def stability_text(jaccard: float) -> str:
     word = "stable" if jaccard >= STABLE else "uncertain" if jaccard > DISSOLVED else "unstable"
     return f"{percent(jaccard)}, {word}"

@@ -69,7 +69,7 @@ def names_from_traits(
     n_columns = Counter(value for b in bins for value in b.values if isinstance(value, str))
     names: list[str] = []
     for traits, rule in clusters:
-        options = _options(*_choose(traits, rule, n_columns), n_columns)
+        options = _candidates(*_choose(traits, rule, n_columns), n_columns)
         names.append(next(name for name in options if name not in names))
     return names
 
@@ -82,12 +82,12 @@ def _choose(
     Strong traits often repeat each other, like a length and a weight. So the second is one that
     the rule needs beside the first, or else one of another sort.
     """
-    usable = [t for t in (_widened(t, rule) for t in traits) if _holds_widely(t)]
+    usable = [t for t in (_with_rule_values(t, rule) for t in traits) if _is_typical(t)]
     if not usable:
         return [], []
     in_rule = {condition.column for condition in rule.conditions}
     tied = [t for t in usable if t.separation >= TIE * usable[0].separation]
-    first = min(tied, key=lambda t: _awkwardness(t, t.column in in_rule, n_columns))
+    first = min(tied, key=lambda t: _preference(t, t.column in in_rule, n_columns))
     others = [t for t in usable if t != first]
     needed = [t for t in others if t.column in in_rule and t.separation >= MIN_SEPARATION]
     strong = [t for t in others if t.separation >= MIN_STRENGTH * first.separation]
@@ -98,7 +98,7 @@ def _choose(
     )
 
 
-def _widened(trait: Trait, rule: Rule) -> Trait:
+def _with_rule_values(trait: Trait, rule: Rule) -> Trait:
     """Where the rule takes two values alike, one of them would name only part of the cluster."""
     for c in rule.conditions:
         if isinstance(c, OneOf) and c.column == trait.column and not c.negated:
@@ -108,10 +108,10 @@ def _widened(trait: Trait, rule: Rule) -> Trait:
     return trait
 
 
-def _awkwardness(trait: Trait, is_in_rule: bool, n_columns: Counter[str]) -> tuple[bool, bool]:
-    """A value that many columns share, such as "No internet service", belongs to another one."""
+def _preference(trait: Trait, is_in_rule: bool, n_columns: Counter[str]) -> tuple[bool, bool]:
+    """Lowest first. A value in many columns, such as "No internet service", says least of each."""
     value = trait.value
-    is_borrowed = isinstance(value, str) and n_columns[value] > 1 and _speaks_for_itself(value)
+    is_borrowed = isinstance(value, str) and n_columns[value] > 1 and _is_word(value)
     return is_borrowed, not is_in_rule
 
 
@@ -119,7 +119,7 @@ def _lacks(trait: Trait) -> bool:
     return trait.kind == "value" and (trait.share or 0) < (trait.contrast_share or 0)
 
 
-def _holds_widely(trait: Trait) -> bool:
+def _is_typical(trait: Trait) -> bool:
     if trait.share is None:
         return True
     if _lacks(trait):
@@ -127,7 +127,7 @@ def _holds_widely(trait: Trait) -> bool:
     return trait.share >= MOSTLY
 
 
-def _options(chosen: list[Trait], spare: list[Trait], n_columns: Counter[str]) -> Iterator[str]:
+def _candidates(chosen: list[Trait], spare: list[Trait], n_columns: Counter[str]) -> Iterator[str]:
     def name(traits: list[Trait]) -> str:
         phrases = [_phrase(trait, n_columns) for trait in traits] or [("mixed", "")]
         # Only our own words take a capital: a user's name or value keeps its case.
@@ -150,12 +150,12 @@ def _phrase(trait: Trait, n_columns: Counter[str]) -> tuple[str, str]:
             return "" if answer != _lacks(trait) else "not", variable
         return "has" if answer != _lacks(trait) else "no", variable
     shown = _shorten(str(value))
-    if isinstance(value, str) and n_columns[value] <= 1 and _speaks_for_itself(value):
+    if isinstance(value, str) and n_columns[value] <= 1 and _is_word(value):
         return "not" if _lacks(trait) else "", shown
     return "", f"{variable} not {shown}" if _lacks(trait) else f"{variable} {shown}"
 
 
-def _speaks_for_itself(value: str) -> bool:
+def _is_word(value: str) -> bool:
     """Whether a value is a word, such as Gentoo, rather than a code or a grade."""
     return sum(map(str.islower, value)) >= 3 and value[0].isalpha() and value.lower() not in VAGUE
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from tablesurvey.reports.sections.naming import ShownClusters, shown_clusters
+from tablesurvey.reports.shown_clusters import ShownClusters, shown_clusters
 from tablesurvey.reports.text import (
     Text,
     code,
@@ -50,17 +50,17 @@ Ranked = Iterator[tuple[int, Text]]
 
 def headlines(findings: Findings) -> tuple[Text, ...]:
     """Up to eight findings in reading order, each with a link to its evidence."""
-    named = shown_clusters(findings)
-    size, verdict = [(ALWAYS, _size(findings))], [(ALWAYS, _verdict(findings, named))]
-    no_clusters = not isinstance(named, Skipped) and named.clustering.verdict == "none"
-    news = [*size, *_changes(findings), *_target(findings)]
-    ranked = [
-        *([*verdict, *news] if no_clusters else [*news, *verdict]),
-        *_clusters(named),
-        *_alerts(findings),
-        *_relations(findings),
-        *_reading(findings),
-    ]
+    ranked = [(ALWAYS, _size(findings)), *_changes(findings), *_target(findings)]
+    shown = shown_clusters(findings)
+    if isinstance(shown, Skipped):
+        ranked.append(
+            (ALWAYS, say(_lead("No clusters are offered", "clusters"), ". ", shown.reason))
+        )
+    else:
+        place = 0 if shown.clustering.verdict == "none" else len(ranked)
+        ranked.insert(place, (ALWAYS, _verdict(findings, shown)))
+        ranked += _clusters(shown)
+    ranked += [*_alerts(findings), *_relations(findings), *_reading(findings)]
     kept = sorted(range(len(ranked)), key=lambda place: ranked[place][0])[:MOST_HEADLINES]
     return tuple(ranked[place][1] for place in sorted(kept))
 
@@ -88,10 +88,8 @@ def _size(findings: Findings) -> Text:
     return say(*parts, f" {count(n_missing, 'cell is', 'cells are')} missing ({share}).")
 
 
-def _verdict(findings: Findings, named: ShownClusters | Skipped) -> Text:
-    if isinstance(named, Skipped):
-        return say(_lead("No clusters are offered", "clusters"), ". ", named.reason)
-    clustering = named.clustering
+def _verdict(findings: Findings, shown: ShownClusters) -> Text:
+    clustering = shown.clustering
     sentence = say(_lead(short_verdict(clustering), "clusters"), f": {verdict_meaning(clustering)}")
     if isinstance(findings.variants, Skipped):
         return sentence
@@ -103,14 +101,12 @@ def _verdict(findings: Findings, named: ShownClusters | Skipped) -> Text:
     return join([sentence, *checks[:1], gloss])
 
 
-def _clusters(named: ShownClusters | Skipped) -> Ranked:
-    if isinstance(named, Skipped):
-        return
-    real = named.clustering.verdict != "none"
+def _clusters(shown: ShownClusters) -> Ranked:
+    real = shown.clustering.verdict != "none"
     ranks = (PRESSING, PRESSING, USEFUL, SPARE) if real else (USEFUL, SPARE, SPARE)
-    for rank, group in zip(ranks, named.clusters, strict=False):
-        title = f"{named.noun.title()} {named.title(group.group)}"
-        lead = _lead(title, named.anchor(group.group))
+    for rank, group in zip(ranks, shown.clusters, strict=False):  # the largest few
+        title = f"{shown.noun.title()} {shown.title(group.group)}"
+        lead = _lead(title, shown.anchor(group.group))
         if group.rule.fits_poorly or not group.rule.conditions:
             told = join([*map(trait_text, group.traits[:1]), "No short rule fits it well."])
         else:

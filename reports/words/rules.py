@@ -4,7 +4,6 @@ from tablesurvey.reports import text
 from tablesurvey.reports.text import Text, code, join, listing, percent, say
 from tablesurvey.reports.words.ranges import range_text
 from tablesurvey.tasks.rules import Condition, Missing, OneOf, Range, Rule, Trait
-from tablesurvey.tasks.rules.picks import MAX_LISTED
 from tablesurvey.tasks.table import Point
 
 _NUMBERS = {"high": "high", "low": "low", "middle": "in the middle of its range"}
@@ -45,10 +44,10 @@ def _range(condition: Range) -> str:
 def _one_of(condition: OneOf) -> Text:
     values = [_value(value) for value in condition.values]
     if not condition.negated:
-        return listing(values, most=MAX_LISTED, last="or")
+        return listing(values, most=len(values), last="or")
     if len(values) == 2:
         return say("neither ", values[0], " nor ", values[1])
-    return say("not ", listing(values, most=MAX_LISTED, last="or"))
+    return say("not ", listing(values, most=len(values), last="or"))
 
 
 def _value(value: object) -> str:

@@ -1,11 +1,20 @@
 """Labelled figures and short remarks on one variable."""
 
-import math
 from collections.abc import Iterator
 
 from tablesurvey.reports import text
-from tablesurvey.reports.document import Item, Tone, plain, value_cell
-from tablesurvey.reports.text import Text, code, count, duration, listing, number, percent, say
+from tablesurvey.reports.document import Item, Tone
+from tablesurvey.reports.text import (
+    Text,
+    code,
+    count,
+    duration,
+    listing,
+    number,
+    percent,
+    say,
+    short_value,
+)
 from tablesurvey.reports.words.alerts import alert_text, case_text
 from tablesurvey.tasks.profile import Alert
 from tablesurvey.tasks.profile.results import Association, ColumnProfile, DateSummary, NumberSummary
@@ -24,7 +33,7 @@ def counts(profile: ColumnProfile) -> list[tuple[str, str]]:
     missing = profile.n_missing
     return [
         ("Kind", profile.kind),
-        ("Missing", f"{count(missing)} ({percent(profile.missing_share)})" if missing else "none"),
+        ("Missing", text.count_and_share(missing, profile.missing_share) if missing else "none"),
         ("Distinct", count(profile.n_distinct)),
     ]
 
@@ -54,7 +63,7 @@ def statistics(profile: ColumnProfile) -> list[tuple[str, str]]:
         one = lengths.shortest == lengths.longest
         if profile.kind not in ("category", "boolean"):
             pairs = [("Length", count(lengths.longest) if one else span)]
-    return [(label, short(value)) for label, value in pairs if value is not None]
+    return [(label, short_value(value)) for label, value in pairs if value is not None]
 
 
 def remarks(profile: ColumnProfile) -> Iterator[Text]:
@@ -66,7 +75,10 @@ def remarks(profile: ColumnProfile) -> Iterator[Text]:
         if profile.top:
             lead = "Commonest: " if profile.top[0].n_rows > 1 else "For example: "
             examples = (
-                say(code(short(each.value)), f" ({count(each.n_rows)})" if each.n_rows > 1 else "")
+                say(
+                    code(short_value(each.value)),
+                    f" ({count(each.n_rows)})" if each.n_rows > 1 else "",
+                )
                 for each in profile.top[:MOST_EXAMPLES]
             )
             yield say(lead, text.join(examples, ", "), ".")
@@ -85,12 +97,13 @@ def remarks(profile: ColumnProfile) -> Iterator[Text]:
 def gist(profile: ColumnProfile) -> str:
     """What a column holds, in a few words."""
     if profile.n_distinct > 2 and profile.minimum is not None:
-        return f"{short(profile.minimum)} to {short(profile.maximum)}"
+        return f"{short_value(profile.minimum)} to {short_value(profile.maximum)}"
     if (numbers := profile.numbers) and numbers.quantiles and profile.n_distinct > 2:
         low, high = (_rounded(x, numbers) for x in (numbers.quantiles.p05, numbers.quantiles.p95))
         return f"mostly {low} to {high}"
     shown = [
-        text.truncate(short(each.value), LONGEST_EXAMPLE) for each in profile.top[:MOST_EXAMPLES]
+        text.truncate(short_value(each.value), LONGEST_EXAMPLE)
+        for each in profile.top[:MOST_EXAMPLES]
     ]
     separator = "; " if any("," in each for each in shown) else ", "
     return separator.join(shown + (["…"] if shown and profile.n_distinct > len(shown) else []))
@@ -116,18 +129,9 @@ def strength(pair: Association) -> str:
     return f"{'−' if pair.negative else ''}{pair.strength:.2f}"
 
 
-def short(value: object) -> str:
-    if isinstance(value, int | float) and not isinstance(value, bool) and 1e4 <= abs(value) < 1e12:
-        return f"{value:,.2f}".rstrip("0").rstrip(".")
-    return f"{value:.7g}" if isinstance(value, float) else plain(value_cell(value))
-
-
 def _rounded(x: float, numbers: NumberSummary) -> str:
-    """To three digits of its own or of the spread, so that 2008.03 does not read as 2008."""
     scale = min(abs(x), numbers.std or 0)
-    if not 1e-4 < scale < 1e12:
-        return short(x)
-    return short(float(round(x, max(0, 2 - math.floor(math.log10(scale))))))
+    return text.rounded(x, scale) if 1e-4 < scale < 1e12 else short_value(x)
 
 
 def _number_remarks(profile: ColumnProfile) -> Iterator[str]:
@@ -142,7 +146,7 @@ def _number_remarks(profile: ColumnProfile) -> Iterator[str]:
     signs = {"Zero": numbers.n_zero, "Negative": numbers.n_negative, "Infinite": profile.n_infinite}
     for label, n in signs.items():
         if n:
-            yield f"{label}: {count(n)} ({percent(n / profile.n_present)})."
+            yield f"{label}: {text.count_and_share(n, n / profile.n_present)}."
 
 
 def _date_remarks(dates: DateSummary) -> Iterator[str]:

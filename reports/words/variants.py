@@ -66,15 +66,15 @@ def conclusion_text(comparison: VariantComparison) -> Text:
                 link("Whether there are clusters depends on the preprocessing", ANCHOR),
                 *(": ", code(leader.name), " finds none, but ", names(finders)),
                 " does." if len(finders) == 1 else " do.",
-                _turning_point(comparison.groups),
+                _deciding_variable(comparison.groups),
             )
         case "unconfirmed":
             only = link("finds these clusters", ANCHOR)
-            return say("Only ", code(leader.name), " ", only, ": ", _no_gaps(comparison), ".")
+            return say("Only ", code(leader.name), " ", only, ": ", _no_dips(comparison), ".")
         case "holds" if comparison.slicers:
             finders = [other.name for other in others if other.verdict != "none"]
             holds = say("The clusters ", link("hold under", ANCHOR), " ", names(finders))
-            return say(holds, ", but ", _no_gaps(comparison), ".")
+            return say(holds, ", but ", _no_dips(comparison), ".")
         case "holds":
             holds = say("The clusters ", link(f"hold under {every}", ANCHOR))
             finer = [other.name for other in others if len(other.clusters) > len(groups)]
@@ -87,10 +87,10 @@ def conclusion_text(comparison: VariantComparison) -> Text:
             share = percent(sum(group.cluster.share for group in holding))
             subject = f"{len(holding)} of the {len(groups)} clusters ({share} of the rows) "
             claim = _holding_text(comparison, len(holding), every)
-            return say(subject, claim, "" if comparison.slicers else _turning_point(groups))
+            return say(subject, claim, "" if comparison.slicers else _deciding_variable(groups))
         case "decides":
             decides = link("The preprocessing decides the clusters", ANCHOR)
-            return say(decides, ".", _turning_point(groups))
+            return say(decides, ".", _deciding_variable(groups))
 
 
 def failure_text(failed: FailedVariant) -> Text:
@@ -183,15 +183,15 @@ def _holding_text(comparison: VariantComparison, n_groups: int, every: str) -> T
     if not comparison.slicers:
         return say(link(f"hold{ending} under {every}", ANCHOR), ".")
     apart = link(f"stay{ending} apart under {every}", ANCHOR)
-    return say(apart, ", but ", _no_gaps(comparison), ".")
+    return say(apart, ", but ", _no_dips(comparison), ".")
 
 
-def _no_gaps(comparison: VariantComparison) -> Text:
+def _no_dips(comparison: VariantComparison) -> Text:
     verb = "sees" if len(comparison.slicers) == 1 else "see"
     return say(names(comparison.slicers), f" {verb} no gaps between the rows")
 
 
-def _turning_point(groups: Sequence[Group]) -> Text:
+def _deciding_variable(groups: Sequence[Group]) -> Text:
     """The variable whose treatment is behind most of the rows in groups that do not hold."""
     shares: dict[str | None, float] = defaultdict(float)
     for group in groups:

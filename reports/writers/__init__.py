@@ -1,1 +1,1 @@
-"""A document's blocks as Markdown, HTML, Typst and CSV, with users' text kept inert in each."""
+"""A document's blocks as Markdown, HTML and Typst, with users' text kept inert in each."""

@@ -23,8 +23,7 @@ from tablesurvey.reports.document import (
     Swatch,
     plain,
 )
-from tablesurvey.reports.text import Span, Text
-from tablesurvey.reports.writers.characters import printable
+from tablesurvey.reports.text import Span, Text, printable
 
 # Besides HTML's own: braces open Quarto's shortcodes, and a new line could close a raw block.
 ENTITIES = {ord(c): f"&#{ord(c)};" for c in '&<>"{`\n\t'}
@@ -94,15 +93,15 @@ class HtmlWriter:
             return self.inline(item)
         return f'<span class="tag {item.tone}">{escape(item.tag)}</span> {self.inline(item.text)}'
 
-    def _table(self, grid: DataTable) -> str:
-        numeric = grid.numeric()
-        header = "".join(self._head(*pair) for pair in zip(grid.header, numeric, strict=True))
+    def _table(self, table: DataTable) -> str:
+        numeric = table.numeric()
+        header = "".join(self._head(*pair) for pair in zip(table.header, numeric, strict=True))
         rows = "".join(
             f"<tr>{''.join(map(self._cell, row, numeric))}</tr>\n"
-            for row in grid.rows[: grid.most_rows]
+            for row in table.rows[: table.most_rows]
         )
-        name = f' data-name="{grid.name}"' if grid.name else ""
-        note = grid.full_note()
+        name = f' data-name="{table.name}"' if table.name else ""
+        note = table.full_note()
         return (
             f'<div class="sheet"{name}><div class="scrolls"><table>\n'
             f"<thead><tr>{header}</tr></thead>\n<tbody>\n{rows}</tbody></table></div>"

@@ -20,8 +20,7 @@ from tablesurvey.reports.document import (
     Section,
     Swatch,
 )
-from tablesurvey.reports.text import Span, Text, say
-from tablesurvey.reports.writers.characters import printable
+from tablesurvey.reports.text import Span, Text, printable, say
 from tablesurvey.reports.writers.html import TAGS, HtmlWriter, attributes, swatch
 
 # Quarto expands shortcodes in front matter even where they are escaped, so this is fixed text.
@@ -56,7 +55,7 @@ def slot(index: int) -> str:
 
 def write_qmd(document: Document) -> tuple[str, list[str]]:
     """The .qmd, and the HTML for each of its slots."""
-    writer = _Writer(HtmlWriter(document.anchors))
+    writer = _MarkdownWriter(HtmlWriter(document.anchors))
     body = writer.blocks(document.blocks, 2)
     scripts = "\n".join(f'<script src="assets/{name}"></script>' for name in SCRIPTS)
     title = f"# {_escape(document.title)} {{#top}}"
@@ -64,7 +63,7 @@ def write_qmd(document: Document) -> tuple[str, list[str]]:
     return "\n\n".join(pieces) + "\n", writer.parts
 
 
-class _Writer:
+class _MarkdownWriter:
     def __init__(self, html: HtmlWriter) -> None:
         self.html = html
         self.parts: list[str] = []

@@ -27,8 +27,7 @@ from tablesurvey.reports.document import (
     Swatch,
     plain,
 )
-from tablesurvey.reports.text import Span, Text
-from tablesurvey.reports.writers.characters import printable
+from tablesurvey.reports.text import Span, Text, printable
 
 FRONT_MATTER = """\
 ---
@@ -50,14 +49,14 @@ UNSAFE = re.compile(r'[\\"{<`\n\t]')
 
 def write_typst(document: Document) -> tuple[str, list[tuple[Figure, int]]]:
     """The .qmd, and the figures that it expects as `<name>.png`, each with its width in pixels."""
-    writer = _Writer(document.anchors)
+    writer = _TypstWriter(document.anchors)
     body = writer.blocks(document.blocks, 1, PAGE_WIDTH)
     start = f"#show: survey.with({_string(document.title)})"
     source = f"{FRONT_MATTER}\n```{{=typst}}\n{read_asset('print.typ')}\n{start}\n{body}\n```\n"
     return source, writer.figures
 
 
-class _Writer:
+class _TypstWriter:
     def __init__(self, anchors: frozenset[str]) -> None:
         self.anchors = anchors
         self.figures: list[tuple[Figure, int]] = []
@@ -86,7 +85,7 @@ class _Writer:
             case Details(summary, blocks):
                 return f"#unfolded({_string(summary)})\n\n{self.blocks(blocks, depth, width)}"
             case Columns(blocks):
-                return self.grid(blocks, min(len(blocks), 3), depth, width)
+                return self.gallery(blocks, min(len(blocks), 3), depth, width)
             case Box():
                 return self.box(block, depth, width)
             case _:
@@ -96,30 +95,30 @@ class _Writer:
         if box.role in SCREEN_ONLY:
             return ""
         if box.role in GALLERY_COLUMNS:
-            return self.grid(box.blocks, GALLERY_COLUMNS[box.role], depth, width)
+            return self.gallery(box.blocks, GALLERY_COLUMNS[box.role], depth, width)
         inside = self.blocks(box.blocks, depth, width)
         if box.role in CARDS:
             return f"#card(breakable: {str(box.role != 'variable').lower()})[{inside}]"
         return f"{inside}\n\n#contents()" if box.role == "first-screen" else inside
 
-    def grid(self, blocks: Sequence[Block], n_columns: int, depth: int, width: int) -> str:
+    def gallery(self, blocks: Sequence[Block], n_columns: int, depth: int, width: int) -> str:
         cells = (f"[{self.block(block, depth, width // max(1, n_columns))}]" for block in blocks)
         return f"#beside({max(1, n_columns)}, {_array(cells)})"
 
-    def table(self, grid: DataTable) -> str:
-        numeric = grid.numeric()
-        rows = [grid.header, *grid.rows[: grid.most_rows]]
+    def table(self, table: DataTable) -> str:
+        numeric = table.numeric()
+        rows = [table.header, *table.rows[: table.most_rows]]
         lengths = [
             max([_longest_word(plain(head)), *(len(plain(row[i])) for row in rows[1:])])
-            for i, head in enumerate(grid.header)
+            for i, head in enumerate(table.header)
         ]
         parts = []
         for places in _runs_that_fit(lengths):
             sides = _array("right" if numeric[i] else "left" for i in places)
-            widths = _array(_column_width(lengths[i], plain(grid.header[i])) for i in places)
+            widths = _array(_column_width(lengths[i], plain(table.header[i])) for i in places)
             cells = _array(f"[{self.inline(row[i])}]" for row in rows for i in places)
             parts.append(f"#sheet({sides}, {widths}, {cells})")
-        if note := grid.full_note():
+        if note := table.full_note():
             parts.append(f'#prose("note")[{self.inline(note)}]')
         return "\n\n".join(parts)
 

@@ -208,7 +208,8 @@ def test_the_theme_follows_the_system_and_its_button(penguins, visit):
 
 def test_long_names_fit_a_phone(hostile, visit, draw_all):
     page = visit(hostile, width=360, height=3000)
-    assert all(draw_all(page).values())
+    marks = draw_all(page)
+    assert "projection" in marks and all(marks.values())
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 

@@ -4,7 +4,11 @@ import pytest
 
 import tablesurvey
 from tablesurvey.reports.document import DataTable, Figure, plain, walk
-from tablesurvey.reports.sections.concepts import section
+from tablesurvey.reports.outline import outline
+
+
+def section(findings):
+    return next(b for b in outline(findings).blocks if getattr(b, "anchor", "") == "concepts")
 
 
 def parts(survey):
@@ -30,6 +34,7 @@ def test_every_table_is_square_and_narrow_however_many_classes(n_classes):
     y = random.integers(0, n_classes, 900)
     frame = pl.DataFrame({"x": random.normal(y), "y": [f"class {i}" for i in y]})
     found = parts(tablesurvey.survey(frame, target="y", variants="standard"))
-    for grid in (part for part in found.values() if isinstance(part, DataTable)):
-        assert {len(row) for row in grid.rows} == {len(grid.header)}
-        assert len(grid.header) <= 16
+    assert len(found["concept-tuples"].rows) >= n_classes
+    for table in (part for part in found.values() if isinstance(part, DataTable)):
+        assert {len(row) for row in table.rows} == {len(table.header)}
+        assert len(table.header) <= 16

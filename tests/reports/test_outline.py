@@ -98,7 +98,9 @@ def test_every_cluster_has_a_card_with_its_sql_charts_and_typical_rows(parcels):
     sections = {
         s.anchor: s for s in walk(outline(survey.findings).blocks) if isinstance(s, Section)
     }
-    for cluster in survey.to_dict()["clusters"]:
+    clusters = survey.to_dict()["clusters"]
+    assert len(clusters) > 1
+    for cluster in clusters:
         inside = list(walk(sections[f"cluster-{cluster['id']}"].blocks))
         assert Code(cluster["rule"]["sql"]) in inside
         assert any(isinstance(block, Figure) for block in inside)
@@ -122,6 +124,44 @@ def test_a_histograms_labels_say_which_rows_its_bars_count(penguins, penguins_cs
     for bar in inner:
         low, high = map(float, bar["label"].split(" to under "))
         assert bar["total"] == masses.is_between(low, high, closed="left").sum()
+
+
+def sampling(findings):
+    """The sentence under "What was sampled", and the rows that each listed step used."""
+    part = next(b for b in walk(outline(findings).blocks) if getattr(b, "anchor", "") == "sample")
+    opening, *tables = part.blocks
+    return str(opening.text), {step: n for table in tables for step, n in table.rows}
+
+
+def two_groups(n_rows):
+    noise = np.random.default_rng(0).normal(size=(n_rows, 2))
+    return pl.DataFrame(noise + np.arange(n_rows)[:, None] % 2 * 12)
+
+
+def test_steps_that_use_part_of_a_complete_sample_are_listed():
+    opening, sizes = sampling(findings_of(two_groups(9_500)))
+    assert "draw on all rows" in opening
+    assert sizes == {
+        "The search for clusters": "6,000",
+        "The check of stability": "2,000 in each resample",
+        "The search for a group's rules": "up to 2,000 of the group",
+        "A group's medians": "up to 5,000 of the group",
+    }
+
+
+def test_a_long_table_gives_the_size_of_its_sample_and_of_each_fit():
+    opening, sizes = sampling(findings_of(two_groups(60_000)))
+    assert "one sample of 50,000 rows" in opening
+    assert sizes["Preprocessing and projection"] == "20,000"
+    assert sizes["Training the map"] == "10,000"
+    assert sizes["The choice of concepts' levels"] == "up to 6,000 of each group"
+
+
+def test_nothing_is_said_to_be_sampled_only_where_no_step_samples():
+    opening, sizes = sampling(findings_of(pl.DataFrame(ODD_TABLES["only text"])))
+    assert opening.startswith("Nothing") and not sizes
+    opening, sizes = sampling(findings_of(two_groups(200)))
+    assert not opening.startswith("Nothing") and [*sizes] == ["The check of stability"]
 
 
 def test_a_wide_tables_cards_stay_out_of_the_qmd():

@@ -4,13 +4,17 @@ import pytest
 
 import tablesurvey
 from tablesurvey.reports.document import DataTable, Figure, Paragraph, plain, walk
-from tablesurvey.reports.sections.variants import section
+from tablesurvey.reports.outline import outline
 
 RECIPES = {
     "by_x": {"base": "standard", "leave_out": ["y"]},
     "by_y": {"base": "standard", "leave_out": ["x"]},
     "broken": {"leave_out": ["no such column"]},
 }
+
+
+def section(findings):
+    return next(b for b in outline(findings).blocks if getattr(b, "anchor", "") == "variants")
 
 
 def survey_corners(*variants):
@@ -70,6 +74,6 @@ def test_a_variant_that_raises_is_reported_with_its_reason(survey):
 
 def test_groups_that_the_leader_lacks_get_letters_and_colours_of_their_own():
     blocks = walk([section(survey_corners("by_x", "by_y").findings)])
-    (grid,) = [b for b in blocks if isinstance(b, DataTable) and b.name == "variant-groups"]
-    assert [plain(row[0]) for row in grid.rows][2:] == ["Group A", "Group B"]
-    assert len({row[0].colour for row in grid.rows}) == 4
+    (table,) = [b for b in blocks if isinstance(b, DataTable) and b.name == "variant-groups"]
+    assert [plain(row[0]) for row in table.rows][2:] == ["Group A", "Group B"]
+    assert len({row[0].colour for row in table.rows}) == 4

@@ -23,11 +23,9 @@ from tablesurvey.reports.document import (
     Swatch,
     number_cell,
 )
-from tablesurvey.reports.page import write_page
-from tablesurvey.reports.pdf import write_pdf
 from tablesurvey.reports.quarto import Standby
-from tablesurvey.reports.text import code, link, say, strong
-from tablesurvey.reports.writers.characters import printable
+from tablesurvey.reports.render import write_page, write_pdf
+from tablesurvey.reports.text import code, link, printable, say, strong
 
 HOSTILE = [
     "</script><script>alert(1)</script>",
@@ -57,7 +55,7 @@ def blocks_with(words, place):
         Bullets([say(words), Item("Tag", say(words))]),
         Facts([("Fact", words)]),
         DataTable(
-            [words, "n"], [[Swatch("#336699", words), number_cell(1 / 3)]], name=f"grid-{place}"
+            [words, "n"], [[Swatch("#336699", words), number_cell(1 / 3)]], name=f"table-{place}"
         ),
         Code(words),
         Figure(f"figure-{place}", words, chart, say(words)),
@@ -80,7 +78,7 @@ def folder(quarto, tmp_path_factory):
 
 
 def assert_shown_as_typed(page, draw_all):
-    assert all(draw_all(page).values())
+    assert sum(map(bool, draw_all(page).values())) == len(HOSTILE)
     texts = page.evaluate(
         """() => [...document.querySelectorAll("main :is(h2, p, li, dd, th, td, pre, figcaption)")]
             .map((element) => element.textContent.replace(/^Tag /, ""))"""
@@ -118,7 +116,7 @@ def test_the_pdf_shows_text_as_typed(folder):
 
 
 def test_exported_tables_hold_exact_figures_and_no_formula(folder):
-    path = folder / "tables" / f"grid-{len(HOSTILE) - 1}.csv"
+    path = folder / "tables" / f"table-{len(HOSTILE) - 1}.csv"
     rows = list(csv.reader(path.read_text(encoding="utf-8-sig").splitlines()))
     assert rows == [["'=HYPERLINK(1)", "n"], ["'=HYPERLINK(1)", "0.333333333333333"]]
 

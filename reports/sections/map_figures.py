@@ -1,4 +1,4 @@
-"""The leading variant's projection, lattice and trees, as data for the charts in `charts.maps`."""
+"""A variant's projection, lattice and trees, as data for the charts in `charts.maps`."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -10,50 +10,61 @@ import numpy as np
 
 from tablesurvey.reports import text
 from tablesurvey.reports.document import Chart, ChartRows
-from tablesurvey.reports.words.variables import short
+from tablesurvey.tasks.rules import MIN_GROUP
 from tablesurvey.tasks.som.projection import GRID_SIZE
 from tablesurvey.tasks.som.results import GridCounts, MapView, Plane, Position
+from tablesurvey.tasks.stats.linalg import squared_lengths
 
-# How the floor of a standing tree is seen: its far edge is this far up, and this far to the right.
+# The projection under a dendrogram is drawn obliquely, with its far edge this far up and right.
 FLOOR_DEPTH, FLOOR_SKEW = 0.5, 0.25
 TREE_HEIGHT = 0.62
 LEAF_BAND = 26
 N_TIP_PLANES = 4
-LABEL_GAP = 0.065  # of the projection's side
+LABEL_SPACING = 0.065  # of the projection's side
 SPIRAL = [(0.003 * turn * math.cos(turn), 0.003 * turn * math.sin(turn)) for turn in range(40)]
 # More dots than this only hide one another, and slow the page.
 MOST_DOTS, FEWEST_DOTS = 1_600, 25
 
 
 @dataclass(frozen=True)
-class Knot:
-    """A node of either tree, as it is drawn. Its index is its place in the tree's list."""
+class DrawnNode:
+    """A node of a tree of clusters, as it is drawn. Its index is its place in the tree's list."""
 
-    children: Sequence[int]
-    height: float  # 0 to 1
-    point: Position
+    point: Position  # in the projection
     leaves: Sequence[int]
-    label: str
-    tip: str
-    paint: Mapping[str, Any]  # `colour` and `lit`, and `cluster` if the page links it
+    colouring: Mapping[str, Any]  # `colour` and `lit`, and `cluster` if the page links it
+    label: str = ""
+    tip: str = ""
+    children: Sequence[int] = ()
+    height: float = 0  # up to 1
     linked: bool = False  # the page colours it, and shows its label at its level only
-    badged: bool = False  # it has a label to show
+    labelled: bool = False  # its label is drawn
     levels: frozenset[int] = frozenset([0])  # those at which the label is on show
 
     def fields(self, index: int, key: str = "node") -> dict[str, Any]:
-        return {**self.paint, key: index} if self.linked else dict(self.paint)
+        return {**self.colouring, key: index} if self.linked else dict(self.colouring)
 
-    def badge(self, index: int, x: float, y: float) -> ChartRows:
+    def label_rows(self, index: int, x: float, y: float) -> ChartRows:
         place = {"x": _coordinate(x), "y": _coordinate(y), "label": self.label, "tip": self.tip}
-        return [self.fields(index) | place] if self.badged else []
+        return [self.fields(index) | place] if self.labelled else []
 
 
-def projection_chart(view: MapView, knots: Sequence[Knot], height: int) -> Chart:
+def one_colour(colour: str) -> dict[str, Any]:
+    """The fields of a mark that the page never dims or recolours."""
+    return {"colour": colour, "lit": True}
+
+
+def projected_share(view: MapView) -> str:
+    """How much of the variance the projection's two axes hold."""
+    return text.percent(min(1.0, sum(view.projection.scree[:2])))
+
+
+def projection_chart(view: MapView, nodes: Sequence[DrawnNode], height: int) -> Chart:
     cells = view.projection.by_leaf
     dots = _dots(cells)
-    points = _apart([_on_own_dot(_scaled(cells, *k.point), k, dots) for k in knots], knots)
-    labels = (knot.badge(i, *points[i]) for i, knot in enumerate(knots))
-    data = _dot_data(dots, dots.x, dots.y, knots) | {"labels": list(chain(*labels))}
+    points = _spread_labels([_on_own_dot(_scaled(cells, *k.point), k, dots) for k in nodes], nodes)
+    labels = (node.label_rows(i, *points[i]) for i, node in enumerate(nodes))
+    data = _dot_data(dots, dots.x, dots.y, nodes) | {"labels": list(chain(*labels))}
     titles = [
         "Mostly " + ", ".join(loading.column.name for loading in loadings[:2]) if loadings else ""
         for loadings in (*view.projection.loadings, (), ())[:2]
@@ -78,23 +89,22 @@ def scree_chart(view: MapView, height: int) -> Chart:
     return Chart("maps.scree", {"axes": rows}, {"height": height}, height + 36)
 
 
-def units_chart(view: MapView, unit_leaves: np.ndarray, knots: Sequence[Knot], width: int) -> Chart:
+def units_chart(
+    view: MapView, unit_leaves: np.ndarray, nodes: Sequence[DrawnNode], width: int
+) -> Chart:
     # A private survey gives 0 for any small count, so its hits no longer add up.
     empty_shown = bool(view.hits.sum() == view.n_rows)
     places = _places(view)
-    values = [plane_labels(plane) for plane in view.planes[:N_TIP_PLANES]]
+    planes = [(plane_title(plane), plane_labels(plane)) for plane in view.planes[:N_TIP_PLANES]]
     units = [
-        knots[leaf].fields(leaf, "leaf")
+        nodes[leaf].fields(leaf, "leaf")
         | {
             "x": x,
             "y": y,
             "empty": empty_shown and not hits,
             "tip": "\n".join(
-                [text.count(hits, "row") if hits or empty_shown else "Under 10 rows"]
-                + [
-                    f"{plane_title(p)}: {v[unit]}"
-                    for p, v in zip(view.planes, values, strict=False)
-                ]
+                [text.count(hits, "row") if hits or empty_shown else f"Under {MIN_GROUP} rows"]
+                + [f"{title}: {values[unit]}" for title, values in planes]
             ),
         }
         for unit, ((x, y), hits, leaf) in enumerate(
@@ -103,11 +113,11 @@ def units_chart(view: MapView, unit_leaves: np.ndarray, knots: Sequence[Knot], w
         if leaf >= 0
     ]
     labels: list[Mapping[str, Any]] = []
-    for index, knot in enumerate(knots):
-        inside = places[np.isin(unit_leaves, knot.leaves)]
+    for index, node in enumerate(nodes):
+        inside = places[np.isin(unit_leaves, node.leaves)]
         if len(inside):
-            middle = inside[np.argmin(((inside - inside.mean(axis=0)) ** 2).sum(axis=1))]
-            labels += knot.badge(index, *middle)
+            middle = inside[np.argmin(squared_lengths(inside - inside.mean(axis=0)))]
+            labels += node.label_rows(index, *middle)
     return _lattice_chart("maps.coloured_units", {"units": units, "labels": labels}, view, width)
 
 
@@ -136,31 +146,30 @@ def plane_labels(plane: Plane) -> list[str]:
     # Three digits of the span, so that a value next to 0 reads as 0.
     span = max(values) - min(values)
     if 1e-6 < span < 1e12:
-        decimals = max(0, 2 - math.floor(math.log10(span)))
-        return [short(round(x, decimals) + 0) for x in values]
+        return [text.rounded(x, span) for x in values]
     return list(map(text.number, values))
 
 
-def dendrogram_chart(knots: Sequence[Knot], label_width: int) -> Chart:
-    order = _leaf_order(knots, len(knots) - 1)
+def dendrogram_chart(nodes: Sequence[DrawnNode], label_width: int) -> Chart:
+    order = _leaf_order(nodes, len(nodes) - 1)
     across = {leaf: float(place) for place, leaf in enumerate(order)}
     branches: list[Mapping[str, Any]] = []
     labels: list[Mapping[str, Any]] = []
-    for index, knot in _reachable(knots):
-        if knot.children:
-            across[index] = float(np.mean([across[child] for child in knot.children]))
-        for child in knot.children:
-            corner = (knot.height, across[child])
-            for end in ((knots[child].height, across[child]), (knot.height, across[index])):
-                branches.append(knots[child].fields(child) | _line(corner, end))
-        labels += knot.badge(index, knot.height, across[index])
+    for index, node in _reachable(nodes):
+        if node.children:
+            across[index] = float(np.mean([across[child] for child in node.children]))
+        for child in node.children:
+            corner = (node.height, across[child])
+            for end in ((nodes[child].height, across[child]), (node.height, across[index])):
+                branches.append(nodes[child].fields(child) | _line(corner, end))
+        labels += node.label_rows(index, node.height, across[index])
     leaves = [
-        knots[leaf].fields(leaf)
+        nodes[leaf].fields(leaf)
         | {
             "x": 0,
             "y": across[leaf],
-            "label": knots[leaf].tip.split("\n")[0],
-            "tip": knots[leaf].tip,
+            "label": nodes[leaf].tip.split("\n")[0],
+            "tip": nodes[leaf].tip,
         }
         for leaf in order
     ]
@@ -170,35 +179,38 @@ def dendrogram_chart(knots: Sequence[Knot], label_width: int) -> Chart:
     return Chart("maps.dendrogram", data, options, height)
 
 
-def standing_chart(cells: GridCounts, knots: Sequence[Knot], height: int) -> Chart:
+def tree_on_projection_chart(cells: GridCounts, nodes: Sequence[DrawnNode], height: int) -> Chart:
     """The tree rising from the projection, which lies flat and is seen from the side."""
 
-    def seen(right: Any, back: Any, rise: float = 0) -> tuple[Any, Any]:
+    def oblique(right: Any, back: Any, rise: float = 0) -> tuple[Any, Any]:
         return right + FLOOR_SKEW * back, FLOOR_DEPTH * back + TREE_HEIGHT * rise
 
     dots = _dots(cells)
-    points = [_scaled(cells, *knot.point) for knot in knots]
+    points = [_scaled(cells, *node.point) for node in nodes]
     corners = [(0, 0), (1, 0), (1 + FLOOR_SKEW, FLOOR_DEPTH), (FLOOR_SKEW, FLOOR_DEPTH)]
     branches: list[Mapping[str, Any]] = []
     labels: list[Mapping[str, Any]] = []
-    for index, knot in _reachable(knots):
-        for child in knot.children:
-            below = knots[child]
-            corner = seen(*points[child], knot.height)
-            for end in (seen(*points[child], below.height), seen(*points[index], knot.height)):
+    for index, node in _reachable(nodes):
+        for child in node.children:
+            below = nodes[child]
+            corner = oblique(*points[child], node.height)
+            for end in (
+                oblique(*points[child], below.height),
+                oblique(*points[index], node.height),
+            ):
                 branches.append(below.fields(child) | _line(corner, end))
-        labels += knot.badge(index, *seen(*points[index], knot.height))
+        labels += node.label_rows(index, *oblique(*points[index], node.height))
     data: dict[str, ChartRows] = {
         "floor": [{"place": i, "x": x, "y": y} for i, (x, y) in enumerate(corners)],
-        **_dot_data(dots, *seen(dots.x, dots.y), knots),
+        **_dot_data(dots, *oblique(dots.x, dots.y), nodes),
         "branches": branches,
         "labels": labels,
     }
-    return Chart("maps.standing_tree", data, {"height": height}, height)
+    return Chart("maps.tree_on_projection", data, {"height": height}, height)
 
 
 def _dots(cells: GridCounts) -> GridCounts:
-    """The cells to draw, from 0 to 1 each way, each moved about its place so that all show.
+    """The cells to draw, from 0 to 1 each way, and jittered so that all show.
 
     Where there are too many, the fullest in each place and of each label come first.
     """
@@ -216,26 +228,26 @@ def _dots(cells: GridCounts) -> GridCounts:
     return GridCounts(x[kept] + right, y[kept] + up, labels[kept], n_rows[kept])
 
 
-def _on_own_dot(point: Position, knot: Knot, dots: GridCounts) -> Position:
+def _on_own_dot(point: Position, node: DrawnNode, dots: GridCounts) -> Position:
     """A centroid may lie among other rows, or none, so a label goes to the nearest of its own."""
-    own = np.flatnonzero(np.isin(dots.labels, knot.leaves))
+    own = np.flatnonzero(np.isin(dots.labels, node.leaves))
     if not len(own):
         return point
     nearest = own[np.hypot(dots.x[own] - point[0], dots.y[own] - point[1]).argmin()]
     return dots.x[nearest], dots.y[nearest]
 
 
-def _apart(points: Sequence[Position], knots: Sequence[Knot]) -> list[Position]:
+def _spread_labels(points: Sequence[Position], nodes: Sequence[DrawnNode]) -> list[Position]:
     """Labels' places, each moved along a spiral until it covers none that is on show with it."""
     placed: list[Position] = []
-    for (x, y), knot in zip(points, knots, strict=True):
+    for (x, y), node in zip(points, nodes, strict=True):
         rivals = [
             place
-            for place, other in zip(placed, knots, strict=False)
-            if knot.badged and other.badged and knot.levels & other.levels
+            for place, other in zip(placed, nodes[: len(placed)], strict=True)
+            if node.labelled and other.labelled and node.levels & other.levels
         ]
         spiral = ((x + right, y + up) for right, up in SPIRAL)
-        free = (p for p in spiral if all(math.dist(p, rival) >= LABEL_GAP for rival in rivals))
+        free = (p for p in spiral if all(math.dist(p, rival) >= LABEL_SPACING for rival in rivals))
         placed.append(next(free, (x, y)))
     return placed
 
@@ -250,7 +262,7 @@ def _scaled(cells: GridCounts, x: Any, y: Any) -> tuple[Any, Any]:
 
 
 def _dot_data(
-    dots: GridCounts, x: np.ndarray, y: np.ndarray, knots: Sequence[Knot]
+    dots: GridCounts, x: np.ndarray, y: np.ndarray, nodes: Sequence[DrawnNode]
 ) -> dict[str, ChartRows]:
     columns = (x.round(3), y.round(3), dots.n_rows, dots.labels)
     cells = [
@@ -258,20 +270,20 @@ def _dot_data(
         for x, y, n, part in zip(*(column.tolist() for column in columns), strict=True)
     ]
     leaves = np.unique(dots.labels).tolist()
-    return {"cells": cells, "parts": [knots[i].fields(i, "leaf") | {"place": i} for i in leaves]}
+    return {"cells": cells, "parts": [nodes[i].fields(i, "leaf") | {"place": i} for i in leaves]}
 
 
-def _reachable(knots: Sequence[Knot]) -> list[tuple[int, Knot]]:
+def _reachable(nodes: Sequence[DrawnNode]) -> list[tuple[int, DrawnNode]]:
     """The root and what hangs from it, children first."""
-    found = [len(knots) - 1]
+    found = [len(nodes) - 1]
     for index in found:
-        found.extend(knots[index].children)
-    return [(index, knots[index]) for index in sorted(found)]
+        found.extend(nodes[index].children)
+    return [(index, nodes[index]) for index in sorted(found)]
 
 
-def _leaf_order(knots: Sequence[Knot], root: int) -> list[int]:
-    children = knots[root].children
-    return [leaf for child in children for leaf in _leaf_order(knots, child)] or [root]
+def _leaf_order(nodes: Sequence[DrawnNode], root: int) -> list[int]:
+    children = nodes[root].children
+    return [leaf for child in children for leaf in _leaf_order(nodes, child)] or [root]
 
 
 def _line(start: tuple[float, float], end: tuple[float, float]) -> dict[str, float]:

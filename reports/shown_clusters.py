@@ -1,10 +1,11 @@
 """A survey's clusters with their labels, names and colours, the same in every part."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from tablesurvey.reports.document import GREY, Swatch
+from tablesurvey.reports.document import GREY, Block, Box, Swatch
 from tablesurvey.reports.text import link
 from tablesurvey.tasks.clusters.results import ClusterTree, Node
 from tablesurvey.tasks.findings import Findings
@@ -63,7 +64,7 @@ class ShownClusters(TrackedClusters):
 
     @cached_property
     def linked(self) -> list[dict[str, Any]]:
-        """By node, the fields that a chart's row needs. The page's script sets them anew."""
+        """By node, the fields that colour a chart's row. The page resets them on a choice."""
         return [self._link(node) for node in self.hierarchy.nodes]
 
     def _link(self, node: Node) -> dict[str, Any]:
@@ -71,6 +72,11 @@ class ShownClusters(TrackedClusters):
             if set(node.leaves) <= set(cluster.parts):
                 return {"cluster": cluster.group, "colour": self.colour(cluster.group), "lit": True}
         return UNGROUPED
+
+    def level_box(self, level: int, blocks: Sequence[Block]) -> Box:
+        """Blocks that the page shows while that level is chosen."""
+        is_first = level == self.hierarchy.recommended
+        return Box("level" if is_first else "other-level", blocks, {"level": level}, not is_first)
 
     def for_page(self) -> dict[str, Any]:
         levels = range(len(self.hierarchy.levels))
@@ -88,5 +94,5 @@ class ShownClusters(TrackedClusters):
 def shown_clusters(findings: Findings) -> ShownClusters | Skipped:
     if isinstance(findings.clusters, Skipped):
         return findings.clusters
-    named = ShownClusters(**vars(findings.clusters))
-    return named if named.clusters else Skipped("No cluster is large enough to be shown.")
+    shown = ShownClusters(**vars(findings.clusters))
+    return shown if shown.clusters else Skipped("No cluster is large enough to be shown.")

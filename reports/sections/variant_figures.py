@@ -1,4 +1,4 @@
-"""Each variant's projection, map and flow of rows, with matched clusters in one colour."""
+"""The variants' groups and the flow of rows between them, with matched clusters in one colour."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,23 +9,25 @@ import numpy as np
 from tablesurvey.reports import text
 from tablesurvey.reports.document import Chart
 from tablesurvey.reports.palette import pick_colours
-from tablesurvey.reports.sections.naming import ShownClusters
-from tablesurvey.reports.sections.pictures import Knot, projection_chart, units_chart
+from tablesurvey.reports.sections.map_figures import (
+    DrawnNode,
+    one_colour,
+)
+from tablesurvey.reports.shown_clusters import ShownClusters
 from tablesurvey.reports.text import Text
-from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.variants.results import Difference, Variant, VariantComparison
 
 # A list of more names than this is harder to read than their numbers.
 MAX_NAMED = 3
 WIDTH, HEIGHT = 300, 220
 # Of the chart of flows: the share of its height left between bars, and of its width for a bar.
-GAP_SHARE, BAR_WIDTH = 0.12, 0.05
+SPACING_SHARE, BAR_WIDTH = 0.12, 0.05
 # Thinner ribbons cannot be seen, and a lower bar has no room for its label.
 MIN_RIBBON_SHARE, MIN_LABELLED_SHARE = 0.002, 0.035
 
 
 @dataclass(frozen=True)
-class Look:
+class GroupStyle:
     """How a group is shown: by the leader's label and colour, or else by a letter."""
 
     label: str
@@ -34,45 +36,37 @@ class Look:
     mention: Text  # for lists in a sentence
 
 
-def choose_looks(comparison: VariantComparison, named: ShownClusters | Skipped) -> list[Look]:
+def group_styles(comparison: VariantComparison, shown: ShownClusters | None) -> list[GroupStyle]:
     """One for each of the comparison's groups."""
-    looks = []
-    if not isinstance(named, Skipped):
+    styles = []
+    if shown:
         for cluster in comparison.variants[0].clusters:
-            label, title = named.label(cluster.node), named.mention(cluster.node).label
-            brief = text.link(f"Cluster {label}", named.anchor(cluster.node))
+            label, title = shown.label(cluster.node), shown.mention(cluster.node).label
+            brief = text.link(f"Cluster {label}", shown.anchor(cluster.node))
             mention = title if len(comparison.variants[0].clusters) <= MAX_NAMED else brief
-            looks.append(
-                Look(label, named.colour(cluster.node), text.say(title), text.say(mention))
+            styles.append(
+                GroupStyle(label, shown.colour(cluster.node), text.say(title), text.say(mention))
             )
     views = {variant.name: variant.view for variant in comparison.variants}
-    hues = [views[g.variant].node_hues[g.cluster.node] for g in comparison.groups[len(looks) :]]
-    for place, colour in enumerate(pick_colours(hues, [look.colour for look in looks])):
+    hues = [views[g.variant].node_hues[g.cluster.node] for g in comparison.groups[len(styles) :]]
+    for place, colour in enumerate(pick_colours(hues, [style.colour for style in styles])):
         letter = chr(ord("A") + place % 26) + "′" * (place // 26)
         name = text.say(f"Group {letter}")
-        looks.append(Look(letter, colour, name, name))
-    return looks
-
-
-def variant_projection(variant: Variant, looks: Sequence[Look]) -> Chart:
-    return projection_chart(variant.view, _knots(variant, looks), HEIGHT)
-
-
-def variant_map(variant: Variant, looks: Sequence[Look]) -> Chart:
-    return units_chart(variant.view, variant.view.unit_leaves, _knots(variant, looks), WIDTH)
+        styles.append(GroupStyle(letter, colour, name, name))
+    return styles
 
 
 def flows_chart(
-    leader: Variant, other: Variant, difference: Difference, looks: Sequence[Look]
+    leader: Variant, other: Variant, difference: Difference, styles: Sequence[GroupStyle]
 ) -> Chart:
     """Ribbons from the leader's clusters to the other's, which are ordered to cross little."""
     flows = difference.flows
     source_rank = np.arange(len(flows)) @ flows / np.maximum(flows.sum(axis=0), 1e-12)
     order = np.argsort(source_rank, kind="stable")
     flows = flows[:, order]
-    sources = [looks[cluster.group] for cluster in leader.clusters]
-    targets = [looks[other.clusters[place].group] for place in order]
-    heights = flows * (1 - GAP_SHARE)
+    sources = [styles[cluster.group] for cluster in leader.clusters]
+    targets = [styles[other.clusters[place].group] for place in order]
+    heights = flows * (1 - SPACING_SHARE)
     source_tops, target_tops = _tops(heights.sum(axis=1)), _tops(heights.sum(axis=0))
     leaving = source_tops[:, None] + heights.cumsum(axis=1) - heights
     arriving = target_tops + heights.cumsum(axis=0) - heights
@@ -91,40 +85,41 @@ def flows_chart(
         (1, BAR_WIDTH, targets, target_tops, flows.sum(axis=0)),
     )
     for x, outward, side, tops, shares in sides:
-        for look, top, share in zip(side, tops.tolist(), shares.tolist(), strict=True):
-            height = share * (1 - GAP_SHARE)
-            tip = f"{look.title}\n{text.percent(share)} of the rows"
-            bar = {"x": x, "x2": x + outward, "colour": look.colour, "tip": tip}
+        for style, top, share in zip(side, tops.tolist(), shares.tolist(), strict=True):
+            height = share * (1 - SPACING_SHARE)
+            tip = f"{style.title}\n{text.percent(share)} of the rows"
+            bar = {"x": x, "x2": x + outward, "colour": style.colour, "tip": tip}
             bars.append(bar | _extent(top, height))
             if share >= MIN_LABELLED_SHARE:
                 middle = round(top + height / 2, 4)
-                labels.append({"x": x + 2 * outward, "middle": middle, "label": look.label})
+                labels.append({"x": x + 2 * outward, "middle": middle, "label": style.label})
     data = {"ribbons": ribbons, "bars": bars, "labels": labels}
     return Chart("variants.flows", data, {"height": HEIGHT}, HEIGHT)
 
 
-def _knots(variant: Variant, looks: Sequence[Look]) -> list[Knot]:
+def variant_nodes(variant: Variant, styles: Sequence[GroupStyle]) -> list[DrawnNode]:
     """One for each leaf, in its cluster's colour, and then one with a label for each cluster."""
     points = variant.view.projection.node_points
-    colours = {leaf: looks[c.group].colour for c in variant.clusters for leaf in c.leaves}
-    knots = [
-        Knot((), 0, points[leaf], (leaf,), "", "", {"colour": colour, "lit": True})
+    colours = {leaf: styles[c.group].colour for c in variant.clusters for leaf in c.leaves}
+    nodes = [
+        DrawnNode(points[leaf], (leaf,), one_colour(colour))
         for leaf, colour in sorted(colours.items())
     ]
     for cluster in variant.clusters:
-        look = looks[cluster.group]
-        tip = f"{look.title}\n{text.percent(cluster.share)} of the rows"
-        paint = {"colour": look.colour, "lit": True}
-        place = points[cluster.node]
-        knots.append(
-            Knot((), 0, place, cluster.leaves, look.label, tip, paint, badged=cluster.share > 0)
+        style = styles[cluster.group]
+        tip = f"{style.title}\n{text.percent(cluster.share)} of the rows"
+        place, colouring = points[cluster.node], one_colour(style.colour)
+        nodes.append(
+            DrawnNode(
+                place, cluster.leaves, colouring, style.label, tip, labelled=cluster.share > 0
+            )
         )
-    return knots
+    return nodes
 
 
 def _tops(heights: np.ndarray) -> np.ndarray:
-    gap = GAP_SHARE / max(1, len(heights) - 1)
-    return np.cumsum(heights + gap) - heights - gap
+    spacing = SPACING_SHARE / max(1, len(heights) - 1)
+    return np.cumsum(heights + spacing) - heights - spacing
 
 
 def _extent(top: float, height: float) -> dict[str, float]:

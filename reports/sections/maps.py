@@ -13,72 +13,67 @@ from tablesurvey.reports.document import (
     Paragraph,
     Section,
 )
-from tablesurvey.reports.sections import pictures
-from tablesurvey.reports.sections.naming import ShownClusters
-from tablesurvey.reports.sections.pictures import Knot
+from tablesurvey.reports.sections import map_figures
+from tablesurvey.reports.sections.map_figures import DrawnNode, one_colour
+from tablesurvey.reports.shown_clusters import ShownClusters
 from tablesurvey.reports.text import say
 from tablesurvey.reports.words.rules import trait_text
-from tablesurvey.tasks.findings import Findings
-from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.som.results import MapView
 
 HALF_WIDTH = 480
 HEIGHT = 300
 
 
-def section(findings: Findings, named: ShownClusters | Skipped) -> Section | None:
-    view = findings.view
-    if isinstance(view, Skipped):
-        return None
-    knots = cluster_knots(view, named)
+def section(view: MapView, shown: ShownClusters | None) -> Section:
+    nodes = cluster_nodes(view, shown)
     blocks: list[Block] = []
     if len(view.projection.by_leaf.x):
-        blocks.append(Columns([projection(view, knots, "projection", HEIGHT), _scree(view)]))
-    blocks.append(_map(view, knots))
-    if not isinstance(named, Skipped) and len(knots) > 1:
-        blocks.append(Section(f"The tree of {named.noun}s", "tree", [_trees(view, knots)]))
+        blocks.append(Columns([projection(view, nodes, "projection", HEIGHT), _scree(view)]))
+    blocks.append(_map(view, nodes))
+    if shown and len(nodes) > 1:
+        blocks.append(Section(f"The tree of {shown.noun}s", "tree", [_trees(view, nodes)]))
     blocks.append(_base_clusters(view))
     return Section("Map of the rows", "map", blocks)
 
 
-def cluster_knots(view: MapView, named: ShownClusters | Skipped) -> list[Knot]:
-    if isinstance(named, Skipped):
+def cluster_nodes(view: MapView, shown: ShownClusters | None) -> list[DrawnNode]:
+    if shown is None:
         n_leaves = int(max(view.unit_leaves.max(), view.projection.by_leaf.labels.max(initial=0)))
-        return [Knot((), 0, (0, 0), (), "", "", {"colour": ACCENT, "lit": True})] * (n_leaves + 1)
-    knots: list[Knot] = []
-    for node in named.hierarchy.nodes:
+        return [DrawnNode((0, 0), (), one_colour(ACCENT))] * (n_leaves + 1)
+    nodes: list[DrawnNode] = []
+    for node in shown.hierarchy.nodes:
         # A branch with no described group on it is one that a private survey withholds.
-        below = [child.index for child in named.hierarchy.children(node)]
-        children = [i for i in below if knots[i].badged or knots[i].children]
-        lines = [named.title(node.index)]
-        if group := named.groups.get(node.index):
-            lines.append(f"{text.count(group.n_rows, 'row')} ({text.percent(group.share)})")
+        below = [child.index for child in shown.hierarchy.children(node)]
+        children = [i for i in below if nodes[i].labelled or nodes[i].children]
+        lines = [shown.title(node.index)]
+        if group := shown.groups.get(node.index):
+            lines.append(text.count_and_share(group.n_rows, group.share, "row"))
             lines += [str(trait_text(trait)) for trait in group.traits[:3]]
-        knots.append(
-            Knot(
+        nodes.append(
+            DrawnNode(
                 children=children,
                 height=node.height if children else 0,
                 point=view.projection.node_points[node.index],
                 leaves=node.leaves,
-                label=named.label(node.index),
+                label=shown.label(node.index),
                 tip="\n".join(lines),
-                paint=named.linked[node.index],
+                colouring=shown.linked[node.index],
                 linked=True,
-                badged=group is not None,
+                labelled=group is not None,
                 levels=frozenset(
-                    i for i, level in enumerate(named.hierarchy.levels) if node in level
+                    i for i, level in enumerate(shown.hierarchy.levels) if node in level
                 ),
             )
         )
-    return knots
+    return nodes
 
 
-def projection(view: MapView, knots: list[Knot], name: str, height: int) -> Figure:
+def projection(view: MapView, nodes: list[DrawnNode], name: str, height: int) -> Figure:
     caption = say(
         "Like rows lie close together, and a larger dot holds more rows. This flat view keeps "
-        f"{text.percent(min(1, sum(view.projection.scree[:2])))} of the differences between rows."
+        f"{map_figures.projected_share(view)} of the differences between rows."
     )
-    chart = pictures.projection_chart(view, knots, height)
+    chart = map_figures.projection_chart(view, nodes, height)
     return Figure(name, "The rows, seen from their widest side", chart, caption)
 
 
@@ -88,11 +83,11 @@ def _scree(view: MapView) -> Figure:
         "differ most. Bars show what each axis holds, and the line adds them up. If it rises "
         "slowly, groups that overlap in the view may still lie apart."
     )
-    chart = pictures.scree_chart(view, HEIGHT - 12)
+    chart = map_figures.scree_chart(view, HEIGHT - 12)
     return Figure("scree", "What each axis holds (scree plot)", chart, caption)
 
 
-def _map(view: MapView, knots: list[Knot]) -> Section:
+def _map(view: MapView, nodes: list[DrawnNode]) -> Section:
     n_rows, n_columns = view.lattice.shape
     opening = say(
         f"A self-organising map is a sheet of units, here {n_rows} × {n_columns}, bent to follow "
@@ -105,26 +100,26 @@ def _map(view: MapView, knots: list[Knot]) -> Section:
     units = Figure(
         "map",
         "The map",
-        pictures.units_chart(view, view.unit_leaves, knots, HALF_WIDTH),
+        map_figures.units_chart(view, view.unit_leaves, nodes, HALF_WIDTH),
         say("Each cell is a unit, in the colour of its group. Shrunken cells hold no rows."),
     )
     tips = [f"Distance: {text.number(u)}" for u in view.u_matrix.tolist()]
     ridges = Figure(
         "u-matrix",
         "Distances between neighbours (U-matrix)",
-        pictures.shades_chart(view, view.u_matrix, tips, HALF_WIDTH),
+        map_figures.shades_chart(view, view.u_matrix, tips, HALF_WIDTH),
         say("Strongly shaded cells lie far from their neighbours; such ridges separate clusters."),
     )
     blocks: list[Block] = [Paragraph(opening), Columns([units, ridges])]
     return Section("The self-organising map", "som", blocks)
 
 
-def _trees(view: MapView, knots: list[Knot]) -> Columns:
+def _trees(view: MapView, nodes: list[DrawnNode]) -> Columns:
     figures = [
         Figure(
             "tree",
             "Dendrogram",
-            pictures.dendrogram_chart(knots, label_width=190),
+            map_figures.dendrogram_chart(nodes, label_width=190),
             say(
                 "The finest groups are on the right. The further left two branches join, the more "
                 "they differ. Circles mark the level on show."
@@ -132,7 +127,7 @@ def _trees(view: MapView, knots: list[Knot]) -> Columns:
         )
     ]
     if len(view.projection.by_leaf.x):
-        chart = pictures.standing_chart(view.projection.by_leaf, knots, HEIGHT)
+        chart = map_figures.tree_on_projection_chart(view.projection.by_leaf, nodes, HEIGHT)
         caption = say("The flat view lies on the floor, and each branch rises from its rows.")
         figures.append(Figure("tree-on-projection", "Dendrogram on the projection", chart, caption))
     return Columns(figures)
@@ -151,17 +146,17 @@ def _base_clusters(view: MapView) -> Section:
             f"{text.number(tree.davies_bouldin)}; lower is better separated)"
         )
     opening += ". It finds clusters in pure noise too, so the verdict above does not rest on it."
-    knots = _base_knots(view)
+    nodes = _base_nodes(view)
     figures: list[Block] = [
         Figure(
             "base-clusters",
             "Base clusters on the map",
-            pictures.units_chart(view, tree.unit_bases, knots, HALF_WIDTH),
+            map_figures.units_chart(view, tree.unit_bases, nodes, HALF_WIDTH),
             say("Similar base clusters have similar hues. Letters mark the pruned tree's top."),
         )
     ]
     if tree.n_bases > 1 and len(view.projection.by_base.x):
-        chart = pictures.standing_chart(view.projection.by_base, knots, HEIGHT)
+        chart = map_figures.tree_on_projection_chart(view.projection.by_base, nodes, HEIGHT)
         caption = say("Rows lie on the floor in the hue of their base cluster, under the tree.")
         figures.append(
             Figure("base-tree-on-projection", "The tree on the projection", chart, caption)
@@ -172,7 +167,7 @@ def _base_clusters(view: MapView) -> Section:
             "The further left two branches join, the more they differ. Coloured branches survive "
             "the pruning, grey ones do not, and letters mark the first split."
         )
-        chart = pictures.dendrogram_chart(knots, label_width=150)
+        chart = map_figures.dendrogram_chart(nodes, label_width=150)
         inside.append(Figure("base-tree", "The pruned tree", chart, caption))
     blocks: list[Block] = [
         Paragraph(say(opening)),
@@ -181,26 +176,26 @@ def _base_clusters(view: MapView) -> Section:
     return Section("Base clusters and the pruned tree", "base-clusters", blocks)
 
 
-def _base_knots(view: MapView) -> list[Knot]:
+def _base_nodes(view: MapView) -> list[DrawnNode]:
     tree = view.base_tree
-    knots: list[Knot] = []
+    nodes: list[DrawnNode] = []
     for index, node in enumerate(tree.nodes):
-        leaves = [leaf for child in node.children for leaf in knots[child].leaves] or [index]
+        leaves = [leaf for child in node.children for leaf in nodes[child].leaves] or [index]
         title = f"Base {index + 1}" if not node.children else f"{len(leaves)} base clusters"
         colour = _hue_colour(node.hue) if node.kept or not node.children else GREY
-        knots.append(
-            Knot(
+        nodes.append(
+            DrawnNode(
                 children=node.children,
                 height=node.height / (tree.nodes[-1].height or 1),
                 point=node.point,
                 leaves=leaves,
                 label=chr(ord("A") + tree.top.index(index) % 26) if index in tree.top else "",
                 tip=f"{title}: {text.count(node.n_rows, 'row')}",
-                paint={"colour": colour, "lit": True},
-                badged=index in tree.top,
+                colouring=one_colour(colour),
+                labelled=index in tree.top,
             )
         )
-    return knots
+    return nodes
 
 
 def _hue_colour(hue: float) -> str:
