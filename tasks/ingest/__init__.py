@@ -1,9 +1,8 @@
 """Read a source into a typed table, and keep a note of each decision."""
 
-from tablesurvey.tasks.ingest.conforming import conform
-from tablesurvey.tasks.ingest.narrowing import narrow
+from tablesurvey.tasks.ingest.filtering import narrow
 from tablesurvey.tasks.ingest.notes import ReadNote
-from tablesurvey.tasks.ingest.reading import Reading, read, read_table
+from tablesurvey.tasks.ingest.reading import Reading, conform, read, read_table
 from tablesurvey.tasks.ingest.sources.fetching import Fetched, fetch
 from tablesurvey.tasks.options.reading import ReadOptions
 

@@ -9,36 +9,11 @@ from tablesurvey.tasks.ingest.notes import ReadNote
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+|#")
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
-_KEYS = {
-    "id",
-    "identifier",
-    "uuid",
-    "guid",
-    "uid",
-    "key",
-    "pk",
-    "sku",
-    "isbn",
-    "ean",
-    "upc",
-    "iban",
-    "ssn",
-}
+_KEYS = {"id", "identifier", "uuid", "guid", "uid", "key", "pk"}
+_STANDARD_KEYS = {"sku", "isbn", "ean", "upc", "iban", "ssn"}
 _CODES = {"code", "zip", "zipcode", "postcode", "postal", "plz", "fips", "phone", "telephone"}
-_SERIALS = {
-    "no",
-    "nr",
-    "num",
-    "number",
-    "#",
-    "index",
-    "idx",
-    "row",
-    "rownames",
-    "serial",
-    "ref",
-    "obs",
-}
+_ROW_WORDS = {"index", "idx", "row", "rownames", "obs"}
+_SERIALS = {"no", "nr", "num", "number", "#", "serial", "ref", *_ROW_WORDS}
 _NUMBERED = {"account", "invoice", "card", "serial", "tracking", "customer", "ticket", "policy"}
 _MEASURES = {"count", "n", "total", "mean", "avg", "of", "per", "length", "rate", "lines"}
 _DATES = {"date", "datetime", "timestamp", "epoch", "datum", "fecha", "dob", "dt", "ts"}
@@ -50,8 +25,8 @@ _RUN_TOGETHER = re.compile(
 
 
 def unique_names(given: Sequence[str]) -> tuple[tuple[str, ...], list[ReadNote]]:
-    """Name the nameless by position, and number repeats without taking another column's name."""
-    wanted = [name if name.strip() else f"column_{place}" for place, name in enumerate(given, 1)]
+    """Name blank columns by position, and suffix duplicates without taking an existing name."""
+    wanted = [name if name.strip() else f"column_{col}" for col, name in enumerate(given, 1)]
     names = _number_repeats(wanted, reserved=set(given))
     changed = tuple(new for old, new in zip(given, names, strict=True) if old != new)
     notes = [ReadNote("renamed", len(changed), columns=changed)] if changed else []
@@ -83,28 +58,28 @@ def words(name: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(name)]
 
 
-def names_code(name: str) -> bool:
-    """Whether the name says that the values are labels, however much they look like numbers."""
+def suggests_code(name: str) -> bool:
+    """Whether the name says that the values are ids or codes, even if they look like numbers."""
     parts = [word for word in words(name) if not word.isdigit()]
     if not parts or _MEASURES.intersection(parts):
         return False
     last = parts[-2] if len(parts) > 1 and parts[-1] in _SERIALS else parts[-1]
     return (
-        last in _KEYS | _CODES
+        last in _KEYS | _STANDARD_KEYS | _CODES
         or parts[0] == "id"
         or _RUN_TOGETHER.fullmatch(last) is not None
         or (parts[-1] in _SERIALS and last in _NUMBERED)
     )
 
 
-def names_serial(name: str) -> bool:
+def suggests_row_number(name: str) -> bool:
     """Whether the name suits a running number. `price index` does too, so it is only a hint."""
     parts = words(name)
     unnamed = name == "column_1" or name.startswith("Unnamed: ")
     return unnamed or (bool(parts) and parts[-1] in _SERIALS and not _MEASURES.intersection(parts))
 
 
-def names_date(name: str) -> bool:
+def suggests_date(name: str) -> bool:
     parts = words(name)
     if "to" in parts or "per" in parts:  # sales to date
         return False

@@ -16,7 +16,7 @@ NoteKind = Literal[
     "encoding",
     "separator",
     "loose_quotes",
-    # The table's place in it. `count` is rows, or columns where they are named.
+    # The layout. `count` is rows, or columns where they are named.
     "title_rows",
     "no_header",
     "header_rows",

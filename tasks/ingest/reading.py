@@ -1,4 +1,4 @@
-"""From fetched content to a typed table."""
+"""From fetched content to a typed table, with inferred types or those of an earlier survey."""
 
 import tempfile
 from collections.abc import Sequence
@@ -7,25 +7,27 @@ from pathlib import Path
 
 import polars as pl
 
-from tablesurvey.tasks.ingest.digest import digest_rows
-from tablesurvey.tasks.ingest.formats.files import join_files, read_file
+from tablesurvey.tasks.ingest.content_hash import hash_content
+from tablesurvey.tasks.ingest.formats.format_detection import join_files, read_file
+from tablesurvey.tasks.ingest.inference.missing_markers import NO_SENTINELS
+from tablesurvey.tasks.ingest.inference.type_inference import infer_types
 from tablesurvey.tasks.ingest.names import sql_names
 from tablesurvey.tasks.ingest.notes import ReadNote, merge_notes
-from tablesurvey.tasks.ingest.raw import (
+from tablesurvey.tasks.ingest.raw_table import (
     SPOOL_SUFFIX,
     NoRows,
-    Raw,
+    RawTable,
     count_rows,
     fits_memory,
     key,
     new_file,
     scan_rows,
     spill,
+    with_keys,
     write_rows,
 )
 from tablesurvey.tasks.ingest.sources.fetching import Fetched, fetch, working_folder
 from tablesurvey.tasks.ingest.sources.paths import SourceFile, copy_file
-from tablesurvey.tasks.ingest.values.columns import type_columns
 from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.table import Column, Table, UnparsedValues
@@ -35,7 +37,7 @@ from tablesurvey.tasks.table import Column, Table, UnparsedValues
 class Reading:
     table: Table
     notes: tuple[ReadNote, ...]
-    options: ReadOptions  # what was decided about values, under which `conform` reads new rows
+    options: ReadOptions  # with the inferred locale and markers, for `conform` to read new rows
 
 
 def read_table(source: object, options: ReadOptions | None = None) -> Table:
@@ -48,28 +50,28 @@ def read_table(source: object, options: ReadOptions | None = None) -> Table:
 
 
 def read(fetched: Fetched, options: ReadOptions, scratch: Path, snapshot: bool = False) -> Reading:
-    """With `snapshot`, or if they are too many to hold, the rows go to a file in `scratch`."""
+    """With `snapshot`, or if they do not fit in memory, the rows go to a file in `scratch`."""
     with working_folder(scratch) as folder:
-        return type_table(load(fetched, options, folder), options, folder, snapshot)
+        return _build_table(_load(fetched, options, folder), options, folder, snapshot)
 
 
-def load(fetched: Fetched, options: ReadOptions, folder: Path) -> Raw:
+def _load(fetched: Fetched, options: ReadOptions, folder: Path) -> RawTable:
     """The cells of all the source's files. They may be scanned from working files in `folder`."""
     if fetched.frame is not None:
         if not fetched.frame.names or not count_rows(fetched.frame.rows):
             raise InputError("The table is empty: it has no rows.")
         return fetched.frame
-    parts: list[tuple[str, Raw]] = []
-    n_held = 0
+    parts: list[tuple[str, RawTable]] = []
+    n_cells = 0
     for file in fetched.files:
         try:
             raw = _load_file(file, options, folder)
         except InputError as error:
             if isinstance(error, NoRows) and len(fetched.files) > 1:
-                continue  # as a day without sales leaves
+                continue  # such as the export of a day without sales
             raise InputError(f"Cannot read {_shown(file, fetched)}. {error}") from error
-        n_held += count_rows(raw.rows) * len(raw.names)
-        if parts and not fits_memory(2 * n_held) and isinstance(raw.rows, pl.DataFrame):
+        n_cells += count_rows(raw.rows) * len(raw.names)
+        if parts and not fits_memory(2 * n_cells) and isinstance(raw.rows, pl.DataFrame):
             raw = replace(raw, rows=spill(raw.rows, folder))
         parts.append((file.path.name, raw))
     if not parts:
@@ -78,12 +80,12 @@ def load(fetched: Fetched, options: ReadOptions, folder: Path) -> Raw:
     return replace(raw, notes=fetched.notes + raw.notes)
 
 
-def type_table(raw: Raw, options: ReadOptions, folder: Path, snapshot: bool) -> Reading:
+def _build_table(raw: RawTable, options: ReadOptions, folder: Path, snapshot: bool) -> Reading:
     """A snapshot is written in `folder` and renamed into its parent."""
-    types, rows, value_notes = type_columns(raw, options)
+    types, rows, value_notes = infer_types(raw, options)
     columns = tuple(
-        Column(key(place), name, sql_name, kind, dtype)
-        for place, (name, sql_name, (kind, dtype)) in enumerate(
+        Column(key(col), name, sql_name, kind, dtype)
+        for col, (name, sql_name, (kind, dtype)) in enumerate(
             zip(raw.names, sql_names(raw.names), types, strict=True)
         )
     )
@@ -94,7 +96,7 @@ def type_table(raw: Raw, options: ReadOptions, folder: Path, snapshot: bool) -> 
     path = new_file(folder) if snapshot or too_many else None
     if path:
         write_rows(rows, path)
-    digest = digest_rows(columns, scan_rows(path) if path and too_many else rows)
+    digest = hash_content(columns, scan_rows(path) if path and too_many else rows)
     stored = path.replace(folder.parent / f"{digest}.parquet") if path else rows.lazy()
     unparsed = tuple(
         UnparsedValues(n.columns[0], n.count, n.examples)
@@ -102,10 +104,11 @@ def type_table(raw: Raw, options: ReadOptions, folder: Path, snapshot: bool) -> 
         if n.kind == "unparsed"
     )
     table = Table(columns, n_rows, digest, stored, unparsed=unparsed)
-    return Reading(table, merge_notes([*raw.notes, *value_notes]), _settled(options, value_notes))
+    notes = merge_notes([*raw.notes, *value_notes])
+    return Reading(table, notes, _resolved_options(options, value_notes))
 
 
-def _load_file(file: SourceFile, options: ReadOptions, folder: Path) -> Raw:
+def _load_file(file: SourceFile, options: ReadOptions, folder: Path) -> RawTable:
     raw = read_file(copy_file(file, folder), file.path.name, options, folder)
     if not raw.names or not count_rows(raw.rows):
         raise NoRows
@@ -121,8 +124,8 @@ def _shown(file: SourceFile, fetched: Fetched) -> str:
     return str(fetched.origin) if file.path.suffix == SPOOL_SUFFIX else file.path.name
 
 
-def _settled(options: ReadOptions, notes: Sequence[ReadNote]) -> ReadOptions:
-    """The user's settings about values, and the decisions that a few rows could not repeat."""
+def _resolved_options(options: ReadOptions, notes: Sequence[ReadNote]) -> ReadOptions:
+    """The user's options, plus the inferences that a few new rows would be too few to repeat."""
 
     def entries(*kinds: str) -> tuple[str, ...]:
         return tuple(f"{note.columns[0]}={note.detail}" for note in notes if note.kind in kinds)
@@ -137,3 +140,59 @@ def _settled(options: ReadOptions, notes: Sequence[ReadNote]) -> ReadOptions:
         date_order=options.date_order or (orders[0] if len(orders) == 1 else None),  # type: ignore[arg-type]
         decimal=options.decimal or ("comma" if comma else "point"),
     )
+
+
+def conform(source: object, like: Sequence[Column], options: ReadOptions | None = None) -> Table:
+    """The source's columns that `like` names, with their kinds and, where they fit, their types.
+
+    Pass the earlier `Reading.options`, so that dates, decimals and missing codes mean the same.
+    """
+    options = options or ReadOptions()
+    with tempfile.TemporaryDirectory() as scratch, working_folder(Path(scratch)) as folder:
+        raw = _load(fetch(source, options, folder, settle=False), options, folder)
+        known = [column for column in like if column.name in raw.names]
+        if not known:
+            expected = ", ".join(repr(column.name) for column in like[:8])
+            raise InputError(f"The new rows have none of the survey's columns, such as {expected}.")
+        fields = [key(raw.names.index(column.name)) for column in known]
+        names = tuple(column.name for column in known)
+        raw = RawTable(names, with_keys(raw.rows.select(fields)), separator=raw.separator)
+        table = _build_table(raw, _pinned_options(options, known), folder, snapshot=False).table
+        rows = table.scan().collect()
+    fitted = [_cast_like(values, column) for values, column in zip(rows, known, strict=True)]
+    columns = tuple(
+        replace(column, key=values.name, dtype=values.dtype)
+        for column, values in zip(known, fitted, strict=True)
+    )
+    return replace(table, columns=columns, rows=pl.DataFrame(fitted).lazy())
+
+
+def _pinned_options(options: ReadOptions, columns: Sequence[Column]) -> ReadOptions:
+    """Options that fix every type and marker, so that nothing is inferred from the new rows."""
+    names = {column.name for column in columns}
+
+    def present(entries: Sequence[str]) -> tuple[str, ...]:
+        return tuple(entry for entry in entries if entry.rpartition("=")[0] in {"", *names})
+
+    formats = {name: given for name, given in options.types.items() if "%" in given}
+    return replace(
+        options,
+        types={c.name: formats.get(c.name, c.kind) for c in columns if c.kind != "nested"},
+        missing=present(options.missing),
+        not_missing=(*present(options.not_missing), NO_SENTINELS),
+    )
+
+
+def _cast_like(values: pl.Series, column: Column) -> pl.Series:
+    if values.dtype == column.dtype or column.kind == "nested":
+        return values
+    if values.count() == 0:
+        return pl.Series(values.name, [None] * len(values), column.dtype)
+    if column.dtype == pl.Int64 and values.dtype == pl.String:
+        return values.str.strip_suffix(".0").cast(pl.Int64, strict=False)
+    if (values.dtype == pl.Time) != (column.dtype == pl.Time):
+        raise InputError(f"Column {column.name!r} mixes up dates and times of day in the new rows.")
+    fitted = values.cast(column.dtype, strict=False)
+    # A lossy cast is not made: 2.5 in an integer column, or a time of day in a date column, stays.
+    narrower = column.dtype in (pl.Int64, pl.Date)
+    return values if narrower and not fitted.cast(values.dtype).equals(values) else fitted

@@ -9,61 +9,73 @@ from typing import Literal, TextIO
 
 import polars as pl
 
-from tablesurvey.tasks.ingest.formats.fields import Splitter, find_separator, given_separator
-from tablesurvey.tasks.ingest.formats.unpacking import chunks
-from tablesurvey.tasks.ingest.layout.grid import TOP_ROWS, Grid, cut_table
-from tablesurvey.tasks.ingest.limits import check_width
+from tablesurvey.tasks.ingest.formats.compression_and_encoding import chunks
+from tablesurvey.tasks.ingest.formats.delimiter_sniffing import (
+    Tokeniser,
+    given_separator,
+    sniff_separator,
+)
+from tablesurvey.tasks.ingest.layout.table_extraction import HEAD_ROWS, CellGrid, extract_table
 from tablesurvey.tasks.ingest.notes import ReadNote
-from tablesurvey.tasks.ingest.raw import MAX_HELD_BYTES, NoRows, Raw, Rows, key, new_file, spill
+from tablesurvey.tasks.ingest.raw_table import (
+    MAX_BYTES_IN_MEMORY,
+    NoRows,
+    RawTable,
+    Rows,
+    check_width,
+    key,
+    new_file,
+    spill,
+)
 from tablesurvey.tasks.options.reading import ReadOptions
 
 _NO_SEPARATOR = "\x1e"  # stands in for one in a file of a single column
 _SNIFFED_BYTES = 1 << 20
 
 
-def read_delimited(path: Path, options: ReadOptions, folder: Path) -> Raw:
+def read_delimited(path: Path, options: ReadOptions, folder: Path) -> RawTable:
     """`path` holds UTF-8."""
     with _open(path) as file:
-        lines = file.readlines(_SNIFFED_BYTES)[options.skip_rows or 0 :][: 2 * TOP_ROWS]
+        lines = file.readlines(_SNIFFED_BYTES)[options.skip_rows or 0 :][: 2 * HEAD_ROWS]
     if not any(map(str.strip, lines)) and not options.skip_rows:
         raise NoRows
     found = (
-        given_separator(options.separator) if options.separator else find_separator(lines or [""])
+        given_separator(options.separator) if options.separator else sniff_separator(lines or [""])
     )
     if found is None and _is_wrapped(lines):
         return read_delimited(_unwrap(path, folder), options, folder)
     separator = found or _NO_SEPARATOR
-    widths = list(islice(_widths(path, separator), (options.skip_rows or 0) + TOP_ROWS))
+    widths = list(islice(_widths(path, separator), (options.skip_rows or 0) + HEAD_ROWS))
     check_width(max(widths))
 
     notes = [ReadNote("separator", 1, found)] if found not in (",", None) else []
-    cells = _read_regular(path, separator, max(widths), folder)
+    cells = _read_standard(path, separator, max(widths), folder)
     if cells is None:
-        regular, width, n_loose = _regularise(path, separator, folder)
-        cells = _read(regular, ",", width, folder)
-        notes += [ReadNote("loose_quotes", n_loose)] if n_loose else []
-    raw = cut_table(Grid(cells, widths, _widths(path, separator)), options)
+        standard, width, n_malformed = _standardise(path, separator, folder)
+        cells = _read(standard, ",", width, folder)
+        notes += [ReadNote("loose_quotes", n_malformed)] if n_malformed else []
+    raw = extract_table(CellGrid(cells, widths, _widths(path, separator)), options)
     return replace(raw, notes=(*notes, *raw.notes), separator=separator)
 
 
 def _widths(path: Path, separator: str) -> Iterator[int]:
     with _open(path) as file:
-        yield from map(len, Splitter(file, separator))
+        yield from map(len, Tokeniser(file, separator))
 
 
 def _is_wrapped(lines: Sequence[str]) -> bool:
     """Whether whole lines are in quotes, as Excel saves a file that it opened as one column."""
-    rows = [row[0] + "\n" for row in Splitter(lines, _NO_SEPARATOR) if row]
+    rows = [row[0] + "\n" for row in Tokeniser(lines, _NO_SEPARATOR) if row]
     if len(rows) < 2 or not all(line.startswith('"') for line in lines if line.strip()):
         return False
-    inner = find_separator(rows)
+    inner = sniff_separator(rows)
     return inner in (",", ";", "\t") and rows[0].count(str(inner)) > 1
 
 
 def _unwrap(path: Path, folder: Path) -> Path:
     bare = new_file(folder)
     with _open(path) as source, _open(bare, "w") as target:
-        target.writelines("".join(row) + "\n" for row in Splitter(source, _NO_SEPARATOR))
+        target.writelines("".join(row) + "\n" for row in Tokeniser(source, _NO_SEPARATOR))
     return bare
 
 
@@ -71,16 +83,15 @@ def _open(path: Path, mode: Literal["r", "w"] = "r") -> TextIO:
     return path.open(mode, encoding="utf-8", newline="")
 
 
-def _read_regular(path: Path, separator: str, width: int, folder: Path) -> Rows | None:
-    """The cells of a file that keeps the rules of CSV. Polars is fast, and right only for those."""
+def _read_standard(path: Path, separator: str, width: int, folder: Path) -> Rows | None:
+    """The cells of a file that is standard CSV, or None. Polars is fast, but misreads others."""
     if separator == " " or not separator.isascii():
         return None
     inner = rf'[^"\r\n\x{ord(separator):02x}]'
-    stray_quote_or_return = rf'{inner}"{inner}|\x{ord(separator):02x} +"|\r[^\n]'
+    malformed = rf'{inner}"{inner}|\x{ord(separator):02x} +"|\r[^\n]'
     for chunk in chunks(path):
-        if (b'"' in chunk or b"\r" in chunk) and pl.Series(
-            [chunk.decode(errors="ignore")]
-        ).str.contains(stray_quote_or_return).item():
+        suspect = b'"' in chunk or b"\r" in chunk
+        if suspect and pl.Series([chunk.decode(errors="ignore")]).str.contains(malformed).item():
             return None
     try:
         return _read(path, separator, width, folder)
@@ -93,20 +104,20 @@ def _read(path: Path, separator: str, width: int, folder: Path) -> Rows:
         path,
         has_header=False,
         separator=separator,
-        schema={key(place): pl.String for place in range(max(1, width))},
+        schema={key(col): pl.String for col in range(max(1, width))},
         missing_columns="insert",
         glob=False,
     )
-    return cells.collect() if path.stat().st_size <= MAX_HELD_BYTES else spill(cells, folder)
+    return cells.collect() if path.stat().st_size <= MAX_BYTES_IN_MEMORY else spill(cells, folder)
 
 
-def _regularise(path: Path, separator: str, folder: Path) -> tuple[Path, int, int]:
-    """Write the file again by the rules. Also gives its width and its count of loose rows."""
-    regular, width = new_file(folder), 1
-    with _open(path) as source, _open(regular, "w") as target:
-        splitter, writer = Splitter(source, separator), csv.writer(target)
-        for row in splitter:
+def _standardise(path: Path, separator: str, folder: Path) -> tuple[Path, int, int]:
+    """Rewrite the file as standard CSV. Also gives its width and its count of malformed rows."""
+    standard, width = new_file(folder), 1
+    with _open(path) as source, _open(standard, "w") as target:
+        tokeniser, writer = Tokeniser(source, separator), csv.writer(target)
+        for row in tokeniser:
             width = max(width, len(row))
             writer.writerow(row)
     check_width(width)
-    return regular, width, splitter.n_loose
+    return standard, width, tokeniser.n_malformed

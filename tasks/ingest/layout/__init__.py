@@ -1,1 +1,1 @@
-"""Where the table lies in a grid of cells: below titles, under its header, above totals."""
+"""Locate the table in a grid of text cells: below titles and header, above totals."""

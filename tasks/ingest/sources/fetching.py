@@ -1,4 +1,4 @@
-"""Pin down what a source holds right now, cheaply enough to do on every run."""
+"""Resolve a source and fingerprint its content, cheaply enough to do on every run."""
 
 import json
 import os
@@ -13,10 +13,18 @@ from urllib.parse import unquote
 
 import xxhash
 
-from tablesurvey.tasks.ingest.formats.frames import read_frame
-from tablesurvey.tasks.ingest.formats.unpacking import first_bytes
+from tablesurvey.tasks.ingest.formats.compression_and_encoding import first_bytes
+from tablesurvey.tasks.ingest.formats.dataframes import read_frame
 from tablesurvey.tasks.ingest.notes import ReadNote, shorten
-from tablesurvey.tasks.ingest.raw import SPOOL_SUFFIX, Raw, Rows, count_rows, new_file, write_rows
+from tablesurvey.tasks.ingest.raw_table import (
+    SPOOL_SUFFIX,
+    RawTable,
+    Rows,
+    count_rows,
+    new_file,
+    write_rows,
+)
+from tablesurvey.tasks.ingest.sources.databases import read_database
 from tablesurvey.tasks.ingest.sources.paths import SourceFile, hash_files, list_files, stem_of
 from tablesurvey.tasks.options.reading import ReadOptions, check_options
 from tablesurvey.tasks.outcomes import InputError
@@ -31,7 +39,7 @@ class Fetched:
     origin: str | None  # an absolute path, or a URL without its password; None for a frame
     stem: str  # the dataset's name, unless the user gives one
     files: tuple[SourceFile, ...] = ()
-    frame: Raw | None = None
+    frame: RawTable | None = None
     notes: tuple[ReadNote, ...] = ()
 
 
@@ -45,7 +53,7 @@ def fetch(
 ) -> Fetched:
     """Rows from a database or a pipe are kept in `scratch`, as `<hash>.source`.
 
-    With `settle`, a file written within the last moment is watched before it is trusted.
+    With `settle`, wait briefly to check that a just-written file has stopped changing.
     """
     check_options(options)
     if not isinstance(source, str | os.PathLike):
@@ -94,8 +102,6 @@ def _fetch_files(source: str, options: ReadOptions, scratch: Path, settle: bool)
     if not paths[0].is_file():
         raise InputError(f"{source} is empty, or a device rather than a file.")
     if len(paths) == 1 and _is_database(paths[0]):
-        from tablesurvey.tasks.ingest.sources.embedded import read_database
-
         with working_folder(scratch) as folder:
             rows = read_database(paths[0], options, folder)
             return _keep_rows(rows, origin, stem, options, folder)

@@ -1,4 +1,4 @@
-"""The files that a path, folder or glob names, and whether they hold still."""
+"""List and hash the files of a path, folder or glob, and detect those still being written."""
 
 import glob
 import os
@@ -13,23 +13,13 @@ from urllib.parse import unquote
 
 import xxhash
 
-from tablesurvey.tasks.ingest.formats.files import BINARY_SUFFIXES, JSON_SUFFIXES
-from tablesurvey.tasks.ingest.formats.unpacking import COMPRESSED_SUFFIXES, chunks
-from tablesurvey.tasks.ingest.raw import new_file
+from tablesurvey.tasks.ingest.formats.compression_and_encoding import COMPRESSED_SUFFIXES, chunks
+from tablesurvey.tasks.ingest.formats.format_detection import BINARY_SUFFIXES, JSON_SUFFIXES
+from tablesurvey.tasks.ingest.raw_table import new_file
 from tablesurvey.tasks.outcomes import InputError, SourceUnavailable
 
-TABLE_SUFFIXES = (
-    ".csv",
-    ".tsv",
-    ".tab",
-    ".psv",
-    ".txt",
-    ".dat",
-    ".data",
-    ".xls",
-    *JSON_SUFFIXES,
-    *BINARY_SUFFIXES,
-)
+_TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".psv", ".txt", ".dat", ".data")
+TABLE_SUFFIXES = (*_TEXT_SUFFIXES, ".xls", *JSON_SUFFIXES, *BINARY_SUFFIXES)
 _UNFINISHED_SUFFIXES = (".tmp", ".part", ".partial", ".crdownload", ".filepart", ".crc")
 # A file counts as complete once it has been left alone this long; longer if it ends abruptly.
 QUIET_SECONDS = 0.3

@@ -8,10 +8,9 @@ import polars as pl
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from tablesurvey.tasks.ingest.limits import check_width
 from tablesurvey.tasks.ingest.names import unique_names
-from tablesurvey.tasks.ingest.raw import key, new_file
-from tablesurvey.tasks.ingest.sql import first_lines, select_table
+from tablesurvey.tasks.ingest.raw_table import check_width, key, new_file
+from tablesurvey.tasks.ingest.sources.databases import first_lines, select_table
 from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import InputError, SourceUnavailable
 
@@ -37,11 +36,11 @@ def read_postgres(
             return _copy_rows(connection, options, folder)
     except psycopg.Error as error:
         cause = first_lines(error)
-        passing = isinstance(error, psycopg.OperationalError) and not _REFUSED.search(cause)
+        transient = isinstance(error, psycopg.OperationalError) and not _REFUSED.search(cause)
         for secret in filter(None, (password, os.environ.get("PGPASSWORD"))):
             cause = cause.replace(secret, "***")
     # Raised out here, so that no traceback or pickle carries psycopg's error and its connection.
-    if passing:
+    if transient:
         raise SourceUnavailable(f"Cannot reach {url} just now: {cause}")
     raise InputError(f"PostgreSQL refused to read {url}: {cause}")
 
@@ -59,7 +58,7 @@ def _copy_rows(connection: psycopg.Connection, options: ReadOptions, folder: Pat
     if not columns:
         raise InputError("The table is empty: it has no columns.")
     check_width(len(columns))
-    fields = [key(place) for place in range(len(columns))]
+    fields = [key(col) for col in range(len(columns))]
     kinds = [_kind(connection, column.type_code) for column in columns]
     selected = ", ".join(map(_selected, fields, kinds))
     statement = (
@@ -106,7 +105,7 @@ def _selected(field: str, kind: str) -> str:
 
 
 def _restored(text: pl.LazyFrame, field: str, kind: str) -> pl.Expr:
-    """The type that COPY's text lost. Dates and whole numerics are left to typing."""
+    """The type that COPY's text lost. Dates and whole numerics are left to type inference."""
     values = pl.col(field)
     if kind in _DTYPES:
         return values.cast(_DTYPES[kind])

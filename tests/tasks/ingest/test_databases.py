@@ -79,7 +79,9 @@ def test_bad_choices_name_the_cause(database):
 
 def test_a_query_cannot_write(database):
     for query in ["DELETE FROM sales RETURNING zip", "SELECT 1; DROP TABLE sales"]:
-        with pytest.raises(InputError):
+        with pytest.raises(
+            InputError, match=r"SELECT|one statement|multiple commands|syntax error"
+        ):
             rows(database, query=query)
     assert rows(database, table="sales") == SALES
 
@@ -140,7 +142,7 @@ def test_a_wrong_password_is_bad_input(postgres):
         rows(postgres.replace(split_password(postgres)[1], "wrong"), table="sales")
 
 
-def test_a_server_that_is_down_is_a_passing_fault_without_the_password():
+def test_a_server_that_is_down_is_a_transient_error_without_the_password():
     secret = "p@ss/w#rd"
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))

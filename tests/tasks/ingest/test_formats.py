@@ -18,7 +18,7 @@ import pyarrow as pa
 import pytest
 import zstandard
 
-from tablesurvey.tasks.ingest.limits import MAX_CELL_BYTES, MAX_COLUMNS, MAX_DEPTH
+from tablesurvey.tasks.ingest.raw_table import MAX_CELL_BYTES, MAX_COLUMNS, MAX_DEPTH
 from tablesurvey.tasks.outcomes import InputError
 
 TABLE = {"site": ["North", "South", None], "depth": [1.5, None, 4.0], "count": [3, 40, 7]}
@@ -217,13 +217,13 @@ def test_sql_names_are_those_that_duckdb_gives(reading):
     ],
 )
 def test_limits(reading, name, make):
-    with pytest.raises(InputError, match="limit"):
+    with pytest.raises(InputError, match=r"the limit\b"):
         reading(make(), name)
 
 
 def test_records_may_change_type_and_fields_between_batches(columns, monkeypatch):
-    monkeypatch.setattr("tablesurvey.tasks.ingest.formats.jsons.BATCH_ROWS", 2)
-    monkeypatch.setattr("tablesurvey.tasks.ingest.formats.records.SPILLED_CELLS", 3)
+    monkeypatch.setattr("tablesurvey.tasks.ingest.formats.json_tables.BATCH_ROWS", 2)
+    monkeypatch.setattr("tablesurvey.tasks.ingest.formats.dataframes.SPILLED_CELLS", 3)
     rows = [{"n": 5}] * 5 + [{"n": "6"}] * 5 + [{"n": 2.5, "late": "x"}]
     assert columns("\n".join(map(json.dumps, rows)), "t.jsonl") == {
         "n": [5] * 5 + [6] * 5 + [2.5],

@@ -231,7 +231,7 @@ def test_settings_overrule_the_layout(columns):
     "text", ["", "\n \n", "\ufeff", HEADER, HEADER + ",,\n", "Title\n\n" + HEADER]
 )
 def test_a_file_without_rows_is_empty(reading, text):
-    with pytest.raises(InputError, match="empty"):
+    with pytest.raises(InputError, match="It is empty"):
         reading(text)
 
 

@@ -5,7 +5,6 @@ import gzip
 import io
 import json
 import tempfile
-from contextlib import suppress
 from datetime import date
 from pathlib import Path
 
@@ -34,10 +33,10 @@ def tables(draw):
     """The first row is complete, and every row has an amount, so that none is blank."""
     names = draw(st.permutations(list(CELLS)))
     full = st.fixed_dictionaries({name: CELLS[name] for name in names})
-    gappy = st.fixed_dictionaries(
+    with_nulls = st.fixed_dictionaries(
         {name: CELLS[name] if name == "amount" else st.none() | CELLS[name] for name in names}
     )
-    rows = [draw(full), *draw(st.lists(gappy, max_size=8))]
+    rows = [draw(full), *draw(st.lists(with_nulls, max_size=8))]
     return [{name: row[name] for name in names} for row in rows]
 
 
@@ -99,8 +98,21 @@ PIECES = st.sampled_from(
 )
 
 
-@settings(QUICK, max_examples=250)
-@given(st.lists(PIECES, max_size=40).map("".join), st.sampled_from(["t.csv", "t.csv", "t.json"]))
-def test_any_text_gives_rows_or_a_clear_refusal(text, name):
-    with suppress(InputError):
-        assert read_back(text.encode(), name)
+def test_any_text_gives_rows_or_a_clear_refusal():
+    was_read = []
+
+    @settings(QUICK, max_examples=250)
+    @given(st.lists(PIECES, max_size=40).map("".join), st.sampled_from(["csv", "csv", "json"]))
+    def check(text, suffix):
+        try:
+            rows = read_back(text.encode(), f"t.{suffix}")
+        except InputError:
+            rows = None
+        assert rows != []
+        if suffix == "csv":
+            assert len(rows or ()) <= len(text.splitlines())
+            was_read.append(rows is not None)
+
+    check()
+    # A reader that refused everything would never crash either.
+    assert sum(was_read) > len(was_read) / 4

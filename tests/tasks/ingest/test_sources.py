@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from tablesurvey.tasks.ingest import ReadOptions, fetch, raw, read, read_table
+from tablesurvey.tasks.ingest import ReadOptions, fetch, raw_table, read, read_table
 from tablesurvey.tasks.ingest.formats import delimited
-from tablesurvey.tasks.ingest.values import spellings
+from tablesurvey.tasks.ingest.inference import column
 from tablesurvey.tasks.outcomes import InputError, SourceUnavailable
 
 DEFAULTS = ReadOptions()
@@ -64,7 +64,7 @@ def test_the_fingerprint_follows_bytes_and_not_paths_or_times(tmp_path):
     assert a.fingerprint == b.fingerprint != c.fingerprint
 
 
-def test_a_file_that_changes_after_fetching_is_a_passing_fault(tmp_path):
+def test_a_file_that_changes_after_fetching_is_a_transient_error(tmp_path):
     path = save(tmp_path, {"a.csv": "n\n5\n"}) / "a.csv"
     fetched = fetch(path, DEFAULTS, tmp_path, settle=False)
     path.write_text("n\n6\n")
@@ -72,7 +72,7 @@ def test_a_file_that_changes_after_fetching_is_a_passing_fault(tmp_path):
         read(fetched, DEFAULTS, tmp_path)
 
 
-def test_a_file_still_being_written_is_a_passing_fault(tmp_path):
+def test_a_file_still_being_written_is_a_transient_error(tmp_path):
     path, done = save(tmp_path, {"a.csv": "n\n5"}) / "a.csv", threading.Event()
 
     def keep_writing():
@@ -84,7 +84,7 @@ def test_a_file_still_being_written_is_a_passing_fault(tmp_path):
     writer = threading.Thread(target=keep_writing)
     writer.start()
     try:
-        with pytest.raises(SourceUnavailable):
+        with pytest.raises(SourceUnavailable, match="changed while"):
             fetch(path, DEFAULTS, tmp_path)
     finally:
         done.set()
@@ -125,11 +125,12 @@ def test_a_table_too_large_to_hold_reads_as_a_small_one_does(tmp_path, monkeypat
     ]
     text = "Title\n\nrow,day,size,score,key,flag\n" + "\n".join(lines) + "\n\nTotal,,1,2,,\n"
     small = reading(text)
-    monkeypatch.setattr(delimited, "MAX_HELD_BYTES", 0)
-    monkeypatch.setattr(raw, "MAX_HELD_CELLS", 0)
-    monkeypatch.setattr(raw, "BLOCK_ROWS", 64)
-    monkeypatch.setattr(spellings, "MAX_HELD_SPELLINGS", 100)
+    monkeypatch.setattr(delimited, "MAX_BYTES_IN_MEMORY", 0)
+    monkeypatch.setattr(raw_table, "MAX_CELLS_IN_MEMORY", 0)
+    monkeypatch.setattr(raw_table, "BLOCK_ROWS", 64)
+    monkeypatch.setattr(column, "MAX_DISTINCT_IN_MEMORY", 100)
     large = reading(text)
     assert isinstance(large.table.rows, Path)
+    assert small.table.n_rows == 300
     assert large.table.to_polars().equals(small.table.to_polars())
     assert (large.table.digest, large.notes) == (small.table.digest, small.notes)

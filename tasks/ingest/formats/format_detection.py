@@ -11,28 +11,28 @@ from pathlib import Path, PurePath
 
 import polars as pl
 
-from tablesurvey.tasks.ingest.formats.decoding import to_utf8
-from tablesurvey.tasks.ingest.formats.frames import from_named
-from tablesurvey.tasks.ingest.formats.records import concatenate
-from tablesurvey.tasks.ingest.formats.unpacking import decompress, first_bytes
+from tablesurvey.tasks.ingest.formats.compression_and_encoding import (
+    decompress,
+    first_bytes,
+    to_utf8,
+)
+from tablesurvey.tasks.ingest.formats.dataframes import concatenate, from_named
 from tablesurvey.tasks.ingest.notes import ReadNote
-from tablesurvey.tasks.ingest.raw import SPOOL_SUFFIX, NoRows, Raw, hold, key, scan_rows, spill
+from tablesurvey.tasks.ingest.raw_table import (
+    SPOOL_SUFFIX,
+    NoRows,
+    RawTable,
+    collect_if_small,
+    key,
+    scan_rows,
+    spill,
+)
 from tablesurvey.tasks.options.reading import ReadOptions, setting
 from tablesurvey.tasks.outcomes import InputError
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".geojson")
-BINARY_SUFFIXES = (
-    ".parquet",
-    ".pq",
-    ".arrow",
-    ".feather",
-    ".ipc",
-    ".arrows",
-    ".xlsx",
-    ".xlsm",
-    ".xlsb",
-    ".ods",
-)
+_COLUMNAR_SUFFIXES = (".parquet", ".pq", ".arrow", ".feather", ".ipc", ".arrows")
+BINARY_SUFFIXES = (*_COLUMNAR_SUFFIXES, ".xlsx", ".xlsm", ".xlsb", ".ods")
 _JSON_START = re.compile(rb'\s*(?:\{\s*"[^"]*"\s*:|\[\s*(?:\{\s*"|\[))')
 _NOT_TABLES = {
     rb"%PDF-": "a PDF document",
@@ -43,7 +43,7 @@ _NOT_TABLES = {
 }
 
 
-def read_file(path: Path, name: str, options: ReadOptions, folder: Path) -> Raw:
+def read_file(path: Path, name: str, options: ReadOptions, folder: Path) -> RawTable:
     """`path` is a private copy of the file called `name`. `folder` takes working files."""
     path, name = decompress(path, name, folder)
     start, suffix = first_bytes(path), PurePath(name).suffix.lower()
@@ -56,7 +56,7 @@ def read_file(path: Path, name: str, options: ReadOptions, folder: Path) -> Raw:
     if options.table and not is_json and suffix != SPOOL_SUFFIX:
         raise InputError(f"It is not a database, so it has no tables. Unset {setting('table')}.")
     if workbook:
-        from tablesurvey.tasks.ingest.formats.workbooks import read_workbook
+        from tablesurvey.tasks.ingest.formats.excel import read_workbook
 
         return read_workbook(path, options)
     if start.startswith((b"PAR1\x15", b"PAR1\x00", b"ARROW1", b"\xff\xff\xff\xff")):
@@ -68,7 +68,7 @@ def read_file(path: Path, name: str, options: ReadOptions, folder: Path) -> Raw:
         raise InputError(f"It is damaged, or not the {suffix} file that its name says it is.")
     path, notes = to_utf8(path, options.encoding, folder)
     if is_json:
-        from tablesurvey.tasks.ingest.formats.jsons import read_json
+        from tablesurvey.tasks.ingest.formats.json_tables import read_json
 
         raw = read_json(path, options, folder, lines=suffix in (".jsonl", ".ndjson"))
     else:
@@ -78,7 +78,7 @@ def read_file(path: Path, name: str, options: ReadOptions, folder: Path) -> Raw:
     return replace(raw, notes=(*notes, *raw.notes))
 
 
-def _read_columnar(path: Path, start: bytes) -> Raw:
+def _read_columnar(path: Path, start: bytes) -> RawTable:
     try:
         if start.startswith(b"PAR1"):
             rows = scan_rows(path)
@@ -92,17 +92,17 @@ def _read_columnar(path: Path, start: bytes) -> Raw:
         raise InputError(f"It is damaged or cut short: {cause}.") from error
 
 
-def join_files(parts: Sequence[tuple[str, Raw]], folder: Path) -> Raw:
+def join_files(parts: Sequence[tuple[str, RawTable]], folder: Path) -> RawTable:
     """Stack the named tables, matching columns by name whatever their case."""
     first_name, first = parts[0]
     if len(parts) == 1:
         return first
-    spelt = {name.casefold(): name for _, raw in reversed(parts) for name in raw.names}
+    first_seen = {name.casefold(): name for _, raw in reversed(parts) for name in raw.names}
     fields: dict[str, str] = {}
     frames, uneven = [], set()
     for file_name, raw in parts:
         distinct = len({name.casefold() for name in raw.names}) == len(raw.names)
-        names = [spelt[name.casefold()] for name in raw.names] if distinct else list(raw.names)
+        names = [first_seen[name.casefold()] for name in raw.names] if distinct else list(raw.names)
         if 2 * len(set(names) & set(first.names)) <= min(len(names), len(first.names)):
             raise InputError(
                 f"{file_name} and {first_name} have different columns, so they are not parts "
@@ -110,13 +110,12 @@ def join_files(parts: Sequence[tuple[str, Raw]], folder: Path) -> Raw:
             )
         uneven |= set(names) ^ set(first.names)
         keys = {
-            key(place): fields.setdefault(name, key(len(fields)))
-            for place, name in enumerate(names)
+            key(col): fields.setdefault(name, key(len(fields))) for col, name in enumerate(names)
         }
         frames.append(raw.rows.lazy().rename(keys))
     notes = [ReadNote("files", len(parts)), *(note for _, raw in parts for note in raw.notes)]
     if uneven:
         notes.append(ReadNote("uneven_files", len(uneven), columns=tuple(sorted(uneven))))
-    rows = hold(concatenate(frames))
+    rows = collect_if_small(concatenate(frames))
     stacked = rows if isinstance(rows, pl.DataFrame) else spill(rows, folder)
-    return Raw(tuple(fields), stacked, tuple(notes), first.separator)
+    return RawTable(tuple(fields), stacked, tuple(notes), first.separator)

@@ -10,13 +10,17 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from tablesurvey.tasks.ingest.formats.frames import from_named
-from tablesurvey.tasks.ingest.formats.records import BATCH_ROWS, stack, to_column
-from tablesurvey.tasks.ingest.layout.grid import Grid, cut_table
-from tablesurvey.tasks.ingest.limits import check_width, too_deep
+from tablesurvey.tasks.ingest.formats.dataframes import (
+    BATCH_ROWS,
+    from_columns,
+    from_named,
+    stack,
+    to_column,
+)
+from tablesurvey.tasks.ingest.layout.table_extraction import CellGrid, extract_table
 from tablesurvey.tasks.ingest.names import unique_names
 from tablesurvey.tasks.ingest.notes import ReadNote
-from tablesurvey.tasks.ingest.raw import Raw, key
+from tablesurvey.tasks.ingest.raw_table import RawTable, check_width, key, too_deep
 from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import InputError, unknown
 
@@ -24,7 +28,7 @@ _DECODER = json.JSONDecoder(strict=False)
 _SEARCH_DEPTH = 4  # how far inside a wrapper, such as an API's reply, the rows may lie
 
 
-def read_json(path: Path, options: ReadOptions, folder: Path, *, lines: bool) -> Raw:
+def read_json(path: Path, options: ReadOptions, folder: Path, *, lines: bool) -> RawTable:
     """`path` holds UTF-8: one document, or (as `lines` promises) a document for each row."""
     documents = _documents(path)
     first = list(islice(documents, 2))
@@ -65,15 +69,15 @@ def _decode(line: str) -> Any:
 
 
 def _series(text: str) -> Iterator[Any]:
-    place, end = len(text) - len(text.lstrip()), len(text.rstrip())
-    while place < end:
-        document, place = _DECODER.raw_decode(text, place)
+    offset, end = len(text) - len(text.lstrip()), len(text.rstrip())
+    while offset < end:
+        document, offset = _DECODER.raw_decode(text, offset)
         yield document
-        while place < end and text[place] in " \t\r\n,":
-            place += 1
+        while offset < end and text[offset] in " \t\r\n,":
+            offset += 1
 
 
-def _from_document(document: Any, options: ReadOptions, folder: Path) -> Raw:
+def _from_document(document: Any, options: ReadOptions, folder: Path) -> RawTable:
     if isinstance(document, list):
         return _from_rows(iter(document), options, folder)
     if not isinstance(document, dict):
@@ -86,9 +90,7 @@ def _from_document(document: Any, options: ReadOptions, folder: Path) -> Raw:
     ):
         if any(len(row) != len(names) for row in data):
             raise InputError("The rows under 'data' do not all have a value for each of 'columns'.")
-        return _from_columns(
-            [(name, [row[place] for row in data]) for place, name in enumerate(names)]
-        )
+        return _from_columns([(name, [row[col] for row in data]) for col, name in enumerate(names)])
     lists = dict(_row_lists(document, ""))
     values = list(document.values())
     lengths = {len(value) if isinstance(value, list) else -1 for value in values}
@@ -120,25 +122,23 @@ def _row_lists(document: dict, prefix: str) -> Iterator[tuple[str, list]]:
             yield from _row_lists(value, f"{prefix}{name}.")
 
 
-def _from_columns(columns: list[tuple[Any, list]]) -> Raw:
-    check_width(len(columns))
-    names, notes = unique_names([str(name) for name, _ in columns])
-    rows = pl.DataFrame([_column(key(place), values) for place, (_, values) in enumerate(columns)])
-    return Raw(names, rows, tuple(notes))
+def _from_columns(columns: list[tuple[Any, list]]) -> RawTable:
+    series = (_column(key(col), values) for col, (_, values) in enumerate(columns))
+    return from_columns([str(name) for name, _ in columns], series)
 
 
-def _from_rows(rows: Iterator[Any], options: ReadOptions, folder: Path) -> Raw:
+def _from_rows(rows: Iterator[Any], options: ReadOptions, folder: Path) -> RawTable:
     first = list(islice(rows, 1))
     rows = chain(first, rows)
     if first and isinstance(first[0], list):
         texts = (
             {
-                key(place): cell if cell is None or isinstance(cell, str) else json.dumps(cell)
-                for place, cell in enumerate(row if isinstance(row, list) else [row])
+                key(col): cell if cell is None or isinstance(cell, str) else json.dumps(cell)
+                for col, cell in enumerate(row if isinstance(row, list) else [row])
             }
             for row in rows
         )
-        return cut_table(Grid(stack(_batches(texts), folder).cast(pl.String)), options)
+        return extract_table(CellGrid(stack(_batches(texts), folder).cast(pl.String)), options)
     return from_named(stack(_batches(map(_as_record, rows)), folder))
 
 

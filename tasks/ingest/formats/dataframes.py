@@ -1,4 +1,4 @@
-"""Columns from Python values of any mix of types, as JSON, SQLite and pandas hold them."""
+"""Tables from objects in memory: Polars, pandas and Arrow frames, and Python values of any type."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -6,11 +6,23 @@ from datetime import date, datetime, time, timedelta
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from tablesurvey.tasks.ingest.limits import MAX_DEPTH, check_width, too_deep
-from tablesurvey.tasks.ingest.raw import Rows, hold, spill
-from tablesurvey.tasks.ingest.values.storage import JSON
+from tablesurvey.tasks.ingest.inference.dtypes import JSON
+from tablesurvey.tasks.ingest.names import unique_names
+from tablesurvey.tasks.ingest.raw_table import (
+    MAX_DEPTH,
+    RawTable,
+    Rows,
+    check_width,
+    collect_if_small,
+    key,
+    spill,
+    too_deep,
+    with_keys,
+)
+from tablesurvey.tasks.outcomes import InputError
 
 # Python objects are quicker to make and to read while they fit the processor's cache.
 BATCH_ROWS = 2_000
@@ -27,6 +39,74 @@ _DTYPES: dict[type, Any] = {
 _NESTED = (list, tuple, dict, set)
 
 
+def from_named(rows: Rows) -> RawTable:
+    """Rows whose fields have the user's names."""
+    given = rows.collect_schema().names()
+    check_width(len(given))
+    names, notes = unique_names(given)
+    return RawTable(names, collect_if_small(with_keys(rows)), tuple(notes))
+
+
+def from_columns(given: Sequence[str], columns: Iterable[pl.Series]) -> RawTable:
+    """The names may repeat. Too many are refused before `columns` is consumed."""
+    check_width(len(given))
+    names, notes = unique_names(given)
+    rows = pl.DataFrame({key(col): values for col, values in enumerate(columns)})
+    return RawTable(names, rows, tuple(notes))
+
+
+def read_frame(source: Any) -> RawTable:
+    if isinstance(source, pl.DataFrame | pl.LazyFrame):
+        if isinstance(source, pl.DataFrame) and pl.Object in source.dtypes:
+            source = pl.DataFrame(
+                {
+                    c.name: to_column(c.name, c.to_list()) if c.dtype == pl.Object else c
+                    for c in source
+                }
+            )
+        return from_named(source)
+    if hasattr(source, "iloc") and hasattr(source, "columns"):
+        return _from_pandas(source)
+    if hasattr(source, "column_names") and hasattr(source, "rename_columns"):
+        # An Arrow table may repeat a name, which Polars does not allow.
+        names, notes = unique_names(source.column_names)
+        raw = from_named(pl.DataFrame(source.rename_columns(list(names))))
+        return RawTable(names, raw.rows, tuple(notes))
+    if hasattr(source, "__arrow_c_stream__") and not hasattr(source, "iloc"):
+        return from_named(pl.DataFrame(source))
+    raise InputError(
+        f"Cannot read a {type(source).__name__}. Give a path, a database URL, "
+        "or a Polars, pandas or Arrow table."
+    )
+
+
+def _from_pandas(frame: Any) -> RawTable:
+    """Column by column, which needs no pyarrow and takes mixed types and repeated names."""
+    index = frame.index
+    levels = [
+        (name, index.get_level_values(col).to_series())
+        for col, name in enumerate(index.names)
+        if name is not None and name not in frame.columns
+    ]
+    columns = [*levels, *frame.items()]
+    names = [" ".join(map(str, n)).strip() if isinstance(n, tuple) else str(n) for n, _ in columns]
+    return from_columns(names, (_from_series(values) for _, values in columns))
+
+
+def _from_series(values: Any) -> pl.Series:
+    dtype = values.dtype
+    if getattr(dtype, "tz", None):
+        return _from_series(values.dt.tz_convert(None)).dt.replace_time_zone("UTC")
+    if isinstance(dtype, np.dtype) and dtype.kind in "biufMm":
+        array = values.to_numpy()
+        in_micros = array.astype(f"{dtype.kind}8[us]") if dtype.kind in "Mm" else array
+        return pl.Series(in_micros.copy())  # pandas may change its own array later
+    objects = values.to_numpy(dtype=object, copy=True)
+    objects[values.isna().to_numpy()] = None
+    column = to_column("", objects.tolist())
+    return column.cast(pl.String).cast(pl.Categorical) if dtype.name == "category" else column
+
+
 def to_column(name: str, values: Sequence[Any]) -> pl.Series:
     """Values of one type keep it. A mix becomes text, to be typed like a text file's."""
     types = set(map(type, values)) - {type(None)}
@@ -41,7 +121,7 @@ def to_column(name: str, values: Sequence[Any]) -> pl.Series:
     if any(issubclass(kind, _NESTED) or kind.__name__ == "ndarray" for kind in types):
         if _depth(values) > MAX_DEPTH:
             raise too_deep(f"Column {name!r}")
-        texts = [None if value is None else json.dumps(value, default=_plain) for value in values]
+        texts = [None if value is None else json.dumps(value, default=_to_json) for value in values]
         wrapped = pl.when(pl.first().is_not_null()).then(pl.struct(json=pl.first()))
         return pl.DataFrame({"json": texts}).select(wrapped).to_series().alias(name)
     return pl.Series(
@@ -60,17 +140,19 @@ def _depth(values: Sequence[Any]) -> int:
 def stack(batches: Iterable[pl.DataFrame], folder: Path) -> Rows:
     """One table from batches, whose columns and types may differ. Only the last stay in memory."""
     spilled: list[pl.LazyFrame] = []
-    held: list[pl.LazyFrame] = []
+    pending: list[pl.LazyFrame] = []
     n_cells = 0
     for batch in batches:
         if n_cells > SPILLED_CELLS:
-            spilled.append(spill(concatenate(held).collect().rechunk(), folder))
-            held, n_cells = [], 0
-        held.append(batch.lazy())
+            spilled.append(spill(concatenate(pending).collect().rechunk(), folder))
+            pending, n_cells = [], 0
+        pending.append(batch.lazy())
         n_cells += batch.height * batch.width
-    if not held:
+    if not pending:
         return pl.DataFrame()
-    return hold(concatenate([*spilled, concatenate(held).collect().rechunk().lazy()]))
+    return collect_if_small(
+        concatenate([*spilled, concatenate(pending).collect().rechunk().lazy()])
+    )
 
 
 def concatenate(parts: Sequence[pl.LazyFrame]) -> pl.LazyFrame:
@@ -113,7 +195,7 @@ def _as_text(value: Any) -> str:
     return value.hex() if isinstance(value, bytes) else str(value)
 
 
-def _plain(value: Any) -> Any:
+def _to_json(value: Any) -> Any:
     if isinstance(value, set):
         return sorted(value, key=str)
     return value.tolist() if hasattr(value, "tolist") else _as_text(value)

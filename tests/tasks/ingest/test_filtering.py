@@ -84,7 +84,7 @@ def test_new_rows_are_matched_by_name_and_may_be_wholly_missing():
         conform(pl.DataFrame({"extra": [1]}), like)
 
 
-def test_stray_words_are_not_claimed_for_the_rows_that_a_filter_leaves(tmp_path):
+def test_unparsed_values_are_not_claimed_for_the_rows_that_a_filter_leaves(tmp_path):
     table = read_table(pl.DataFrame({"x": ["about 3", *(f"{n}.5" for n in range(40))]}))
-    assert [words.n_cells for words in table.unparsed] == [1]
+    assert [values.n_cells for values in table.unparsed] == [1]
     assert narrow(table, [], "x > 2", None, tmp_path).unparsed == ()

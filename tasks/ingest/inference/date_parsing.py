@@ -1,10 +1,11 @@
-"""Dates and times in their usual spellings."""
+"""Parse dates and times in their usual formats."""
 
 import polars as pl
 
-ORDERS = ("day", "month", "year")  # what comes first in 01/02/03
+DATE_ORDERS = ("day", "month", "year")  # what comes first in 01/02/03
 # A two-digit year below this is in the 2000s.
 CENTURY_PIVOT = 40
+MICROS_PER_DAY = 86_400_000_000
 
 _MONTH_NAMES = (
     "jan january januar jänner janv janvier ene enero gen gennaio janeiro januari",
@@ -38,12 +39,12 @@ _ZONE = (
     r"(?:(?P<sign>[+-])(?P<zone_hour>[0-9]{1,2}?):?(?P<zone_minute>[0-5][0-9])?)?"
     r"(?: utc| ?\(.*\)|\[.*\])?"
 )
-_MOMENT = (
+_TIMESTAMP = (
     r"^(?P<a>[0-9]{1,4}|\p{L}{3,10})(?P<mark>[-/., ]*)(?P<b>[0-9]{1,2}|\p{L}{3,10})"
     r"(?P<mark_2>[-/., ]*)(?P<c>[0-9]{4}|[0-9]{1,2})\.?"
     rf"(?:(?:t|,? +(?:at |- )?|:|_){_CLOCK})?{_ZONE}$"
 )
-# Other spellings, rewritten to three fields and a clock.
+# Other formats, rewritten to three fields and a clock.
 _REWRITES = (
     (r"^(\p{L}{3})-([0-9]{2})$", "01-${1}-${2}"),  # how Excel shows a month
     *(  # a quarter stands for its first day
@@ -76,36 +77,36 @@ _ISO_FORMATS = {
 }
 
 
-def read_dates(text: pl.Series) -> pl.DataFrame:
-    """Each text as a moment under each of `ORDERS`, in UTC if `zoned`; null where it is none.
+def parse_dates(text: pl.Series) -> pl.DataFrame:
+    """Each text as a timestamp under each of `DATE_ORDERS`, in UTC if `zoned`, or else null.
 
     `dotted` marks 01.02.2024, and `short_year` a year of two digits.
     """
     for pattern, layout in _ISO_FORMATS.items():
         if text.head(1).str.contains(pattern).all() and text.str.contains(pattern).all():
-            moments = text.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
+            timestamps = text.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
             return pl.DataFrame(
-                dict.fromkeys(ORDERS, moments.dt.replace_time_zone(None))
+                dict.fromkeys(DATE_ORDERS, timestamps.dt.replace_time_zone(None))
             ).with_columns(zoned=pl.lit("z" in layout), dotted=False, short_year=False)
     if not text.str.contains(_DIGITS_ONLY).all():
         text = text.str.normalize("NFKC").str.to_lowercase()
         for pattern, replacement in _REWRITES:
             text = text.str.replace_all(pattern, replacement)
-    return _moments(text.str.extract_groups(_MOMENT).struct.unnest())
+    return _timestamps(text.str.extract_groups(_TIMESTAMP).struct.unnest())
 
 
-def read_times(text: pl.Series) -> pl.DataFrame:
+def parse_times(text: pl.Series) -> pl.DataFrame:
     """Each text as a time of day. A bare 18.30 is a number, but 18.30.00 is a time."""
     fields = text.str.to_lowercase().str.extract_groups(f"^{_CLOCK}$").struct.unnest()
     marked = pl.col("second").is_not_null() | pl.col("half").is_not_null() | pl.col("colon")
     # With dots, one-digit hours are more often version numbers.
     padded = pl.col("colon") | pl.col("half").is_not_null() | (pl.col("hour").str.len_bytes() == 2)
     micros = _clock_micros()
-    nanos = pl.when(marked & padded & (micros < 86_400_000_000)).then(micros * 1000)
+    nanos = pl.when(marked & padded & (micros < MICROS_PER_DAY)).then(micros * 1000)
     return fields.with_columns(colon=text.str.contains(":")).select(time=nanos.cast(pl.Time))
 
 
-def _moments(fields: pl.DataFrame) -> pl.DataFrame:
+def _timestamps(fields: pl.DataFrame) -> pl.DataFrame:
     a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
     a_named, b_named = a.str.contains(r"^\D"), b.str.contains(r"^\D")
     year_first = ~a_named & (a.str.len_bytes() == 4)
@@ -129,7 +130,7 @@ def _moments(fields: pl.DataFrame) -> pl.DataFrame:
         .then(pl.lit("month"))
         .when(b_named)
         .then(pl.lit("day")),
-        shift=pl.when(well_formed & (~hour_alone | year_first) & (clock <= 86_400_000_000)).then(
+        shift=pl.when(well_formed & (~hour_alone | year_first) & (clock <= MICROS_PER_DAY)).then(
             clock - _zone_micros()
         ),
         zoned=pl.col("zone").is_not_null() | pl.col("sign").is_not_null(),
@@ -137,7 +138,7 @@ def _moments(fields: pl.DataFrame) -> pl.DataFrame:
         short_year=short_year,
     )
     read = parts.with_columns(day=_date(c, b, a), month=_date(c, a, b), year=_date(a, b, c))
-    fixed = pl.coalesce(pl.when(pl.col("fixed") == order).then(order) for order in ORDERS)
+    fixed = pl.coalesce(pl.when(pl.col("fixed") == order).then(order) for order in DATE_ORDERS)
     free = {
         "day": pl.col("day"),
         "month": pl.col("month"),
@@ -149,7 +150,7 @@ def _moments(fields: pl.DataFrame) -> pl.DataFrame:
             (pl.when(pl.col("fixed").is_null()).then(free[order]).otherwise(fixed) + shift).alias(
                 order
             )
-            for order in ORDERS
+            for order in DATE_ORDERS
         ),
         "zoned",
         "dotted",
@@ -163,8 +164,8 @@ def _date(year: pl.Expr, month: pl.Expr, day: pl.Expr) -> pl.Expr:
     # `pl.date` raises on 30 February, so count from the first and see whether the month holds.
     valid = (full_year >= 1000) & month.is_between(1, 12) & day.is_between(1, 31)
     first = pl.datetime(pl.when(valid).then(full_year), pl.when(valid).then(month), 1)
-    moment = first + pl.duration(days=day - 1)
-    return pl.when(moment.dt.day() == day).then(moment)
+    timestamp = first + pl.duration(days=day - 1)
+    return pl.when(timestamp.dt.day() == day).then(timestamp)
 
 
 def _whole(field: str) -> pl.Expr:

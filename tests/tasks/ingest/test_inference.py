@@ -1,4 +1,4 @@
-"""What the cells of a column mean."""
+"""Type inference: numbers, dates, locales, missing values and kinds."""
 
 from datetime import UTC, date, datetime, time
 
@@ -28,7 +28,7 @@ MEASURES = [f"{10 + 0.37 * step:.2f}" for step in range(40)]
         (["1.5", "NA", " ", "#DIV/0!", "-", "None", "?", "2"], [1.5, *[None] * 6, 2]),
     ],
 )
-def test_spellings_of_numbers(column, cells, numbers):
+def test_formats_of_numbers(column, cells, numbers):
     assert column(cells)[:2] == ("number", numbers)
 
 
@@ -68,7 +68,7 @@ def test_an_ambiguous_mark_is_refused_until_something_settles_it(column, columns
         ),
     ],
 )
-def test_spellings_of_a_date(column, cell):
+def test_formats_of_a_date(column, cell):
     assert column([cell])[:2] == ("datetime", [date(2024, 3, 15)])
 
 
@@ -93,11 +93,11 @@ def test_spellings_of_a_date(column, cell):
         ("6:30 pm", time(18, 30)),
     ],
 )
-def test_spellings_of_moments_months_and_times(column, cell, value):
+def test_formats_of_timestamps_months_and_times(column, cell, value):
     assert column([cell])[:2] == ("datetime", [value])
 
 
-def test_a_day_that_does_not_exist_is_a_reported_stray(column):
+def test_a_day_that_does_not_exist_is_reported_as_unparsed(column):
     _, values, notes = column(["29/02/2024"] * 30 + ["29/02/2023"])
     assert values[-2:] == [date(2024, 2, 29), None]
     assert notes["unparsed"].examples == ("29/02/2023",)
@@ -122,7 +122,7 @@ def test_ambiguous_dates_are_refused_until_something_settles_them(column, column
     "cells", [["13/01/2024", "01/13/2024", "01/02/2024"], ["24-01-15", "24-01-02", "24-01-29"]]
 )
 def test_dates_that_leave_real_doubt_are_refused(column, cells):
-    with pytest.raises(InputError, match="ambiguous"):
+    with pytest.raises(InputError, match=r"'x' is ambiguous.*--date-order"):
         column(cells)
 
 
@@ -153,14 +153,14 @@ def test_numbers_are_dates_only_under_a_name_that_says_so(column):
         ["NA", "ZA", "BW"],
     ],
 )
-def test_labels_stay_as_written(column, cells):
+def test_categories_stay_as_written(column, cells):
     assert column(cells)[:2] == ("category", cells)
 
 
 @pytest.mark.parametrize(
     "cells", [["TRUE", "false"], ["Yes", "NO"], ["Y", "N"], ["1", "0"], ["ja", "nein"]]
 )
-def test_flags(column, cells):
+def test_booleans(column, cells):
     assert column([*cells, "null"])[:2] == ("boolean", [True, False, None])
 
 
@@ -196,11 +196,11 @@ def test_many_words_keep_a_column_as_text_and_say_so(column):
         (["18", "45", "90"], "99", False),
     ],
 )
-def test_a_conventional_code_is_missing_only_far_outside_the_rest(column, others, code, is_missing):
+def test_a_sentinel_is_missing_only_far_outside_the_rest(column, others, code, is_missing):
     assert column([*others, *[code] * 5])[1][-1] == (None if is_missing else int(code))
 
 
-def test_codes_are_counted_and_can_be_overruled(column):
+def test_sentinels_are_counted_and_can_be_overruled(column):
     cells = [*MEASURES, "-999", "-999.0", "-9999", "-9999"]
     assert column(cells)[1][-4:] == [None] * 4
     assert column(cells, not_missing=("-999",))[1][-4:] == [-999, -999, None, None]

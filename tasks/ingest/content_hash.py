@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 import xxhash
 
-from tablesurvey.tasks.ingest.raw import Rows, blocks
+from tablesurvey.tasks.ingest.raw_table import Rows, blocks
 from tablesurvey.tasks.table import Column
 
 LONG_CHUNK = 50_000
 
 
-def digest_rows(columns: Sequence[Column], rows: Rows) -> str:
+def hash_content(columns: Sequence[Column], rows: Rows) -> str:
     whole = xxhash.xxh3_128()
     for column in columns:
         sizes, content = xxhash.xxh3_128(), xxhash.xxh3_128()
@@ -28,7 +28,7 @@ def digest_rows(columns: Sequence[Column], rows: Rows) -> str:
 
 
 def _parts(block: pl.Series) -> list[pl.Series]:
-    """Long chunks are hashed where they lie. Short ones are quicker to copy into one."""
+    """Long chunks are hashed in place. Short ones are quicker to copy into one."""
     return block.get_chunks() if len(block) >= LONG_CHUNK * block.n_chunks() else [block]
 
 
@@ -40,15 +40,15 @@ def _storage(dtype: pl.DataType) -> str:
 
 
 def _as_bytes(values: pl.Series) -> tuple[memoryview, memoryview]:
-    """Where each value is and how long, then the values end to end."""
+    """The null mask or the string lengths, and the concatenated values."""
     if values.dtype.is_nested():
         as_json = pl.struct(pl.first().alias("v")).struct.json_encode()
         values = values.to_frame().select(as_json).to_series()
     if values.dtype == pl.String:
         lengths = (values.str.len_bytes() + 1).fill_null(0).cast(pl.UInt32).to_numpy()
         return _little_endian(lengths), memoryview(values.str.join("").item().encode())
-    gaps = values.is_null().to_numpy() if values.has_nulls() else np.zeros(len(values), dtype=bool)
-    return gaps.data, _little_endian(values.drop_nulls().to_physical().to_numpy())
+    nulls = values.is_null().to_numpy() if values.has_nulls() else np.zeros(len(values), dtype=bool)
+    return nulls.data, _little_endian(values.drop_nulls().to_physical().to_numpy())
 
 
 def _little_endian(array: np.ndarray) -> memoryview:

@@ -8,10 +8,10 @@ from typing import Literal
 import fastexcel
 import polars as pl
 
-from tablesurvey.tasks.ingest.layout.grid import Grid, cut_table
+from tablesurvey.tasks.ingest.inference.number_parsing import AMBIGUOUS_POINT
+from tablesurvey.tasks.ingest.layout.table_extraction import CellGrid, extract_table
 from tablesurvey.tasks.ingest.notes import ReadNote
-from tablesurvey.tasks.ingest.raw import Raw
-from tablesurvey.tasks.ingest.values.numbers import GROUPED
+from tablesurvey.tasks.ingest.raw_table import RawTable
 from tablesurvey.tasks.options.reading import ReadOptions, setting
 from tablesurvey.tasks.outcomes import InputError, unknown
 
@@ -20,7 +20,7 @@ MIN_NUMBERS = 6
 LARGER = 2
 
 
-def read_workbook(path: Path, options: ReadOptions) -> Raw:
+def read_workbook(path: Path, options: ReadOptions) -> RawTable:
     try:
         book = fastexcel.read_excel(path.read_bytes())
         name, text = _choose_sheet(book, options.sheet)
@@ -28,7 +28,7 @@ def read_workbook(path: Path, options: ReadOptions) -> Raw:
     except fastexcel.FastExcelError as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"It is damaged, locked or not a workbook: {cause}.") from error
-    raw = cut_table(Grid(cells), options)
+    raw = extract_table(CellGrid(cells), options)
     others = tuple(other for other in book.sheet_names if other != name)
     notes = [ReadNote("sheet", len(others), name, examples=others)] if others else []
     return replace(raw, notes=(*notes, *raw.notes))
@@ -67,22 +67,22 @@ def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | None) -> tuple[str,
 
 
 def _exact_cells(book: fastexcel.ExcelReader, name: str, text: pl.DataFrame) -> pl.DataFrame:
-    """The cells as text that typing reads back exactly. fastexcel's has only nine decimals."""
+    """The cells as text that parses back exactly. fastexcel's own has only nine decimals."""
     if text.is_empty():
         raise InputError(f"Sheet {name!r} is empty: it has no rows.")
     numbers = _load(book, name, "float")[0]
     stored_as_number = None
     columns = []
-    for place, (cells, exact) in enumerate(zip(text, numbers, strict=True)):
+    for col, (cells, exact) in enumerate(zip(text, numbers, strict=True)):
         rounded = (cells.cast(pl.Float64, strict=False) != exact).fill_null(False)
         cells = exact.cast(pl.String).zip_with(rounded, cells)
-        grouped = cells.str.contains(GROUPED).fill_null(False)
+        grouped = cells.str.contains(AMBIGUOUS_POINT).fill_null(False)
         if grouped.any() and grouped.sum() == cells.str.contains(r"^-?\d+\.\d+$").sum():
-            # A number cell's 1.234 is not in doubt, and as 1.2340 it cannot be taken for 1234.
+            # A number cell's 1.234 is not ambiguous, and as 1.2340 it cannot be taken for 1234.
             if stored_as_number is None:
                 stored_as_number = _load(book, name, "boolean")[0]
-            certain = grouped & stored_as_number.to_series(place).is_not_null()
+            certain = grouped & stored_as_number.to_series(col).is_not_null()
             cells = (cells + "0").zip_with(certain, cells)
-        # A time of day is stored as a moment on day zero.
+        # A time of day is stored as a timestamp on day zero.
         columns.append(cells.str.replace(r"^(?:1899-12-3[01]|1904-01-01) (\d\d:)", "${1}"))
-    return pl.DataFrame({f"{place}": cells for place, cells in enumerate(columns)})
+    return pl.DataFrame({f"{col}": cells for col, cells in enumerate(columns)})

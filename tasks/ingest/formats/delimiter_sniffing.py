@@ -1,4 +1,4 @@
-"""Split lines into fields, also where the quotes follow no rule, and find the separator."""
+"""Sniff the delimiter of a text file, and tokenise its lines, malformed quotes included."""
 
 import csv
 import re
@@ -6,8 +6,8 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from tablesurvey.tasks.ingest.layout.cells import look
-from tablesurvey.tasks.ingest.limits import MAX_CELL_BYTES, too_long
+from tablesurvey.tasks.ingest.layout.cell_types import cell_type
+from tablesurvey.tasks.ingest.raw_table import MAX_CELL_BYTES, too_long
 from tablesurvey.tasks.options.reading import setting
 from tablesurvey.tasks.outcomes import InputError
 
@@ -20,11 +20,11 @@ SNIFFED_ROWS = 200
 csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_BYTES))
 
 
-class Splitter:
+class Tokeniser:
     """The rows of a text. A space as separator stands for any run of spaces."""
 
     def __init__(self, lines: Iterable[str], separator: str) -> None:
-        self.n_loose = 0  # rows so far whose quotes break the rules
+        self.n_malformed = 0  # rows so far with malformed quotes
         self._lines = iter(lines)
         self._separator = separator
         self._taken: list[str] = []  # the lines of the row being read
@@ -47,8 +47,8 @@ class Splitter:
                     raise too_long("A row") from None
                 self._taken.clear()
                 self._returned.extendleft(reversed(rest))
-                self.n_loose += 1
-                yield self._split_loosely(line.rstrip("\r\n"))
+                self.n_malformed += 1
+                yield self._split_malformed(line.rstrip("\r\n"))
 
     def _take(self) -> str | None:
         line = self._returned.popleft() if self._returned else next(self._lines, None)
@@ -58,14 +58,14 @@ class Splitter:
             self._taken.append(line)
         return line
 
-    def _split_loosely(self, line: str) -> list[str]:
+    def _split_malformed(self, line: str) -> list[str]:
         """Quotes enclose a field only if they stand at both of its ends."""
-        mark = re.escape(self._separator)
-        field = re.compile(rf' *"((?:\\"|""|"(?! *(?:{mark}|$))|[^"])*+)" *(?={mark}|$)|[^{mark}]*')
-        cells, place = [], 0
-        while place <= len(line) and (found := field.match(line, place)):
+        sep = re.escape(self._separator)
+        field = re.compile(rf' *"((?:\\"|""|"(?! *(?:{sep}|$))|[^"])*+)" *(?={sep}|$)|[^{sep}]*')
+        cells, offset = [], 0
+        while offset <= len(line) and (found := field.match(line, offset)):
             cells.append(found[0] if found[1] is None else re.sub(r'\\"|""', '"', found[1]))
-            place = found.end() + 1
+            offset = found.end() + 1
         return cells
 
 
@@ -76,37 +76,37 @@ def given_separator(text: str) -> str:
     return separator
 
 
-def find_separator(lines: Sequence[str]) -> str | None:
+def sniff_separator(lines: Sequence[str]) -> str | None:
     """The character that splits the most lines into the same number of fields, if any does."""
     if declared := re.fullmatch(r'"?sep=([^"\r\n])"?\W*', lines[0], re.I):
         return declared[1]
     # Comments are left out unless nearly every line looks like one.
-    plain = [line for line in lines if not line.startswith("#")]
-    lines = plain if len(plain) > 1 else lines
+    uncommented = [line for line in lines if not line.startswith("#")]
+    lines = uncommented if len(uncommented) > 1 else lines
     text = "".join(lines)
-    scores = {mark: _score(lines, mark) for mark in _COMMON if mark in text}
+    scores = {sep: _score(lines, sep) for sep in _COMMON if sep in text}
     if max(scores.values(), default=0) < 0.9:
-        scores |= {mark: _score(lines, mark) for mark in SEPARATORS[4:] if mark in text}
-    best = max(scores, key=lambda mark: scores[mark], default=None)
+        scores |= {sep: _score(lines, sep) for sep in SEPARATORS[4:] if sep in text}
+    best = max(scores, key=lambda separator: scores[separator], default=None)
     return best if best and scores[best] > 0 else None
 
 
 def _score(lines: Sequence[str], separator: str) -> float:
     """From 0 to a little over 1: how much the lines look like a table when split there."""
-    splitter = Splitter(lines, separator)
-    rows = [row for row in islice(splitter, SNIFFED_ROWS) if any(map(str.strip, row))]
+    tokeniser = Tokeniser(lines, separator)
+    rows = [row for row in islice(tokeniser, SNIFFED_ROWS) if any(map(str.strip, row))]
     split = [row for row in rows if len(row) > 1]
     if not split:
         return 0
     width, n_even = Counter(map(len, split)).most_common(1)[0]
     cells = [cell.strip() for row in split[-10:] for cell in row[:50]]
-    value_share = sum(look(cell) != "word" for cell in cells) / len(cells)
+    value_share = sum(cell_type(cell) != "text" for cell in cells) / len(cells)
     if separator not in _COMMON:
         # Names hold spaces and times hold colons, so these need a table that is even throughout.
-        whole = all(look("".join(line).strip()) != "word" for line in lines[-3:]) and width < 4
+        whole = all(cell_type("".join(line).strip()) != "text" for line in lines[-3:]) and width < 4
         worded = separator in " :" and (value_share == 0 or (whole and len(rows[0]) != width))
-        clock = separator == ":" and look(lines[-1].strip()) == "date"
-        dated = separator == " " and look(lines[-1].strip()) == "date" and len(rows[0]) != width
+        is_date = cell_type(lines[-1].strip()) == "date"
+        dated = is_date and (separator == ":" or (separator == " " and len(rows[0]) != width))
         even = n_even >= 0.9 * len(rows) and n_even > 1
         pairs = separator == " " and width == 2
         # Two words, or 1 234, or a date and its time, are more often one column than two.
@@ -115,14 +115,12 @@ def _score(lines: Sequence[str], separator: str) -> float:
         ):
             return 0
         headed = len(rows[0]) > 1 or width > 3
-        return (
-            0.85 * n_even / len(rows) if even and headed and not (worded or clock or dated) else 0
-        )
+        return 0.85 * n_even / len(rows) if even and headed and not (worded or dated) else 0
     # Under a one-word header, commas within the values do not make columns.
     if len(rows[0]) == 1 and lines[1].strip() and _one_column(rows, separator):
         return 0
-    foreign = sum(any(mark in cell for mark in '\t;|"') for cell in cells) / len(cells)
-    evenness = (len(split) + n_even) / (2 * len(rows)) - splitter.n_loose / len(rows) / 4
+    foreign = sum(any(char in cell for char in '\t;|"') for cell in cells) / len(cells)
+    evenness = (len(split) + n_even) / (2 * len(rows)) - tokeniser.n_malformed / len(rows) / 4
     return (
         evenness
         + 0.1 * value_share
@@ -135,4 +133,4 @@ def _one_column(rows: Sequence[list[str]], separator: str) -> bool:
     if 2 * sum(len(row) > 1 for row in rows) < len(rows) and len(rows[-1]) == 1:
         return True
     numbers = all(re.fullmatch(r"-?[\d.]+(,\d+)?", ",".join(row).strip()) for row in rows[1:])
-    return separator == "," and numbers and look(rows[0][0]) == "word"
+    return separator == "," and numbers and cell_type(rows[0][0]) == "text"

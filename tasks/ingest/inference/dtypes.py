@@ -1,11 +1,10 @@
-"""Bring the many types that files and frames store down to the few that a table has."""
+"""Normalise the many dtypes that files and frames store to the few that a `Table` has."""
 
 import polars as pl
 from polars.datatypes import DataTypeClass
 
-from tablesurvey.tasks.ingest.limits import check_depth
 from tablesurvey.tasks.ingest.notes import ReadNote
-from tablesurvey.tasks.ingest.raw import Raw, Rows, key
+from tablesurvey.tasks.ingest.raw_table import RawTable, Rows, check_depth, key
 
 AnyType = pl.DataType | DataTypeClass
 
@@ -15,7 +14,7 @@ JSON = pl.Struct({"json": pl.String})
 _WIDE_INTEGERS = (pl.UInt64, pl.Int128, pl.UInt128)
 
 
-def simplify_storage(raw: Raw) -> tuple[Rows, list[ReadNote]]:
+def normalise_dtypes(raw: RawTable) -> tuple[Rows, list[ReadNote]]:
     """Afterwards: Int64, Float64, Boolean, String, Date, Time, Datetime in µs, or nested."""
     rows = raw.rows
     schema = rows.collect_schema()
@@ -25,7 +24,7 @@ def simplify_storage(raw: Raw) -> tuple[Rows, list[ReadNote]]:
     changes, notes = [], []
     for name, (field, dtype) in zip(raw.names, schema.items(), strict=True):
         check_depth(name, dtype)
-        if (change := _simplified(rows, field, dtype)) is not None:
+        if (change := _normalised(rows, field, dtype)) is not None:
             changes.append(change.alias(field))
         if dtype == pl.Duration:
             notes.append(ReadNote("duration", _n_filled(rows, field), columns=(name,)))
@@ -38,7 +37,7 @@ def _n_filled(rows: Rows, field: str) -> int:
     return rows.lazy().select(pl.col(field).count()).collect().item()
 
 
-def _simplified(rows: Rows, field: str, dtype: pl.DataType) -> pl.Expr | pl.Series | None:
+def _normalised(rows: Rows, field: str, dtype: pl.DataType) -> pl.Expr | pl.Series | None:
     values = pl.col(field)
     if dtype in (pl.Int64, pl.Boolean, pl.String, pl.Date, pl.Time):
         return None
@@ -49,8 +48,8 @@ def _simplified(rows: Rows, field: str, dtype: pl.DataType) -> pl.Expr | pl.Seri
     if dtype.is_numeric():
         return values.cast(pl.Float64).fill_nan(None)
     if isinstance(dtype, pl.Datetime):
-        moments = values.dt.convert_time_zone("UTC") if dtype.time_zone else values
-        return moments.dt.cast_time_unit("us")
+        timestamps = values.dt.convert_time_zone("UTC") if dtype.time_zone else values
+        return timestamps.dt.cast_time_unit("us")
     if dtype == pl.Duration:
         return values.dt.total_microseconds() / 1e6
     if dtype == pl.Binary:
@@ -84,10 +83,10 @@ def _portable(dtype: AnyType) -> AnyType:
 
 def _portable_values(values: pl.Expr, dtype: AnyType) -> pl.Expr:
     if isinstance(dtype, pl.Struct):
-        keyed = values.struct.rename_fields([key(place) for place in range(len(dtype.fields))])
+        keyed = values.struct.rename_fields([key(col) for col in range(len(dtype.fields))])
         fields = [
-            _portable_values(keyed.struct.field(key(place)), field.dtype).alias(key(place))
-            for place, field in enumerate(dtype.fields)
+            _portable_values(keyed.struct.field(key(col)), field.dtype).alias(key(col))
+            for col, field in enumerate(dtype.fields)
         ]
         named = pl.struct(fields).struct.rename_fields([field.name for field in dtype.fields])
         return pl.when(values.is_not_null()).then(named)

@@ -1,17 +1,17 @@
-"""Find the totals and notes under a table."""
+"""Detect the totals and footnotes under a table."""
 
 import re
 from collections.abc import Collection, Sequence
 
 import polars as pl
 
-from tablesurvey.tasks.ingest.layout.cells import Row, look, n_filled, typed_columns
-from tablesurvey.tasks.ingest.values.numbers import MARKS, read_numbers
+from tablesurvey.tasks.ingest.inference.number_parsing import DECIMAL_MARKS, parse_numbers
+from tablesurvey.tasks.ingest.layout.cell_types import Row, cell_type, n_filled, typed_columns
 
 MAX_FOOTER_ROWS = 30
-MAX_SUMMED_ROWS = 2**20  # a longer table never was a sheet with a sum under it
+MAX_SUMMED_ROWS = 2**20  # a spreadsheet's limit: a longer table has no totals row
 MAX_SUMS = 8  # columns to add up
-TYPED_ROWS = 10  # that show what each column holds
+TYPED_ROWS = 10  # sampled to guess the column types
 
 _TOTALS = (
     r"(?:grand |overall |sub-?|column )?totals?|sum|summe|gesamt(?:summe|ergebnis)?|insgesamt"
@@ -46,28 +46,28 @@ def count_footer(tail: Sequence[Row], sample: Sequence[Row], body: pl.LazyFrame)
         row, from_end = tail[index], len(tail) - index
         if from_end <= n_footer:
             continue
-        place, label = next((place, cell) for place, cell in enumerate(row) if cell)
-        wordy = look(label) == "word" and not any(other[place] == label for other in data)
+        col, label = next((col, cell) for col, cell in enumerate(row) if cell)
+        wordy = cell_type(label) == "text" and not any(other[col] == label for other in data)
         sparse = wordy and n_filled(row) <= 2 and n_filled(row) < usual
         apart = any(not any(other) for other in tail[max(0, index - 10) : index])
-        sentence = " " in label and not any(" " in other[place] for other in data)
-        lone = n_filled(row) == 1 and not sparse_data and (place in typed or apart or sentence)
-        remark = label.startswith("```") or (
+        sentence = " " in label and not any(" " in other[col] for other in data)
+        lone = n_filled(row) == 1 and not sparse_data and (col in typed or apart or sentence)
+        footnote = label.startswith("```") or (
             sparse and (lone or _NOTE.match(label) or label.endswith(":"))
         )
-        if remark or _is_total(row, data, typed, body, from_end):
+        if footnote or _is_total(row, data, typed, body, from_end):
             n_footer = from_end
         elif not sparse and not (wordy and _SUMMARY.fullmatch(label)):
-            break  # those two belong to the footer only if a note or a total stands above them
+            break  # a sparse or summary row is footer only if a note or a total stands above it
     return n_footer
 
 
 def _second_table(tail: Sequence[Row], typed: Collection[int], usual: int) -> int:
-    """The rows of a narrower table, such as a legend, that a blank row parts from the data."""
+    """The rows of a narrower table, such as a legend, that a blank row separates from the data."""
     for index, row in enumerate(tail):
         if index and any(row) and not any(tail[index - 1]):
-            looks = {look(row[place]) for place in typed} - {"blank", "missing"}
-            if looks == {"word"} and max(map(n_filled, tail[index:])) < usual:
+            types = {cell_type(row[col]) for col in typed} - {"blank", "missing"}
+            if types == {"text"} and max(map(n_filled, tail[index:])) < usual:
                 return len(tail) - index
     return 0
 
@@ -75,25 +75,25 @@ def _second_table(tail: Sequence[Row], typed: Collection[int], usual: int) -> in
 def _is_total(
     row: Row, data: Sequence[Row], typed: Collection[int], body: pl.LazyFrame, from_end: int
 ) -> bool:
-    labels = {place: cell for place, cell in enumerate(row) if look(cell) == "word"}
-    if any(other[place] == cell for place, cell in labels.items() for other in data):
+    labels = {col: cell for col, cell in enumerate(row) if cell_type(cell) == "text"}
+    if any(other[col] == cell for col, cell in labels.items() for other in data):
         return False
     if len(set(labels.values())) == 1:
-        place, label = next(iter(labels.items()))
-        gaps = n_filled(row) < min(map(n_filled, data))
-        if _SUMMARY.fullmatch(label) and (place in typed or gaps):
+        col, label = next(iter(labels.items()))
+        has_blanks = n_filled(row) < min(map(n_filled, data))
+        if _SUMMARY.fullmatch(label) and (col in typed or has_blanks):
             return True
         if _TOTAL.fullmatch(label):
-            return body.select((pl.nth(place) == label).sum()).collect().item() == 1
-    numbers = [place for place, cell in enumerate(row) if look(cell) == "number"][:MAX_SUMS]
-    sums = (_sums(body, place, from_end) for place in numbers)
+            return body.select((pl.nth(col) == label).sum()).collect().item() == 1
+    numbers = [col for col, cell in enumerate(row) if cell_type(cell) == "number"][:MAX_SUMS]
+    sums = (_sums(body, col, from_end) for col in numbers)
     unlabelled = not labels and any(
-        not cell and all(other[place] for other in data) for place, cell in enumerate(row)
+        not cell and all(other[col] for other in data) for col, cell in enumerate(row)
     )
     if unlabelled or any(map(_MAYBE_TOTAL.search, labels.values())):
         return any(sums)
     # With no hint in words, every number must be a sum. A sum has more digits than its parts.
-    longer = all(_n_digits(row[place]) > _n_digits(data[0][place]) for place in numbers)
+    longer = all(_n_digits(row[col]) > _n_digits(data[0][col]) for col in numbers)
     return len(numbers) > 1 and len(labels) <= 1 and longer and all(sums)
 
 
@@ -101,13 +101,13 @@ def _n_digits(cell: str) -> int:
     return len(re.split(r"[.,]\d{1,2}$|\.", cell)[0])
 
 
-def _sums(body: pl.LazyFrame, place: int, from_end: int) -> bool:
+def _sums(body: pl.LazyFrame, col: int, from_end: int) -> bool:
     """Whether a cell is the sum of several cells above it, give or take its rounding."""
-    text = body.select(pl.nth(place).str.strip_chars()).head(MAX_SUMMED_ROWS).collect().to_series()
+    text = body.select(pl.nth(col).str.strip_chars()).head(MAX_SUMMED_ROWS).collect().to_series()
     if len(text) == MAX_SUMMED_ROWS:
         return False
-    numbers = read_numbers(text.head(len(text) - from_end + 1)).cast(pl.Float64, strict=False)
-    for mark in MARKS:
+    numbers = parse_numbers(text.head(len(text) - from_end + 1)).cast(pl.Float64, strict=False)
+    for mark in DECIMAL_MARKS:
         total, parts = numbers[mark][-1], numbers[mark][:-1].drop_nulls()
         if total and (parts != 0).sum() > 2 and abs(parts.sum() - total) <= 1e-3 * abs(total):
             return abs(total) > parts.abs().max()

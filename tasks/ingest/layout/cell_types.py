@@ -1,4 +1,4 @@
-"""A rough look at single cells, enough to tell a header from data."""
+"""A quick guess at the type of single cells, enough to tell a header from data."""
 
 import re
 from collections import Counter
@@ -8,11 +8,11 @@ from typing import Literal
 
 import polars as pl
 
-from tablesurvey.tasks.ingest.values.missing import AMONG_NUMBERS
-from tablesurvey.tasks.ingest.values.spellings import PADDING
+from tablesurvey.tasks.ingest.inference.column import PADDING
+from tablesurvey.tasks.ingest.inference.missing_markers import NUMERIC_MARKERS
 
 Row = Sequence[str]  # without padding, and "" where blank
-Look = Literal["blank", "missing", "number", "date", "flag", "word"]
+CellType = Literal["blank", "missing", "number", "date", "boolean", "text"]
 
 _NUMBER = re.compile(
     r"[-+−(]?(?:[A-Z]{0,2}[$€£¥₹] ?)?-?(?:\d[\d.,'’．\s]*|[.,]\d+|inf)(?:e[-+]?\d+)?\s?[%$€£)-]?",
@@ -24,33 +24,33 @@ _DATE = re.compile(
     r"|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-. ]+\d+[a-z]{0,2},? \d\d).{0,30}",
     re.I,
 )
-# A column has a look if this share of its values do.
+# A column has a type if this share of its values do.
 TYPICAL_SHARE = 0.8
 
 
 @lru_cache(maxsize=4096)
-def look(cell: str) -> Look:
+def cell_type(cell: str) -> CellType:
     if not cell:
         return "blank"
     if _NUMBER.fullmatch(cell):
         return "number"
     lower = cell.lower()
-    if lower in AMONG_NUMBERS:
+    if lower in NUMERIC_MARKERS:
         return "missing"
     if lower in ("true", "false"):
-        return "flag"
-    return "date" if _DATE.fullmatch(cell) else "word"
+        return "boolean"
+    return "date" if _DATE.fullmatch(cell) else "text"
 
 
-def typed_columns(body: Sequence[Row]) -> dict[int, Look]:
-    """The places of the columns that hold something other than words, with what they hold."""
-    typed: dict[int, Look] = {}
-    for place, cells in enumerate(zip(*body, strict=True)):
-        looks = Counter(map(look, cells))
-        n_values = len(cells) - looks.pop("blank", 0) - looks.pop("missing", 0)
-        for commonest, n in looks.most_common(1):
-            if commonest != "word" and n >= TYPICAL_SHARE * n_values:
-                typed[place] = commonest
+def typed_columns(body: Sequence[Row]) -> dict[int, CellType]:
+    """The type of each column that is not text, by position."""
+    typed: dict[int, CellType] = {}
+    for col, cells in enumerate(zip(*body, strict=True)):
+        types = Counter(map(cell_type, cells))
+        n_values = len(cells) - types.pop("blank", 0) - types.pop("missing", 0)
+        for commonest, n in types.most_common(1):
+            if commonest != "text" and n >= TYPICAL_SHARE * n_values:
+                typed[col] = commonest
     return typed
 
 

@@ -1,4 +1,4 @@
-"""Apply the user's choice of columns, rows and weight to a table."""
+"""Apply the user's ignored columns, row filter and weight column to a table."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,9 +9,14 @@ import numpy as np
 import polars as pl
 import xxhash
 
-from tablesurvey.tasks.ingest.raw import new_file, write_rows
+from tablesurvey.tasks.ingest.raw_table import new_file, write_rows
+from tablesurvey.tasks.ingest.sources.databases import (
+    connect_duckdb,
+    first_lines,
+    quote,
+    select_duckdb,
+)
 from tablesurvey.tasks.ingest.sources.fetching import working_folder
-from tablesurvey.tasks.ingest.sql import connect_duckdb, first_lines, quote, select_duckdb
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.table import Column, Table
 
@@ -39,7 +44,7 @@ def narrow(
         table,
         columns=columns,
         ignored=tuple(column.name for column in table.columns if column in ignored),
-        unparsed=tuple(words for words in table.unparsed if words.column in names),
+        unparsed=tuple(values for values in table.unparsed if values.column in names),
     )
     if weight_column is None:
         return table
@@ -56,7 +61,7 @@ def _filter(table: Table, where: str, scratch: Path) -> Table:
         if kept.all():
             return table
         mask = pl.Series(kept)
-        # Stray words were counted in all rows, and are no longer told from other gaps.
+        # Unparsed values were counted over all rows, and cannot be recounted: they are null now.
         table = replace(table, n_rows=int(kept.sum()), unparsed=())
         if not isinstance(table.rows, Path):
             return replace(table, rows=table.rows.collect().filter(mask).lazy())
@@ -96,7 +101,7 @@ def _run(
 ) -> np.ndarray:
     fields = [pl.col(column.key) for column in columns]
     rows = table.scan().head(n_rows).with_row_index(_ROW).select(_ROW, *fields).collect()
-    connection.register("keyed", _Stream(rows))
+    connection.register("keyed", _ArrowStream(rows))
     named = "".join(f", {column.key} AS {quote(column.sql_name)}" for column in columns)
     query = (
         f"SELECT {quote(_ROW)} FROM (SELECT {quote(_ROW)}{named} FROM keyed) WHERE (\n{where}\n)"
@@ -104,7 +109,7 @@ def _run(
     return pl.DataFrame(select_duckdb(connection, query)).to_series().to_numpy()
 
 
-class _Stream:
+class _ArrowStream:
     """Shows DuckDB only the Arrow stream, since for a Polars frame it would want pyarrow."""
 
     def __init__(self, rows: pl.DataFrame) -> None:

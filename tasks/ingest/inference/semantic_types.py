@@ -1,0 +1,275 @@
+"""The kind of a parsed column: number, boolean, category, identifier, date or free text."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from tablesurvey.tasks.ingest.inference.column import (
+    ColumnSpec,
+    Converter,
+    DistinctValues,
+    TypedColumn,
+    tally,
+)
+from tablesurvey.tasks.ingest.inference.missing_markers import (
+    NO_SENTINELS,
+    as_numbers,
+    find_sentinels,
+)
+from tablesurvey.tasks.ingest.names import suggests_code, suggests_date, suggests_row_number, words
+from tablesurvey.tasks.ingest.notes import ReadNote
+from tablesurvey.tasks.outcomes import InputError
+from tablesurvey.tasks.table import Kind
+
+# A code column with more distinct values than this is an identifier, not a category.
+MAX_CODE_CATEGORIES = 50
+# In fewer rows, values are all different or consecutive by chance.
+MIN_KEY_ROWS = 20
+MIN_NUMBERED_ROWS = 8  # enough for a first column whose name suggests a row number
+# Names under which consecutive numbers are positions along something, and so worth keeping.
+_AXES = {"age", "year", "day", "week", "month", "hour", "time", "t", "x", "step", "depth", "rank"}
+
+# Each way of writing a date as a number, with the values that mean 1950 or so to 2100.
+_DATE_RANGES = {
+    "yyyymmdd": (18_000_101, 21_001_231),
+    "spreadsheet days": (18_264, 73_050),
+    "seconds since 1970": (3e8, 4.1e9),
+    "milliseconds since 1970": (3e11, 4.1e12),
+}
+_SPREADSHEET_DAY_OF_1970 = 25_569
+_RECENT_DAYS = (36_526, 49_310)  # 2000 to 2035 in a spreadsheet: too narrow for most amounts
+
+_TRUE = ("true", "yes", "y", "t", "1", "wahr", "ja", "vrai", "oui", "sí", "si", "verdadero", "sim")
+_FALSE = ("false", "no", "n", "f", "0", "falsch", "nein", "faux", "non", "falso", "não", "nee")
+_BOOLEANS = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
+
+# Values with digits and no spaces, such as N14228, are identifiers beyond this many.
+MAX_SERIAL_CATEGORIES = 200
+MIN_TEXT_WORDS = 3
+MIN_TEXT_LENGTH = 60  # for scripts that leave no spaces
+
+
+def infer_numeric_kind(typed: TypedColumn, spec: ColumnSpec) -> TypedColumn:
+    """Tell a measure from a boolean, a code, a row number or a date. Needs `typed.values`."""
+    coded = suggests_code(spec.name)
+    typed = _null_sentinels(typed, spec, search=not coded and spec.given in (None, "number"))
+    values = typed.values
+    assert values is not None
+    if spec.given:
+        return _as_given(typed, values, spec)
+    n_filled = values.count()
+    if n_filled == 0:
+        return typed
+    low, high = values.min(), values.max()
+    assert isinstance(low, int | float) and isinstance(high, int | float)
+    if (low, high) == (0, 1) and is_whole(values):
+        return typed.cast(pl.Boolean, "boolean").with_notes(spec.note("boolean", n_filled))
+    if suggests_date(spec.name) and not coded and (dated := _as_dates(typed, values, spec)):
+        return dated
+    if (coded or _may_be_key(spec, low, high, n_filled)) and is_whole(values):
+        n_distinct = values.drop_nulls().n_unique()
+        unique = n_distinct == n_filled
+        if coded and not unique and n_distinct <= MAX_CODE_CATEGORIES:
+            return typed.cast(pl.Int64, "category").with_notes(spec.note("code", n_filled))
+        if coded or unique:
+            typed = typed.cast(pl.Int64, "identifier")
+            return typed.with_notes(spec.note("identifier", n_filled))
+    if n_filled >= MIN_KEY_ROWS and _RECENT_DAYS[0] <= low < high <= _RECENT_DAYS[1]:
+        return typed.with_notes(spec.note("maybe_dates", n_filled))
+    return typed
+
+
+def is_whole(values: pl.Series) -> bool:
+    if values.dtype.is_integer():
+        return True
+    # The first few values rule out nearly every column.
+    parts = (part.drop_nulls().to_numpy() for part in (values.head(100), values))
+    return all(np.all((part == np.rint(part)) & (np.abs(part) <= 2**53)) for part in parts)
+
+
+def _may_be_key(spec: ColumnSpec, low: float, high: float, n_filled: int) -> bool:
+    """Whether these values, if whole and all different, only number the rows."""
+    if low < 0 or high == float("inf"):
+        return False
+    consecutive = high - low + 1 == n_filled
+    if n_filled < MIN_KEY_ROWS:
+        counted = consecutive and low <= 1 and n_filled >= MIN_NUMBERED_ROWS
+        return counted and spec.first and suggests_row_number(spec.name)
+    if suggests_row_number(spec.name):
+        # A `price index` may have no ties either, but a `row index` is dense or stands first.
+        return consecutive or spec.first
+    if _AXES.intersection(words(spec.name)):
+        return False
+    if consecutive:
+        return low <= 1 if not spec.first else not 1500 < low < high < 2200
+    return low >= 1e9 and len(str(int(low))) == len(str(int(high))) and spec.first
+
+
+def _null_sentinels(typed: TypedColumn, spec: ColumnSpec, *, search: bool) -> TypedColumn:
+    values, markers = typed.values, spec.markers
+    assert values is not None
+    search = search and NO_SENTINELS not in markers.kept
+    sentinels = set(find_sentinels(values)) if search else set()
+    if sentinels and markers.kept:
+        sentinels -= set(as_numbers(markers.kept))
+    if markers.extra:
+        sentinels |= set(as_numbers(markers.extra))
+    if not sentinels:
+        return typed
+    ordered = sorted(sentinels)
+    for sentinel in ordered:
+        n_cells = int((values == sentinel).sum())
+        typed = typed.with_notes(spec.note("missing_code", n_cells, f"{sentinel:.15g}"))
+    return typed.with_step(lambda part: part.set(part.cast(pl.Float64).is_in(ordered), None))
+
+
+def _as_given(typed: TypedColumn, values: pl.Series, spec: ColumnSpec) -> TypedColumn:
+    match spec.given:
+        case "number":
+            return typed
+        case "boolean" if values.drop_nulls().cast(pl.Float64).is_in([0.0, 1.0]).all():
+            return typed.cast(pl.Boolean, "boolean")
+        case "datetime" if dated := _as_dates(typed, values, spec):
+            return dated
+        case "category" | "identifier" | "text" as kind:
+            whole = is_whole(values)
+            categories = typed.cast(pl.Int64) if whole else typed
+            if kind == "text" or not whole:
+                categories = categories.cast(pl.String)
+            return replace(categories, kind=kind)
+    raise InputError(
+        f"Column {spec.name!r} holds numbers from {values.min()!s} to {values.max()!s}, "
+        f"which cannot be read as {spec.given}. Give it another type."
+    )
+
+
+def _as_dates(typed: TypedColumn, values: pl.Series, spec: ColumnSpec) -> TypedColumn | None:
+    ends = pl.Series([values.min(), values.max()], dtype=values.dtype)
+    for form, (low, high) in _DATE_RANGES.items():
+        if ends.is_between(low, high).all():
+            whole = is_whole(values)
+            dated = typed.with_step(_date_converter(form, whole), "datetime")
+            if dated.values is not None and dated.values.count() == values.count():
+                return dated.with_notes(spec.note("number_dates", values.count(), form))
+    return None
+
+
+def _date_converter(form: str, whole: bool) -> Converter:
+    def convert(values: pl.Series) -> pl.Series:
+        if form == "yyyymmdd":
+            return values.cast(pl.Int64).cast(pl.String).str.to_date("%Y%m%d", strict=False)
+        if form == "spreadsheet days":
+            days = values - _SPREADSHEET_DAY_OF_1970
+            if whole:
+                return days.cast(pl.Int32).cast(pl.Date)
+            return ((days * 86_400).round().cast(pl.Int64) * 1_000_000).cast(pl.Datetime("us"))
+        micros = values.cast(pl.Float64) * (1e6 if form.startswith("seconds") else 1e3)
+        return micros.round().cast(pl.Int64).cast(pl.Datetime("us", "UTC"))
+
+    return convert
+
+
+@dataclass(frozen=True)
+class _TextCounts:
+    present: pl.DataFrame  # distinct `text` and `n` without the missing: all, or the first part's
+    n_filled: int
+    missing: Counter[str]
+    n_trimmed: int
+
+
+def infer_text_kind(distinct: DistinctValues, spec: ColumnSpec, *, keep_na: bool) -> TypedColumn:
+    """Tell a category from a boolean, an identifier or free text."""
+    markers = spec.markers.in_text()
+    counts = _count_texts(distinct, markers)
+    notes: tuple[ReadNote, ...] = ()
+    if keep_na and counts.missing["NA"] and "NA" not in spec.markers.extra:
+        notes += spec.note("kept_word", counts.missing["NA"], "NA")
+        markers -= {"NA"}
+        counts = _count_texts(distinct, markers)
+    notes += spec.note("trimmed", counts.n_trimmed) + spec.missing_notes(counts.missing)
+    texts = counts.present["text"]
+
+    if spec.given == "boolean" or (not spec.given and _is_boolean(texts)):
+        to_boolean = _boolean_converter(texts, spec)
+        if set(texts.str.to_lowercase()) - {"true", "false"}:
+            notes += spec.note("boolean", counts.n_filled)
+        return TypedColumn("boolean", (distinct.converter(to_boolean),), notes)
+
+    kind = _text_kind(counts.present, spec)
+    if kind in ("identifier", "text") and not spec.given:
+        notes += spec.note(kind, counts.n_filled)
+    if not counts.missing and not counts.n_trimmed:
+        return TypedColumn(kind, (), notes)
+    blank = distinct.converter(lambda text: text.set(text.is_in(list(markers)), None))
+    return TypedColumn(kind, (blank,), notes)
+
+
+def _count_texts(distinct: DistinctValues, markers: frozenset[str]) -> _TextCounts:
+    present, n_filled, n_trimmed = None, 0, 0
+    missing: Counter[str] = Counter()
+    for part in distinct.parts():
+        is_missing = part["text"].is_in(list(markers))
+        missing += tally(part.filter(is_missing))
+        filled = part.filter(~is_missing)
+        n_filled += int(filled["n"].sum())
+        n_trimmed += int(filled["n"].filter(filled["raw"] != filled["text"]).sum())
+        if present is None or present.is_empty():
+            present = filled.select("text", "n")
+            if n_trimmed:
+                present = present.group_by("text", maintain_order=True).sum()
+    assert present is not None
+    return _TextCounts(present, n_filled, missing, n_trimmed)
+
+
+def _is_boolean(texts: pl.Series) -> bool:
+    if not 0 < len(texts) <= 4 * len(_BOOLEANS):
+        return False
+    lowered = set(texts.str.to_lowercase())
+    if not lowered <= _BOOLEANS.keys():
+        return False
+    if lowered & {"true", "false", "yes"}:
+        return True
+    # Alone, F is a sex and NO a country. In lower case, single letters are usually levels.
+    if lowered in ({"y", "n"}, {"t", "f"}):
+        return any(text.isupper() for text in texts)
+    both = {_BOOLEANS[word] for word in lowered} == {True, False}
+    spelt_out = all(len(word) > 1 for word in lowered) and set(texts) != {"SI", "NO"}
+    return (both and spelt_out) or set(texts) <= {"no", "No"}
+
+
+def _boolean_converter(texts: pl.Series, spec: ColumnSpec) -> Converter:
+    odd = texts.filter(~texts.str.to_lowercase().is_in(list(_BOOLEANS)))
+    if len(odd):
+        raise InputError(
+            f"Column {spec.name!r} cannot be read as boolean: it holds {odd[0]!r}. "
+            "Make it a category, or declare that value missing."
+        )
+    return lambda text: text.str.to_lowercase().replace_strict(
+        _BOOLEANS, default=None, return_dtype=pl.Boolean
+    )
+
+
+def _text_kind(present: pl.DataFrame, spec: ColumnSpec) -> Kind:
+    match spec.given:
+        case "category" | "identifier" | "text" as given:
+            return given
+    n_distinct, n_filled = present.height, int(present["n"].sum())
+    if n_distinct < 2:
+        return "category"
+    coded = suggests_code(spec.name)
+    mostly_unique = n_distinct > 0.9 * n_filled and (coded or n_filled >= MIN_KEY_ROWS)
+    if not mostly_unique and n_distinct <= MAX_CODE_CATEGORIES:
+        return "category"
+    n_words, length, serial_share = present.select(
+        n_words=pl.col("text").str.count_matches(" ", literal=True).mean() + 1,
+        length=pl.col("text").str.len_chars().mean(),
+        serial_share=pl.col("text").str.contains(r"^\S*\d\S*$").mean(),
+    ).row(0)
+    wordy = n_words >= MIN_TEXT_WORDS or (length >= MIN_TEXT_LENGTH and serial_share < 0.5)
+    rarely_repeated = mostly_unique or 2 * n_distinct > n_filled
+    if wordy and not coded and (rarely_repeated or n_words >= 2 * MIN_TEXT_WORDS):
+        return "text"
+    serial = serial_share > 0.9 and n_distinct > MAX_SERIAL_CATEGORIES
+    return "identifier" if coded or rarely_repeated or serial else "category"

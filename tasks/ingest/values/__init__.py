@@ -1,1 +1,0 @@
-"""What the cells of a column mean, decided on all of them."""
