@@ -1,6 +1,17 @@
-"""The parts of the report, in reading order."""
+"""The parts of the report, in reading order, after a first screen of findings."""
 
-from tablesurvey.reports.document import Document, Paragraph, Section
+from tablesurvey.reports.document import (
+    Block,
+    Box,
+    Bullets,
+    Cell,
+    DataTable,
+    Document,
+    Paragraph,
+    Section,
+    count_cell,
+    share_cell,
+)
 from tablesurvey.reports.sections import (
     changes,
     classes,
@@ -8,16 +19,24 @@ from tablesurvey.reports.sections import (
     concepts,
     maps,
     method,
-    opening,
     relations,
     table,
     variables,
     variants,
 )
-from tablesurvey.reports.shown_clusters import shown_clusters
-from tablesurvey.reports.text import say
+from tablesurvey.reports.shown_clusters import ShownClusters, shown_clusters
+from tablesurvey.reports.text import join, say
+from tablesurvey.reports.words.headlines import headlines
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.outcomes import Skipped, unless_skipped
+from tablesurvey.tasks.rules import MIN_GROUP
+
+PICTURE_HEIGHT = 290
+MOST_LISTED = 6
+PRIVATE = (
+    f"private: no rows or extreme values are shown. Counts under {MIN_GROUP} are left out, "
+    "and shares are of the rows shown"
+)
 
 
 def outline(findings: Findings) -> Document:
@@ -42,7 +61,7 @@ def outline(findings: Findings) -> Document:
         method.section(findings),
     ]
     sections = [part for part in parts if isinstance(part, Section)]
-    blocks = [*opening.blocks(findings, shown), *sections]
+    blocks = [*_first_screen(findings, shown), *sections]
     return Document(findings.heading.name, blocks, shown.for_page() if shown else None)
 
 
@@ -50,3 +69,31 @@ def _or_reason(title: str, part: Section | Skipped) -> Section:
     if isinstance(part, Skipped):
         return Section(title, title.lower(), [Paragraph(say(part.reason))])
     return part
+
+
+def _first_screen(findings: Findings, shown: ShownClusters | None) -> list[Block]:
+    version = findings.heading.version
+    about = [
+        "Table survey",
+        f"version {version}" if version else "",
+        PRIVATE if findings.private else "",
+    ]
+    screen: list[Block] = [Box("findings", [Bullets(headlines(findings))])]
+    view = findings.view
+    if not isinstance(view, Skipped) and len(view.projection.by_leaf.x):
+        picture: list[Block] = [
+            maps.projection(view, maps.cluster_nodes(view, shown), "groups", PICTURE_HEIGHT)
+        ]
+        if shown:
+            picture += [_legend(shown, level) for level in range(len(shown.hierarchy.levels))]
+        screen.append(Box("picture", picture))
+    return [Paragraph(join(about, " · "), "note"), Box("first-screen", screen)]
+
+
+def _legend(shown: ShownClusters, level: int) -> Box:
+    rows: list[list[Cell]] = [
+        [shown.mention(group.group, level), count_cell(group.n_rows), share_cell(group.share)]
+        for group in shown.described(level)
+    ]
+    legend = DataTable([shown.noun.title(), "Rows", "Share"], rows, most_rows=MOST_LISTED)
+    return shown.level_box(level, [legend] if rows else [])

@@ -7,13 +7,10 @@ from tablesurvey.reports.document import (
     Box,
     Cell,
     DataTable,
-    Details,
-    Facts,
     Number,
     Paragraph,
     Section,
     count_cell,
-    share_cell,
 )
 from tablesurvey.reports.sections import groups
 from tablesurvey.reports.shown_clusters import ShownClusters
@@ -40,11 +37,11 @@ def section(
     if (unclassed := 1 - sum(group.share for group in classes.groups)) > 1e-9:
         why = "their target is missing, or too rare a value to be described"
         opening = say(opening, f" {text.percent(unclassed)} of the rows are in no class: {why}.")
-    key = (
-        "In the small charts, blue bars are the class's rows and grey bars all rows, "
-        "each as shares of their own total."
-    )
-    blocks: list[Block] = [Paragraph(opening), _summary(classes), Paragraph(say(key), "note")]
+    blocks: list[Block] = [
+        Paragraph(opening),
+        _summary(classes),
+        groups.colour_key("blue", "class"),
+    ]
     blocks += [
         Box("class", [_card(group, classes)], bulk=place >= MOST_WRITTEN_CARDS)
         for place, group in enumerate(classes.groups)
@@ -58,28 +55,14 @@ def section(
 
 
 def _summary(classes: Description) -> DataTable:
-    rows = [
-        [
-            link(group.name, f"class-{group.group}"),
-            count_cell(group.n_rows),
-            share_cell(group.share, bar=True),
-            *groups.rule_cells(group.rule),
-        ]
-        for group in classes.groups
-    ]
+    rows = [[link(g.name, f"class-{g.group}"), *groups.summary_cells(g)] for g in classes.groups]
     header = ["Class", "Rows", "Share", *groups.RULE_HEADER]
     return DataTable(header, rows, say(groups.RULE_NOTE), "classes")
 
 
 def _card(group: GroupDescription, classes: Description) -> Section:
     anchor = f"class-{group.group}"
-    blocks: list[Block] = [
-        Facts([("Rows", text.count_and_share(group.n_rows, group.share))]),
-        *groups.rule_blocks(group.rule),
-        *groups.trait_blocks(group, classes, ACCENT, anchor),
-    ]
-    if evidence := groups.evidence(group):
-        blocks.append(Details("More rules, and the evidence", evidence))
+    blocks = [*groups.card(group, classes, ACCENT, anchor), *groups.evidence(group)]
     return Section(class_title(classes, group), anchor, blocks)
 
 

@@ -6,8 +6,6 @@ from tablesurvey.reports.document import (
     Box,
     Cell,
     DataTable,
-    Details,
-    Facts,
     Number,
     Paragraph,
     Section,
@@ -67,11 +65,11 @@ def _level(shown: ShownClusters, level: int) -> Box | None:
         )
         for place, group in enumerate(described)
     ]
-    key = (
-        f"In the small charts, coloured bars are the {shown.noun}'s rows and grey bars all rows, "
-        "each as shares of their own total."
-    )
-    blocks: list[Block] = [_summary(shown, level), Paragraph(say(key), "note"), *cards]
+    blocks: list[Block] = [
+        _summary(shown, level),
+        groups.colour_key("coloured", shown.noun),
+        *cards,
+    ]
     return shown.level_box(level, blocks)
 
 
@@ -80,9 +78,7 @@ def _summary(shown: ShownClusters, level: int) -> DataTable:
     rows: list[list[Cell]] = [
         [
             shown.mention(group.group, level),
-            count_cell(group.n_rows),
-            share_cell(group.share, bar=True),
-            *groups.rule_cells(group.rule),
+            *groups.summary_cells(group),
             share_cell(shown.stability.by_node[group.group]),
         ]
         for group in shown.described(level)
@@ -99,21 +95,17 @@ def _summary(shown: ShownClusters, level: int) -> DataTable:
 def _card(shown: ShownClusters, group: GroupDescription, level: int) -> Section:
     node = group.group
     anchor = shown.anchor(node, level)
-    facts = [("Rows", text.count_and_share(group.n_rows, group.share))]
-    facts.append(("Stability", stability_text(shown.stability.by_node[node])))
+    facts = [("Stability", stability_text(shown.stability.by_node[node]))]
     if level == shown.hierarchy.recommended and shown.clustering.verdict != "none":
         place = [cluster.index for cluster in shown.hierarchy.clusters].index(node)
         if depth := shown.clustering.separation[place]:
             facts.append(("Gap to the nearest cluster", f"rows thin out by {text.percent(depth)}"))
     siblings = text.listing(map(shown.label, group.siblings))
     blocks: list[Block] = [
-        Facts(facts),
-        *groups.rule_blocks(group.rule),
-        *groups.trait_blocks(group, shown.description, shown.colour(node), anchor),
+        *groups.card(group, shown.description, shown.colour(node), anchor, facts),
         *_typical(shown, group),
+        *groups.evidence(group, f"Against its siblings in the tree ({siblings})"),
     ]
-    if evidence := groups.evidence(group, f"Against its siblings in the tree ({siblings})"):
-        blocks.append(Details("More rules, and the evidence", evidence))
     return Section(Swatch(shown.colour(node), shown.title(node)), anchor, blocks)
 
 

@@ -44,7 +44,7 @@ class Bars:
     counts: np.ndarray  # [bar, part]
     ticks: Ticks | None = None  # None for horizontal bars
     hidden: int | None = None  # a bar that counts towards the shares, but would dwarf the others
-    open_ended: bool = False  # the last bar takes all greater values
+    open_ended: bool = False  # the last bar takes all beyond the last tick
 
     @property
     def tallest_share(self) -> float:
@@ -91,7 +91,9 @@ def from_distribution(
         return None
     if distribution.edges:
         labels, ticks = _ranges(distribution.edges)
-        return Bars(labels, totals[:-1].tolist(), counts[:-1], ticks, open_ended=True)
+        return Bars(
+            labels, totals[:-1].tolist(), counts[:-1], ticks, open_ended=len(ticks) < len(labels)
+        )
     if not values:
         return None
     names = point_labels(values) if distribution.column.ordered else list(map(text.value, values))

@@ -9,6 +9,8 @@ from tablesurvey.reports.document import (
     Cell,
     Code,
     DataTable,
+    Details,
+    Facts,
     Figure,
     Number,
     Paragraph,
@@ -42,14 +44,36 @@ def rule_cells(rule: Rule) -> list[Cell]:
     return [rule_text(rule), share_cell(rule.t), share_cell(rule.d)]
 
 
-def rule_blocks(rule: Rule) -> list[Block]:
+def summary_cells(group: GroupDescription) -> list[Cell]:
+    return [count_cell(group.n_rows), share_cell(group.share, bar=True), *rule_cells(group.rule)]
+
+
+def colour_key(colour: str, noun: str) -> Paragraph:
+    key = f"In the small charts, {colour} bars are the {noun}'s rows and grey bars all rows, "
+    return Paragraph(say(key, "each as shares of their own total."), "note")
+
+
+def card(
+    group: GroupDescription,
+    description: Description,
+    colour: str,
+    anchor: str,
+    facts: Sequence[tuple[str, str]] = (),
+) -> list[Block]:
+    """A group's size and further `facts`, its rule and its traits."""
+    size = "Rows", text.count_and_share(group.n_rows, group.share)
+    traits = _trait_blocks(group, description, colour, anchor)
+    return [Facts([size, *facts]), *_rule_blocks(group.rule), *traits]
+
+
+def _rule_blocks(rule: Rule) -> list[Block]:
     if not rule.conditions:
         return [Paragraph(say("No short rule sets these rows apart from the rest."), "warning")]
     sentence = say(text.strong("Rule: "), rule_text(rule), ". ", fit_text(rule))
     return [Paragraph(sentence, "warning" if rule.fits_poorly else "plain"), Code(rule.sql)]
 
 
-def trait_blocks(
+def _trait_blocks(
     group: GroupDescription, description: Description, colour: str, key: str
 ) -> list[Block]:
     """The variables that set a group apart, each drawn against all rows."""
@@ -76,7 +100,8 @@ def evidence(group: GroupDescription, against_parent: str = "") -> list[Block]:
         _confusion(group.rule) if group.rule.conditions else None,
         _ranked_traits(group) if group.traits else None,
     ]
-    return [table for table in tables if table]
+    kept = [table for table in tables if table]
+    return [Details("More rules, and the evidence", kept)] if kept else []
 
 
 def relevance_table(description: Description, columns: Sequence[Column], name: str) -> DataTable:

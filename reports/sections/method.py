@@ -4,15 +4,7 @@ from collections.abc import Iterator
 from importlib.metadata import version
 
 from tablesurvey.reports import text
-from tablesurvey.reports.document import (
-    Block,
-    Bullets,
-    Cell,
-    DataTable,
-    Number,
-    Paragraph,
-    Section,
-)
+from tablesurvey.reports.document import Block, Bullets, Cell, DataTable, Number, Paragraph, Section
 from tablesurvey.reports.text import Text, code, say, strong
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.outcomes import Skipped
@@ -66,19 +58,20 @@ def section(findings: Findings) -> Section:
 
 def _sampling(findings: Findings) -> list[Block]:
     extent, sizes = findings.extent, list(_sample_sizes(findings))
-    if extent.complete and not sizes and extent.n_sampled <= PROBE_ROWS:
+    has_trials = extent.n_sampled > PROBE_ROWS
+    if extent.complete and not sizes and not has_trials:
         return [Paragraph(say("Nothing: every step uses all rows."))]
     source = "all rows too"
     if not extent.complete:
         source = (
-            f"one sample of {text.count(extent.n_sampled, 'row')}, chosen by their content, "
-            "so that the same table always gives the same survey"
+            f"one sample of {text.count(extent.n_sampled, 'row')} (chosen by their content, "
+            "so that the same table always gives the same survey)"
         )
+    fewer = ["the steps below"] * bool(sizes) + ["quick trials within a search"] * has_trials
     opening = say(
         "Counts, minima, maxima, means, cluster sizes and rule weights cover all rows. ",
-        f"Fits and searches draw on {source}.",
-        " Quick trials within a search use fewer." if extent.n_sampled > PROBE_ROWS else "",
-        " These steps use only part:" if sizes else "",
+        f"Fits and searches draw on {source}",
+        f", but {text.listing(fewer)} use fewer." if fewer else ".",
     )
     return [Paragraph(opening), *([DataTable(["Step", "Rows used"], sizes)] if sizes else [])]
 

@@ -1,12 +1,17 @@
-"""The preprocessings side by side, and what their differences mean."""
+"""The preprocessings side by side, with matched clusters in one colour, and what differs."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from tablesurvey.reports import text
 from tablesurvey.reports.document import (
     Block,
     Bullets,
     Cell,
+    Chart,
     Columns,
     DataTable,
     Figure,
@@ -17,31 +22,48 @@ from tablesurvey.reports.document import (
     number_cell,
     share_cell,
 )
-from tablesurvey.reports.sections.map_figures import projected_share, projection_chart, units_chart
-from tablesurvey.reports.sections.variant_figures import (
-    HEIGHT,
-    WIDTH,
-    GroupStyle,
-    flows_chart,
-    group_styles,
-    variant_nodes,
+from tablesurvey.reports.palette import pick_colours
+from tablesurvey.reports.sections.groups import RULE_HEADER, rule_cells
+from tablesurvey.reports.sections.map_figures import (
+    DrawnNode,
+    one_colour,
+    projected_share,
+    projection_chart,
+    units_chart,
 )
 from tablesurvey.reports.shown_clusters import ShownClusters
-from tablesurvey.reports.text import code, say
+from tablesurvey.reports.text import Text, code, say
 from tablesurvey.reports.words import variants as words
 from tablesurvey.reports.words.clusters import stability_text
-from tablesurvey.reports.words.rules import rule_text
 from tablesurvey.tasks.sample_sizes import PATTERN_ROWS
-from tablesurvey.tasks.variants.results import VariantComparison
+from tablesurvey.tasks.variants.results import Difference, Variant, VariantComparison
 
 NOT_MEASURED = "–"
+
+# A list of more names than this is harder to read than their numbers.
+MAX_NAMED = 3
+WIDTH, HEIGHT = 300, 220
+# Of the chart of flows: the share of its height left between bars, and of its width for a bar.
+SPACING_SHARE, BAR_WIDTH = 0.12, 0.05
+# Thinner ribbons cannot be seen, and a lower bar has no room for its label.
+MIN_RIBBON_SHARE, MIN_LABELLED_SHARE = 0.002, 0.035
+
+
+@dataclass(frozen=True)
+class GroupStyle:
+    """How a group is shown: by the leader's label and colour, or else by a letter."""
+
+    label: str
+    colour: str
+    title: Text
+    mention: Text  # for lists in a sentence
 
 
 def section(comparison: VariantComparison, shown: ShownClusters | None) -> Section:
     blocks: list[Block] = [Paragraph(words.conclusion_text(comparison))]
     blocks += [Paragraph(words.failure_text(failed), "warning") for failed in comparison.failed]
     if comparison.conclusion != "alone" or comparison.failed:
-        blocks += _evidence(comparison, shown, group_styles(comparison, shown))
+        blocks += _evidence(comparison, shown, _group_styles(comparison, shown))
     return Section(
         "Preprocessings", words.ANCHOR, [*blocks, Paragraph(words.advice_text(comparison), "note")]
     )
@@ -103,7 +125,7 @@ def _pictures(comparison: VariantComparison, styles: Sequence[GroupStyle]) -> li
     """A row of the variants' projections, and a row of their maps."""
     projections, maps = [], []
     for place, variant in enumerate(comparison.variants, 1):
-        view, nodes = variant.view, variant_nodes(variant, styles)
+        view, nodes = variant.view, _drawn_nodes(variant, styles)
         chart = projection_chart(view, nodes, HEIGHT)
         caption = say(
             f"Near rows are alike. The two axes show {projected_share(view)} of the variation."
@@ -123,7 +145,7 @@ def _flows(comparison: VariantComparison, styles: Sequence[GroupStyle]) -> list[
         Figure(
             f"variant-{place}-flows",
             f"From {leader.name} to {other.name}",
-            flows_chart(leader, other, difference, styles),
+            _flows_chart(leader, other, difference, styles),
             say(
                 *("Ribbons carry rows from their group under ", code(leader.name)),
                 *(" (left) to their group under ", code(other.name), " (right). "),
@@ -179,7 +201,7 @@ def _rules(
         if rule is None:
             row += [NOT_MEASURED] * 3
         else:
-            row += [rule_text(rule), share_cell(rule.t), share_cell(rule.d)]
+            row += rule_cells(rule)
         rows.append(
             [*row, NOT_MEASURED if cluster.stability is None else stability_text(cluster.stability)]
         )
@@ -187,9 +209,99 @@ def _rules(
         "Stability is a group's overlap with its repeats in resampled rows. Rules of the leading ",
         f"variant are checked on all rows, and the others on a sample of up to {PATTERN_ROWS:,}.",
     )
-    header = ["Group", "Variant", "Rows", "Rule", "Covers", "Right", "Stability"]
+    header = ["Group", "Variant", "Rows", *RULE_HEADER, "Stability"]
     return DataTable(header, rows, note, "variant-rules")
 
 
 def _index(agreement: float | None) -> Cell:
     return NOT_MEASURED if agreement is None else Number(agreement, f"{agreement:z.2f}")
+
+
+def _group_styles(comparison: VariantComparison, shown: ShownClusters | None) -> list[GroupStyle]:
+    """One for each of the comparison's groups."""
+    styles = []
+    if shown:
+        for cluster in comparison.variants[0].clusters:
+            label, title = shown.label(cluster.node), shown.mention(cluster.node).label
+            brief = text.link(f"Cluster {label}", shown.anchor(cluster.node))
+            mention = title if len(comparison.variants[0].clusters) <= MAX_NAMED else brief
+            styles.append(
+                GroupStyle(label, shown.colour(cluster.node), text.say(title), text.say(mention))
+            )
+    views = {variant.name: variant.view for variant in comparison.variants}
+    hues = [views[g.variant].node_hues[g.cluster.node] for g in comparison.groups[len(styles) :]]
+    for place, colour in enumerate(pick_colours(hues, [style.colour for style in styles])):
+        letter = chr(ord("A") + place % 26) + "′" * (place // 26)
+        name = text.say(f"Group {letter}")
+        styles.append(GroupStyle(letter, colour, name, name))
+    return styles
+
+
+def _flows_chart(
+    leader: Variant, other: Variant, difference: Difference, styles: Sequence[GroupStyle]
+) -> Chart:
+    """Ribbons from the leader's clusters to the other's, which are ordered to cross little."""
+    flows = difference.flows
+    source_rank = np.arange(len(flows)) @ flows / np.maximum(flows.sum(axis=0), 1e-12)
+    order = np.argsort(source_rank, kind="stable")
+    flows = flows[:, order]
+    sources = [styles[cluster.group] for cluster in leader.clusters]
+    targets = [styles[other.clusters[place].group] for place in order]
+    heights = flows * (1 - SPACING_SHARE)
+    source_tops, target_tops = _tops(heights.sum(axis=1)), _tops(heights.sum(axis=0))
+    leaving = source_tops[:, None] + heights.cumsum(axis=1) - heights
+    arriving = target_tops + heights.cumsum(axis=0) - heights
+
+    ribbons: list[dict[str, Any]] = []
+    for ribbon, (i, j) in enumerate(np.argwhere(flows >= MIN_RIBBON_SHARE)):
+        tip = f"{text.percent(flows[i, j])} of the rows\n{sources[i].title} → {targets[j].title}"
+        ribbons += [
+            {"ribbon": ribbon, "x": x, "colour": sources[i].colour, "tip": tip}
+            | _extent(leaving[i, j] if x < 0.5 else arriving[i, j], heights[i, j])
+            for x in (0, 0.35, 0.65, 1)
+        ]
+    bars, labels = [], []
+    sides = (
+        (0, -BAR_WIDTH, sources, source_tops, flows.sum(axis=1)),
+        (1, BAR_WIDTH, targets, target_tops, flows.sum(axis=0)),
+    )
+    for x, outward, side, tops, shares in sides:
+        for style, top, share in zip(side, tops.tolist(), shares.tolist(), strict=True):
+            height = share * (1 - SPACING_SHARE)
+            tip = f"{style.title}\n{text.percent(share)} of the rows"
+            bar = {"x": x, "x2": x + outward, "colour": style.colour, "tip": tip}
+            bars.append(bar | _extent(top, height))
+            if share >= MIN_LABELLED_SHARE:
+                middle = round(top + height / 2, 4)
+                labels.append({"x": x + 2 * outward, "middle": middle, "label": style.label})
+    data = {"ribbons": ribbons, "bars": bars, "labels": labels}
+    return Chart("variants.flows", data, {"height": HEIGHT}, HEIGHT)
+
+
+def _drawn_nodes(variant: Variant, styles: Sequence[GroupStyle]) -> list[DrawnNode]:
+    """One for each leaf, in its cluster's colour, and then one with a label for each cluster."""
+    points = variant.view.projection.node_points
+    colours = {leaf: styles[c.group].colour for c in variant.clusters for leaf in c.leaves}
+    nodes = [
+        DrawnNode(points[leaf], (leaf,), one_colour(colour))
+        for leaf, colour in sorted(colours.items())
+    ]
+    for cluster in variant.clusters:
+        style = styles[cluster.group]
+        tip = f"{style.title}\n{text.percent(cluster.share)} of the rows"
+        place, colouring = points[cluster.node], one_colour(style.colour)
+        nodes.append(
+            DrawnNode(
+                place, cluster.leaves, colouring, style.label, tip, labelled=cluster.share > 0
+            )
+        )
+    return nodes
+
+
+def _tops(heights: np.ndarray) -> np.ndarray:
+    spacing = SPACING_SHARE / max(1, len(heights) - 1)
+    return np.cumsum(heights + spacing) - heights - spacing
+
+
+def _extent(top: float, height: float) -> dict[str, float]:
+    return {"top": round(float(top), 4), "bottom": round(float(top + height), 4)}
