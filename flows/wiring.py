@@ -98,7 +98,8 @@ def analyse(
         table.result().column(name)
     sample = step("read", draw_sample, table)
 
-    predicted = step("clusters", drift.recall, sample, baseline)
+    diagnosis = step("clusters", drift.diagnose, table, sample, baseline)
+    predicted = step("clusters", drift.predicted_ids, diagnosis)
     # The longest chain of steps comes first, so that a runner can start it first.
     lead = _variant(submit, settings.variants[0], settings, sample, left_out, predicted)
     labels = step("clusters", clusters.label_rows, table, lead.clustering)
@@ -133,8 +134,10 @@ def analyse(
     associations = step("profile", profile.associate, sample)
     alerts = step("profile", profile.find_alerts, table, sample, profiled, associations, target)
 
-    digest = step("compare", drift.digest_table, table, sample, associations, tracked)
-    changes = step("compare", drift.find_changes, table, sample, digest, tracked, baseline, private)
+    digest = step("compare", drift.digest_table, table, sample, associations, tracked, diagnosis)
+    changes = step(
+        "compare", drift.find_changes, table, digest, diagnosis, tracked, baseline, private
+    )
 
     findings = submit(
         Step("report", adapters.gather_findings),

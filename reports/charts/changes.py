@@ -5,7 +5,7 @@ import altair as alt
 from tablesurvey.reports.charts.style import BAND, INK, LABEL_WIDTH, OWN_COLOUR, TIP
 
 _LABELS = alt.Axis(labelLimit=LABEL_WIDTH, labelPadding=6, ticks=False, domain=False)
-_GAPS = alt.Scale(paddingInner=0.35)
+_PADDED = alt.Scale(paddingInner=0.35)
 
 
 def shares() -> alt.Chart:
@@ -15,7 +15,7 @@ def shares() -> alt.Chart:
         .mark_bar()
         .encode(
             x=alt.X("share:Q", title="Share of rows", axis=alt.Axis(format="%", tickCount=4)),
-            y=alt.Y("label:N", title=None, sort=None, axis=_LABELS, scale=_GAPS),
+            y=alt.Y("label:N", title=None, sort=None, axis=_LABELS, scale=_PADDED),
             yOffset=alt.YOffset("version:N", sort=None),
             color=OWN_COLOUR,
             tooltip=TIP,

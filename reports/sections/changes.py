@@ -24,6 +24,7 @@ from tablesurvey.reports.document import (
 )
 from tablesurvey.reports.text import link, percent, say
 from tablesurvey.reports.words.changes import change_text, summary_text
+from tablesurvey.reports.words.cluster_changes import cluster_name
 from tablesurvey.tasks.drift import Change, Changes
 from tablesurvey.tasks.drift import results as facts
 from tablesurvey.tasks.findings import Findings
@@ -79,7 +80,7 @@ def _clusters(changes: Changes) -> DataTable:
     rows: list[list[Cell]] = []
     for move in changes.clusters:
         cluster, step = move.cluster, move.share_after - move.share_before
-        label = link(f"{cluster.id} · {cluster.name}", f"cluster-{cluster.id}")
+        label = link(f"{cluster.id} · {cluster_name(cluster)}", f"cluster-{cluster.id}")
         points = f"{100 * step:+.1f}" if abs(step) >= 0.0005 else "0.0"
         if not (move.share_before and move.share_after):
             points = "new" if move.share_after else "gone"
@@ -122,8 +123,8 @@ def _draw(change: Change, baseline: str) -> tuple[str, Chart, str] | None:
 
 
 def _bars(change: Change) -> tuple[str, list[Bar]]:
-    moves: Sequence[facts.Move] = ()
-    if isinstance(change, facts.Gaps):
+    moves: Sequence[facts.ShareChange] = ()
+    if isinstance(change, facts.MissingValues):
         title = f"Rows without {change.moves[0].value}"
         if change.where and change.where.values and change.inside and change.outside:
             label = f"{change.where.name}: {', '.join(change.where.values)}"
@@ -131,7 +132,7 @@ def _bars(change: Change) -> tuple[str, list[Bar]]:
             return title, [(name, move.share_before, move.share_after) for name, move in sides]
     elif isinstance(change, facts.Recoded):
         moves = [move for pair in change.pairs for move in pair]
-    elif isinstance(change, facts.Shares | facts.Mix):
+    elif isinstance(change, facts.CategoryShift | facts.MixShift):
         moves = change.moves
     name = change.variables[-1 if isinstance(change, facts.Recoded) else 0] if moves else ""
     return name, [(move.value, move.share_before, move.share_after) for move in moves]

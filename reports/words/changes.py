@@ -8,9 +8,9 @@ from tablesurvey.reports.text import Text, code, count, join, listing, names, nu
 from tablesurvey.reports.words.cluster_changes import cluster_moves_text, cluster_text
 from tablesurvey.reports.words.rules import rule_text
 from tablesurvey.tasks.drift import results as facts
+from tablesurvey.tasks.drift.changes import Change, Changes
 from tablesurvey.tasks.drift.digest import Storage
-from tablesurvey.tasks.drift.entries import Change, Changes
-from tablesurvey.tasks.drift.results import Drift, Move, Where
+from tablesurvey.tasks.drift.results import Drift, ShareChange, Where
 from tablesurvey.tasks.stats.binning import FIRST_SECOND, LAST_SECOND
 from tablesurvey.tasks.table import EPOCH
 
@@ -22,6 +22,46 @@ HOLDS = {
     "time": "times of day",
     "nested": "nested values",
     "empty": "nothing",
+}
+UNITS = {
+    "mi": "miles",
+    "km": "kilometres",
+    "kg": "kilograms",
+    "lb": "pounds",
+    "in": "inches",
+    "cm": "centimetres",
+    "m": "metres",
+    "ft": "feet",
+    "m2": "square metres",
+    "ft2": "square feet",
+    "mm": "millimetres",
+    "min": "minutes",
+    "s": "seconds",
+    "h": "hours",
+    "°C": "Celsius",
+    "°F": "Fahrenheit",
+    "K": "kelvin",
+    "$": "dollars",
+    "¢": "cents",
+    "g": "grams",
+    "kn": "knots",
+    "km/h": "kilometres an hour",
+    "m/s": "metres a second",
+    "gal": "US gallons",
+    "L": "litres",
+    "cal": "calories",
+    "J": "joules",
+    "wk": "weeks",
+    "d": "days",
+    "yr": "years",
+    "mo": "months",
+    "bar": "bar",
+    "psi": "psi",
+    "oz": "ounces",
+    "rad": "radians",
+    "deg": "degrees",
+    "KiB": "kibibytes",
+    "B": "bytes",
 }
 STYLES = {
     "upper": "is now written in upper case: its values were recoded",
@@ -73,9 +113,9 @@ def summary_text(changes: Changes) -> Text:
 
 def _brief(change: Change) -> Text:
     what = BRIEFS[change.kind]
-    if isinstance(change, facts.Repeated):
+    if isinstance(change, facts.Duplicated):
         return say(what)
-    name = change.moves[0].value if isinstance(change, facts.Gaps) else change.variables[0]
+    name = change.moves[0].value if isinstance(change, facts.MissingValues) else change.variables[0]
     return say(what, " ", code(name))
 
 
@@ -114,7 +154,7 @@ def _where(where: Where) -> Text:
     return say(code(where.name), " is ", values)
 
 
-def _move(move: Move) -> str:
+def _move(move: ShareChange) -> str:
     name, before, after = _quoted(move.value), percent(move.share_before), percent(move.share_after)
     if not move.share_before:
         return f"{name} is new ({count(move.n_after, 'row')}, {after})"
@@ -124,7 +164,7 @@ def _move(move: Move) -> str:
     return f"{name} {verb} from {before} to {after}"
 
 
-def _moves(moves: tuple[Move, ...]) -> Text:
+def _moves(moves: tuple[ShareChange, ...]) -> Text:
     """Values that came or went are named first."""
     ordered = sorted(moves, key=lambda move: bool(move.share_before and move.share_after))
     return say(": ", listing(map(_move, ordered), most=MAX_LISTED + 1)) if moves else say()
@@ -189,7 +229,7 @@ def _(change: facts.UnitChange) -> Text:
     elif 0 < change.factor < 0.2 and change.exact:
         amount += f" (divided by {1 / change.factor:.10g})" if change.units else ""
     cause = "the sign was flipped" if change.factor == -1 else "a change of unit"
-    like = f", as from {change.units[0]} to {change.units[1]}" if change.units else ""
+    like = f", as from {UNITS[change.units[0]]} to {UNITS[change.units[1]]}" if change.units else ""
     first = change.drifts[0]
     medians = say(" The median ", *(("of ", code(first.name), " ") if columns[1:] else ()))
     shown = change.share == 1 and first.before.quantiles and first.after.quantiles
@@ -214,14 +254,14 @@ def _(change: facts.Recoded) -> Text:
 
 
 @change_text.register
-def _(change: facts.Restyled) -> Text:
+def _(change: facts.Reformatted) -> Text:
     lengths = f": {number(change.length_after)} characters, against {number(change.length_before)}"
     told = lengths if change.how in ("shorter", "longer") else ""
     return say(code(change.variables[-1]), f" {STYLES[change.how]}{told}.")
 
 
 @change_text.register
-def _(change: facts.Gaps) -> Text:
+def _(change: facts.MissingValues) -> Text:
     first, columns = change.moves[0], tuple(move.value for move in change.moves)
     subject = say(names(columns), f" {_verb(columns, 'is', 'are')} missing in ")
     overall = (
@@ -270,7 +310,7 @@ def _(change: facts.OutOfRange) -> Text:
 
 
 @change_text.register
-def _(change: facts.Repeated) -> Text:
+def _(change: facts.Duplicated) -> Text:
     rows = f"{count(change.n_rows, 'row')} ({percent(change.share)})"
     keys = ", apart from their identifiers" if change.keys_differ else ""
     found = f"{rows} are duplicates of other rows{keys}"
@@ -286,7 +326,11 @@ def _(change: facts.Repeated) -> Text:
 def _(change: facts.Grew) -> Text:
     about = "" if change.exact else "about "
     added = f"{about}{count(change.n_added, 'row')}"
-    some = f" ({count(change.n_judged)} of them)" if change.n_judged < 0.99 * change.n_added else ""
+    some = (
+        f" ({count(change.n_compared)} of them)"
+        if change.n_compared < 0.99 * change.n_added
+        else ""
+    )
     if change.n_dropped:
         found = f"The table gained {added} and lost {about}{count(change.n_dropped)}"
     else:
@@ -344,12 +388,12 @@ def _shift(drift: Drift, factor: float | None) -> str:
 
 
 @change_text.register
-def _(change: facts.Shares) -> Text:
+def _(change: facts.CategoryShift) -> Text:
     return say("The values of ", code(change.variables[0]), " shifted", _moves(change.moves), ".")
 
 
 @change_text.register
-def _(change: facts.Mix) -> Text:
+def _(change: facts.MixShift) -> Text:
     groups = code(change.by) if change.by else "clusters"
     within = say("each value of ", code(change.by)) if change.by else "each cluster"
     return join(

@@ -2,8 +2,8 @@
 
 from tablesurvey.reports.text import Text, count, join, link, listing, names, percent, say
 from tablesurvey.reports.words.rules import rule_text
+from tablesurvey.tasks.drift.changes import Change, ClusterMove
 from tablesurvey.tasks.drift.digest import ClusterSize
-from tablesurvey.tasks.drift.entries import Change, ClusterMove
 from tablesurvey.tasks.drift.results import Appeared, Regrouped, Resized, Vanished
 
 
@@ -33,8 +33,13 @@ def cluster_moves_text(moves: tuple[ClusterMove, ...]) -> Text:
     return say(listing(parts, most=5), ".") if parts else say()
 
 
+def cluster_name(cluster: ClusterSize) -> str:
+    """A private survey has no name for a cluster that is gone or small."""
+    return cluster.name or f"Cluster {cluster.id}"
+
+
 def _named(cluster: ClusterSize, noun: str = "cluster") -> Text:
-    return say(link(f"{noun} {cluster.id}", f"cluster-{cluster.id}"), f" ({cluster.name})")
+    return say(link(f"{noun} {cluster.id}", f"cluster-{cluster.id}"), f" ({cluster_name(cluster)})")
 
 
 def _fate(move: ClusterMove) -> str:

@@ -1,10 +1,17 @@
-"""What changed since an earlier version, and why."""
+"""What changed since an earlier version, and why.
 
-from tablesurvey.tasks.drift.baseline import Baseline
-from tablesurvey.tasks.drift.digest import Digest
-from tablesurvey.tasks.drift.digesting import digest_table
-from tablesurvey.tasks.drift.entries import Change, Changes
-from tablesurvey.tasks.drift.steps import compare_digests, find_changes, recall
+`comparison` runs the `detectors`, which live in a module for each kind of column or of change.
+"""
+
+from tablesurvey.tasks.drift.changes import Change, Changes
+from tablesurvey.tasks.drift.digest import Baseline, Digest
+from tablesurvey.tasks.drift.steps import (
+    compare_digests,
+    diagnose,
+    digest_table,
+    find_changes,
+    predicted_ids,
+)
 
 __all__ = [
     "Baseline",
@@ -12,7 +19,8 @@ __all__ = [
     "Changes",
     "Digest",
     "compare_digests",
+    "diagnose",
     "digest_table",
     "find_changes",
-    "recall",
+    "predicted_ids",
 ]

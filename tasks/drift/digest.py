@@ -8,7 +8,9 @@ from typing import Literal
 
 import msgspec
 
+from tablesurvey.tasks.clusters import ClusterModel
 from tablesurvey.tasks.table import Kind
+from tablesurvey.tasks.tracking import Identities
 from tablesurvey.tasks.visibility import Public
 
 Storage = Literal["number", "boolean", "string", "date", "time", "nested", "empty"]
@@ -16,7 +18,7 @@ Storage = Literal["number", "boolean", "string", "date", "time", "nested", "empt
 
 @dataclass(frozen=True)
 class StoredSketch:
-    """Sampled finite values as ascending points: each common value, and slices of the others."""
+    """A quantile sketch of the sampled finite values, as `stats.sketch.compress` gives it."""
 
     values: tuple[float, ...]  # dates as seconds since 1970
     counts: tuple[int, ...]
@@ -63,7 +65,7 @@ class Breakdown:
     column: str | None  # None for the clusters
     values: tuple[str, ...]
     counts: tuple[int, ...]  # one for each value, and a last for all other rows
-    missing: dict[str, tuple[int, ...]]  # for columns with gaps, how many of `counts` lack it
+    missing: dict[str, tuple[int, ...]]  # for incomplete columns, how many of `counts` lack it
     means: tuple[tuple[float | None, ...], ...] = ()  # as `counts`, then by `Digest.features`
 
 
@@ -124,3 +126,11 @@ class Digest:
 
     def column(self, name: str) -> ColumnDigest:
         return next(column for column in self.columns if column.name == name)
+
+
+@dataclass(frozen=True)
+class Baseline:
+    label: str  # how sentences name it, such as "v2"
+    digest: Digest
+    model: ClusterModel | None  # None, like `identities`, where it had no clusters
+    identities: Identities | None

@@ -1,88 +1,302 @@
-"""Make the digest of a table."""
+"""Make a digest: each column's distribution, means by group, and a filter of the rows."""
 
-from dataclasses import replace
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 
-from tablesurvey.tasks.drift.breakdowns import break_down, measure
-from tablesurvey.tasks.drift.columns import digest_columns
-from tablesurvey.tasks.drift.digest import ClusterSize, Digest
-from tablesurvey.tasks.drift.hashing import add_keys, build_filter, count_repeats
-from tablesurvey.tasks.outcomes import Skipped
-from tablesurvey.tasks.profile.results import Associations
+from tablesurvey.tasks.drift.digest import (
+    Breakdown,
+    ClusterSize,
+    ColumnDigest,
+    Digest,
+    Feature,
+    Storage,
+    StoredSketch,
+    Style,
+)
+from tablesurvey.tasks.drift.names import names_date_part, spell_date_parts
+from tablesurvey.tasks.drift.row_hashes import (
+    add_keys,
+    build_filter,
+    content_and_keys,
+    count_repeats,
+)
 from tablesurvey.tasks.sample import Sample
-from tablesurvey.tasks.stats.hashing import stable_row_hashes
+from tablesurvey.tasks.sample_sizes import FIT_ROWS, REPEATED_ROWS
+from tablesurvey.tasks.stats.binning import category_codes
+from tablesurvey.tasks.stats.counts import commonest_first, count_numbers
+from tablesurvey.tasks.stats.sketch import compress
 from tablesurvey.tasks.table import Column, Table
 from tablesurvey.tasks.tracking import TrackedClusters
 
+# A column keeps up to 100 sketch values or 200 levels. Wide tables share a fixed number among their
+# columns, down to the fewest that still show a change of unit or of a common value.
+MAX_SKETCH_SIZE, MAX_LEVELS, MIN_KEPT, KEPT_IN_ALL = 100, 200, 12, 15_000
+# A longer value is prose, not a level.
+MAX_LEVEL_LENGTH = 120
+MAX_FEATURES = 300
+LEVELS_AS_FEATURES = 3
+# Whole numbers group rows if they are no more varied than the days of a month.
+MAX_NUMBER_VALUES = 31
+# Missing cells are counted for many values, and means kept for few. All breakdowns share a fixed
+# number of each, and the columns with the fewest values come first.
+MAX_VALUES, MAX_VALUES_WITH_MEANS = 128, 24
+MAX_BREAKDOWNS, MISSING_CELLS, MEAN_CELLS = 60, 30_000, 15_000
 
-def digest_table(
-    table: Table, sample: Sample, associations: Associations, clusters: TrackedClusters | Skipped
-) -> Digest:
-    """All that later versions need of this one, beside the cluster model."""
-    if isinstance(clusters, Skipped):
-        digest = digest_values(table, sample)
-    else:
-        ids, identities = clusters.row_ids(), clusters.identities
-        sizes = np.bincount(ids + 1, table.weights(), identities.next_id + 1)[1:]
-        # Segments and weak clusters follow any shift, so their mix would seem to explain it.
-        clear = clusters.clustering.verdict == "clear"
-        digest = replace(
-            digest_values(table, sample, ids[sample.index] * clear),
-            clusters=tuple(
-                ClusterSize(c.id, c.name, c.colour, float(sizes[c.id])) for c in identities.clusters
-            ),
-            misfit_share=clusters.labels.n_unusual / table.n_rows,
-            lineage=identities.lineage,
+
+@dataclass(frozen=True)
+class FeatureMatrix:
+    """What breakdowns average and count, for the head of the sample."""
+
+    features: tuple[Feature, ...]
+    values: np.ndarray  # [feature, row], 0 where unknown
+    known: np.ndarray  # 1 or 0, likewise
+    missing: dict[str, np.ndarray]  # for each incomplete column, the rows that lack it
+
+    def by(
+        self, column: str | None, values: Sequence[str], codes: np.ndarray, means: bool
+    ) -> Breakdown:
+        """`codes` holds each row's place in `values`, or their number for any other row."""
+        n_groups = len(values) + 1
+        return Breakdown(
+            column,
+            tuple(values),
+            tuple(np.bincount(codes, minlength=n_groups).tolist()),
+            {
+                name: tuple(np.bincount(codes[rows], minlength=n_groups).tolist())
+                for name, rows in self.missing.items()
+            },
+            self._means(codes, n_groups) if means else (),
         )
-    related = tuple(group.variables for group in associations.groups)
-    return _with_rows(replace(digest, related=related), table)
+
+    def by_cluster(self, ids: np.ndarray) -> Breakdown:
+        """`ids` holds each sampled row's cluster id, or -1 for a row in none."""
+        ids = ids[:FIT_ROWS]
+        present = np.unique(ids[ids >= 0])
+        codes = np.where(ids < 0, len(present), np.searchsorted(present, ids))
+        return self.by(None, [str(i) for i in present], codes, means=True)
+
+    def _means(self, codes: np.ndarray, n_groups: int) -> tuple[tuple[float | None, ...], ...]:
+        members = np.eye(n_groups)[codes]
+        with np.errstate(all="ignore"):
+            means = (self.values @ members / (self.known @ members)).T
+        return tuple(
+            tuple(float(f"{x:.7g}") if math.isfinite(x) else None for x in row)
+            for row in means.tolist()
+        )
 
 
-def digest_values(
-    table: Table, sample: Sample, ids: np.ndarray | None = None, scale: float = 1.0
-) -> Digest:
-    """The part of a digest that describes columns, with a breakdown by the sampled rows' `ids`.
-
-    Each row stands for `scale` rows.
-    """
+def digest_values(table: Table, sample: Sample, scale: float = 1.0) -> tuple[Digest, FeatureMatrix]:
+    """The part of a digest that describes columns. Each row stands for `scale` rows."""
     weights = table.weights()
     total = n_effective = float(table.n_rows)
     if weights is not None:
         total = float(weights.sum())
         n_effective = 1 / float(np.square(weights / total).sum())
-    columns = digest_columns(table, sample, scale)
-    measures = measure(sample, columns)
-    by_cluster = () if ids is None else (measures.by_cluster(ids),)
-    return Digest(
+    columns = _digest_columns(table, sample, scale)
+    matrix = feature_matrix(sample, columns)
+    digest = Digest(
         table.n_rows,
         total * scale,
         sample.n_rows,
         n_effective,
         columns,
         ignored=table.ignored + ((table.weight.name,) if table.weight else ()),
-        features=measures.features,
-        breakdowns=break_down(sample, columns, measures) + by_cluster,
+        features=matrix.features,
+        breakdowns=_break_down(sample, columns, matrix),
     )
+    return digest, matrix
 
 
-def content_and_keys(table: Table) -> tuple[list[Column], list[Column]]:
-    """The columns that say what a row holds, and the identifiers, which a reload may renumber."""
-    columns = [column for column in table.columns if column.kind != "nested"]
-    keys = [column for column in columns if column.kind == "identifier"]
-    content = [column for column in columns if column.kind != "identifier"]
-    return content or keys, keys
-
-
-def _with_rows(digest: Digest, table: Table) -> Digest:
+def with_rows(digest: Digest, table: Table, hashes: np.ndarray) -> Digest:
+    """Add the row filter and the counts of duplicates. `hashes` are those of `hash_content`."""
     content, keys = content_and_keys(table)
     if not content:
         return digest
-    hashes = table.hash_rows(content, stable_row_hashes)
     rows = build_filter(hashes, tuple(column.name for column in content))
-    repeats = whole = count_repeats(hashes)
-    if keys and repeats.n_rows:
-        whole = count_repeats(add_keys(table, keys, hashes))
+    repeats = count_repeats(hashes)
+    whole = count_repeats(add_keys(table, hashes)) if keys and repeats.n_rows else repeats
     return replace(
         digest, rows=rows, repeats=whole, repeats_apart_from_keys=repeats if keys else None
     )
+
+
+def with_clusters(
+    digest: Digest, table: Table, sample: Sample, matrix: FeatureMatrix, clusters: TrackedClusters
+) -> Digest:
+    ids, identities = clusters.row_ids(), clusters.identities
+    sizes = np.bincount(ids + 1, table.weights(), identities.next_id + 1)[1:]
+    # Segments and weak clusters follow any shift, so their mix would seem to explain it.
+    clear = clusters.clustering.verdict == "clear"
+    return replace(
+        digest,
+        breakdowns=(*digest.breakdowns, matrix.by_cluster(ids[sample.index] * clear)),
+        clusters=tuple(
+            ClusterSize(c.id, c.name, c.colour, float(sizes[c.id])) for c in identities.clusters
+        ),
+        misfit_share=clusters.labels.n_unusual / table.n_rows,
+        lineage=identities.lineage,
+    )
+
+
+def _digest_columns(table: Table, sample: Sample, scale: float) -> tuple[ColumnDigest, ...]:
+    """Missing values and levels are counted over all rows, and multiplied by `scale`."""
+    n_kept = max(MIN_KEPT, KEPT_IN_ALL // max(1, len(sample.columns)))
+    weight = table.weight.as_float() if table.weight else None
+    missing = table.scan().select(
+        pl.col(c.key).null_count()
+        if weight is None
+        else weight.filter(pl.col(c.key).is_null()).sum().alias(c.key)
+        for c in sample.columns
+    )
+    discrete = [column for column in sample.columns if column.discrete]
+    counts = [_count_levels(table, column, min(MAX_LEVELS, n_kept)) for column in discrete]
+    n_missing, *counted = pl.collect_all([missing, *counts], engine="streaming")
+    levels = {
+        column.key: {value: n * scale for value, n in found.iter_rows()}
+        for column, found in zip(discrete, counted, strict=True)
+    }
+    return tuple(
+        _digest_column(
+            column,
+            sample.frame,
+            n_missing[column.key].item() * scale,
+            levels.get(column.key),
+            min(MAX_SKETCH_SIZE, n_kept),
+        )
+        for column in sample.columns
+    )
+
+
+def _count_levels(table: Table, column: Column, n_kept: int) -> pl.LazyFrame:
+    value = pl.col("value")
+    counts = table.joint_counts(pl.col(column.key).alias("value"))
+    levels = counts.with_columns(value.cast(pl.String))
+    return commonest_first(levels.filter(value.str.len_chars() <= MAX_LEVEL_LENGTH)).head(n_kept)
+
+
+def _digest_column(
+    column: Column,
+    frame: pl.DataFrame,
+    n_missing: float,
+    levels: dict[str, float] | None,
+    sketch_size: int,
+) -> ColumnDigest:
+    cells = frame[column.key]
+    storage = _storage(column) if cells.count() else "empty"
+    distribution, style, calendar, n_distinct = None, None, storage == "date", 0
+    if storage in ("number", "date", "time"):
+        values = column.floats(frame)
+        counted = count_numbers(values[np.isfinite(values)])
+        if n_distinct := len(counted):
+            kept, whole = compress(counted, sketch_size), not np.any(counted.values % 1)
+            distribution = StoredSketch((*kept.values.tolist(),), (*kept.counts.tolist(),), whole)
+            if storage == "number" and whole:
+                calendar = names_date_part(column.name, counted.values[0], counted.values[-1])
+    elif storage in ("string", "boolean"):
+        n_distinct = cells.drop_nulls().n_unique()
+    if storage == "string":
+        style = _style(cells.drop_nulls().head(REPEATED_ROWS))
+        calendar = bool(levels) and spell_date_parts(column.name, levels or ())
+    return ColumnDigest(
+        column.name,
+        column.kind,
+        storage,
+        calendar,
+        n_missing,
+        n_distinct,
+        distribution,
+        levels,
+        style,
+    )
+
+
+def _storage(column: Column) -> Storage:
+    """How the values are held. Unlike the kind, this does not depend on how often they repeat."""
+    if column.kind in ("boolean", "nested"):
+        return column.kind
+    if column.dtype.is_temporal():
+        return "time" if column.dtype == pl.Time else "date"
+    return "number" if column.dtype.is_numeric() else "string"
+
+
+def _style(cells: pl.Series) -> Style:
+    text = pl.col(cells.name).str
+    shares = cells.to_frame().select(
+        upper_share=text.contains(r"\p{Lu}").mean(),
+        lower_share=text.contains(r"\p{Ll}").mean(),
+        digit_share=text.contains(r"\d").mean(),
+        padded_share=text.contains(r"^\s|\s$").mean(),
+        numeric_share=text.contains(r"^\s*[-+]?\d[\d.,]*\s*$").mean(),
+        mean_length=text.len_chars().mean(),
+    )
+    return Style(**{name: round(x, 4) for name, x in shares.row(0, named=True).items()})
+
+
+def feature_matrix(sample: Sample, digests: Sequence[ColumnDigest]) -> FeatureMatrix:
+    frame = sample.frame.head(FIT_ROWS)
+    pairs = list(zip(sample.columns, digests, strict=True))
+    wanted = [(c, feature) for c, digest in pairs for feature in _features(digest)][:MAX_FEATURES]
+    values = np.empty((len(wanted), frame.height))
+    for row, (column, feature) in zip(values, wanted, strict=True):
+        if feature.value is None:
+            row[:] = column.floats(frame)
+        else:
+            row[:] = (frame[column.key].cast(pl.String) == feature.value).cast(pl.Float64)
+    known = np.isfinite(values)
+    values[~known] = 0
+    missing = {
+        column.name: np.flatnonzero(frame[column.key].is_null().to_numpy())
+        for column in sample.columns
+        if frame[column.key].has_nulls()
+    }
+    return FeatureMatrix(
+        tuple(feature for _, feature in wanted), values, known.astype(float), missing
+    )
+
+
+def _features(digest: ColumnDigest) -> list[Feature]:
+    if digest.calendar or digest.n_distinct < 2:
+        return []
+    if digest.kind == "number":
+        return [Feature(digest.name)]
+    return [Feature(digest.name, value) for value in list(digest.levels or ())[:LEVELS_AS_FEATURES]]
+
+
+def _break_down(
+    sample: Sample, digests: Sequence[ColumnDigest], matrix: FeatureMatrix
+) -> tuple[Breakdown, ...]:
+    """Breakdowns by as many columns as there is room for."""
+    frame = sample.frame.head(FIT_ROWS)
+    groupings = [(c, d, _values(d)) for c, d in zip(sample.columns, digests, strict=True)]
+    groupings = sorted(groupings, key=lambda g: (not g[0].discrete, len(g[2]), g[0].name))
+    found: list[Breakdown] = []
+    missing_cells = mean_cells = 0
+    for column, digest, values in [g for g in groupings if len(g[2]) > 1][:MAX_BREAKDOWNS]:
+        missing_cells += (len(values) + 1) * len(matrix.missing)
+        if missing_cells > MISSING_CELLS:
+            break
+        means = len(values) <= MAX_VALUES_WITH_MEANS and not digest.calendar
+        mean_cells += means * (len(values) + 1) * len(matrix.features)
+        codes = _codes(frame, column, values)
+        found.append(matrix.by(column.name, values, codes, means and mean_cells <= MEAN_CELLS))
+    return tuple(found)
+
+
+def _values(digest: ColumnDigest) -> list[str]:
+    if digest.levels:
+        return list(digest.levels)[:MAX_VALUES]
+    sketch = digest.distribution
+    few = digest.kind == "number" and digest.n_distinct <= MAX_NUMBER_VALUES
+    if few and sketch and sketch.whole and max(map(abs, sketch.values)) < 2**53:
+        return [f"{value:.0f}" for value in sketch.values]
+    return []
+
+
+def _codes(frame: pl.DataFrame, column: Column, values: list[str]) -> np.ndarray:
+    cells = frame[column.key]
+    text = (cells if column.discrete else cells.cast(pl.Int64, strict=False)).cast(pl.String)
+    return np.minimum(category_codes(text, values), len(values))

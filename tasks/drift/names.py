@@ -23,7 +23,7 @@ _CALENDAR_VALUE = re.compile(
     r"|(mon|tue|wed|thu|fri|sat|sun)(day|sday|nesday|rsday|urday)?",
     re.IGNORECASE,
 )
-MIN_LIKENESS = 0.8
+MIN_SIMILARITY = 0.8
 
 
 def name_words(name: str) -> list[str]:
@@ -31,7 +31,7 @@ def name_words(name: str) -> list[str]:
     return [word for word in words(name) if word.isalpha()]
 
 
-def plain(text: str) -> str:
+def normalise(text: str) -> str:
     """The text without case, accents, spacing, separators or leading zeros."""
     bare = re.sub(r"[\s_.,'/\u0300-\u036f]|(?<=\w)-(?=\w)", "", unicodedata.normalize("NFKD", text))
     return re.sub(r"(?<!\d)0+(?=\d)", "", bare.casefold())
@@ -39,7 +39,7 @@ def plain(text: str) -> str:
 
 def alike(first: str, second: str) -> bool:
     """Whether one could be an abbreviation, extension or misspelling of the other."""
-    short, long = sorted((plain(first), plain(second)), key=len)
+    short, long = sorted((normalise(first), normalise(second)), key=len)
     if not short or differ_in_digits(first, second):
         return short == long
     letters = iter(long)
@@ -47,13 +47,13 @@ def alike(first: str, second: str) -> bool:
     return (
         abbreviates
         or (len(short) > 1 and short in long)
-        or SequenceMatcher(None, short, long).ratio() >= MIN_LIKENESS
+        or SequenceMatcher(None, short, long).ratio() >= MIN_SIMILARITY
     )
 
 
 def differ_in_digits(first: str, second: str) -> bool:
     """Whether they are two of a numbered series, like `batch 12` and `batch 13`."""
-    first, second = plain(first), plain(second)
+    first, second = normalise(first), normalise(second)
     return first != second and re.sub(r"\d+", "0", first) == re.sub(r"\d+", "0", second)
 
 

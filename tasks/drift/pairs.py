@@ -1,25 +1,35 @@
-"""A column of the old version beside its counterpart in the new."""
+"""A column or a breakdown of the old version beside its counterpart in the new."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from tablesurvey.tasks.drift.digest import ColumnDigest, Digest
-from tablesurvey.tasks.drift.evidence import SURE_KS
+from tablesurvey.tasks.drift.digest import Breakdown, ColumnDigest, Digest, Feature
 from tablesurvey.tasks.drift.names import names_key
-from tablesurvey.tasks.drift.points import Points, gap
-from tablesurvey.tasks.drift.results import Drift, Move, Spread
-from tablesurvey.tasks.stats.significance import g_test, standard_error
+from tablesurvey.tasks.drift.results import Drift, Percentiles, ShareChange, Where
+from tablesurvey.tasks.stats.counts import ValueCounts
+from tablesurvey.tasks.stats.significance import g_test, ks_critical, standard_error, two_sided_p
+from tablesurvey.tasks.stats.sketch import QuantileSketch, ks_distance
 
-# A smaller gap between cumulative shares, a quarter of a standard deviation, goes unmentioned.
+# Chance passes 4 standard errors about once in 16,000 tries, so a table of a few hundred columns
+# and values rarely gets a note that it does not deserve.
+SURE_Z = 4.0
+# Enough where something else points the same way, or where few tests are made.
+LIKELY_Z = 3.0
+# The KS statistic at the rarity of SURE_Z, and at one in a hundred.
+SURE_KS, CHANCE_KS = ks_critical(two_sided_p(SURE_Z)), ks_critical(0.01)
+# A smaller KS distance, a quarter of a standard deviation, goes unmentioned.
 MIN_SHIFT = 0.1
 MIN_COUNTER_VALUES = 3
 _SPREAD = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
+# A smaller point mass cannot be told from one slice of a quantile sketch.
+MIN_POINT_MASS = 0.025
+MIN_VARIED = 10  # distinct values, below which a point mass is ordinary
 
 
 @dataclass(frozen=True, eq=False)
-class Side:
+class ColumnVersion:
     """A column within its version."""
 
     column: ColumnDigest
@@ -39,11 +49,12 @@ class Side:
         return self.digest.n_effective * (1 - self.missing_share)
 
     @cached_property
-    def points(self) -> Points:
-        distribution = self.column.distribution
-        assert distribution is not None
-        sliced = len(distribution.values) < self.column.n_distinct
-        return Points.of(distribution, min(self.n, sum(distribution.counts)), sliced)
+    def sketch(self) -> QuantileSketch:
+        stored = self.column.distribution
+        assert stored is not None
+        counted = ValueCounts(np.array(stored.values), np.array(stored.counts))
+        compressed = len(counted) < self.column.n_distinct
+        return QuantileSketch.of(counted, min(self.n, counted.n_rows), compressed)
 
     @cached_property
     def shares(self) -> dict[str, float]:
@@ -61,14 +72,14 @@ class Side:
         return self.column.distribution is not None and self.column.distribution.whole
 
     @property
-    def spread(self) -> Spread:
-        return Spread(tuple(self.points.quantiles(_SPREAD).tolist()), self.n_present)
+    def spread(self) -> Percentiles:
+        return Percentiles(tuple(self.sketch.quantiles(_SPREAD).tolist()), self.n_present)
 
 
 @dataclass(frozen=True, eq=False)
-class Pair:
-    old: Side
-    new: Side
+class ColumnPair:
+    old: ColumnVersion
+    new: ColumnVersion
 
     @property
     def name(self) -> str:
@@ -104,11 +115,11 @@ class Pair:
     def measured(self) -> bool:
         """Whether it holds quantities, rather than codes, keys, counters or parts of a date."""
         numbers = self.old.column.kind == self.new.column.kind == "number"
-        return numbers and self.ordered and not (self.calendar or self.key or self._counts_on())
+        return numbers and self.ordered and not (self.calendar or self.key or self._is_counter())
 
-    def _counts_on(self) -> bool:
+    def _is_counter(self) -> bool:
         """Whether whole numbers take up where the old ones stopped."""
-        old, new = self.old.points, self.new.points
+        old, new = self.old.sketch, self.new.sketch
         if not (self.old.whole and self.new.whole) or len(old.values) < MIN_COUNTER_VALUES:
             return False
         # Multiplied numbers would leave wide steps.
@@ -116,14 +127,14 @@ class Pair:
         return dense and abs(new.values[0] - old.values[-1]) <= 0.03 * (old.range + new.range)
 
     @cached_property
-    def gap(self) -> float:
-        return gap(self.old.points, self.new.points)
+    def ks_distance(self) -> float:
+        return ks_distance(self.old.sketch, self.new.sketch)
 
     @property
     def shifted(self) -> bool:
         """Whether an ordered column moved by more than chance and enough to matter."""
-        return self.gap >= max(
-            MIN_SHIFT, SURE_KS * standard_error(self.old.points.n, self.new.points.n)
+        return self.ks_distance >= max(
+            MIN_SHIFT, SURE_KS * standard_error(self.old.sketch.n, self.new.sketch.n)
         )
 
     @property
@@ -131,27 +142,31 @@ class Pair:
         return Drift(self.name, self.new.column.storage, self.old.spread, self.new.spread)
 
     @property
-    def missing(self) -> Move:
+    def missing(self) -> ShareChange:
         old, new = self.old, self.new
         counts = (old.column.n_missing, new.column.n_missing)
-        return Move(self.name, *counts, old.missing_share, new.missing_share)
+        return ShareChange(self.name, *counts, old.missing_share, new.missing_share)
 
     @cached_property
-    def moves(self) -> dict[str, Move]:
+    def moves(self) -> dict[str, ShareChange]:
         """Each level's change in share, the largest first.
 
         A level that one version did not keep is given the largest share that it could have had.
         """
         found = []
         for value in self.old.shares | self.new.shares:
-            before = self.old.shares.get(value, min(self.old.unlisted_share, self._top(value)))
-            after = self.new.shares.get(value, min(self.new.unlisted_share, self._top(value)))
+            before = self.old.shares.get(
+                value, min(self.old.unlisted_share, self._larger_share(value))
+            )
+            after = self.new.shares.get(
+                value, min(self.new.unlisted_share, self._larger_share(value))
+            )
             counts = (round(before * self.old.n_present, 6), round(after * self.new.n_present, 6))
-            found.append(Move(value, *counts, before, after))
+            found.append(ShareChange(value, *counts, before, after))
         found.sort(key=lambda move: (-abs(move.share_after - move.share_before), move.value))
         return {move.value: move for move in found}
 
-    def _top(self, value: str) -> float:
+    def _larger_share(self, value: str) -> float:
         return max(self.old.shares.get(value, 0), self.new.shares.get(value, 0))
 
     def z(self, before: float, after: float) -> float:
@@ -159,11 +174,113 @@ class Pair:
         return g_test(before, self.old.n, after, self.new.n)
 
 
-def pair_up(old: Digest, new: Digest, names: dict[str, str]) -> list[Pair]:
+def pair_columns(old: Digest, new: Digest, names: dict[str, str]) -> list[ColumnPair]:
     """The pairs for a map from old names to new."""
     after = {column.name: column for column in new.columns}
     return [
-        Pair(Side(column, old), Side(after[names[column.name]], new))
+        ColumnPair(ColumnVersion(column, old), ColumnVersion(after[names[column.name]], new))
         for column in old.columns
         if column.name in names
     ]
+
+
+@dataclass(frozen=True)
+class BreakdownSide:
+    """One version's breakdown. Arrays have an entry for each of `values`, then one for the rest."""
+
+    digest: Digest
+    breakdown: Breakdown
+    values: tuple[str, ...]
+
+    @cached_property
+    def _places(self) -> np.ndarray:
+        """Each group's place in the breakdown, or one past its end if this version lacks it."""
+        own = {value: place for place, value in enumerate(self.breakdown.values)}
+        return np.array([*(own.get(value, len(own) + 1) for value in self.values), len(own)])
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        return np.array([*self.breakdown.counts, 0], dtype=float)[self._places]
+
+    @cached_property
+    def efficiency(self) -> float:
+        """How many independent rows each counted row is worth."""
+        return min(1.0, self.digest.n_effective / sum(self.breakdown.counts))
+
+    def missing(self, name: str) -> np.ndarray:
+        if name not in self.breakdown.missing:
+            return np.zeros(len(self._places))
+        return np.array([*self.breakdown.missing[name], 0], dtype=float)[self._places]
+
+    @cached_property
+    def _means(self) -> dict[Feature, np.ndarray]:
+        if not self.breakdown.means:
+            return {}
+        rows = [*self.breakdown.means, [None] * len(self.digest.features)]
+        means = np.array(rows, dtype=float)[self._places]
+        return dict(zip(self.digest.features, means.T, strict=True))
+
+    def means(self, feature: Feature) -> np.ndarray:
+        """NaN where a group has no value, or the digest does not hold the feature."""
+        return self._means.get(feature, np.full(len(self._places), np.nan))
+
+
+@dataclass(frozen=True)
+class BreakdownPair:
+    by: ColumnPair | None  # None for the clusters
+    old: BreakdownSide
+    new: BreakdownSide
+
+    @property
+    def values(self) -> tuple[str, ...]:
+        return self.new.values
+
+    def where(self, chosen: np.ndarray) -> Where:
+        """The groups that a mask picks, the largest first."""
+        assert self.by is not None
+        counts = self.new.counts * self.new.digest.total / self.new.counts.sum()
+        places = sorted(np.flatnonzero(chosen), key=lambda place: -counts[place])
+        values = tuple(self.values[place] for place in places)
+        return Where(self.by.name, values, tuple(counts[places].round().tolist()))
+
+    def means(self, pair: ColumnPair, value: str | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """By group, the column's old and new mean, or the share that has `value`."""
+        return (
+            self.old.means(Feature(pair.old.column.name, value)),
+            self.new.means(Feature(pair.name, value)),
+        )
+
+    def errors(self, pair: ColumnPair) -> np.ndarray:
+        """By group, the standard error of a difference of means, in standard deviations."""
+        old = (self.old.counts - self.old.missing(pair.old.column.name)) * self.old.efficiency
+        new = (self.new.counts - self.new.missing(pair.name)) * self.new.efficiency
+        return np.sqrt(1 / np.maximum(old, 1e-9) + 1 / np.maximum(new, 1e-9))
+
+
+def pair_breakdowns(old: Digest, new: Digest, pairs: list[ColumnPair]) -> list[BreakdownPair]:
+    """The breakdowns that both versions have: by columns first, then by comparable clusters."""
+    before = {breakdown.column: breakdown for breakdown in old.breakdowns}
+    after = {breakdown.column: breakdown for breakdown in new.breakdowns}
+    candidates: list[tuple[ColumnPair | None, Breakdown | None, Breakdown | None]] = [
+        (pair, before.get(pair.old.column.name), after.get(pair.name)) for pair in pairs
+    ]
+    if old.lineage == new.lineage:
+        candidates.append((None, before.get(None), after.get(None)))
+    found = []
+    for pair, first, second in candidates:
+        if first and second:
+            values = tuple(dict.fromkeys(first.values + second.values))
+            found.append(
+                BreakdownPair(
+                    pair, BreakdownSide(old, first, values), BreakdownSide(new, second, values)
+                )
+            )
+    return found
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a detector may read beside its own column."""
+
+    pairs: list[ColumnPair]  # all the columns that are searched for faults
+    groupings: list[BreakdownPair]  # the breakdowns by columns

@@ -1,19 +1,19 @@
 """What changed between two versions: one entry a cause.
 
-Counts are sums of weights. Where only the new rows of a table are judged, they are of those rows.
+Counts are sums of weights. Where only the new rows of a table are compared, they are of those rows.
 """
 
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
+from tablesurvey.tasks.drift.changes import Change, ClusterMove
 from tablesurvey.tasks.drift.digest import ClusterSize, Storage
-from tablesurvey.tasks.drift.entries import Change, ClusterMove
 from tablesurvey.tasks.rules import Rule
 from tablesurvey.tasks.visibility import Public, Withheld
 
 
 @dataclass(frozen=True)
-class Move:
+class ShareChange:
     """The rows that have some value, or lack one, before and after."""
 
     value: Public[str]
@@ -24,7 +24,7 @@ class Move:
 
 
 @dataclass(frozen=True)
-class Spread:
+class Percentiles:
     """The 5th, 25th, 50th, 75th and 95th percentiles. Dates are seconds since 1970."""
 
     quantiles: Public[tuple[float, ...]]
@@ -41,8 +41,8 @@ class Drift:
 
     name: Public[str]
     storage: Public[Storage]
-    before: Public[Spread]
-    after: Public[Spread]
+    before: Public[Percentiles]
+    after: Public[Percentiles]
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class UnitChange(Change):
     kind = "unit_change"
     factor: Public[float]
     offset: Public[float]
-    units: Public[tuple[str, str] | None]  # a pair of units that convert so, from and to
+    units: Public[tuple[str, str] | None]  # symbols of units that convert so, from and to
     exact: Public[bool]  # a known conversion or the very same rows, rather than a fit
     drifts: Public[tuple[Drift, ...]]
     old_name: Public[str | None] = None  # if the column was renamed too
@@ -109,11 +109,11 @@ class UnitChange(Change):
 class Recoded(Change):
     kind = "recoded_category"
     # The value that lost rows, and the one that gained them.
-    pairs: Public[tuple[tuple[Move, Move], ...]]
+    pairs: Public[tuple[tuple[ShareChange, ShareChange], ...]]
 
 
 @dataclass(frozen=True)
-class Restyled(Change):
+class Reformatted(Change):
     """Strings too varied to follow one by one are all written another way."""
 
     kind = "format_change"
@@ -123,23 +123,23 @@ class Restyled(Change):
 
 
 @dataclass(frozen=True)
-class Gaps(Change):
+class MissingValues(Change):
     """Columns are missing more often, or less. Each move's `value` is a column's name."""
 
     kind = "missing_values"
-    moves: Public[tuple[Move, ...]]
+    moves: Public[tuple[ShareChange, ...]]
     where: Public[Where | None] = None  # the rows to which a rise is confined
-    inside: Public[Move | None] = None  # the first column's gaps within those rows
-    outside: Public[Move | None] = None  # and in all others
-    rule: Public[Rule | None] = None  # for the rows with gaps, where no one value marks them
+    inside: Public[ShareChange | None] = None  # the first column's missing values within those rows
+    outside: Public[ShareChange | None] = None  # and in all others
+    rule: Public[Rule | None] = None  # for the incomplete rows, where no one value marks them
 
 
 @dataclass(frozen=True)
 class Placeholder(Change):
-    """One value has taken the place of others, or of gaps."""
+    """One value has taken the place of others, or of missing values."""
 
     kind = "placeholder"
-    move: Public[Move]
+    move: Public[ShareChange]
     was_missing: Public[bool]
 
 
@@ -153,7 +153,7 @@ class OutOfRange(Change):
 
 
 @dataclass(frozen=True)
-class Repeated(Change):
+class Duplicated(Change):
     """Rows were loaded more than once. They are counted without weights."""
 
     kind = "duplicate_rows"
@@ -168,12 +168,12 @@ class Repeated(Change):
 
 @dataclass(frozen=True)
 class Grew(Change):
-    """The old rows are still there, so only the new ones were judged."""
+    """The old rows are still there, so only the new ones were compared."""
 
     kind = "new_rows"
     n_added: Public[int]
     n_dropped: Public[int]
-    n_judged: Public[int]
+    n_compared: Public[int]
     exact: Public[bool]  # otherwise `n_added` and `n_dropped` are estimates
 
 
@@ -196,25 +196,25 @@ class Shift(Change):
 
     kind = "distribution_shift"
     drifts: Public[tuple[Drift, ...]]  # the largest shift first
-    distance: Public[float]  # of the first: the widest gap between its two cumulative shares
+    distance: Public[float]  # the first one's KS distance
     factor: Public[float | None]  # if the shift is no more than a rescaling
 
 
 @dataclass(frozen=True)
-class Shares(Change):
+class CategoryShift(Change):
     """A column's categories came, went or changed in share."""
 
     kind = "category_shift"
-    moves: Public[tuple[Move, ...]]  # the largest first
+    moves: Public[tuple[ShareChange, ...]]  # the largest first
 
 
 @dataclass(frozen=True)
-class Mix(Change):
+class MixShift(Change):
     """Groups of rows changed in share, and within them the `explained` columns did not move."""
 
     kind = "mix_shift"
     by: Public[str | None]  # the column whose values are the groups; None for the clusters
-    moves: Public[tuple[Move, ...]]
+    moves: Public[tuple[ShareChange, ...]]
     explained: Public[tuple[str, ...]]
     clusters: Public[tuple[ClusterMove, ...]] = ()  # those that grew or shrank with it
 

@@ -4,13 +4,20 @@ from itertools import combinations
 
 import numpy as np
 
+from tablesurvey.tasks.drift.changes import Change
+from tablesurvey.tasks.drift.conversions import find_conversion
 from tablesurvey.tasks.drift.digest import ColumnDigest, Digest
-from tablesurvey.tasks.drift.entries import Change
-from tablesurvey.tasks.drift.evidence import CHANCE_KS, SURE
-from tablesurvey.tasks.drift.names import alike, name_words, plain
-from tablesurvey.tasks.drift.pairs import Pair, Side
-from tablesurvey.tasks.drift.results import Added, Removed, Reordered, Retyped, Swapped
-from tablesurvey.tasks.drift.units import find_conversion
+from tablesurvey.tasks.drift.names import alike, name_words, normalise
+from tablesurvey.tasks.drift.pairs import CHANCE_KS, SURE_Z, ColumnPair, ColumnVersion, Context
+from tablesurvey.tasks.drift.results import (
+    Added,
+    Removed,
+    Renamed,
+    Reordered,
+    Retyped,
+    Swapped,
+    UnitChange,
+)
 from tablesurvey.tasks.stats.significance import standard_error
 
 # How unlike two columns' values may be, from 0 to 1, for one to be the other: on their values
@@ -30,16 +37,18 @@ def match_columns(old: Digest, new: Digest) -> dict[str, str]:
     names = {name: name for name in old_names & new_names}
     lost = _places(old, new_names | set(new.ignored))
     found = _places(new, old_names | set(old.ignored))
-    by_spelling = {plain(column.name): place for place, column in found.items()}
+    by_spelling = {normalise(column.name): place for place, column in found.items()}
     for place, column in list(lost.items()):
-        if plain(column.name) in by_spelling:
-            names[lost.pop(place).name] = found.pop(by_spelling.pop(plain(column.name))).name
+        if normalise(column.name) in by_spelling:
+            names[lost.pop(place).name] = found.pop(by_spelling.pop(normalise(column.name))).name
 
     candidates = []
     for i, before in lost.items():
         for j in found if len(lost) * len(found) <= MAX_COMPARISONS else found.keys() & {i}:
             in_place = i == j or _same_neighbour(old, i, new, j)
-            cost = _rename_cost(Pair(Side(before, old), Side(found[j], new)), in_place)
+            cost = _rename_cost(
+                ColumnPair(ColumnVersion(before, old), ColumnVersion(found[j], new)), in_place
+            )
             if cost is not None:
                 candidates.append((cost, i, j))
     for _, i, j in sorted(candidates):
@@ -56,7 +65,7 @@ def _same_neighbour(old: Digest, i: int, new: Digest, j: int) -> bool:
     return min(i, j) > 0 and old.columns[i - 1].name == new.columns[j - 1].name
 
 
-def _rename_cost(pair: Pair, in_place: bool) -> float | None:
+def _rename_cost(pair: ColumnPair, in_place: bool) -> float | None:
     old_name = pair.old.column.name
     if pair.old.column.storage != pair.new.column.storage:
         return None
@@ -75,7 +84,7 @@ def _rename_cost(pair: Pair, in_place: bool) -> float | None:
     return distance + abs(pair.old.missing_share - pair.new.missing_share) - 0.1 * n_hints
 
 
-def _distance(pair: Pair) -> float | None:
+def _distance(pair: ColumnPair) -> float | None:
     """How unlike the values are beyond chance, from 0 to 1, or None if the digests cannot tell."""
     chance = min(0.3, CHANCE_KS * standard_error(pair.old.n, pair.new.n) / 2)
     if pair.discrete:
@@ -83,7 +92,7 @@ def _distance(pair: Pair) -> float | None:
         if max(pair.old.unlisted_share, pair.new.unlisted_share) == 0:
             return max(0, moved - chance)
     elif pair.ordered:
-        return max(0, pair.gap - chance)
+        return max(0, pair.ks_distance - chance)
     old, new = pair.old.column.style, pair.new.column.style
     if not old or not new:
         return None
@@ -110,7 +119,7 @@ def find_schema_changes(old: Digest, new: Digest, names: dict[str, str]) -> list
     return [entry for entry in entries if entry.variables]
 
 
-def find_retyping(pair: Pair) -> Retyped | None:
+def find_type_change(pair: ColumnPair, _: Context) -> Retyped | None:
     before, after = pair.old.column.storage, pair.new.column.storage
     if before == after or "empty" in (before, after):
         return None
@@ -118,7 +127,7 @@ def find_retyping(pair: Pair) -> Retyped | None:
         # One rare value decides whether flags are read as booleans.
         flags = _flags(pair.new if before == "boolean" else pair.old)
         other = max(0, 1 - sum(flags))
-        if (pair.z(0, other) if before == "boolean" else pair.z(other, 0)) < SURE:
+        if (pair.z(0, other) if before == "boolean" else pair.z(other, 0)) < SURE_Z:
             return None
         harmless = len(flags) >= 2
     else:
@@ -130,14 +139,14 @@ def find_retyping(pair: Pair) -> Retyped | None:
     return Retyped("note" if harmless else "alarm", pair.names, before, after)
 
 
-def _flags(side: Side) -> list[float]:
+def _flags(side: ColumnVersion) -> list[float]:
     """The share of each value that could be read as true or false."""
     if side.column.distribution:
-        return side.points.shares[np.isin(side.points.values, (0, 1))].tolist()
+        return side.sketch.shares[np.isin(side.sketch.values, (0, 1))].tolist()
     return [share for value, share in side.shares.items() if value.lower() in TRUTH_WORDS]
 
 
-def find_swaps(pairs: list[Pair]) -> list[Swapped]:
+def find_swaps(pairs: list[ColumnPair]) -> list[Swapped]:
     """Pairs of columns of which each is unlike its old self and like the other's."""
     changed = [
         pair
@@ -151,7 +160,7 @@ def find_swaps(pairs: list[Pair]) -> list[Swapped]:
         changed = [pair for pair in changed if (_distance(pair) or 1) >= 0.8]
     found: list[Swapped] = []
     for first, second in combinations(changed[:MAX_SWAP_CANDIDATES], 2):
-        crossed = (Pair(first.old, second.new), Pair(second.old, first.new))
+        crossed = (ColumnPair(first.old, second.new), ColumnPair(second.old, first.new))
         if all(map(_holds_the_same, crossed)) and not any(
             name in entry.variables for entry in found for name in (first.name, second.name)
         ):
@@ -159,6 +168,15 @@ def find_swaps(pairs: list[Pair]) -> list[Swapped]:
     return found
 
 
-def _holds_the_same(pair: Pair) -> bool:
+def _holds_the_same(pair: ColumnPair) -> bool:
     distance = _distance(pair) if pair.old.column.storage == pair.new.column.storage else None
     return distance is not None and distance <= SAME_VALUES * 0.7
+
+
+def find_renames(pairs: list[ColumnPair], faults: list[Change]) -> list[Renamed]:
+    """An entry a rename, but one for all that only change a name's case or separators."""
+    covered = {fault.old_name for fault in faults if isinstance(fault, UnitChange)}
+    renamed = [pair.names for pair in pairs if len(pair.names) > 1 and pair.names[0] not in covered]
+    restyled = [names for names in renamed if normalise(names[0]) == normalise(names[1])]
+    entries = [sum(restyled, ()), *(names for names in renamed if names not in restyled)]
+    return [Renamed("alarm", names) for names in entries if names]

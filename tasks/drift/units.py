@@ -1,163 +1,177 @@
-"""Tell a change of unit from a real shift: undoing it must give the old distribution back."""
+"""Changes of unit, in a whole column or in some of its rows, as against real shifts."""
 
-import math
-from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
-from tablesurvey.tasks.drift.conversions import KNOWN, Conversion
-from tablesurvey.tasks.drift.evidence import CHANCE_KS, LIKELY, SURE_KS
-from tablesurvey.tasks.drift.pairs import Pair
-from tablesurvey.tasks.drift.points import Points, gap
+from tablesurvey.tasks.drift.categories import has_moved
+from tablesurvey.tasks.drift.changes import Change
+from tablesurvey.tasks.drift.conversions import KNOWN, Conversion, best_conversion, find_conversion
+from tablesurvey.tasks.drift.mix import explains
+from tablesurvey.tasks.drift.numbers import IMPLAUSIBLE_FACTOR, many_moved
+from tablesurvey.tasks.drift.pairs import (
+    LIKELY_Z,
+    MIN_POINT_MASS,
+    MIN_VARIED,
+    SURE_Z,
+    BreakdownPair,
+    ColumnPair,
+    Context,
+)
+from tablesurvey.tasks.drift.results import UnitChange, Where
 from tablesurvey.tasks.stats.significance import standard_error
+from tablesurvey.tasks.stats.sketch import QuantileSketch, ks_distance
 
-# A factor moves the shares of a long-tailed column little, so a small gap is looked into.
-MIN_GAP = 0.05
-MANY_ZEROS = 0.2
-# What may be left of the gap once a conversion is undone. A stark one is believed even if the
-# world moved too, as when June's Celsius is followed by July's Fahrenheit.
-MILD_GAP, STARK_GAP, APART = 0.08, 0.6, 0.7
-# Likewise for the logarithm of the ratio of sizes, or of widths.
-MILD_RATIO, STARK_RATIO = 0.06, 0.4
-# A factor that matches no known conversion is taken for one only from here on: a currency, say.
-MIN_UNKNOWN_FACTOR = 1.9
-# What a rare conversion and a fitted factor must gain in fit over a common conversion.
-RARE_COST, FITTED_COST = 0.06, 0.3
-# What one gains if it puts the values back on the round numbers that the old ones were.
-GRID_GAIN = 0.4
-# Only temperatures convert with an offset.
-MAX_TEMPERATURE = 3_000
-# The very same rows, converted, are recognised from so many distinct values.
-MIN_SAME_VALUES = 8
+# Fewer distinct values have no shape by which a conversion could be told from a shift.
+MIN_SHAPE_VALUES = 6
+MIN_GROUP_ROWS = 20
+MIN_PARTIAL_KS = 0.01
 
 
-def find_conversion(pair: Pair) -> Conversion | None:
-    """The conversion that the whole column went through, if any."""
-    if not pair.measured:
-        return None
-    old, new = pair.old.points, pair.new.points
-    hidden = old.shares[old.values == 0].sum() >= MANY_ZEROS
-    if min(len(old.values), len(new.values)) < 2 or (pair.gap < MIN_GAP and not hidden):
-        return None
-    if pair.gap >= MIN_GAP and (same := _same_rows(old, new)):
-        return same if same.units or _far_from_one(same.factor) else None
-    fitted = fitted_factor(old, new)
-    unknown = [Conversion(fitted, exact=False)] if fitted and _far_from_one(fitted) else []
-    return best_conversion(old, new, [*KNOWN, *unknown])
+def find_unit_changes(pairs: list[ColumnPair], context: Context) -> dict[ColumnPair, UnitChange]:
+    """A modest factor may be real, if the mix of rows, other columns or its missing share moved."""
+    found = {pair: conversion for pair in pairs if (conversion := find_conversion(pair))}
+    if not found:
+        return {}
+    evident = {pair.name for pair in found if _is_evident(pair, found[pair])}
+    remixed = [groups for groups in context.groupings if groups.by and has_moved(groups.by)]
+
+    def believable(pair: ColumnPair) -> bool:
+        if any(groups.by is not pair and explains(groups, pair) for groups in remixed):
+            return False
+        emptier = 1 - pair.new.missing_share < 0.9 * (1 - pair.old.missing_share)
+        coarse = min(pair.old.column.n_distinct, pair.new.column.n_distinct) < MIN_SHAPE_VALUES
+        same = {other.name for other in found if found[other] == found[pair]}
+        return pair.name in evident or not (
+            emptier or coarse or many_moved(context.pairs, evident | same)
+        )
+
+    return {pair: _unit_change(pair, found[pair]) for pair in found if believable(pair)}
 
 
-def best_conversion(old: Points, new: Points, among: Iterable[Conversion]) -> Conversion | None:
-    """The conversion that best turns `old` into `new`, if they differ and one does."""
-    # A factor leaves zeros alone, and in a column of mostly zeros they would hide it.
-    scaled = _without_zeros(old, new)
-    groups = [((old, new), True)] + ([(scaled, False)] if scaled else [])
-    costs = [
-        (cost, conversion)
-        for (before, after), offset in groups
-        if gap(before, after) >= max(MIN_GAP, SURE_KS * standard_error(before.n, after.n))
-        for conversion in among
-        if bool(conversion.offset) == offset
-        and (cost := _cost(before, after, conversion)) is not None
-    ]
-    return min(costs, key=lambda found: found[0])[1] if costs else None
-
-
-def _cost(old: Points, new: Points, conversion: Conversion) -> float | None:
-    """How badly the undone values fit the old ones, or None if too badly to believe."""
-    undone = new.undo(conversion.factor, conversion.offset)
-    error = standard_error(old.n, new.n)
-    before = gap(old, new)
-    # An offset is stark only beside values that are not spread much wider than it.
-    lenient = conversion.stark and conversion.exact and (before >= APART or not conversion.offset)
-    allowed = STARK_RATIO if lenient else MILD_RATIO
-    widths = _log_ratio(undone.width, old.width)
+def _is_evident(pair: ColumnPair, conversion: Conversion) -> bool:
+    """Whether the column alone shows the conversion, whatever else has changed."""
+    # A conversion changes the number of decimals, and the world does not.
+    if abs(pair.old.sketch.decimals.mean() - pair.new.sketch.decimals.mean()) >= 0.7:
+        return True
     if conversion.offset:
-        if max(old.magnitude, new.magnitude) > MAX_TEMPERATURE:
-            return None
-        ratio, allowed = widths, allowed + LIKELY * error
-    else:
-        ratio = _log_ratio(_scale(old, undone), 1)
-        allowed += min(STARK_RATIO, LIKELY * error * min(1.5, old.width / old.magnitude))
-    if ratio > allowed:
-        return None
-    left = gap(old, undone)
-    if left > max(STARK_GAP if lenient else MILD_GAP, CHANCE_KS * error) or left > 0.65 * before:
-        return None
-    on_grid = _on_grid(old, undone) and not _on_grid(old, new)
-    if not on_grid and not lenient and (conversion.offset or (conversion.rare and ratio > 0.02)):
-        return None
-    return left + ratio + min(widths, 1) / 2 + _prior_cost(conversion) - GRID_GAIN * on_grid
+        return pair.ks_distance >= 0.9
+    return not 1 / IMPLAUSIBLE_FACTOR < abs(conversion.factor) < IMPLAUSIBLE_FACTOR
 
 
-def _scale(old: Points, new: Points) -> float:
-    """The typical ratio of new quantiles to old ones, the larger ones counting more."""
-    before, after = old.quantiles(), new.quantiles()
-    large = np.abs(before) >= np.quantile(np.abs(before), 0.3)
-    with np.errstate(all="ignore"):
-        return float(np.median(after[large] / before[large]))
-
-
-def _on_grid(old: Points, values: Points) -> bool:
-    """Whether the values have no more decimals than the old ones."""
-    steps = values.values * 10.0 ** old.decimals.max()
-    return bool(np.mean(np.abs(steps - np.round(steps)) < 0.02) >= 0.9)
-
-
-def _prior_cost(conversion: Conversion) -> float:
-    return RARE_COST * conversion.rare + FITTED_COST * (not conversion.exact)
-
-
-def _log_ratio(first: float, second: float) -> float:
-    return (
-        abs(math.log(first) - math.log(second)) if 0 < first < math.inf and second > 0 else math.inf
+def _unit_change(pair: ColumnPair, conversion: Conversion) -> UnitChange:
+    return UnitChange(
+        "alarm",
+        pair.names,
+        conversion.factor,
+        conversion.offset,
+        conversion.units,
+        conversion.exact,
+        (pair.drift,),
+        old_name=pair.names[0] if len(pair.names) > 1 else None,
     )
 
 
-def _far_from_one(factor: float) -> bool:
-    return not 1 / MIN_UNKNOWN_FACTOR < factor < MIN_UNKNOWN_FACTOR
+def merge_unit_changes(faults: list[Change]) -> list[Change]:
+    """One entry for the columns that went through the same conversion."""
+    merged: dict[object, Change] = {}
+    for place, fault in enumerate(faults):
+        whole = isinstance(fault, UnitChange) and fault.share == 1 and not fault.old_name
+        key = (fault.factor, fault.offset) if isinstance(fault, UnitChange) and whole else place
+        first = merged.setdefault(key, fault)
+        if isinstance(first, UnitChange) and isinstance(fault, UnitChange) and first is not fault:
+            variables, drifts = first.variables + fault.variables, first.drifts + fault.drifts
+            merged[key] = replace(first, variables=variables, drifts=drifts)
+    return list(merged.values())
 
 
-def _without_zeros(old: Points, new: Points) -> tuple[Points, Points] | None:
-    if not (old.values.any() and new.values.any()):
+def find_partial_unit(pair: ColumnPair, context: Context) -> UnitChange | None:
+    """A conversion in the rows of one group, or in those whose values lie apart from the old."""
+    if (
+        not pair.measured
+        or pair.old.column.n_distinct < MIN_VARIED
+        or pair.ks_distance < MIN_PARTIAL_KS
+    ):
         return None
-    return old.keep(old.values != 0), new.keep(new.values != 0)
-
-
-def fitted_factor(old: Points, new: Points) -> float | None:
-    """The factor by which the column was rescaled, if that is all that happened to it."""
-    scaled = _without_zeros(old, new)
-    if scaled is None or min(len(points.values) for points in scaled) < 2:
+    apart = _converted_apart(pair)
+    among = [apart[0]] if apart else _candidates(pair)
+    # With nothing apart, a converted group large enough to test shifts the column for sure.
+    shifted = pair.ks_distance >= standard_error(pair.old.n, pair.new.n)
+    searched = context.groupings if apart or shifted else []
+    found = [hit for groups in searched if (hit := _converted_group(pair, groups, among))]
+    where: Where | None = None
+    if found:
+        _, conversion, where = min(found, key=lambda hit: hit[0])
+        share = sum(where.counts) / pair.new.digest.total
+    elif apart:
+        conversion, share = apart
+    else:
         return None
-    factor = _scale(*scaled)
-    if not 1e-30 < factor < 1e30:
+    return UnitChange(
+        "alarm",
+        (*pair.names, where.name) if where else pair.names,
+        conversion.factor,
+        conversion.offset,
+        conversion.units,
+        exact=True,
+        drifts=(pair.drift,),
+        share=share,
+        where=where,
+    )
+
+
+def _candidates(pair: ColumnPair) -> list[Conversion]:
+    """The conversions that one group's mean can prove. Any mean meets some mild one by chance."""
+    old, new = pair.old.sketch, pair.new.sketch
+    common = [conversion for conversion in KNOWN if not conversion.rare]
+    if new.shares[new.decimals > old.decimals.max()].sum() >= MIN_POINT_MASS:
+        return common
+    return [c for c in common if c.large and not c.offset and old.values[0] >= 0]
+
+
+def _converted_apart(pair: ColumnPair) -> tuple[Conversion, float] | None:
+    old, new = pair.old.sketch, pair.new.sketch
+    low, high = old.values[0], old.values[-1]
+    floor = max(low - old.range / 4, low / 2) if low > 0 else low - old.range / 4
+    for far in (new.values > high + old.range / 4, new.values < floor):
+        if far.sum() < 3 or far.all():
+            continue
+        part = new.keep(far)
+        # A slice is a median of rows, but a few slices cannot show a shape.
+        part = replace(part, n=min(part.n, 8 * len(part.values)))
+        conversion = best_conversion(old, part, [c for c in KNOWN if c.large and not c.rare])
+        if conversion and _same_shape(old, part.undo(conversion.factor, conversion.offset)):
+            return conversion, float(new.shares[far].sum())
+    return None
+
+
+def _same_shape(old: QuantileSketch, undone: QuantileSketch) -> bool:
+    """A new group of rows can lie where converted ones would, but is seldom as wide as well."""
+    return ks_distance(old, undone) <= 0.35 and 0.6 < undone.width / old.width < 1.6
+
+
+def _converted_group(
+    pair: ColumnPair, groups: BreakdownPair, among: list[Conversion]
+) -> tuple[float, Conversion, Where] | None:
+    """The one group whose mean was converted while the others' stayed, and how badly it fits."""
+    if groups.by is None or groups.by is pair or not among:
         return None
-    return factor if _cost(*scaled, Conversion(factor, exact=False)) is not None else None
-
-
-def _same_rows(old: Points, new: Points) -> Conversion | None:
-    """The conversion between two versions of the very same values, however few they are."""
-    steps = np.diff(old.values)
-    # Any two evenly filled grids map on each other.
-    if len(steps) < MIN_SAME_VALUES - 1 or np.ptp(steps) < 0.5 * steps.mean():
+    before, after = groups.means(pair)
+    errors = groups.errors(pair) * pair.old.sketch.deviation
+    large_enough = np.isfinite(before + after) & (
+        groups.errors(pair) <= (2 / MIN_GROUP_ROWS) ** 0.5
+    )
+    large_enough[-1] = False
+    with np.errstate(all="ignore"):
+        moved = large_enough & (np.abs(after - before) > SURE_Z * errors + 0.1 * np.abs(before))
+        if moved.sum() != 1 or large_enough.sum() < 2:
+            return None
+        place = int(moved.argmax())
+        old, new, error = before[place], after[place], errors[place]
+        misses = [abs((new - c.offset) / c.factor - old) for c in among]
+    miss, conversion = min(zip(misses, among, strict=True), key=lambda found: found[0])
+    # One group's mean alone is thin evidence, so a mild factor must be met closely.
+    allowed = LIKELY_Z * error + 0.15 * abs(old) if conversion.large else 0.025 * abs(old)
+    if miss > min(allowed, abs(new - old) / 2) or abs(old) < 2 * SURE_Z * error:
         return None
-    before, after = old.quantiles(), new.quantiles()
-    if not (np.ptp(before) and np.ptp(after)):
-        return None
-    factor = float(after.std() / before.std())
-    offset = float(after.mean() - factor * before.mean())
-    slack = new.slack + 0.001 * np.abs(after - new.median)
-
-    def fits(conversion: Conversion) -> bool:
-        return bool(np.all(np.abs(conversion.factor * before + conversion.offset - after) <= slack))
-
-    scaled = Conversion(new.magnitude / old.magnitude)
-    known = [conversion for conversion in KNOWN if fits(conversion)]
-    closest = sorted(known, key=lambda conversion: abs(conversion.factor - scaled.factor))
-    candidates = [*closest, scaled, replace(scaled, factor=factor, offset=offset)]
-    return next(filter(fits, candidates), None)
-
-
-def changes_precision(pair: Pair) -> bool:
-    """Whether values have other numbers of decimals: a conversion does that, the world does not."""
-    return bool(abs(pair.old.points.decimals.mean() - pair.new.points.decimals.mean()) >= 0.7)
+    return float(miss / abs(old)), conversion, groups.where(moved)

@@ -3,16 +3,16 @@
 from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any
 
+from tablesurvey.tasks.drift.changes import Change, Changes, ClusterMove
 from tablesurvey.tasks.drift.digest import ClusterSize
-from tablesurvey.tasks.drift.entries import Change, Changes, ClusterMove
 from tablesurvey.tasks.drift.results import (
-    Gaps,
-    Mix,
-    Move,
+    MissingValues,
+    MixShift,
+    Percentiles,
     Placeholder,
     Recoded,
     Resized,
-    Spread,
+    ShareChange,
     Vanished,
     Where,
 )
@@ -21,12 +21,12 @@ from tablesurvey.tasks.privacy.policy import Policy
 from tablesurvey.tasks.rules import MIN_GROUP, Rule
 from tablesurvey.tasks.visibility import WITHHELD
 
-# The outermost quantiles of a spread have one row in this many beyond them.
+# The outermost quantiles that are kept have one row in this many beyond them.
 TAIL = 20
 
 
 def screen_changes(changes: Changes, names: dict[int, str], policy: Policy) -> Changes:
-    """`names` has this version's name for each cluster id. Older names are not shown."""
+    """`names` has this version's name for each cluster id. Older names are left empty."""
     screen = _Screen(policy, names, changes.n_rows_before, changes.n_rows)
     entries = tuple(
         entry
@@ -44,10 +44,12 @@ class _Screen:
     n_rows: int
 
     def change(self, change: Change) -> Change:
-        owners = [change.by] if isinstance(change, Mix) and change.by else change.variables[-1:]
+        owners = (
+            [change.by] if isinstance(change, MixShift) and change.by else change.variables[-1:]
+        )
         may_quote = all(map(self.policy.may_quote, owners))
         screened = self._fields(change, may_quote)
-        if isinstance(change, Gaps):  # its moves are named after columns, not values
+        if isinstance(change, MissingValues):  # its moves are named after columns, not values
             return replace(
                 screened, moves=change.moves, inside=change.inside, outside=change.outside
             )
@@ -61,19 +63,21 @@ class _Screen:
         """The fact as it may be shown, or None. A tuple loses those that may not."""
         policy = self.policy
         match fact:
-            case Move():
+            case ShareChange():
                 before, after = policy.count(fact.n_before), policy.count(fact.n_after)
                 is_shown = may_quote and (before or after)
                 return replace(fact, n_before=before, n_after=after) if is_shown else None
             case Where():
                 is_shown = policy.may_quote(fact.name) and all(map(policy.is_many, fact.counts))
                 return fact if is_shown else Where(fact.name, (), ())
-            case Spread():
-                return fact if policy.is_many(fact.n_rows / TAIL - 1) else Spread((), fact.n_rows)
+            case Percentiles():
+                return (
+                    fact if policy.is_many(fact.n_rows / TAIL - 1) else Percentiles((), fact.n_rows)
+                )
             case Rule():
                 return screen_rule(fact, policy)
             case ClusterSize():
-                name = self.names.get(fact.id) or f"Cluster {fact.id}"
+                name = self.names.get(fact.id, "")
                 return replace(fact, name=name, n_rows=policy.count(fact.n_rows))
             case ClusterMove() if self._is_small(fact):
                 return None

@@ -7,22 +7,26 @@ import tablesurvey
 from tablesurvey.reports.charts import changes as charts
 from tablesurvey.reports.document import DataTable, Figure, walk
 from tablesurvey.reports.sections.changes import section
-from tablesurvey.reports.words.changes import BRIEFS, change_text, headlines
+from tablesurvey.reports.words.changes import BRIEFS, UNITS, change_text, headlines
 from tablesurvey.tasks.drift import results as facts
+from tablesurvey.tasks.drift.conversions import KNOWN
 from tablesurvey.tasks.drift.digest import ClusterSize
 
 DRIFT = facts.Drift(
-    "t", "number", facts.Spread((2, 10, 15, 20, 28), 90), facts.Spread((36, 50, 59, 68, 82), 90)
+    "t",
+    "number",
+    facts.Percentiles((2, 10, 15, 20, 28), 90),
+    facts.Percentiles((36, 50, 59, 68, 82), 90),
 )
-WITHHELD = facts.Drift("t", "number", facts.Spread((), 90), facts.Spread((), 90))
-ROSE, FELL = facts.Move("a", 10, 40, 0.1, 0.4), facts.Move("b c", 30, 0, 0.3, 0)
+WITHHELD = facts.Drift("t", "number", facts.Percentiles((), 90), facts.Percentiles((), 90))
+ROSE, FELL = facts.ShareChange("a", 10, 40, 0.1, 0.4), facts.ShareChange("b c", 30, 0, 0.3, 0)
 SMALL, LARGE = ClusterSize(2, "Small", "#000000", 40), ClusterSize(1, "Large", "#111111", 60)
 GREW = facts.ClusterMove(SMALL, 0.2, 0.4)
 
 SENTENCES = {
     "t is 1.8 times what it was, plus 32: a change of unit, as from Celsius to Fahrenheit. "
     "The median went from 15 to 59.": facts.UnitChange(
-        "alarm", ("t",), 1.8, 32, ("Celsius", "Fahrenheit"), True, (DRIFT,)
+        "alarm", ("t",), 1.8, 32, ("°C", "°F"), True, (DRIFT,)
     ),
     "Where s is x, t is about 150 times what it was: a change of unit.": facts.UnitChange(
         "alarm", ("t",), 150.2, 0, None, False, (DRIFT,), None, 0.3, facts.Where("s", ("x",), (9,))
@@ -34,12 +38,14 @@ SENTENCES = {
     "a changed type: it held numbers and now holds text.": facts.Retyped(
         "alarm", ("a",), "number", "string"
     ),
-    "a is missing in 40% of the rows (40), up from 10%.": facts.Gaps("alarm", ("a",), (ROSE,)),
+    "a is missing in 40% of the rows (40), up from 10%.": facts.MissingValues(
+        "alarm", ("a",), (ROSE,)
+    ),
     "t is far outside its old range in all rows: around 900, where most were 2 to 28.": (
         facts.OutOfRange("alarm", ("t",), DRIFT, 90, 1, 900)
     ),
     "20 rows (10%) are duplicates of other rows, in one block from row 181 to 200: "
-    "they were loaded twice.": facts.Repeated("alarm", (), 0, 20, 0.1, False, (180, 199)),
+    "they were loaded twice.": facts.Duplicated("alarm", (), 0, 20, 0.1, False, (180, 199)),
     "The table only grew, by 50 rows, so the new rows were judged alone.": facts.Grew(
         "note", (), 50, 0, 50, True
     ),
@@ -47,7 +53,7 @@ SENTENCES = {
     "t shifted.": facts.Shift("note", ("t",), (WITHHELD,), 1, None),
     "The mix of s changed: “b c” has vanished (it had 30 rows, 30%) and a grew from 10% to 40%. "
     "That alone explains the shift in t, which hardly moved within each value of s. "
-    "Cluster 2 (Small) grew from 20% to 40%.": facts.Mix(
+    "Cluster 2 (Small) grew from 20% to 40%.": facts.MixShift(
         "note", ("s", "t"), "s", (ROSE, FELL), ("t",), (GREW,)
     ),
     "Cluster 2 (Small) appeared, with 40 rows (40%). 38 rows (38%) fit no old cluster.": (
@@ -64,6 +70,10 @@ def test_each_entry_reads_as_a_sentence(sentence):
     change = SENTENCES[sentence]
     assert str(change_text(change)) == sentence
     assert change.severity == "note" or change.kind in BRIEFS
+
+
+def test_every_unit_has_a_name():
+    assert {unit for conversion in KNOWN for unit in conversion.units or ()} == UNITS.keys()
 
 
 @pytest.fixture(scope="module")

@@ -5,59 +5,37 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tablesurvey.flows.adapters import describe_clusters, identify_clusters
-from tablesurvey.tasks import clusters, drift, rules
+from tablesurvey.tasks import drift
 from tablesurvey.tasks.ingest import read_table
-from tablesurvey.tasks.outcomes import Skipped
-from tablesurvey.tasks.prepare import RECIPES, prepare
+from tablesurvey.tasks.outcomes import Skipped, unless_skipped
 from tablesurvey.tasks.profile import Associations
 from tablesurvey.tasks.sample import draw_sample
-from tablesurvey.tasks.som import fit_map
 from tablesurvey.tasks.table import Table
-from tablesurvey.tasks.tracking import Identities
 
-NOT_NEEDED = Skipped("Not needed here.")
+NO_CLUSTERS = Skipped("Not needed here.")
 NO_ASSOCIATIONS = Associations(0, (), np.empty(0), (), (), ())
 
 
 @dataclass(frozen=True)
 class Version:
     baseline: drift.Baseline
-    identities: Identities | Skipped
     changes: drift.Changes | Skipped
-    ids: np.ndarray | None
 
 
 @pytest.fixture(scope="session")
 def version():
-    """Runs the steps of a survey that versions need, with the digest stored and read back."""
+    """Runs only the steps of drift, which is far quicker than a survey. The digest is read back."""
 
-    def run(rows, previous=None, *, clustered=False, n_clusters=None):
+    def run(rows, previous=None):
         table = rows if isinstance(rows, Table) else read_table(rows)
-        sample = draw_sample(table)
-        baseline = previous and previous.baseline
-        tracked = NOT_NEEDED
-        if clustered:
-            predicted = drift.recall(sample, baseline)
-            prepared = prepare(sample, RECIPES["auto"], ())
-            fitted = fit_map(prepared)
-            clustering = clusters.find_clusters(prepared, fitted, n_clusters, predicted)
-            view = clusters.view_map(prepared, fitted, clustering, sample, leads=False)
-            labels = clusters.label_rows(table, clustering)
-            bins = rules.bin_columns(sample)
-            described = describe_clusters(table, sample, bins, clustering, labels, "s2", None)
-            tracked = identify_clusters(
-                clustering, None, labels, described, view, predicted, baseline
-            )
-        digest = drift.digest_table(table, sample, NO_ASSOCIATIONS, tracked)
-        found = drift.find_changes(table, sample, digest, tracked, baseline)
+        sample, baseline = draw_sample(table), previous and previous.baseline
+        diagnosis = drift.diagnose(table, sample, baseline)
+        digest = drift.digest_table(table, sample, NO_ASSOCIATIONS, NO_CLUSTERS, diagnosis)
+        found = unless_skipped(
+            drift.find_changes, table, digest, diagnosis, NO_CLUSTERS, baseline, False
+        )
         stored = drift.Digest.from_json(digest.to_json())
-        if not clustered:
-            return Version(drift.Baseline("v1", stored, None, None), tracked, found, None)
-        identities = tracked.identities
-        kept = Identities.from_json(identities.to_json())
-        offered = drift.Baseline("v1", stored, clustering.model, kept)
-        return Version(offered, identities, found, identities.ids(labels.leaves))
+        return Version(drift.Baseline("v1", stored, None, None), found)
 
     return run
 

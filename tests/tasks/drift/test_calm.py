@@ -105,13 +105,13 @@ def test_a_shift_within_the_groups_is_not_put_down_to_their_mix(compare, orders)
     assert (mix.explained, shift.variables) == (("cents",), ("grams",))
 
 
-def test_more_of_a_group_that_always_had_gaps_is_no_alarm(compare, orders):
-    def gappy(seed, shares):
+def test_more_of_a_group_that_always_lacked_a_column_is_no_alarm(compare, orders):
+    def incomplete(seed, shares):
         rows = orders(seed, shop_shares=shares)
         return rows.with_columns(pl.when(col("shop") != "Hull").then("miles"))
 
-    entries = compare(gappy(0, (0.5, 0.3, 0.2)), gappy(1, (0.2, 0.3, 0.5)))
-    assert {entry.severity for entry in entries} == {"note"}
+    entries = compare(incomplete(0, (0.5, 0.3, 0.2)), incomplete(1, (0.2, 0.3, 0.5)))
+    assert kinds(entries) == [("note", "missing_values"), ("note", "mix_shift")]
 
 
 def test_a_column_set_aside_on_either_side_is_no_schema_change(compare, orders, tmp_path):
@@ -146,7 +146,7 @@ def test_awkward_tables_compare_with_each_other_in_finite_numbers(version):
         before = version(old)
         for new_name, new in AWKWARD.items():
             entries = version(new, before).changes.entries
-            assert "nan" not in repr(entries).replace("variables", ""), (old_name, new_name)
+            assert "nan" not in repr(entries), (old_name, new_name)
             assert "inf" not in repr(entries), (old_name, new_name)
             assert entries == () or old_name != new_name
 

@@ -53,7 +53,7 @@ def test_an_unknown_factor_is_estimated(planted):
 
 def test_fahrenheit_is_recognised_in_a_warmer_month(planted):
     entry = planted(rewrite(((col("celsius") + 3) * 1.8 + 32).round(1)))
-    assert entry.units == ("Celsius", "Fahrenheit")
+    assert entry.units == ("°C", "°F")
 
 
 def test_a_factor_is_seen_behind_mostly_zeros(compare, orders):
@@ -67,7 +67,7 @@ def test_a_factor_is_seen_behind_mostly_zeros(compare, orders):
 def test_the_same_few_rows_in_another_unit_are_recognised(compare, orders):
     rows = orders(0, n_rows=15)
     (entry,) = compare(rows, rows.with_columns(col("miles") * 1.609344))
-    assert entry.units == ("miles", "kilometres")
+    assert entry.units == ("mi", "km")
 
 
 def test_columns_with_the_same_conversion_share_an_entry(planted):
@@ -103,7 +103,7 @@ def test_a_rename_with_a_unit_change_is_one_entry(planted):
     ],
 )
 def test_a_recoded_category_pairs_old_values_with_new(planted, codes):
-    entry = planted(rewrite(col("payment"), col("shop").replace(codes)))
+    entry = planted(rewrite(col("shop").replace(codes)))
     assert (entry.severity, entry.kind, entry.variables) == ("alarm", "recoded_category", ("shop",))
     assert {lost.value: gained.value for lost, gained in entry.pairs} == codes
 
@@ -146,14 +146,14 @@ def test_swapped_columns_are_one_entry(planted):
     assert (entry.kind, set(entry.variables)) == ("swapped_columns", {"miles", "celsius"})
 
 
-def test_gaps_under_one_value_name_it(planted):
+def test_missing_values_under_one_value_name_it(planted):
     entry = planted(rewrite(pl.when(col("shop") != "Hull").then(col("grams", "miles"))))
     assert (entry.severity, entry.where.name, entry.where.values) == ("alarm", "shop", ("Hull",))
     assert [move.value for move in entry.moves] == ["grams", "miles"]
     assert (entry.inside.share_after, entry.outside.share_after) == (1, 0)
 
 
-def test_gaps_from_some_date_on_get_a_rule(planted, orders):
+def test_missing_values_from_some_date_on_get_a_rule(planted, orders):
     early = col("placed") < date(2024, 2, 19)
     entry = planted(rewrite(pl.when(early).then("miles")))
     assert (entry.severity, entry.variables) == ("alarm", ("miles", "placed"))
@@ -170,7 +170,7 @@ def test_zeros_in_place_of_values_are_a_placeholder(planted):
     assert (entry.severity, entry.kind, entry.move.value) == ("alarm", "placeholder", "0")
 
 
-def test_filled_gaps_are_one_entry(compare, orders):
+def test_filled_missing_values_are_one_entry(compare, orders):
     old, new = (orders(s).with_columns(pl.when(col("celsius") > 11).then("miles")) for s in (0, 1))
     (entry,) = compare(old, new.fill_null(0))
     assert (entry.kind, entry.was_missing) == ("placeholder", True)

@@ -3,15 +3,16 @@ import sys
 
 FIRST_VERSION = """
 import sys
-from tablesurvey.tasks import drift, privacy
-assert drift.recall(None, None) is None
-assert "first version" in drift.find_changes(None, None, None, None, None).reason
+import tablesurvey
+import polars as pl
+tablesurvey.survey(pl.DataFrame({"x": range(30), "y": list("abc") * 10}), variants="auto")
 print(*sys.modules)
 """
 
 
 def test_a_first_version_loads_nothing_that_compares_or_redacts():
     loaded = subprocess.check_output([sys.executable, "-c", FIRST_VERSION], text=True).split()
-    unwanted = ("drift.comparing", "drift.faults", "drift.results", "privacy.redacting")
-    assert "tablesurvey.tasks.drift.digesting" in loaded
-    assert not [name for name in loaded if name.endswith(unwanted)]
+    of_drift = {name.split(".")[-1] for name in loaded if ".tasks.drift." in name}
+    assert "digesting" in of_drift
+    assert of_drift <= {"changes", "digest", "digesting", "names", "results", "row_hashes", "steps"}
+    assert "tablesurvey.tasks.privacy.changes" not in loaded

@@ -4,8 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tablesurvey.tasks.drift import hashing
+from tablesurvey.tasks.drift import row_hashes
 from tablesurvey.tasks.ingest import read_table
+from tablesurvey.tasks.stats import hashing
 
 col = pl.col
 PLACES = {
@@ -21,8 +22,8 @@ def test_old_rows_do_not_dilute_a_fault(compare, orders, place):
     old = orders(0, 6000)
     new = orders(1, 200, period=1).with_columns((col("miles") * 1.609344).round(1))
     fault, grew, time = compare(old, PLACES[place](old, new))
-    assert (fault.severity, fault.units) == ("alarm", ("miles", "kilometres"))
-    assert (grew.kind, grew.n_added, grew.n_judged) == ("new_rows", 200, 200)
+    assert (fault.severity, fault.units) == ("alarm", ("mi", "km"))
+    assert (grew.kind, grew.n_added, grew.n_compared) == ("new_rows", 200, 200)
     assert time.kind == "time_moved"
 
 
@@ -57,13 +58,14 @@ def test_a_block_is_found_among_rows_that_often_repeat(compare):
     assert compare(old, new) == []
     (entry,) = compare(old, pl.concat([new, new[100:160]]))
     assert entry.kind == "duplicate_rows"
+    assert entry.run == pytest.approx((3000, 3059), abs=3)
 
 
 def test_a_full_filter_finds_only_new_rows_and_a_fair_share_of_them(monkeypatch):
-    monkeypatch.setattr(hashing, "MAX_FILTER_BITS", 1 << 14)
+    monkeypatch.setattr(row_hashes, "MAX_FILTER_BITS", 1 << 14)
     hashes = np.random.default_rng(0).integers(0, 2**64, 120_000, dtype=np.uint64)
-    old = hashing.build_filter(hashes[:100_000], ())
-    unseen, kept_share, error = hashing.find_unseen(hashes, old)
+    old = row_hashes.build_filter(hashes[:100_000], ())
+    unseen, kept_share, error = row_hashes.find_unseen(hashes, old)
     assert len(old.bits) == 2048
     assert len(unseen) > 500
     assert unseen.min() >= 100_000
@@ -85,4 +87,4 @@ def test_row_hashes_follow_their_definition_so_that_stored_filters_stay_valid():
     table = read_table(pl.DataFrame({"x": [2], "word": ["abc"]}))
     # The bits of the double 2.0, and the published XXH3 of "abc".
     expected = fold(fold(0, 0x4000000000000000), 0x78AF5F94892F3950)
-    assert hashing.hash_rows(table, table.columns).tolist() == [expected]
+    assert row_hashes.hash_content(table).tolist() == [expected]

@@ -1,12 +1,12 @@
 """Hashes of rows, and what they tell: which rows are copies, and which were there before."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from tablesurvey.tasks.drift.digest import Repeats, RowFilter
-from tablesurvey.tasks.stats.hashing import CHUNK_ROWS, GOLDEN, find_duplicates, row_hashes
+from tablesurvey.tasks.stats.hashing import CHUNK_ROWS, GOLDEN, find_duplicates, stable_row_hashes
 from tablesurvey.tasks.table import Column, Table
 
 # The filter takes at most 128 kB. Up to 30,000 rows it misses almost no new row; beyond that it
@@ -16,11 +16,24 @@ BITS_PER_ROW = 32
 MAX_PROBES = 8
 
 
-def add_keys(table: Table, keys: Sequence[Column], hashes: np.ndarray) -> np.ndarray:
-    """Fold identifiers into the hashes, in place. These are not stored, so Polars' hash will do."""
-    for place, block in table.blocks(keys) if keys else ():
-        hashes[place] ^= row_hashes(block)
-    return hashes
+def content_and_keys(table: Table) -> tuple[list[Column], list[Column]]:
+    """The columns that say what a row holds, and the identifiers, which a reload may renumber."""
+    columns = [column for column in table.columns if column.kind != "nested"]
+    keys = [column for column in columns if column.kind == "identifier"]
+    content = [column for column in columns if column.kind != "identifier"]
+    return content or keys, keys
+
+
+def hash_content(table: Table) -> np.ndarray:
+    """A hash of each row without its identifiers. Empty if every column is nested."""
+    content, _ = content_and_keys(table)
+    return table.hash_rows(content, stable_row_hashes) if content else np.empty(0, np.uint64)
+
+
+def add_keys(table: Table, hashes: np.ndarray) -> np.ndarray:
+    """The hashes with identifiers folded in. These are not stored, so Polars' hash will do."""
+    _, keys = content_and_keys(table)
+    return table.hash_rows(keys) ^ hashes if keys else hashes
 
 
 def count_repeats(hashes: np.ndarray) -> Repeats:

@@ -1,11 +1,11 @@
-"""Arithmetic on the distributions that digests keep."""
+"""A quantile sketch of a distribution, and the KS distance between two of them."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from tablesurvey.tasks.drift.digest import StoredSketch
+from tablesurvey.tasks.stats.counts import ValueCounts, count_numbers
 
 TOLERANCE = 0.02  # of a distribution's width
 # Beyond this and below its inverse, squares and ratios of values would overflow.
@@ -13,26 +13,38 @@ LARGEST = 1e100
 _INNER = np.linspace(0.05, 0.95, 37)
 
 
+def compress(counted: ValueCounts, size: int) -> ValueCounts:
+    """About `size` values: point masses as they are, and the median of each slice of the rest."""
+    if len(counted) <= size:
+        return counted
+    step = counted.n_rows / size
+    common = counted.counts >= step
+    rare = np.repeat(counted.values[~common], counted.counts[~common])
+    edges = np.unique(np.linspace(0, len(rare), int(len(rare) / step) + 2).astype(int))
+    values = np.append(counted.values[common], rare[(edges[:-1] + edges[1:]) // 2])
+    return count_numbers(values, np.append(counted.counts[common], np.diff(edges)))
+
+
 @dataclass(frozen=True)
-class Points:
+class QuantileSketch:
     values: np.ndarray  # ascending, at least one
     shares: np.ndarray  # they sum to 1
     n: float  # the independent rows behind them
-    resolution: float  # how far off a cumulative share can be, where points stand for slices
+    resolution: float  # how far off a cumulative share can be, after `compress`
 
     @classmethod
-    def of(cls, distribution: StoredSketch, n: float, sliced: bool) -> "Points":
-        shares = np.array(distribution.counts) / sum(distribution.counts)
-        resolution = min(float(np.median(shares)), 1 / len(shares)) / 2 if sliced else 0.0
-        values = np.clip(distribution.values, -LARGEST, LARGEST)
+    def of(cls, counted: ValueCounts, n: float, compressed: bool) -> "QuantileSketch":
+        shares = counted.counts / counted.n_rows
+        resolution = min(float(np.median(shares)), 1 / len(shares)) / 2 if compressed else 0.0
+        values = np.clip(counted.values, -LARGEST, LARGEST)
         return cls(np.where(np.abs(values) < 1 / LARGEST, 0, values), shares, n, resolution)
 
-    def keep(self, kept: np.ndarray) -> "Points":
+    def keep(self, kept: np.ndarray) -> "QuantileSketch":
         share = float(self.shares[kept].sum())
         shares = self.shares[kept] / share
-        return Points(self.values[kept], shares, self.n * share, self.resolution / share)
+        return QuantileSketch(self.values[kept], shares, self.n * share, self.resolution / share)
 
-    def undo(self, factor: float, offset: float) -> "Points":
+    def undo(self, factor: float, offset: float) -> "QuantileSketch":
         """What the values were, if they are now `factor × value + offset`."""
         step = 1 if factor > 0 else -1
         values = (self.values - offset) / factor
@@ -67,7 +79,7 @@ class Points:
         return float(np.abs(self.quantiles()).mean())
 
     @cached_property
-    def slack(self) -> float:
+    def tolerance(self) -> float:
         """Values this close count as the same, so that rounding is no shift."""
         low, high = self.quantiles(np.array([0.25, 0.75]))
         return TOLERANCE * min(self.width, high - low or self.width) + 1e-12 * self.magnitude
@@ -79,9 +91,9 @@ class Points:
         return np.array([8 + len(w.rstrip("0")) - len(w) if w else 0 for w in written])
 
 
-def gap(old: Points, new: Points) -> float:
-    """Kolmogorov's distance, from 0 to 1: the widest gap between the cumulative shares."""
-    slack = old.slack
-    lower = new.share_up_to(new.values) - old.share_up_to(new.values + slack)
-    higher = old.share_up_to(old.values) - new.share_up_to(old.values + slack)
+def ks_distance(old: QuantileSketch, new: QuantileSketch) -> float:
+    """From 0 to 1, less what rounding and compression could account for."""
+    tolerance = old.tolerance
+    lower = new.share_up_to(new.values) - old.share_up_to(new.values + tolerance)
+    higher = old.share_up_to(old.values) - new.share_up_to(old.values + tolerance)
     return max(0.0, float(max(lower.max(), higher.max())) - old.resolution - new.resolution)
