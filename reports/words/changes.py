@@ -1,18 +1,28 @@
 """Sentences on what changed between two versions. Each names its columns and its cause."""
 
 import math
-from datetime import timedelta
 from functools import singledispatch
 
-from tablesurvey.reports.text import Text, code, count, join, listing, names, number, percent, say
+from tablesurvey.reports.text import (
+    Text,
+    code,
+    count,
+    count_and_share,
+    join,
+    listing,
+    moment,
+    names,
+    number,
+    percent,
+    say,
+    value,
+)
 from tablesurvey.reports.words.cluster_changes import cluster_moves_text, cluster_text
 from tablesurvey.reports.words.rules import rule_text
 from tablesurvey.tasks.drift import results as facts
 from tablesurvey.tasks.drift.changes import Change, Changes
 from tablesurvey.tasks.drift.digest import Storage
 from tablesurvey.tasks.drift.results import Drift, ShareChange, Where
-from tablesurvey.tasks.stats.binning import FIRST_SECOND, LAST_SECOND
-from tablesurvey.tasks.table import EPOCH
 
 HOLDS = {
     "number": "numbers",
@@ -123,16 +133,13 @@ def _some(n: int, noun: str) -> str:
     return count(n, noun) if n else f"no {noun}"
 
 
-def point(x: float, storage: Storage) -> str:
+def _point(x: float, storage: Storage) -> str:
     """A value of an ordered column."""
-    if storage == "number":
-        return number(x)
-    moment = EPOCH + timedelta(0, min(max(x, FIRST_SECOND), LAST_SECOND))
-    return moment.date().isoformat() if storage == "date" else f"{moment:%H:%M}"
+    return number(x) if storage == "number" else moment(x, "date" if storage == "date" else "time")
 
 
-def _quoted(value: str) -> str:
-    return value if value.lstrip("-").replace(".", "").isalnum() else f"“{value}”"
+def _quoted(cell: str) -> str:
+    return cell if cell.lstrip("-").replace(".", "").isalnum() else f"“{cell}”"
 
 
 def _verb(columns: tuple[object, ...], one: str, many: str) -> str:
@@ -141,9 +148,9 @@ def _verb(columns: tuple[object, ...], one: str, many: str) -> str:
 
 def _from_to(drift: Drift, place: int) -> str:
     ends = (drift.before.quantiles[place], drift.after.quantiles[place])
-    before, after = (point(x, drift.storage) for x in ends)
+    before, after = (_point(x, drift.storage) for x in ends)
     if before == after and drift.storage == "number":
-        before, after = (f"{x:.12g}" for x in ends)
+        before, after = (value(x) for x in ends)
     return f"from {before} to {after}"
 
 
@@ -304,14 +311,14 @@ def _(change: facts.OutOfRange) -> Text:
     rows = f" is far outside its old range in {share} rows"
     if change.typical is None or not drift.before.quantiles:
         return say(code(drift.name), rows, ".")
-    low, *_, high = (point(x, drift.storage) for x in drift.before.quantiles)
-    typical = point(change.typical, drift.storage)
+    low, *_, high = (_point(x, drift.storage) for x in drift.before.quantiles)
+    typical = _point(change.typical, drift.storage)
     return say(code(drift.name), f"{rows}: around {typical}, where most were {low} to {high}.")
 
 
 @change_text.register
 def _(change: facts.Duplicated) -> Text:
-    rows = f"{count(change.n_rows, 'row')} ({percent(change.share)})"
+    rows = count_and_share(change.n_rows, change.share, "row")
     keys = ", apart from their identifiers" if change.keys_differ else ""
     found = f"{rows} are duplicates of other rows{keys}"
     if change.run:

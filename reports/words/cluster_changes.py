@@ -1,6 +1,6 @@
 """Sentences on what became of the clusters between two versions."""
 
-from tablesurvey.reports.text import Text, count, join, link, listing, names, percent, say
+from tablesurvey.reports.text import Text, count_and_share, join, link, listing, names, percent, say
 from tablesurvey.reports.words.rules import rule_text
 from tablesurvey.tasks.drift.changes import Change, ClusterMove
 from tablesurvey.tasks.drift.digest import ClusterSize
@@ -45,7 +45,7 @@ def _named(cluster: ClusterSize, noun: str = "cluster") -> Text:
 def _fate(move: ClusterMove) -> str:
     before, after = percent(move.share_before), percent(move.share_after)
     if not move.share_before:
-        return f" appeared, with {count(move.cluster.n_rows, 'row')} ({after})"
+        return f" appeared, with {count_and_share(move.cluster.n_rows, move.share_after, 'row')}"
     if not move.share_after:
         return f" vanished, from {before} of the rows"
     return (
@@ -56,7 +56,7 @@ def _fate(move: ClusterMove) -> str:
 def _misfits(change: Appeared) -> Text:
     if not change.n_misfits:
         return say()
-    rows = f"{count(round(change.n_misfits), 'row')} ({percent(change.misfit_share)})"
+    rows = count_and_share(round(change.n_misfits), change.misfit_share, "row")
     found = f"{rows} fit no old cluster"
     if change.rule is None:
         return say(found, ".")

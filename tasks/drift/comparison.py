@@ -48,6 +48,7 @@ MAX_MISFIT_SHARE_FOR_RULE = 0.9
 
 
 def diagnose_table(table: Table, sample: Sample, baseline: Baseline) -> Diagnosis:
+    """Digest the table, choose the rows to compare, find their faults, and predict clusters."""
     old, hashes = baseline.digest, hash_content(table)
     digest, matrix = digest_values(table, sample)
     digest = with_rows(digest, table, hashes)
@@ -99,6 +100,7 @@ def list_changes(
     baseline: Baseline,
     private: bool,
 ) -> Changes:
+    """The diagnosed entries with rules for their rows, and what became of the clusters."""
     compared = cache(partial(take_table, table, diagnosis.compared))
     entries: list[Change] = []
     n_missing_rules = 0
