@@ -7,34 +7,29 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import polars as pl
 
-from tablesurvey.flows.adapters import find_classes
-from tablesurvey.flows.store.outputs import Outputs, as_labels, load
+from tablesurvey.flows.config import PathLike
+from tablesurvey.flows.contrasting import contrast_groups
+from tablesurvey.flows.labelling import append_labels, assign_clusters, name_labels, read_new_rows
+from tablesurvey.flows.settings import READING, check_names
+from tablesurvey.flows.store.outputs import Outputs, load
 from tablesurvey.flows.store.provenance import Provenance, load_provenance
+from tablesurvey.keywords import keywords_for
 from tablesurvey.rendering import quarto_for
 from tablesurvey.reports.render import render
 from tablesurvey.reports.spreadsheet import write_csv
-from tablesurvey.reports.summary import group_entry, plain
-from tablesurvey.reports.text import value
 from tablesurvey.tasks.findings import Findings
-from tablesurvey.tasks.ingest import conform
-from tablesurvey.tasks.outcomes import InputError, Skipped, unknown
-from tablesurvey.tasks.privacy import redact_group
-from tablesurvey.tasks.rules import Measure, contrast
-from tablesurvey.tasks.sample import draw_sample
+from tablesurvey.tasks.outcomes import InputError
+from tablesurvey.tasks.rules import Measure
 from tablesurvey.tasks.table import Table
 
 if TYPE_CHECKING:
     import altair as alt
-
-PathLike = str | os.PathLike[str]
 
 
 class OwnFolder:
@@ -56,16 +51,12 @@ class Survey:
         rows: object,
         scratch: OwnFolder | None = None,
     ) -> None:
-        """`report` is a stored folder, or the findings to render. `rows` is a Table or a source."""
+        # `report` is a stored folder, or the findings to render. `rows` is a Table or a source.
         self.outputs = outputs
         self._provenance = provenance
         self._report = report
         self._rows = rows
         self._scratch = scratch or OwnFolder()
-
-    @classmethod
-    def stored_in(cls, folder: Path, source: object = None) -> "Survey":
-        return cls(load(folder), load_provenance(folder), folder.resolve(), source)
 
     @property
     def labels(self) -> pl.Series:
@@ -106,21 +97,27 @@ class Survey:
     def to_pdf(self, path: PathLike) -> Path:
         return self._copy("report.pdf", path)
 
+    @keywords_for(READING)
     def assign(self, new_rows: Any, **reading: Any) -> pl.Series:
         """A cluster id for each new row; null marks a row that fits no cluster."""
-        return self._label(self._conform(new_rows, reading))["cluster"]
+        return assign_clusters(self.outputs, read_new_rows(self.outputs, new_rows, reading))[
+            "cluster"
+        ]
 
+    @keywords_for(READING)
     def label_rows(self, new_rows: Any, **reading: Any) -> pl.DataFrame:
         """New rows, typed, beside `cluster`, `cluster_name`, `fits` and `nearest_cluster`."""
-        table = self._conform(new_rows, reading)
-        return _beside(table, self._label(table))
+        table = read_new_rows(self.outputs, new_rows, reading)
+        return append_labels(table, assign_clusters(self.outputs, table))
 
     def labelled(self) -> pl.DataFrame:
         """The surveyed rows, typed, beside `cluster` and `cluster_name`."""
-        return _beside(self._table, pl.DataFrame([self.labels, self._names(self.labels)]))
+        return append_labels(self._table, name_labels(self.outputs, self.labels))
 
+    @keywords_for(READING)
     def export(self, path: PathLike, new_rows: Any | None = None, **reading: Any) -> Path:
         """Write `labelled()`, or `label_rows(new_rows)`, as .parquet or as .csv."""
+        check_names(reading, READING)
         destination = self._destination(path, new_rows)
         if destination.suffix.lower() not in (".csv", ".parquet"):
             raise InputError(f"Cannot export to {destination.name}: name a .csv or .parquet file.")
@@ -138,28 +135,10 @@ class Survey:
 
         With `classes`, the two are values of the target.
         """
-        table, settings = self._table, self._provenance.settings
-        sample = draw_sample(table)
-        if not classes:
-            labels = self.labels.fill_null(-1).to_numpy()
-            known = {str(cluster["id"]): cluster["id"] for cluster in self.to_dict()["clusters"]}
-        elif isinstance(
-            found := find_classes(table, sample, settings.target, settings.private), Skipped
-        ):
-            raise InputError(f"There are no classes to contrast. {found.reason}")
-        else:
-            labels, known = found.labels, {value(v): i for i, v in enumerate(found.values)}
-        for given in (group, against):
-            if value(given) not in known:
-                raise unknown("class" if classes else "cluster", value(given), known)
-        if value(group) == value(against):
-            raise InputError("A contrast needs two different groups.")
-        inside, outside = (labels == known[value(given)] for given in (group, against))
-        target = settings.target if classes else None
-        described = contrast(table, sample, inside, outside, measure, target, settings.private)
-        if settings.private:
-            described = redact_group(described, table, sample)
-        return plain(group_entry(described))
+        settings = self._provenance.settings
+        return contrast_groups(
+            self.outputs, self._table, settings, (group, against), classes, measure
+        )
 
     def __str__(self) -> str:
         return "\n".join(self.outputs.document["findings"])
@@ -211,30 +190,6 @@ class Survey:
         destination.parent.mkdir(parents=True, exist_ok=True)
         return destination
 
-    def _conform(self, new_rows: Any, reading: dict[str, Any]) -> Table:
-        return conform(new_rows, self.outputs.columns, replace(self.outputs.options, **reading))
 
-    def _label(self, table: Table) -> pl.DataFrame:
-        model, identities = self.outputs.model, self.outputs.identities
-        if model is None or identities is None:
-            reason = self.outputs.document["clustering"].get("skipped", "")
-            raise InputError(f"This survey has no clusters to assign rows to. {reason}")
-        leaves, fits = model.assign(table)
-        nearest = identities.ids(leaves)
-        labels = as_labels(np.where(fits, nearest, -1))
-        extras = [pl.Series("fits", fits), as_labels(nearest).alias("nearest_cluster")]
-        return pl.DataFrame([labels, self._names(labels), *extras])
-
-    def _names(self, labels: pl.Series) -> pl.Series:
-        names = {cluster["id"]: cluster["name"] for cluster in self.outputs.document["clusters"]}
-        return labels.replace_strict(names, default=None, return_dtype=pl.String).alias(
-            "cluster_name"
-        )
-
-
-def _beside(table: Table, added: pl.DataFrame) -> pl.DataFrame:
-    """The user's columns keep their names; ours give way."""
-    rows = table.to_polars()
-    while {*rows.columns} & {*added.columns}:
-        added.columns = [f"survey_{name}" for name in added.columns]
-    return rows.hstack(added)
+def load_survey(folder: Path, source: object = None) -> Survey:
+    return Survey(load(folder), load_provenance(folder), folder.resolve(), source)

@@ -1,5 +1,6 @@
 """The Python entry points. They run the survey's steps on a thread pool, without Prefect."""
 
+import dataclasses
 import os
 import tempfile
 from pathlib import Path
@@ -7,25 +8,27 @@ from typing import Any
 
 import polars as pl
 
-from tablesurvey.flows.config import read_config
+from tablesurvey.flows.config import PathLike, read_config
 from tablesurvey.flows.direct import thread_pool
 from tablesurvey.flows.executor import Progress
 from tablesurvey.flows.publishing import survey_directly
-from tablesurvey.flows.settings import Settings, make_settings
+from tablesurvey.flows.settings import READING, Settings, check_names, make_settings
 from tablesurvey.flows.store.provenance import Provenance
 from tablesurvey.flows.store.workspace import Workspace
 from tablesurvey.flows.wiring import Scratch, analyse, heading_for, read_source
+from tablesurvey.keywords import keywords_for
 from tablesurvey.rendering import load_quarto_early, quarto_for
 from tablesurvey.reports.summary import change_entry
-from tablesurvey.results import OwnFolder, Survey
+from tablesurvey.results import OwnFolder, Survey, load_survey
 from tablesurvey.tasks import ingest
 from tablesurvey.tasks.drift import compare_digests
 from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import InputError
 
-PathLike = str | os.PathLike[str]
+SETTINGS = tuple(field.name for field in dataclasses.fields(Settings) if field.name != "dask")
 
 
+@keywords_for(("ignore", "where", *READING))
 def read_table(source: Any, *, config: PathLike | None = None, **settings: Any) -> pl.DataFrame:
     """A source's rows, typed as a survey with the same settings sees them."""
     source, chosen = _settle(source, config, settings)
@@ -34,6 +37,7 @@ def read_table(source: Any, *, config: PathLike | None = None, **settings: Any) 
         return ingest.narrow(table, chosen.ignore, chosen.where, None, Path(scratch)).to_polars()
 
 
+@keywords_for(SETTINGS)
 def survey(
     source: Any,
     target: str | None = None,
@@ -74,7 +78,7 @@ def survey(
         raise InputError("A workspace has its own history. Use baseline there, not previous.")
     with quarto_for(chosen) as quarto:
         published = survey_directly(source, Workspace.at(workspace), chosen, quarto, Progress())
-    return Survey.stored_in(published.folder, source)
+    return load_survey(published.folder, source)
 
 
 def open_survey(
@@ -85,17 +89,22 @@ def open_survey(
     `source` is where its rows are now, if they have moved. Only `export` and `contrast` read them.
     """
     if os.path.isfile(Path(name, "survey.json")):  # noqa: PTH113 (it takes a name of any length)
-        return Survey.stored_in(Path(name), source)
+        return load_survey(Path(name), source)
     dataset, entry = Workspace.at(workspace).find(os.fspath(name))
-    return Survey.stored_in(dataset.path(entry), source)
+    return load_survey(dataset.path(entry), source)
 
 
-def compare(old: Any, new: Any, **settings: Any) -> list[dict[str, Any]]:
+@keywords_for(SETTINGS)
+def compare(
+    old: Any, new: Any, *, config: PathLike | None = None, **settings: Any
+) -> list[dict[str, Any]]:
     """What changed from one source or Survey to another: an entry a cause, alarms first."""
+    if isinstance(old, Survey) and isinstance(new, Survey):
+        check_names(settings, SETTINGS)
     if not isinstance(old, Survey):
-        old = survey(old, **settings)
+        old = survey(old, config=config, **settings)
     if not isinstance(new, Survey):
-        return survey(new, previous=old, **settings).to_dict()["changes"]
+        return survey(new, previous=old, config=config, **settings).to_dict()["changes"]
     before, after = old.to_dict(), new.to_dict()
     earlier, later = before["dataset"], after["dataset"]
     private = after["private"] or settings.get("private", False)

@@ -1,5 +1,6 @@
 """What the command line shows: progress by stage on stderr, and results on stdout."""
 
+import io
 import json
 import re
 import shutil
@@ -8,7 +9,7 @@ import textwrap
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -47,12 +48,39 @@ def print_sentences(sentences: Sequence[str]) -> None:
         click.echo(textwrap.fill(line, width, initial_indent="- ", subsequent_indent="  "))
 
 
+def table_text(
+    header: Sequence[object],
+    rows: Iterable[Sequence[object]],
+    numeric: Sequence[bool] = (),
+    *,
+    ruled: bool = True,
+) -> str:
+    """Plain text with a line for each row, however wide. `numeric` columns align to the right."""
+    from rich.console import Console
+    from rich.rule import Rule
+    from rich.table import Table
+    from rich.text import Text
+
+    def inert(cell: object) -> Text:
+        """Rich reads markup in a str, but not in a Text."""
+        return Text(" ".join(printable(cell).splitlines()))
+
+    table = Table(box=None, padding=(0, 2, 0, 0))
+    for name, is_numeric in zip(header, numeric or [False] * len(header), strict=True):
+        table.add_column(inert(name), justify="right" if is_numeric else "left", no_wrap=True)
+    if ruled:
+        table.add_row(*(Rule() for _ in header))
+    for row in rows:
+        table.add_row(*map(inert, row))
+    console = Console(file=io.StringIO(), width=sys.maxsize, height=1)
+    lines = console.render_lines(table, pad=False)
+    return "\n".join("".join(segment.text for segment in line).rstrip() for line in lines)
+
+
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    lines = [[printable(cell) for cell in row] for row in (header, *rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for i, line in enumerate(lines):
-        cells = (cell.ljust(width) for cell, width in zip(line, widths, strict=True))
-        click.secho("  ".join(cells).rstrip(), bold=i == 0)
+    heading, _, body = table_text(header, rows, ruled=False).partition("\n")
+    click.secho(heading, bold=True)
+    click.echo(body)
 
 
 class _Stages(Progress):

@@ -1,5 +1,6 @@
 """survey.toml: settings for every survey, and named datasets with sources and schedules."""
 
+import os
 import re
 import tomllib
 from collections.abc import Mapping
@@ -9,6 +10,8 @@ from typing import Any
 
 from tablesurvey.flows.settings import Settings, make_settings
 from tablesurvey.tasks.outcomes import InputError
+
+PathLike = str | os.PathLike[str]
 
 DEFAULT_FILE = Path("survey.toml")
 TIMING = ("cron", "interval", "timezone")

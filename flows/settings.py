@@ -3,12 +3,13 @@
 import dataclasses
 import os
 import typing
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, TypeVar
 
 import msgspec
 
+from tablesurvey.tasks.options import described
 from tablesurvey.tasks.options.concepts import ConceptOptions
 from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.options.recipes import RECIPES, Recipe
@@ -21,8 +22,9 @@ T = TypeVar("T")
 MACHINERY = ("name", "quarto", "download_quarto", "dask", "password_secret")
 
 
-def _setting(default: T, description: str, **details: object) -> T:
-    return field(default=default, metadata={"description": description, **details})
+# The settings of reading, and those of concept description.
+READING = tuple(field.name for field in dataclasses.fields(ReadOptions))
+CONCEPTS = tuple(field.name for field in dataclasses.fields(ConceptOptions))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,55 +34,54 @@ class Settings(ConceptOptions, ReadOptions):
     # Prefect validates a flow's parameters with Pydantic, which would skip a misspelt one.
     __pydantic_config__: ClassVar[dict[str, str]] = {"extra": "forbid"}
 
-    name: Public[str | None] = _setting(
+    name: Public[str | None] = described(
         None, "The dataset's name, by default the file's stem. New content makes a new version."
     )
-    target: Public[str | None] = _setting(
+    target: Public[str | None] = described(
         None, "A column whose classes to describe. It stays out of the clustering.", metavar="COL"
     )
-    weight: Public[str | None] = _setting(
+    weight: Public[str | None] = described(
         None, "A column that says how many rows each row counts as.", metavar="COL"
     )
-    ignore: Public[tuple[str, ...]] = _setting(
+    ignore: Public[tuple[str, ...]] = described(
         (), "A column to drop from the survey.", metavar="COL"
     )
-    leave_out: Public[tuple[str, ...]] = _setting(
+    leave_out: Public[tuple[str, ...]] = described(
         (), "A column that may describe the clusters but not shape them.", metavar="COL"
     )
-    where: str | None = _setting(
+    where: str | None = described(
         None, "Survey only the rows that meet this SQL condition.", metavar="SQL"
     )
-    variants: Public[tuple[str, ...]] = _setting(
+    variants: Public[tuple[str, ...]] = described(
         ("auto", "standard", "rank"),
         f"The preprocessings to compare, of {', '.join(RECIPES)} and your own. The first leads.",
         metavar="A,B,...",
         separator=",",
     )
-    recipes: dict[str, Recipe] = field(
-        default_factory=dict,
-        metadata={"description": "Your own preprocessings, by name.", "option": False},
+    recipes: dict[str, Recipe] = described({}, "Your own preprocessings, by name.", option=False)
+    clusters: Public[int | None] = described(
+        None, "The number of clusters; by default it is found."
     )
-    clusters: Public[int | None] = _setting(None, "The number of clusters; by default it is found.")
-    measure: Public[Literal["s1", "s2", "s3"]] = _setting(
+    measure: Public[Literal["s1", "s2", "s3"]] = described(
         "s2", "What rules maximise: s1 accuracy, s2 coverage times precision, s3 overlap."
     )
-    baseline: Public[str | None] = _setting(
+    baseline: Public[str | None] = described(
         None, "The version to compare with, such as v1; by default the last.", metavar="VERSION"
     )
-    private: Public[bool] = _setting(
+    private: Public[bool] = described(
         False, "Show no row, identifier, free text, extreme value or group of under 10 rows."
     )
-    pdf: bool = _setting(False, "Also write the report as a PDF.")
-    quarto: str | None = _setting(
+    pdf: bool = described(False, "Also write the report as a PDF.")
+    quarto: str | None = described(
         None, "The Quarto program; by default the one on PATH.", metavar="PATH"
     )
-    download_quarto: bool = _setting(
+    download_quarto: bool = described(
         True, "Whether Quarto may be installed into the user's cache when there is none."
     )
-    dask: str | None = _setting(
+    dask: str | None = described(
         None, "A Dask scheduler to send the tasks to, such as tcp://host:8786.", metavar="ADDRESS"
     )
-    password_secret: str | None = _setting(
+    password_secret: str | None = described(
         None, "The Prefect Secret block that holds the database's password.", metavar="BLOCK"
     )
 
@@ -127,15 +128,18 @@ def make_settings(values: Mapping[str, object]) -> Settings:
     return settings
 
 
+def check_names(given: Iterable[str], known: Collection[str]) -> None:
+    for name in given:
+        if name not in known:
+            raise unknown("setting", name, known)
+
+
 def _tidy(value: Any, hint: Any) -> Any:
     """Check names at every depth, and allow one value for a list, or a number or path for text."""
     origin, inner = typing.get_origin(hint), typing.get_args(hint)
     if dataclasses.is_dataclass(hint) and isinstance(value, dict):
         hints = typing.get_type_hints(hint)
-        known = [entry.name for entry in dataclasses.fields(hint)]
-        for name in value:
-            if name not in known:
-                raise unknown("setting", name, known)
+        check_names(value, [entry.name for entry in dataclasses.fields(hint)])
         return {name: _tidy(v, hints[name]) for name, v in value.items() if v is not None}
     if origin is dict and isinstance(value, dict):
         return {name: _tidy(item, inner[1]) for name, item in value.items()}

@@ -10,21 +10,17 @@ import click
 
 import tablesurvey
 from tablesurvey.commands.options import Command, json_option, options_for
-from tablesurvey.flows.settings import Settings
-from tablesurvey.tasks.options.concepts import ConceptOptions
-from tablesurvey.tasks.options.reading import ReadOptions
+from tablesurvey.flows.settings import CONCEPTS, READING, Settings
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.terminal import print_json
 
 PARTS = ("relation", "attributes", "relevance", "rules", "crosstab", "tree")
 CHART_SUFFIXES = (".svg", ".png", ".pdf", ".html", ".json")
-ALL_CONCEPT_SETTINGS = tuple(field.name for field in dataclasses.fields(ConceptOptions))
 
 
 def _settings(*concept_settings: str, less: Sequence[str] = ()) -> Callable[[Command], Command]:
     """Options for those settings, and for all that concern reading."""
-    reading = (field.name for field in dataclasses.fields(ReadOptions))
-    wanted = {"weight", "ignore", "where", *concept_settings, *reading} - set(less)
+    wanted = {"weight", "ignore", "where", *concept_settings, *READING} - set(less)
     names = (field.name for field in dataclasses.fields(Settings))
     return options_for(Settings, skip=tuple(name for name in names if name not in wanted))
 
@@ -84,7 +80,7 @@ pie_option = _chart_option("--pie-chart", "pie charts")
 @bar_option
 @pie_option
 @json_option
-@_settings(*ALL_CONCEPT_SETTINGS)
+@_settings(*CONCEPTS)
 def describe(
     source: str,
     target: tuple[str, ...],
@@ -125,7 +121,7 @@ def describe(
 @bar_option
 @pie_option
 @json_option
-@_settings(*ALL_CONCEPT_SETTINGS, less=["query", "table"])
+@_settings(*CONCEPTS, less=["query", "table"])
 def mine(
     dmql: str,
     source: str | None,
@@ -155,7 +151,7 @@ def mine(
 @click.option("--depth", type=click.IntRange(1), help="The most splits on a path.  [default: 3]")
 @_chart_option("--chart", "the drawn tree")
 @json_option
-@_settings(*ALL_CONCEPT_SETTINGS, less=["aggregates", "relation_threshold"])
+@_settings(*CONCEPTS, less=["aggregates", "relation_threshold"])
 def tree(
     source: str,
     target: tuple[str, ...],

@@ -2,13 +2,13 @@
 
 from tablesurvey.concepts.cubes import Cube
 from tablesurvey.concepts.descriptions import ClassDescription, ConceptRule
-from tablesurvey.concepts.queries import mine
-from tablesurvey.concepts.questions import (
+from tablesurvey.concepts.functions import (
     characterise,
     compare_classes,
     concept_hierarchies,
     cube,
     decision_tree,
+    mine,
 )
 from tablesurvey.concepts.views import ConceptHierarchies, CrosstabView, DecisionTree
 

@@ -14,16 +14,16 @@ from tablesurvey.concepts.showing import (
     frame_of,
     grid_text,
     paragraphs,
-    whole,
 )
 from tablesurvey.concepts.views import CrosstabView
 from tablesurvey.reports.sections import concept_figures as figures
 from tablesurvey.reports.sections import concept_tables as tables
-from tablesurvey.tasks.concepts.conditions import Condition, conditions_of
+from tablesurvey.tasks.concepts.classes import Predicate, predicates_of
 from tablesurvey.tasks.concepts.crosstabs import by_axes, by_class
-from tablesurvey.tasks.concepts.cubes import View
+from tablesurvey.tasks.concepts.cube import Cuboid
 from tablesurvey.tasks.concepts.results import Relation
 from tablesurvey.tasks.outcomes import InputError
+from tablesurvey.tasks.stats.counts import as_count
 
 if TYPE_CHECKING:
     import altair as alt
@@ -33,35 +33,35 @@ if TYPE_CHECKING:
 class Cube(Printed):
     """Counts and aggregates by some dimensions, each an attribute at a level of its hierarchy."""
 
-    view: View
+    cuboid: Cuboid
 
     def roll_up(self, attribute: str) -> "Cube":
         """Go one level up, or to the level in `COLUMN:LEVEL`. From the top, the dimension goes."""
-        return replace(self, view=self.view.roll_up(attribute))
+        return replace(self, cuboid=self.cuboid.roll_up(attribute))
 
     def drill_down(self, attribute: str) -> "Cube":
         """Go one level down, or to the level in `COLUMN:LEVEL`, or add a dimension."""
-        return replace(self, view=self.view.drill_down(attribute))
+        return replace(self, cuboid=self.cuboid.drill_down(attribute))
 
     def slice(self, attribute: str, concept: object) -> "Cube":
         """Keep the rows under one concept, of any level."""
-        return replace(self, view=self.view.slice(Condition(attribute, (concept,))))
+        return replace(self, cuboid=self.cuboid.slice(Predicate(attribute, (concept,))))
 
     def dice(self, concepts: Mapping[str, object]) -> "Cube":
         """Keep the rows that lie under one of the given concepts of each attribute."""
-        return replace(self, view=self.view.dice(conditions_of(concepts)))
+        return replace(self, cuboid=self.cuboid.dice(predicates_of(concepts)))
 
     def pivot(self) -> "Cube":
         """Swap the columns with the innermost dimension of the rows."""
-        return replace(self, view=self.view.pivot())
+        return replace(self, cuboid=self.cuboid.pivot())
 
     @cached_property
     def _relation(self) -> Relation:
-        return self.view.relation()
+        return self.cuboid.relation()
 
     @property
     def total(self) -> float:
-        return whole(self._relation.totals[0])
+        return as_count(self._relation.totals[0])
 
     @property
     def levels(self) -> list[tuple[str, str]]:
@@ -79,14 +79,14 @@ class Cube(Printed):
 
     def _crossed(self) -> bool:
         """Whether the cells are laid out as a crosstab, rather than listed."""
-        if self.view.across is None or not self.view.down:
+        if self.cuboid.across is None or not self.cuboid.down:
             return False
         return 0 < len(self._relation.concepts(-1)) <= tables.MOST_COLUMNS
 
     def __str__(self) -> str:
         relation, parts = self._relation, []
-        if self.view.conditions:
-            parts.append("Where " + " and ".join(map(str, self.view.conditions)))
+        if self.cuboid.predicates:
+            parts.append("Where " + " and ".join(map(str, self.cuboid.predicates)))
         laid_out = self._crossed()
         if laid_out:
             parts.append(str(self.crosstab()))
@@ -114,7 +114,7 @@ class Cube(Printed):
     def to_dict(self) -> dict[str, Any]:
         return {
             "dimensions": [{"attribute": name, "level": level} for name, level in self.levels],
-            "where": [str(condition) for condition in self.view.conditions],
+            "where": [str(predicate) for predicate in self.cuboid.predicates],
             "total": self.total,
             "cells": self.to_polars().to_dicts(),
             "crosstab": self.crosstab().to_dict() if self._crossed() else None,

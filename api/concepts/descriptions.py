@@ -13,7 +13,6 @@ from tablesurvey.concepts.showing import (
     frame_of,
     grid_text,
     paragraphs,
-    whole,
 )
 from tablesurvey.concepts.views import CrosstabView, DecisionTree
 from tablesurvey.reports import text
@@ -22,9 +21,10 @@ from tablesurvey.reports.sections import concept_tables as tables
 from tablesurvey.reports.words import concepts as words
 from tablesurvey.reports.words.concepts import RuleKind
 from tablesurvey.tasks.concepts.crosstabs import by_axes, by_class
+from tablesurvey.tasks.concepts.decision_tree import tree_of_relation
 from tablesurvey.tasks.concepts.results import GeneralTuple, Induction, Relation
-from tablesurvey.tasks.concepts.tree import tree_of_relation
 from tablesurvey.tasks.outcomes import InputError, unknown
+from tablesurvey.tasks.stats.counts import as_count
 
 if TYPE_CHECKING:
     import altair as alt
@@ -185,13 +185,13 @@ class ClassDescription(Printed):
         axes = self._relation.axes
         if not axes:
             raise InputError("No attribute is left in the relation. Raise the thresholds.")
-        places = {key: i for i, axis in enumerate(axes) for key in (axis.attribute, axis.heading)}
+        indices = {key: i for i, axis in enumerate(axes) for key in (axis.attribute, axis.heading)}
         if name is None:
             ranked = (found.axis.attribute for found in self.induction.relevance)
-            return next((places[attribute] for attribute in ranked if attribute in places), 0)
-        if name not in places:
-            raise unknown("attribute of the relation:", name, places)
-        return places[name]
+            return next((indices[attribute] for attribute in ranked if attribute in indices), 0)
+        if name not in indices:
+            raise unknown("attribute of the relation:", name, indices)
+        return indices[name]
 
     def tree(self) -> DecisionTree:
         """The ID3 tree over the relation's attributes."""
@@ -210,7 +210,7 @@ class ClassDescription(Printed):
             {
                 "class": self.classes[group],
                 "values": dict(zip(headings, item.concepts, strict=True)),
-                "count": whole(item.counts[group]),
+                "count": as_count(item.counts[group]),
                 "aggregates": {
                     name: figure[group]
                     for name, figure in zip(relation.aggregates, item.aggregates, strict=True)
@@ -223,7 +223,7 @@ class ClassDescription(Printed):
         ]
         return {
             "title": self.title,
-            "classes": dict(zip(self.classes, map(whole, relation.totals), strict=True)),
+            "classes": dict(zip(self.classes, map(as_count, relation.totals), strict=True)),
             "tuples": tuples,
             "attributes": self._attribute_entries(),
             "relevance": self._relevance_entries(),

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
-from rich.cells import cell_len
 
+from tablesurvey.reports import text
 from tablesurvey.reports.charts import WIDTH
 from tablesurvey.reports.charts.catalogue import gather
 from tablesurvey.reports.document import DataTable, Figure, plain
-from tablesurvey.terminal import printable
+from tablesurvey.tasks.stats.counts import as_count
+from tablesurvey.terminal import printable, table_text
 
 if TYPE_CHECKING:
     import altair as alt
@@ -33,28 +34,12 @@ def paragraphs(*parts: object) -> str:
 
 
 def grid_text(grid: DataTable, most_lines: int | None = MOST_LINES) -> str:
-    """Text to the left and figures to the right, with the note below."""
-    lines = [
-        [printable(plain(cell)).replace("\n", " ") for cell in row]
-        for row in (grid.header, *grid.rows[:most_lines])
-    ]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["─" * width for width in widths])
-    numeric = grid.numeric()
-    shown = ["  ".join(map(_padded, line, widths, numeric)).rstrip() for line in lines]
-    if most_lines and len(grid.rows) > most_lines:
-        shown.append(f"… and {len(grid.rows) - most_lines:,} more, in --json or to_polars().")
-    return "\n".join(filter(None, [*shown, str(grid.note)]))
-
-
-def _padded(cell: str, width: int, numeric: bool) -> str:
-    padding = " " * (width - cell_len(cell))
-    return padding + cell if numeric else cell + padding
-
-
-def whole(n: float) -> float:
-    """A count as an integer, unless weights made it a fraction."""
-    return int(n) if n == int(n) and n < 2**53 else n
+    """A table of the report as text, with its note below."""
+    rows = [list(map(plain, row)) for row in grid.rows[:most_lines]]
+    parts = [table_text(list(map(plain, grid.header)), rows, grid.numeric())]
+    if n_more := len(grid.rows) - len(rows):
+        parts.append(f"… and {text.count(n_more)} more, in --json or to_polars().")
+    return "\n".join(filter(None, [*parts, str(grid.note)]))
 
 
 def frame_of(columns: Iterable[tuple[str, Sequence[Any], Any]]) -> pl.DataFrame:
@@ -68,8 +53,8 @@ def frame_of(columns: Iterable[tuple[str, Sequence[Any], Any]]) -> pl.DataFrame:
 
 
 def count_column(counts: Sequence[float]) -> tuple[str, Sequence[float], Any]:
-    values = [whole(n) for n in counts]
-    if all(isinstance(n, int) for n in values):
+    values = [as_count(n) for n in counts]
+    if all(isinstance(n, int) and n < 2**53 for n in values):
         return "count", values, pl.Int64
     return "count", counts, pl.Float64
 

@@ -14,7 +14,6 @@ from tablesurvey.concepts.showing import (
     frame_of,
     grid_text,
     paragraphs,
-    whole,
 )
 from tablesurvey.reports import text
 from tablesurvey.reports.document import Cell, DataTable, count_cell
@@ -23,6 +22,7 @@ from tablesurvey.reports.sections import concept_tables as tables
 from tablesurvey.reports.words.concepts import concept_name, concept_text
 from tablesurvey.tasks.concepts.hierarchies import LevelSummary
 from tablesurvey.tasks.concepts.results import Crosstab, TreeNode
+from tablesurvey.tasks.stats.counts import as_count
 
 if TYPE_CHECKING:
     import altair as alt
@@ -62,7 +62,7 @@ class CrosstabView(Printed):
             "across": crosstab.across,
             "rows": [list(row) for row in crosstab.rows],
             "columns": list(crosstab.columns),
-            "count": [[whole(n) for n, _, _ in line] for line in cells],
+            "count": [[as_count(n) for n, _, _ in line] for line in cells],
             "t": [[t for _, t, _ in line] for line in cells],
             "d": [[d for _, _, d in line] for line in cells],
         }
@@ -93,7 +93,7 @@ class DecisionTree(Printed):
         return self._entry(self.root)
 
     def _entry(self, node: TreeNode) -> dict[str, Any]:
-        counts = dict(zip(self.classes, map(whole, node.counts), strict=True))
+        counts = dict(zip(self.classes, map(as_count, node.counts), strict=True))
         entry = {"class": self.classes[node.majority], "counts": counts}
         if node.split is None:
             return entry

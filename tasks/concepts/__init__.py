@@ -1,8 +1,8 @@
 """Concept description: hierarchies, attribute-oriented induction and class comparison."""
 
-from tablesurvey.tasks.concepts.describing import describe_concepts
 from tablesurvey.tasks.concepts.hierarchies import Hierarchies, build_hierarchies
 from tablesurvey.tasks.concepts.hierarchy_file import GivenHierarchies, read_hierarchies
+from tablesurvey.tasks.concepts.induction import describe_concepts
 from tablesurvey.tasks.concepts.results import Concepts
 from tablesurvey.tasks.options.concepts import ConceptOptions
 

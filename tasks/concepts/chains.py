@@ -1,4 +1,4 @@
-"""Chains such as city < state < region, found where one column determines another."""
+"""Schema hierarchies: chains such as city < state < region, found by functional dependency."""
 
 import math
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ MAX_CELLS = 200_000
 # Pairs of rows that share a value, on which every possible parent is screened at once. Their
 # count fits in a byte.
 N_PAIRS = 200
-# Among many values a few names may recur, as Springfield does; among few, none may.
+# From this many values, a few may have several parents, as Springfield lies in several states.
 MANY_VALUES = 20
 MIN_SINGLE_PARENT_SHARE = 0.8
 MIN_ERROR_REDUCTION = 0.85
@@ -39,10 +39,10 @@ def find_parents(sample: Sample) -> dict[str, Column]:
     by_row = np.ascontiguousarray(codes.T)
     parents = {}
     for child, column in enumerate(columns):
-        suspects = eligible & (n_values <= MAX_PARENT_SHARE * n_values[child])
-        if suspects.any():
-            suspects &= _disagreement(codes[child], by_row) <= (1 - chance) / 4
-        for parent in sorted(np.flatnonzero(suspects), key=lambda place: -n_values[place]):
+        candidates = eligible & (n_values <= MAX_PARENT_SHARE * n_values[child])
+        if candidates.any():
+            candidates &= _disagreement(codes[child], by_row) <= (1 - chance) / 4
+        for parent in sorted(np.flatnonzero(candidates), key=lambda i: -n_values[i]):
             if _determines(codes[child], codes[parent], chance[parent], len(columns)):
                 parents[column.key] = columns[parent]
                 break

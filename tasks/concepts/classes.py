@@ -1,18 +1,23 @@
-"""The classes that a user names, as rows to describe."""
+"""Target and contrasting classes, defined by a column, by labels, or by concepts of any level."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby, islice
 
 import numpy as np
 import polars as pl
 
-from tablesurvey.tasks.concepts.cells import LabelledRows
-from tablesurvey.tasks.concepts.conditions import Condition, rows_meeting
 from tablesurvey.tasks.concepts.hierarchies import Hierarchies
-from tablesurvey.tasks.concepts.levels import as_text
-from tablesurvey.tasks.concepts.results import MISSING, speaks_for_itself
-from tablesurvey.tasks.outcomes import InputError
+from tablesurvey.tasks.concepts.levels import Level, as_text, normalise_values
+from tablesurvey.tasks.concepts.results import (
+    MISSING,
+    speaks_for_itself,
+)
+from tablesurvey.tasks.outcomes import InputError, unknown
 from tablesurvey.tasks.table import Table
+
+# Looking for the nearest name among more than this takes longer than the question itself.
+MAX_HINTS = 5_000
 
 # More classes than this are a listing of values, which the cube gives.
 MAX_CLASSES = 200
@@ -20,13 +25,86 @@ REST = "the rest"
 
 
 @dataclass(frozen=True)
-class NamedClass:
-    name: str
-    conditions: tuple[Condition, ...]  # with none, every row
+class LabelledRows:
+    """The task-relevant rows of a table, in classes."""
+
+    table: Table
+    labels: np.ndarray  # a class for each row of the table, or -1 to leave it out
+    n_classes: int
+
+    def weights(self) -> np.ndarray:
+        """What each row counts as, which is 0 outside the classes."""
+        weights = self.table.weights()
+        return (self.labels >= 0) * (1.0 if weights is None else weights)
 
 
 @dataclass(frozen=True)
-class Split:
+class Predicate:
+    attribute: str  # as `Hierarchies.find` takes it
+    concepts: tuple[object, ...]  # any one of them; None for missing
+
+    def __str__(self) -> str:
+        names = (MISSING if concept is None else str(concept) for concept in self.concepts)
+        return f"{self.attribute} = {' or '.join(names)}"
+
+
+def predicates_of(given: Mapping[str, object]) -> tuple[Predicate, ...]:
+    """From a concept, or a collection of them, for each attribute."""
+    return tuple(
+        Predicate(name, tuple(value) if isinstance(value, list | tuple | set | range) else (value,))
+        for name, value in given.items()
+    )
+
+
+def rows_meeting(
+    table: Table, hierarchies: Hierarchies, predicates: Sequence[Predicate]
+) -> np.ndarray:
+    """For each row, whether it meets all the conditions."""
+    meeting = np.ones(table.n_rows, dtype=bool)
+    for predicate in predicates:
+        hierarchy, height = hierarchies.find(predicate.attribute)
+        levels = hierarchy.levels if height is None else hierarchy.levels[height : height + 1]
+        meeting &= _rows_under(table, levels, predicate)
+    return meeting
+
+
+def _rows_under(table: Table, levels: Sequence[Level], predicate: Predicate) -> np.ndarray:
+    """A name that occurs in several columns of a chain means the lowest: New York, the city."""
+    under = np.zeros(table.n_rows, dtype=bool)
+    wanted = [concept for concept in predicate.concepts if concept is not None]
+    known: list[str] = []
+    for column, of_column in groupby(levels, key=lambda level: level.column):
+        if not wanted:
+            break
+        values = table.scan().select(column.key).collect().to_series()
+        distinct = values.unique().drop_nulls()
+        names, found = normalise_values(wanted, column), set()
+        for level in of_column:
+            concepts = level.concepts(distinct)
+            # A level above a boolean may have a concept "yes", so match the raw text too.
+            matching = concepts.is_in([*names, *map(str, wanted)])
+            under |= values.is_in(distinct.filter(matching).implode()).fill_null(False).to_numpy()
+            found |= {*concepts.filter(matching), *level.declared}
+            known += [*level.declared, *concepts.unique().sort().head(MAX_HINTS)]
+        wanted = [c for c, name in zip(wanted, names, strict=True) if not {name, str(c)} & found]
+    for concept in wanted:
+        if concept != MISSING:
+            hints = islice(dict.fromkeys(known), MAX_HINTS)
+            raise unknown(f"value of {predicate.attribute!r}:", str(concept), hints)
+    if wanted or None in predicate.concepts:
+        missing = table.scan().select(pl.col(levels[0].column.key).is_null())
+        under |= missing.collect().to_series().to_numpy()
+    return under
+
+
+@dataclass(frozen=True)
+class NamedClass:
+    name: str
+    predicates: tuple[Predicate, ...]  # with none, every row
+
+
+@dataclass(frozen=True)
+class ClassPartition:
     rows: LabelledRows
     names: tuple[str, ...]
     columns: tuple[str, ...]  # those that define the classes
@@ -38,16 +116,16 @@ class Split:
         return self.heading is None
 
 
-def named_after(conditions: tuple[Condition, ...]) -> NamedClass:
-    concepts = [str(concept) for condition in conditions for concept in condition.concepts]
+def class_of(predicates: tuple[Predicate, ...]) -> NamedClass:
+    concepts = [str(concept) for predicate in predicates for concept in predicate.concepts]
     if len(concepts) == 1 and speaks_for_itself(concepts[0]):
-        return NamedClass(concepts[0], conditions)
-    return NamedClass(" and ".join(map(str, conditions)) or "all rows", conditions)
+        return NamedClass(concepts[0], predicates)
+    return NamedClass(" and ".join(map(str, predicates)) or "all rows", predicates)
 
 
-def split_by_conditions(
+def partition_by_predicates(
     table: Table, hierarchies: Hierarchies, target: NamedClass, versus: Sequence[NamedClass]
-) -> Split:
+) -> ClassPartition:
     """The target first, then the contrasting classes or else the rest, if there is any.
 
     A row that several classes claim goes to the first, and the others' names say so.
@@ -56,7 +134,7 @@ def split_by_conditions(
     counted = LabelledRows(table, np.zeros_like(labels), 1).weights() > 0
     names: list[str] = []
     for named in (target, *versus):
-        meeting = rows_meeting(table, hierarchies, named.conditions) & counted
+        meeting = rows_meeting(table, hierarchies, named.predicates) & counted
         earlier = [names[group] for group in np.unique(labels[meeting & (labels >= 0)])]
         meeting &= labels < 0
         if not meeting.any():
@@ -68,13 +146,13 @@ def split_by_conditions(
         labels[labels < 0] = len(names)
         names.append(REST)
     if len(set(names)) < len(names):
-        names = [f"{name} ({place})" for place, name in enumerate(names, 1)]
-    used = [hierarchies.find(c.attribute) for named in (target, *versus) for c in named.conditions]
+        names = [f"{name} ({i})" for i, name in enumerate(names, 1)]
+    used = [hierarchies.find(c.attribute) for named in (target, *versus) for c in named.predicates]
     columns = tuple(hierarchy.levels[height or 0].column.name for hierarchy, height in used)
-    return Split(LabelledRows(table, labels, len(names)), tuple(names), columns)
+    return ClassPartition(LabelledRows(table, labels, len(names)), tuple(names), columns)
 
 
-def split_by_attribute(table: Table, hierarchies: Hierarchies, name: str) -> Split:
+def partition_by_attribute(table: Table, hierarchies: Hierarchies, name: str) -> ClassPartition:
     """A class for each concept. A number or a date rises to a level with few enough of them."""
     hierarchy, height = hierarchies.find(name)
     level = hierarchy.levels[hierarchy.readable_height(table) if height is None else height]
@@ -86,7 +164,7 @@ def split_by_attribute(table: Table, hierarchies: Hierarchies, name: str) -> Spl
     )
 
 
-def split_by_labels(table: Table, labels: pl.Series) -> Split:
+def partition_by_labels(table: Table, labels: pl.Series) -> ClassPartition:
     """A class for each label, such as a survey's clusters. Rows without one are left out.
 
     Where the labels are booleans, the rows marked True are the target.
@@ -97,14 +175,14 @@ def split_by_labels(table: Table, labels: pl.Series) -> Split:
         rows = LabelledRows(table, labels.not_().cast(pl.Int16).fill_null(-1).to_numpy(), 2)
         if not all(rows.weights()[rows.labels == group].any() for group in (0, 1)):
             raise InputError("The class needs some rows marked True, and some marked False.")
-        return Split(rows, ("the marked rows", REST), ())
+        return ClassPartition(rows, ("the marked rows", REST), ())
     names = as_text(labels.unique().drop_nulls().sort()).to_list()
     return _classes(table, as_text(labels), names, labels.name or "class", ())
 
 
 def _classes(
     table: Table, concepts: pl.Series, names: list[str], heading: str, columns: tuple[str, ...]
-) -> Split:
+) -> ClassPartition:
     if not 2 <= len(names) <= MAX_CLASSES:
         raise InputError(
             f"A comparison needs from 2 to {MAX_CLASSES} classes, but there are {len(names):,}. "
@@ -114,4 +192,4 @@ def _classes(
     rows = LabelledRows(table, labels, len(names))
     if not rows.weights().any():
         raise InputError("The classes have no rows: every weight in them is 0.")
-    return Split(rows, tuple(names), columns, heading)
+    return ClassPartition(rows, tuple(names), columns, heading)

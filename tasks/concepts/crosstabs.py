@@ -1,4 +1,4 @@
-"""Crosstabs of a generalised relation. Axes are given by their place in it."""
+"""Crosstabs of a generalised relation. Axes are given by their index in it."""
 
 from collections import defaultdict
 from collections.abc import Sequence

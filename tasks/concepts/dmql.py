@@ -7,8 +7,7 @@ from typing import Any
 
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken, v_args
 
-from tablesurvey.tasks.concepts.classes import NamedClass, named_after
-from tablesurvey.tasks.concepts.conditions import Condition
+from tablesurvey.tasks.concepts.classes import NamedClass, Predicate, class_of
 from tablesurvey.tasks.outcomes import InputError
 
 _PATTERN_NAMES = {"NAME": "a name", "STRING": "quoted text", "NUMBER": "a number"}
@@ -83,15 +82,15 @@ class _Builder(Transformer[Token, Query]):
     def use(self, database: str) -> str:
         return database
 
-    def condition(self, attribute: str, *concepts: str) -> Condition:
-        return Condition(attribute, concepts)
+    def condition(self, attribute: str, *concepts: str) -> Predicate:
+        return Predicate(attribute, concepts)
 
-    def named_class(self, name: str, conditions: tuple[Condition, ...]) -> NamedClass:
-        return NamedClass(name, conditions)
+    def named_class(self, name: str, predicates: tuple[Predicate, ...]) -> NamedClass:
+        return NamedClass(name, predicates)
 
     def characteristics(self, head: Any, table: str, where: Any, _analyze: Any) -> tuple[Any, ...]:
         title, attributes = head
-        target = NamedClass(title, where or ()) if title else named_after(where or ())
+        target = NamedClass(title, where or ()) if title else class_of(where or ())
         return table, title, attributes, target, ()
 
     def comparison(self, head: Any, classes: Any, _analyze: Any, table: str) -> tuple[Any, ...]:

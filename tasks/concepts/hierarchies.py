@@ -10,15 +10,15 @@ from tablesurvey.tasks.concepts.chains import find_parents
 from tablesurvey.tasks.concepts.hierarchy_file import GivenHierarchies, GivenLevel, cuts_of
 from tablesurvey.tasks.concepts.levels import (
     Age,
-    Grouping,
     Level,
     Period,
     RangeNamer,
     Ranges,
-    Unit,
+    SetGrouping,
+    TimeUnit,
     as_text,
-    own_values,
-    spell,
+    normalise_values,
+    primitive_level,
 )
 from tablesurvey.tasks.concepts.ranges import range_levels
 from tablesurvey.tasks.concepts.results import Axis, Concept
@@ -27,16 +27,16 @@ from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.stats.counts import count_values
 from tablesurvey.tasks.table import Column, Table
 
-# With the gathered rest, these fit the default U, the default T and half of it.
+# With one more concept for the rest, these are the default U, the default T and half of T.
 N_COMMONEST = (11, 7, 3)
 RARE = "(other)"
 # A number with no more values than a year has months is read as it is.
-MOST_STEPS = 12
-MOST_LISTED = 50
+MAX_READABLE_VALUES = 12
+MAX_LISTED = 50
 
 
 @dataclass(frozen=True)
-class Hierarchy:
+class ConceptHierarchy:
     """Levels from a column's own values upward. Up a chain, they read other columns."""
 
     levels: tuple[Level, ...]
@@ -53,7 +53,7 @@ class Hierarchy:
         return Axis(self.name, self.levels[height].name, self.levels[height].heading)
 
     def lowest_levels(self, height: int) -> list[Level]:
-        """What cells must tell apart to serve this height and all above it.
+        """The levels to aggregate by, so that the cells can be rolled up from this height.
 
         That is one level for each column up a chain, since a city's name may recur in two states.
         """
@@ -66,7 +66,10 @@ class Hierarchy:
             return 0
         values = table.scan().select(pl.col(self.column.key).drop_nulls().unique()).collect()
         for height, level in enumerate(self.levels):
-            if level.column != self.column or level.codes(values[:, 0]).n_unique() <= MOST_STEPS:
+            if (
+                level.column != self.column
+                or level.codes(values[:, 0]).n_unique() <= MAX_READABLE_VALUES
+            ):
                 return height
         return len(self.levels) - 1
 
@@ -79,10 +82,10 @@ class Hierarchy:
 
 @dataclass(frozen=True)
 class Hierarchies:
-    by_name: dict[str, Hierarchy]  # in the table's order, less the weight and nested columns
+    by_name: dict[str, ConceptHierarchy]  # in the table's order, less the weight and nested columns
     absent: tuple[str, ...]  # columns that the user's file names and the table lacks
 
-    def find(self, name: str) -> tuple[Hierarchy, int | None]:
+    def find(self, name: str) -> tuple[ConceptHierarchy, int | None]:
         """The attribute that a user means, and the level's height if the name holds one.
 
         The name is a column's, or COLUMN:LEVEL, or that of a level in the user's file.
@@ -116,13 +119,13 @@ class LevelSummary:
     missed: tuple[str, ...]
 
 
-def summarise_levels(table: Table, hierarchy: Hierarchy) -> Iterator[LevelSummary]:
+def summarise_levels(table: Table, hierarchy: ConceptHierarchy) -> Iterator[LevelSummary]:
     for height, level in enumerate(hierarchy.levels):
         distinct = pl.col(level.column.key).drop_nulls().unique()
         values = table.scan().select(distinct).collect().to_series()
         concepts = level.in_order(values)
         cuts = level.cuts if isinstance(level, Ranges) else ()
-        first, missed = concepts[:MOST_LISTED], level.missed(values)[:MOST_LISTED]
+        first, missed = concepts[:MAX_LISTED], level.missed(values)[:MAX_LISTED]
         yield LevelSummary(hierarchy.axis(height), len(concepts), (*first,), cuts, (*missed,))
 
 
@@ -131,9 +134,9 @@ def build_hierarchies(
 ) -> Hierarchies:
     columns = {column.name: column for column in sample.columns if column.kind != "nested"}
     parents = _parents(columns, sample, given)
-    built: dict[str, Hierarchy] = {}
+    built: dict[str, ConceptHierarchy] = {}
 
-    def build(column: Column) -> Hierarchy:
+    def build(column: Column) -> ConceptHierarchy:
         if column.name not in built:
             if column.name in given.levels:
                 above = _given_levels(column, given.levels[column.name], given.as_of, name_ranges)
@@ -141,7 +144,7 @@ def build_hierarchies(
                 above = list(build(parents[column.name]).levels)
             else:
                 above = _automatic_levels(column, sample.frame[column.key], name_ranges)
-            built[column.name] = Hierarchy((own_values(column), *above))
+            built[column.name] = ConceptHierarchy((primitive_level(column), *above))
         return built[column.name]
 
     known = {*table.ignored, *(column.name for column in table.columns)}
@@ -152,13 +155,13 @@ def build_hierarchies(
 def _parents(
     columns: dict[str, Column], sample: Sample, given: GivenHierarchies
 ) -> dict[str, Column]:
-    """The next column up from each. A column that the file speaks of gets no other."""
-    spoken_of = set(given.columns)
+    """The next column up from each. None is inferred for a column that the file names."""
+    in_file = set(given.columns)
     found = find_parents(sample)
     parents = {
         name: found[column.key]
         for name, column in columns.items()
-        if column.key in found and name not in spoken_of
+        if column.key in found and name not in in_file
     }
     for child, first in given.parents.items():
         parent: str | None = first
@@ -171,17 +174,19 @@ def _parents(
 
 def _automatic_levels(column: Column, values: pl.Series, name_ranges: RangeNamer) -> list[Level]:
     if column.kind == "number":
-        return [*range_levels(own_values(column), values.to_numpy().astype(float), name_ranges)]
+        return [
+            *range_levels(primitive_level(column), values.to_numpy().astype(float), name_ranges)
+        ]
     if column.kind == "datetime":
         return _periods(column, values.drop_nulls())
     if column.kind == "category":
-        return _gathered(column, values)
+        return _commonest_levels(column, values)
     return []
 
 
 def _periods(column: Column, values: pl.Series) -> list[Level]:
     """The calendar's levels. Hours and decades are offered only where there are several."""
-    units: list[Unit] = ["month", "quarter", "year"]
+    units: list[TimeUnit] = ["month", "quarter", "year"]
     if column.dtype == pl.Time:
         units = ["hour", "part of day"]
     elif column.dtype == pl.Datetime:
@@ -191,7 +196,7 @@ def _periods(column: Column, values: pl.Series) -> list[Level]:
     return [Period(unit, column, False, unit) for unit in units]
 
 
-def _gathered(column: Column, values: pl.Series) -> list[Level]:
+def _commonest_levels(column: Column, values: pl.Series) -> list[Level]:
     """The commonest values beside one concept for the rest, while the rest is the minority."""
     counts = count_values(values.drop_nulls())
     sizes, n_known = counts["n"].to_numpy(), len(values) - values.null_count()
@@ -203,14 +208,14 @@ def _gathered(column: Column, values: pl.Series) -> list[Level]:
         if len(sizes) > n_kept + 1 and 2 * sizes[:n_kept].sum() >= n_known:
             parents = {name: name for name in names[:n_kept]}
             name = f"commonest {n_kept}"
-            levels.append(Grouping(name, column, False, own_values(column), parents, RARE))
+            levels.append(SetGrouping(name, column, False, primitive_level(column), parents, RARE))
     return levels
 
 
 def _given_levels(
     column: Column, given: tuple[GivenLevel, ...], as_of: date | None, name_ranges: RangeNamer
 ) -> list[Level]:
-    levels = [own_values(column)]
+    levels = [primitive_level(column)]
     for level in given:
         below = levels[-1]
         if level.values:
@@ -225,16 +230,16 @@ def _given_levels(
     return levels[1:]
 
 
-def _given_grouping(level: GivenLevel, below: Level) -> Grouping:
+def _given_grouping(level: GivenLevel, below: Level) -> SetGrouping:
     parents: dict[str, str] = {}
     for parent, members in level.values.items():
-        for member in spell(members, below.column):
+        for member in normalise_values(members, below.column):
             if parents.setdefault(member, parent) != parent:
                 raise InputError(
                     f"Level {level.name!r} of the hierarchy file puts {member!r} under both "
                     f"{parents[member]!r} and {parent!r}. Keep one."
                 )
-    return Grouping(level.name, below.column, True, below, parents, level.others)
+    return SetGrouping(level.name, below.column, True, below, parents, level.others)
 
 
 def _given_ranges(level: GivenLevel, numbers: Level, name_ranges: RangeNamer) -> Ranges:

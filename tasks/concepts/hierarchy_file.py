@@ -78,34 +78,34 @@ def _parents(given: _File) -> dict[str, str]:
 
 def _check_levels(column: str, levels: tuple[GivenLevel, ...], as_of: date | None) -> None:
     names = [column, *(level.name for level in levels)]
-    for below, level in zip((None, *levels), levels, strict=False):
-        place = f"level {level.name!r} of {column!r}"
+    for below, level in zip((None, *levels)[:-1], levels, strict=True):
+        subject = f"level {level.name!r} of {column!r}"
         if not level.name or names.count(level.name) > 1:
-            raise ValueError(f"{place} needs a name of its own")
+            raise ValueError(f"{subject} needs a name of its own")
         if sum(map(bool, (level.values, level.ranges, level.age))) != 1:
-            raise ValueError(f"{place} needs exactly one of values, ranges and age")
+            raise ValueError(f"{subject} needs exactly one of values, ranges and age")
         if level.others is not None and not level.values:
-            raise ValueError(f"{place} has others, which goes with values only")
+            raise ValueError(f"{subject} has others, which goes with values only")
         if level.age and below is not None:
-            raise ValueError(f"{place} is an age, which must be the first level")
+            raise ValueError(f"{subject} is an age, which must be the first level")
         if level.age and as_of is None:
-            raise ValueError(f"{place} is an age, so the file must start with as_of = YYYY-MM-DD")
+            raise ValueError(f"{subject} is an age, so the file must start with as_of = YYYY-MM-DD")
         if level.ranges:
-            _check_ranges(place, level, below)
+            _check_ranges(subject, level, below)
 
 
-def _check_ranges(place: str, level: GivenLevel, below: GivenLevel | None) -> None:
+def _check_ranges(subject: str, level: GivenLevel, below: GivenLevel | None) -> None:
     for name, (low, high) in level.ranges.items():
         if not low < high:
-            raise ValueError(f"range {name!r} in {place} must go from a lower bound to a higher")
+            raise ValueError(f"range {name!r} in {subject} must go from a lower bound to a higher")
     ordered = sorted(level.ranges, key=level.ranges.__getitem__)
     for first, second in pairwise(ordered):
         if level.ranges[first][1] > level.ranges[second][0]:
-            raise ValueError(f"ranges {first!r} and {second!r} overlap in {place}")
+            raise ValueError(f"ranges {first!r} and {second!r} overlap in {subject}")
     if below is not None and below.values:
-        raise ValueError(f"{place} has ranges, but the level below it holds no numbers")
+        raise ValueError(f"{subject} has ranges, but the level below it holds no numbers")
     if below is not None and below.ranges and not set(cuts_of(level)) <= set(cuts_of(below)):
-        raise ValueError(f"{place} may only use bounds that the ranges below it have")
+        raise ValueError(f"{subject} may only use bounds that the ranges below it have")
 
 
 def cuts_of(level: GivenLevel) -> list[float]:

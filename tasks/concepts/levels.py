@@ -16,7 +16,7 @@ from tablesurvey.tasks.stats.binning import bin_codes
 from tablesurvey.tasks.stats.counts import SHORT, factorise, factorise_list
 from tablesurvey.tasks.table import Column
 
-Unit = Literal["hour", "part of day", "day", "month", "quarter", "year", "decade"]
+TimeUnit = Literal["hour", "part of day", "day", "month", "quarter", "year", "decade"]
 # From the cuts, and whether every number is whole, a name for each range. The caller words them.
 RangeNamer = Callable[[Sequence[float], bool], tuple[str, ...]]
 
@@ -27,7 +27,7 @@ _PARTS_OF_DAY = {0: "00:00–05:59", 1: "06:00–11:59", 2: "12:00–17:59", 3: 
 
 @dataclass(frozen=True, eq=False)
 class Level:
-    """The column's own values, and the base of every higher level.
+    """The primitive level, which is the column's own values, and the base class of the others.
 
     Rows are grouped by `codes`, which are cheap and sort well; only the few that remain get
     `labels`. Missing values are null in both.
@@ -35,7 +35,7 @@ class Level:
 
     name: str
     column: Column
-    named: bool  # the name can head a table, where that of an automatic level ("ranges") cannot
+    named: bool  # by the user or the table, so the name can be a heading, unlike "ranges"
 
     @property
     def heading(self) -> str:
@@ -47,14 +47,14 @@ class Level:
         return ()
 
     @property
-    def quickest(self) -> "Level":
-        """This level, or a lower one whose codes cost much less."""
+    def base_level(self) -> "Level":
+        """The level to aggregate raw rows by: this one, or a lower one with cheaper codes."""
         return self
 
     def codes(self, values: pl.Series) -> pl.Series:
         return values
 
-    def numbered(self, values: pl.Series) -> np.ndarray:
+    def integer_codes(self, values: pl.Series) -> np.ndarray:
         """A small whole number for each value's concept, in no order, with 0 for missing."""
         return factorise(self.codes(values))
 
@@ -67,24 +67,26 @@ class Level:
     def in_order(self, values: pl.Series) -> list[Concept]:
         """The concepts that occur: the declared ones first, and missing last."""
         found = self.labels(self.codes(values).unique().sort(nulls_last=True))
-        places = {concept: place for place, concept in enumerate(self.declared)}
-        return sorted(dict.fromkeys(found), key=lambda concept: places.get(concept, len(places)))
+        positions = {concept: position for position, concept in enumerate(self.declared)}
+        return sorted(
+            dict.fromkeys(found), key=lambda concept: positions.get(concept, len(positions))
+        )
 
     def ranks(self, values: pl.Series) -> tuple[np.ndarray, list[Concept]]:
-        """Each value's place among the concepts that occur, and those in their order."""
+        """Each value's position among the concepts that occur, and those in their order."""
         order = self.in_order(values)
         known = [concept for concept in order if concept is not None]
-        places = self.concepts(values).cast(pl.Enum(known)).to_physical().cast(pl.Int64)
-        return places.fill_null(len(known)).to_numpy(), order
+        positions = self.concepts(values).cast(pl.Enum(known)).to_physical().cast(pl.Int64)
+        return positions.fill_null(len(known)).to_numpy(), order
 
     def missed(self, values: pl.Series) -> list[str]:
-        """The concepts that stand here only because the hierarchy has no place for them."""
+        """The values that the user's hierarchy does not cover, which stay as they are."""
         return []
 
 
 @dataclass(frozen=True, eq=False)
 class Period(Level):
-    unit: Unit
+    unit: TimeUnit
 
     def codes(self, values: pl.Series) -> pl.Series:
         if self.unit in _SPANS:
@@ -122,7 +124,7 @@ class Ranges(Level):
     of: Level  # whose codes are the numbers
     cuts: tuple[float, ...]
     name_ranges: RangeNamer
-    whole: bool = False  # every number is, so that a range can be named by its last
+    whole: bool = False  # all numbers are integers, so a range can be named by its last one
     given: Mapping[tuple[float, float], str] | None = None  # the user's names, by their bounds
 
     @cached_property
@@ -135,11 +137,11 @@ class Ranges(Level):
         return tuple(self.given.get(s, f"({name})") for s, name in zip(spans, names, strict=True))
 
     def codes(self, values: pl.Series) -> pl.Series:
-        numbers = self.numbered(values)
+        numbers = self.integer_codes(values)
         codes = pl.Series(numbers - 1)
         return codes.scatter(np.flatnonzero(numbers == 0), None) if values.null_count() else codes
 
-    def numbered(self, values: pl.Series) -> np.ndarray:
+    def integer_codes(self, values: pl.Series) -> np.ndarray:
         numbers = self.of.codes(values).to_numpy().astype(float, copy=False)
         return ((bin_codes(numbers, self.cuts) + 1) * ~np.isnan(numbers)).astype(np.intp)
 
@@ -153,8 +155,8 @@ class Ranges(Level):
 
 
 @dataclass(frozen=True, eq=False)
-class Grouping(Level):
-    """The concepts of a lower level under their parents."""
+class SetGrouping(Level):
+    """A level of a set-grouping hierarchy: sets of lower concepts, each under a parent."""
 
     of: Level
     parents: Mapping[str, str]
@@ -166,12 +168,12 @@ class Grouping(Level):
         return tuple(dict.fromkeys(names))
 
     @property
-    def quickest(self) -> Level:
-        return self.of.quickest
+    def base_level(self) -> Level:
+        return self.of.base_level
 
-    def numbered(self, values: pl.Series) -> np.ndarray:
+    def integer_codes(self, values: pl.Series) -> np.ndarray:
         if len(values) > SHORT:
-            return super().numbered(values)
+            return super().integer_codes(values)
         lower = self.of.concepts(values).to_list()
         rest = {c: c if c is None or self.others is None else self.others for c in lower}
         return factorise_list(list(map({**rest, **self.parents}.get, lower)))
@@ -188,7 +190,7 @@ class Grouping(Level):
         return [c for c in self.in_order(values) if c is not None and c not in declared]
 
 
-def own_values(column: Column) -> Level:
+def primitive_level(column: Column) -> Level:
     return Level(column.name, column, named=True)
 
 
@@ -204,9 +206,9 @@ def as_text(values: pl.Series) -> pl.Series:
     return values if values.dtype == pl.String else values.cast(pl.String)
 
 
-def spell(values: Iterable[object], column: Column) -> list[str]:
+def normalise_values(values: Iterable[object], column: Column) -> list[str]:
     """Values that a user wrote, as the column's own level shows them."""
-    texts = [_written(value) for value in values]
+    texts = [_value_text(value) for value in values]
     if column.kind != "boolean":
         return texts
     # The reader types Yes and No as a boolean, but the user still knows them by those words.
@@ -215,7 +217,7 @@ def spell(values: Iterable[object], column: Column) -> list[str]:
     return [words.get(text.lower(), text) for text in texts]
 
 
-def _written(value: object) -> str:
+def _value_text(value: object) -> str:
     if isinstance(value, bool | float | date | time):
         return as_text(pl.Series([value])).item() or "NaN"
     return str(value)

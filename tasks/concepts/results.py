@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
+from tablesurvey.tasks.stats.counts import share
 from tablesurvey.tasks.visibility import Public, Withheld
 
 # A value at some level of a hierarchy, as it is shown. None stands for missing.
@@ -46,9 +47,9 @@ class Axis:
 
 @dataclass(frozen=True)
 class GeneralTuple:
-    concepts: Public[tuple[Concept, ...]]  # one an axis
+    concepts: Public[tuple[Concept, ...]]  # one for each axis
     ranks: Public[tuple[int, ...]]  # each concept's place in the order of its level
-    counts: Public[tuple[float, ...]]  # one a class
+    counts: Public[tuple[float, ...]]  # one for each class
     # [aggregate][class].
     aggregates: Annotated[tuple[tuple[float | None, ...], ...], Withheld(())] = ()
 
@@ -59,11 +60,11 @@ class GeneralTuple:
 
 @dataclass(frozen=True)
 class Relation:
-    """Generalised tuples with their count in each class. Classes are known by their index."""
+    """A generalised relation: tuples with their count in each class, by the class's index."""
 
     axes: Public[tuple[Axis, ...]]
     tuples: Public[tuple[GeneralTuple, ...]]  # in the order of their concepts
-    totals: Public[tuple[float, ...]]  # one a class
+    totals: Public[tuple[float, ...]]  # one for each class
     aggregates: Annotated[tuple[str, ...], Withheld(())] = ()  # such as "mean:Sales"
 
     def concepts(self, axis: int) -> list[Concept]:
@@ -73,7 +74,7 @@ class Relation:
 
     def t(self, item: GeneralTuple, group: int) -> float:
         """The share of the class that the tuple covers."""
-        return item.counts[group] / self.totals[group] if self.totals[group] else 0.0
+        return share(item.counts[group], self.totals[group])
 
     def d(self, item: GeneralTuple, group: int) -> float:
         """The share of the tuple's rows that belong to the class."""
@@ -117,7 +118,7 @@ class Crosstab:
         counts.append([sum(row[j] for row in counts) for j in range(len(self.columns) + 1)])
         return [
             [
-                (n, n / row[-1] if n else 0.0, n / total if n else 0.0)
+                (n, share(n, row[-1]), share(n, total))
                 for n, total in zip(row, counts[-1], strict=True)
             ]
             for row in counts
@@ -158,7 +159,7 @@ class Fate:
 class TreeNode:
     """A node of the ID3 tree: a leaf, or a split with one branch for each concept."""
 
-    counts: Public[tuple[float, ...]]  # one a class
+    counts: Public[tuple[float, ...]]  # one for each class
     split: Public[Axis | None] = None
     gain: Public[float] = 0.0
     branches: Public[tuple[tuple[Concept, "TreeNode"], ...]] = ()

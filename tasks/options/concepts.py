@@ -1,8 +1,9 @@
 """The settings of concept description."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
+from tablesurvey.tasks.options import described
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.visibility import Public
 
@@ -11,50 +12,35 @@ RelevanceMeasure = Literal["information_gain", "gain_ratio", "gini", "chi_square
 
 @dataclass(frozen=True, kw_only=True)
 class ConceptOptions:
-    hierarchies: str | None = field(
-        default=None,
-        metadata={
-            "description": "A TOML file of concept hierarchies; others are automatic.",
-            "metavar": "FILE",
-        },
+    hierarchies: str | None = described(
+        None, "A TOML file of concept hierarchies; others are automatic.", metavar="FILE"
     )
     # The top of the textbook's range of 2 to 8, which leaves room for any 3-4-5 partition.
-    attribute_threshold: Public[int] = field(
-        default=8,
-        metadata={"description": "T: the most values that an attribute may keep."},
+    attribute_threshold: Public[int] = described(
+        8, "T: the most values that an attribute may keep."
     )
-    attribute_thresholds: Public[dict[str, int]] = field(
-        default_factory=dict,
-        metadata={"description": "T for one attribute.", "metavar": "COL=N"},
+    attribute_thresholds: Public[dict[str, int]] = described(
+        {}, "T for one attribute.", metavar="COL=N"
     )
     # The months of a year are still told apart.
-    analytical_threshold: Public[int] = field(
-        default=12,
-        metadata={"description": "U: the most values an attribute has when its relevance counts."},
+    analytical_threshold: Public[int] = described(
+        12, "U: the most values an attribute has when its relevance counts."
     )
-    analytical_thresholds: Public[dict[str, int]] = field(
-        default_factory=dict,
-        metadata={"description": "U for one attribute.", "metavar": "COL=N"},
+    analytical_thresholds: Public[dict[str, int]] = described(
+        {}, "U for one attribute.", metavar="COL=N"
     )
-    relevance_threshold: Public[float | None] = field(
-        default=None,
-        metadata={"description": "R: attributes whose relevance is below it are removed."},
+    relevance_threshold: Public[float | None] = described(
+        None, "R: attributes whose relevance is below it are removed."
     )
-    relevance_measure: Public[RelevanceMeasure] = field(
-        default="information_gain",
-        metadata={"description": "The measure that ranks attributes, and that R applies to."},
+    relevance_measure: Public[RelevanceMeasure] = described(
+        "information_gain", "The measure that ranks attributes, and that R applies to."
     )
     # A table that fits on one screen.
-    relation_threshold: Public[int] = field(
-        default=20,
-        metadata={"description": "The most tuples that a generalised relation may have."},
+    relation_threshold: Public[int] = described(
+        20, "The most tuples that a generalised relation may have."
     )
-    aggregates: Public[tuple[str, ...]] = field(
-        default=(),
-        metadata={
-            "description": "Figures beside each count, as sum:COLUMN or mean:COLUMN.",
-            "metavar": "F:COL",
-        },
+    aggregates: Public[tuple[str, ...]] = described(
+        (), "Figures beside each count, as sum:COLUMN or mean:COLUMN.", metavar="F:COL"
     )
 
     def check_thresholds(self) -> None:
@@ -75,11 +61,11 @@ class ConceptOptions:
                 f"relevance_threshold must be 0 or more, not {self.relevance_threshold!r}."
             )
 
-    def tight_limit(self, attribute: str) -> int:
+    def attribute_limit(self, attribute: str) -> int:
         """T for one attribute."""
         return self.attribute_thresholds.get(attribute, self.attribute_threshold)
 
-    def loose_limit(self, attribute: str) -> int:
+    def analytical_limit(self, attribute: str) -> int:
         """U for one attribute. Raising T raises it too, unless the attribute has its own."""
-        default = max(self.analytical_threshold, self.tight_limit(attribute))
+        default = max(self.analytical_threshold, self.attribute_limit(attribute))
         return self.analytical_thresholds.get(attribute, default)

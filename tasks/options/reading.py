@@ -1,72 +1,58 @@
 """The settings that overrule what the reader would decide from the file."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
+from tablesurvey.tasks.options import described
 from tablesurvey.tasks.outcomes import InputError, unknown
 from tablesurvey.tasks.visibility import Public
 
 TYPES = ("number", "category", "boolean", "datetime", "text", "identifier")
 
 
-def _about(description: str) -> dict[str, str]:
-    return {"description": description}
-
-
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
     """How to read a source. Whatever is left unset is decided from all the values."""
 
-    types: Public[dict[str, str]] = field(
-        default_factory=dict,
-        metadata=_about(
-            "A column's kind: number, category, boolean, datetime, text or identifier. "
-            "A date format such as %d%m%Y also serves."
-        ),
+    types: Public[dict[str, str]] = described(
+        {},
+        "A column's kind: number, category, boolean, datetime, text or identifier. "
+        "A date format such as %d%m%Y also serves.",
     )
-    missing: tuple[str, ...] = field(
-        default=(), metadata=_about("A value that means missing, as VALUE or COLUMN=VALUE.")
+    missing: tuple[str, ...] = described(
+        (), "A value that means missing, as VALUE or COLUMN=VALUE."
     )
-    not_missing: tuple[str, ...] = field(
-        default=(),
-        metadata=_about("A value to keep although it looks missing, as VALUE or COLUMN=VALUE."),
+    not_missing: tuple[str, ...] = described(
+        (), "A value to keep although it looks missing, as VALUE or COLUMN=VALUE."
     )
-    date_order: Public[Literal["day", "month", "year"] | None] = field(
-        default=None, metadata=_about("What comes first in a date such as 01/02/03.")
+    date_order: Public[Literal["day", "month", "year"] | None] = described(
+        None, "What comes first in a date such as 01/02/03."
     )
-    decimal: Public[Literal["point", "comma"] | None] = field(
-        default=None, metadata=_about("The decimal mark in numbers written as text.")
+    decimal: Public[Literal["point", "comma"] | None] = described(
+        None, "The decimal mark in numbers written as text."
     )
-    separator: Public[str | None] = field(
-        default=None, metadata=_about("The character between fields, or tab, or space.")
+    separator: Public[str | None] = described(
+        None, "The character between fields, or tab, or space."
     )
-    encoding: Public[str | None] = field(
-        default=None, metadata=_about("The encoding of a text file, such as cp1252.")
+    encoding: Public[str | None] = described(None, "The encoding of a text file, such as cp1252.")
+    skip_rows: Public[int | None] = described(
+        None, "How many rows, blank ones too, stand above the header."
     )
-    skip_rows: Public[int | None] = field(
-        default=None, metadata=_about("How many rows, blank ones too, stand above the header.")
+    header_rows: Public[int | None] = described(
+        None, "How many rows hold the column names; 0 for none."
     )
-    header_rows: Public[int | None] = field(
-        default=None, metadata=_about("How many rows hold the column names; 0 for none.")
+    footer_rows: Public[int | None] = described(
+        None, "How many filled rows at the end are totals or notes."
     )
-    footer_rows: Public[int | None] = field(
-        default=None, metadata=_about("How many filled rows at the end are totals or notes.")
+    long_rows: Public[Literal["keep", "drop"] | None] = described(
+        None, "What to do with rows that have more fields than the header."
     )
-    long_rows: Public[Literal["keep", "drop"] | None] = field(
-        default=None, metadata=_about("What to do with rows that have more fields than the header.")
+    sheet: Public[str | None] = described(None, "The sheet of a workbook to read.")
+    table: Public[str | None] = described(
+        None, "The table of a database, or the key of a JSON file's rows."
     )
-    sheet: Public[str | None] = field(
-        default=None, metadata=_about("The sheet of a workbook to read.")
-    )
-    table: Public[str | None] = field(
-        default=None, metadata=_about("The table of a database, or the key of a JSON file's rows.")
-    )
-    query: str | None = field(
-        default=None, metadata=_about("A SELECT statement to run, read-only, on a database.")
-    )
-    newest: Public[bool] = field(
-        default=False, metadata=_about("Read only the newest file of a folder or glob.")
-    )
+    query: str | None = described(None, "A SELECT statement to run, read-only, on a database.")
+    newest: Public[bool] = described(False, "Read only the newest file of a folder or glob.")
 
 
 def check_options(options: ReadOptions) -> None:

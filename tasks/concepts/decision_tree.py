@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tablesurvey.tasks.concepts.attributes import DIGITS
-from tablesurvey.tasks.concepts.cells import LabelledRows, Place, axes_of, gather, levels_at
+from tablesurvey.tasks.concepts.classes import LabelledRows
+from tablesurvey.tasks.concepts.cube import Dimension, aggregate_rows, axes_of, levels_at
+from tablesurvey.tasks.concepts.relevance import DIGITS
 from tablesurvey.tasks.concepts.results import Axis, Concept, Relation, TreeNode
 from tablesurvey.tasks.stats.counts import contingency_table
 from tablesurvey.tasks.stats.information import score_relevance
@@ -14,31 +15,35 @@ from tablesurvey.tasks.stats.information import score_relevance
 
 def tree_of_relation(relation: Relation) -> TreeNode:
     counts = np.array([item.counts for item in relation.tuples])
-    homes, groups = np.nonzero(counts)
-    ranks = np.array([item.ranks for item in relation.tuples], dtype=np.intp)[homes].T
+    tuple_index, groups = np.nonzero(counts)
+    ranks = np.array([item.ranks for item in relation.tuples], dtype=np.intp)[tuple_index].T
     concepts = [relation.concepts(axis) for axis in range(len(relation.axes))]
-    cells = _Cells(relation.axes, concepts, ranks, groups, counts[homes, groups], counts.shape[1])
-    return cells.grow(np.arange(len(homes)), len(relation.axes))
+    cells = _TrainingSet(
+        relation.axes, concepts, ranks, groups, counts[tuple_index, groups], counts.shape[1]
+    )
+    return cells.grow(np.arange(len(tuple_index)), len(relation.axes))
 
 
-def tree_of_rows(rows: LabelledRows, places: Sequence[Place], depth: int | None) -> TreeNode:
+def tree_of_rows(
+    rows: LabelledRows, dimensions: Sequence[Dimension], depth: int | None
+) -> TreeNode:
     """For attributes that together have too many tuples to be worth making a relation of."""
-    levels = levels_at(places)
-    found = gather(rows, levels, ())
+    levels = levels_at(dimensions)
+    found = aggregate_rows(rows, levels, ())
     ranked = [level.ranks(found[level.column.key]) for level in levels]
-    cells = _Cells(
-        axes_of(places),
+    cells = _TrainingSet(
+        axes_of(dimensions),
         [concepts for _, concepts in ranked],
         np.array([ranks for ranks, _ in ranked], dtype=np.intp).reshape(-1, found.height),
         found["group"].to_numpy(),
         found["count"].to_numpy(),
         rows.n_classes,
     )
-    return cells.grow(np.arange(found.height), len(places) if depth is None else depth)
+    return cells.grow(np.arange(found.height), len(dimensions) if depth is None else depth)
 
 
 @dataclass(frozen=True)
-class _Cells:
+class _TrainingSet:
     axes: Sequence[Axis]
     concepts: Sequence[Sequence[Concept]]  # [axis][rank]
     ranks: np.ndarray  # [axis, cell]

@@ -1,14 +1,14 @@
-"""Run a DMQL query, finding the database that it uses and the table that it is from."""
+"""From a DMQL query to its rows and classes: find the database and the table that it names."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from tablesurvey.concepts.descriptions import ClassDescription
-from tablesurvey.concepts.loading import load
-from tablesurvey.concepts.questions import describe
-from tablesurvey.tasks.concepts.classes import split_by_conditions
+from tablesurvey.flows.concepts import TaskData, load
+from tablesurvey.flows.config import PathLike
+from tablesurvey.tasks.concepts.classes import ClassPartition, partition_by_predicates
+from tablesurvey.tasks.concepts.dmql import Query, parse_query
 from tablesurvey.tasks.outcomes import InputError, unknown
 
 HIERARCHY_FILE = "hierarchies.toml"
@@ -19,25 +19,19 @@ TABLE_SETTINGS = {
 }
 
 
-def mine(query: str | os.PathLike[str], source: Any = None, **settings: Any) -> ClassDescription:
-    """Answer a DMQL query, given as text or as the path of a file.
-
-    `use` names a folder or database in the folder `source`, which by default is the query file's
-    or the current one. A `source` of any other kind stands in for what `use` names.
-    """
-    from tablesurvey.tasks.concepts.dmql import parse_query
-
+def load_query(
+    query: PathLike, source: Any, settings: Mapping[str, Any]
+) -> tuple[Query, TaskData, ClassPartition]:
     text, home = _query_text(query)
     parsed = parse_query(text)
-    database = _database(parsed.database, source, home)
-    rows, found = _table(database, parsed.table)
+    rows, implied = _table(_database(parsed.database, source, home), parsed.table)
     given = {name: value for name, value in settings.items() if value is not None}
-    loaded = load(rows, found | given, shared_file=True)
-    split = split_by_conditions(loaded.table, loaded.hierarchies, parsed.target, parsed.versus)
-    return describe(loaded, split, parsed.attributes, parsed.title, bool(parsed.versus))
+    data = load(rows, implied | given, shared_file=True)
+    classes = partition_by_predicates(data.table, data.hierarchies, parsed.target, parsed.versus)
+    return parsed, data, classes
 
 
-def _query_text(query: str | os.PathLike[str]) -> tuple[str, Path]:
+def _query_text(query: PathLike) -> tuple[str, Path]:
     # `os.path` takes a name of any length, where `Path` would raise on a long query.
     if isinstance(query, str) and not (os.path.isfile(query) or query.endswith(".dmql")):  # noqa: PTH113
         return query, Path()
