@@ -41,7 +41,12 @@ class OwnFolder:
 
 
 class Survey:
-    """What `tablesurvey.survey` returns. It prints its findings, and shows in a notebook."""
+    """What `survey` and `open_survey` return. It prints its findings, and shows in a notebook.
+
+    Examples:
+        >>> penguins = tablesurvey.read_table("data/penguins.csv")
+        >>> survey = tablesurvey.survey(penguins, target="species", variants="auto")
+    """
 
     def __init__(
         self,
@@ -60,25 +65,48 @@ class Survey:
 
     @property
     def labels(self) -> pl.Series:
-        """A cluster id for each row; null for a row with nothing to cluster on."""
+        """A cluster id for each row; null for a row with nothing to cluster on.
+
+        Examples:
+            >>> len(survey.labels)
+            344
+        """
         return self.outputs.labels.clone()
 
     @property
     def label(self) -> str:
-        """How a comparison's sentences refer to this survey."""
+        """How a comparison's sentences refer to this survey: as its version, if it is stored.
+
+        Examples:
+            >>> survey.label
+            'the earlier survey'
+        """
         version = self.outputs.document["dataset"]["version"]
         return "the earlier survey" if version is None else f"v{version}"
 
     @property
     def findings(self) -> Findings:
-        """The typed facts behind the report. Their form may change between releases."""
+        """The typed facts behind the report. Their form may change between releases.
+
+        Raises:
+            InputError: The survey is a stored one.
+
+        Examples:
+            >>> survey.findings.concepts.names
+            ('Adelie', 'Gentoo', 'Chinstrap')
+        """
         if isinstance(self._report, Path):
             raise InputError("A stored survey keeps its report and to_dict(), but no findings.")
         return self._report
 
     @cached_property
     def charts(self) -> Mapping[str, "alt.TopLevelMixin"]:
-        """Each chart of the report as an Altair object, by name."""
+        """Each chart of the report as an Altair object, by name.
+
+        Examples:
+            >>> name, chart = next(iter(survey.charts.items()))
+            >>> chart.save(f"{name}.svg")
+        """
         from tablesurvey.reports import charts
 
         if isinstance(self._report, Path):
@@ -86,37 +114,127 @@ class Survey:
         return charts.build(self._report)
 
     def to_dict(self) -> dict[str, Any]:
+        """Return a copy of the document that survey.json and `--json` hold.
+
+        Examples:
+            >>> survey.to_dict()["table"]
+            {'rows': 344, 'columns': 8}
+        """
         return copy.deepcopy(self.outputs.document)
 
     def to_html(self, path: PathLike) -> Path:
-        """Write the report as one file. With the `pdf` setting, the PDF goes beside it."""
+        """Write the report as one file. With the `pdf` setting, the PDF goes beside it.
+
+        Args:
+            path: The file to write. Its folder is made if need be.
+
+        Returns:
+            That path.
+
+        Raises:
+            InputError: The path is the survey's source, or Quarto cannot be found.
+
+        Examples:
+            >>> survey.to_html("penguins.html").name
+            'penguins.html'
+        """
         if self._provenance.settings.pdf:
             self.to_pdf(Path(path).with_suffix(".pdf"))
         return self._copy("report.html", path)
 
     def to_pdf(self, path: PathLike) -> Path:
+        """Write the report as a PDF.
+
+        Args:
+            path: The file to write. Its folder is made if need be.
+
+        Returns:
+            That path.
+
+        Raises:
+            InputError: As for `to_html`, or the survey was stored without a PDF.
+
+        Examples:
+            >>> survey.to_pdf("penguins.pdf").read_bytes()[:4]
+            b'%PDF'
+        """
         return self._copy("report.pdf", path)
 
     @keywords_for(READING)
     def assign(self, new_rows: Any, **reading: Any) -> pl.Series:
-        """A cluster id for each new row; null marks a row that fits no cluster."""
+        """Find the cluster of each new row.
+
+        Args:
+            new_rows: A source with the surveyed columns. By default it is read as they were.
+            **reading: The settings of survey.toml for reading.
+
+        Returns:
+            A cluster id for each row; null marks a row that fits no cluster.
+
+        Raises:
+            InputError: The survey has no clusters, or the rows lack a column that they rest on.
+
+        Examples:
+            >>> survey.assign(penguins.head(1))[0] == survey.labels[0]
+            True
+        """
         return assign_clusters(self.outputs, read_new_rows(self.outputs, new_rows, reading))[
             "cluster"
         ]
 
     @keywords_for(READING)
     def label_rows(self, new_rows: Any, **reading: Any) -> pl.DataFrame:
-        """New rows, typed, beside `cluster`, `cluster_name`, `fits` and `nearest_cluster`."""
+        """Put new rows beside their clusters.
+
+        Args:
+            new_rows: A source with the surveyed columns. By default it is read as they were.
+            **reading: The settings of survey.toml for reading.
+
+        Returns:
+            The typed rows, then `cluster`, `cluster_name`, `fits` and `nearest_cluster`.
+
+        Raises:
+            InputError: The survey has no clusters, or the rows lack a column that they rest on.
+
+        Examples:
+            >>> survey.label_rows(penguins.head(2))["fits"].to_list()
+            [True, True]
+        """
         table = read_new_rows(self.outputs, new_rows, reading)
         return append_labels(table, assign_clusters(self.outputs, table))
 
     def labelled(self) -> pl.DataFrame:
-        """The surveyed rows, typed, beside `cluster` and `cluster_name`."""
+        """Return the surveyed rows, typed, beside `cluster` and `cluster_name`.
+
+        Raises:
+            InputError: The survey is a stored one, and its source has changed or gone.
+
+        Examples:
+            >>> survey.labelled().columns[-3:]
+            ['year', 'cluster', 'cluster_name']
+        """
         return append_labels(self._table, name_labels(self.outputs, self.labels))
 
     @keywords_for(READING)
     def export(self, path: PathLike, new_rows: Any | None = None, **reading: Any) -> Path:
-        """Write `labelled()`, or `label_rows(new_rows)`, as .parquet or as .csv."""
+        """Write `labelled()`, or `label_rows(new_rows)`, to a file.
+
+        Args:
+            path: A .csv or .parquet file.
+            new_rows: A source to label in place of the surveyed rows. By default it is read as they
+                were.
+            **reading: The settings of survey.toml for reading `new_rows`.
+
+        Returns:
+            That path.
+
+        Raises:
+            InputError: The path has another suffix or is a source, or the rows cannot be labelled.
+
+        Examples:
+            >>> tablesurvey.read_table(survey.export("labelled.parquet")).shape
+            (344, 10)
+        """
         check_names(reading, READING)
         destination = self._destination(path, new_rows)
         if destination.suffix.lower() not in (".csv", ".parquet"):
@@ -131,9 +249,23 @@ class Survey:
     def contrast(
         self, group: object, against: object, *, classes: bool = False, measure: Measure = "s2"
     ) -> dict[str, Any]:
-        """The rules and traits that tell one cluster from another, each given by its id.
+        """Find the rules and traits that tell one cluster or class from another.
 
-        With `classes`, the two are values of the target.
+        Args:
+            group: The id of the cluster to describe.
+            against: The id of the cluster to set it against.
+            classes: Whether the two are values of the target instead.
+            measure: What rules maximise, as for `survey`.
+
+        Returns:
+            The `rule` and `traits`, as in an entry of the document's `clusters`.
+
+        Raises:
+            InputError: A group is unknown, or the two are the same.
+
+        Examples:
+            >>> survey.contrast("Adelie", "Gentoo", classes=True)["rule"]["d"] > 0.95
+            True
         """
         settings = self._provenance.settings
         return contrast_groups(

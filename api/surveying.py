@@ -30,7 +30,26 @@ SETTINGS = tuple(field.name for field in dataclasses.fields(Settings) if field.n
 
 @keywords_for(("ignore", "where", *READING))
 def read_table(source: Any, *, config: PathLike | None = None, **settings: Any) -> pl.DataFrame:
-    """A source's rows, typed as a survey with the same settings sees them."""
+    """Read a source as a survey with the same settings would.
+
+    The survey's other settings are accepted too, and change nothing.
+
+    Args:
+        source: A path, glob or database address, or a Polars, pandas or Arrow table.
+        config: A survey.toml to take settings from. A keyword that is given overrules it.
+        **settings: The settings of survey.toml for reading.
+
+    Returns:
+        The typed rows, with null in every missing cell.
+
+    Raises:
+        InputError: The source cannot be read as a table, or a setting is wrong.
+        SourceUnavailable: The source cannot be read now, but may be later.
+
+    Examples:
+        >>> read_table("data/penguins.csv", where="island = 'Dream'", ignore="year").shape
+        (124, 7)
+    """
     source, chosen = _settle(source, config, settings)
     with tempfile.TemporaryDirectory() as scratch:
         table = ingest.read_table(source, chosen.part(ReadOptions))
@@ -54,14 +73,23 @@ def survey(
 
     Args:
         source: A path, glob or database address, or a Polars, pandas or Arrow table.
-        target: A column whose classes to describe. It stays out of the clustering.
-        weight: A column that says how many rows each row counts as.
-        ignore: Columns to drop from the survey.
-        variants: The preprocessings to compare. The first leads.
         previous: An earlier survey, to say what changed and to keep its clusters' ids.
-        config: A survey.toml to take settings from.
+        config: A survey.toml to take settings from. A keyword that is given overrules it.
         workspace: A folder in which to store the survey as a version. By default nothing is kept.
-        settings: Any other setting of survey.toml.
+        **settings: The settings of survey.toml, which include `target`, `weight`, `ignore` and
+            `variants`.
+
+    Returns:
+        The findings, each row's cluster, and the report.
+
+    Raises:
+        InputError: The source cannot be read as a table, or a setting is wrong.
+        SourceUnavailable: The source cannot be read now, but may be later.
+
+    Examples:
+        >>> found = survey("data/penguins.csv", target="species", variants="auto")
+        >>> [(one["value"], one["rows"]) for one in found.to_dict()["classes"]]
+        [('Adelie', 152), ('Gentoo', 124), ('Chinstrap', 68)]
     """
     if isinstance(variants, str):
         variants = [name.strip() for name in variants.split(",")]
@@ -84,9 +112,24 @@ def survey(
 def open_survey(
     name: PathLike, workspace: PathLike = "surveys", *, source: Any | None = None
 ) -> Survey:
-    """A stored survey, as `name`, `name@v2` or the path of its folder.
+    """Open a survey that a workspace stores.
 
-    `source` is where its rows are now, if they have moved. Only `export` and `contrast` read them.
+    Args:
+        name: A dataset's name for its latest version, or `name@v2`, or the version's folder.
+        workspace: The folder that holds stored surveys.
+        source: Where its rows are now, if they have moved. Only `labelled`, `export` and `contrast`
+            read them.
+
+    Returns:
+        The survey, with all but its `findings`.
+
+    Raises:
+        InputError: The workspace has no such dataset or version.
+
+    Examples:
+        >>> _ = survey("data/penguins.csv", variants="auto", workspace="surveys")
+        >>> open_survey("penguins").label
+        'v1'
     """
     if os.path.isfile(Path(name, "survey.json")):  # noqa: PTH113 (it takes a name of any length)
         return load_survey(Path(name), source)
@@ -98,7 +141,27 @@ def open_survey(
 def compare(
     old: Any, new: Any, *, config: PathLike | None = None, **settings: Any
 ) -> list[dict[str, Any]]:
-    """What changed from one source or Survey to another: an entry a cause, alarms first."""
+    """Say what changed from one table to another.
+
+    Args:
+        old: The earlier source, or its Survey.
+        new: The later source, or its Survey.
+        config: A survey.toml to take settings from. A keyword that is given overrules it.
+        **settings: The settings of survey.toml, by which each source is surveyed.
+
+    Returns:
+        An entry for each cause, alarms first, with `severity`, `kind`, `variables` and `text`.
+
+    Raises:
+        InputError: A source or a setting is wrong, or a private comparison lacks the newer source.
+        SourceUnavailable: The source cannot be read now, but may be later.
+
+    Examples:
+        >>> old = read_table("data/penguins.csv")
+        >>> change = compare(old, old.rename({"year": "season"}), variants="auto")[0]
+        >>> change["severity"], change["variables"]
+        ('alarm', ['year', 'season'])
+    """
     if isinstance(old, Survey) and isinstance(new, Survey):
         check_names(settings, SETTINGS)
     if not isinstance(old, Survey):

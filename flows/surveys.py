@@ -50,6 +50,16 @@ def survey(source: str, workspace: str = "surveys", settings: Settings = DEFAULT
         source: A file, folder, glob, database file, or postgresql:// address with no password.
         workspace: The folder that holds stored surveys and the cache.
         settings: The settings of survey.toml. Every one may be left alone.
+
+    Returns:
+        The stored version, with its `report`, `document` and `alarms`.
+
+    Raises:
+        InputError: The source or a setting is wrong.
+
+    Examples:
+        >>> survey("data/penguins.csv", settings=Settings(variants=("auto",))).name
+        'penguins'
     """
     return _survey(source, Workspace.at(workspace), settings)
 
@@ -68,6 +78,16 @@ def compare_variants(
         variants: The recipes to compare. The first leads.
         workspace: The folder that holds stored surveys and the cache.
         settings: The other settings of survey.toml.
+
+    Returns:
+        The stored version, with its `report`, `document` and `alarms`.
+
+    Raises:
+        InputError: The source or a setting is wrong.
+
+    Examples:
+        >>> len(compare_variants("data/penguins.csv", ("auto", "rank")).document["variants"])
+        2
     """
     return _survey(source, Workspace.at(workspace), replace(settings, variants=variants))
 
@@ -79,6 +99,16 @@ def survey_datasets(config: str = "survey.toml", workspace: str = "surveys") -> 
     Args:
         config: The file that lists the datasets.
         workspace: The folder that holds stored surveys and the cache.
+
+    Returns:
+        The datasets' names, or a failed state that names those that failed.
+
+    Raises:
+        InputError: The file is not valid.
+
+    Examples:
+        >>> survey_datasets("data/survey.toml")
+        ['penguins', 'students']
     """
     jobs = read_config(Path(config)).jobs({})
     sources = [_without_password(job.source) for job in jobs]

@@ -31,28 +31,82 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Cube(Printed):
-    """Counts and aggregates by some dimensions, each an attribute at a level of its hierarchy."""
+    """Counts and aggregates by some dimensions. Each operation returns a new cube.
+
+    Examples:
+        >>> cube = tablesurvey.cube("data/penguins.csv", "body_mass_g:ranges", "species")
+    """
 
     cuboid: Cuboid
 
     def roll_up(self, attribute: str) -> "Cube":
-        """Go one level up, or to the level in `COLUMN:LEVEL`. From the top, the dimension goes."""
+        """Return the cube with a dimension one level up, or without it if it is at the top.
+
+        Args:
+            attribute: The dimension, or `COLUMN:LEVEL` to go to that level.
+
+        Raises:
+            InputError: It is not a dimension, or the level lies below the one shown.
+
+        Examples:
+            >>> cube.roll_up("species").levels
+            [('body_mass_g', 'ranges')]
+        """
         return replace(self, cuboid=self.cuboid.roll_up(attribute))
 
     def drill_down(self, attribute: str) -> "Cube":
-        """Go one level down, or to the level in `COLUMN:LEVEL`, or add a dimension."""
+        """Return the cube with a dimension one level down, or added if it is not shown.
+
+        Args:
+            attribute: The dimension, or `COLUMN:LEVEL` to go to that level.
+
+        Raises:
+            InputError: It is unknown or at its lowest level, or the level lies above the one shown.
+
+        Examples:
+            >>> cube.drill_down("body_mass_g").levels[0]
+            ('body_mass_g', 'fine ranges')
+        """
         return replace(self, cuboid=self.cuboid.drill_down(attribute))
 
     def slice(self, attribute: str, concept: object) -> "Cube":
-        """Keep the rows under one concept, of any level."""
+        """Return the cube of the rows under one concept.
+
+        Args:
+            attribute: Any attribute. If it is a dimension and has one value left, it is dropped.
+            concept: A concept of any of its levels; None for missing.
+
+        Raises:
+            InputError: The attribute or the concept is unknown.
+
+        Examples:
+            >>> cube.slice("island", "Dream").total
+            124
+        """
         return replace(self, cuboid=self.cuboid.slice(Predicate(attribute, (concept,))))
 
     def dice(self, concepts: Mapping[str, object]) -> "Cube":
-        """Keep the rows that lie under one of the given concepts of each attribute."""
+        """Return the cube of the rows under some concepts of several attributes.
+
+        Args:
+            concepts: For each attribute a concept of any level, or a list of them.
+
+        Raises:
+            InputError: An attribute or a concept is unknown; raised when the cube is first read.
+
+        Examples:
+            >>> cube.dice({"island": ["Dream", "Torgersen"], "species": "Adelie"}).total
+            108
+        """
         return replace(self, cuboid=self.cuboid.dice(predicates_of(concepts)))
 
     def pivot(self) -> "Cube":
-        """Swap the columns with the innermost dimension of the rows."""
+        """Return the cube with its columns and the innermost dimension of its rows swapped.
+
+        Examples:
+            >>> cube.pivot().levels
+            [('species', 'species'), ('body_mass_g', 'ranges')]
+        """
         return replace(self, cuboid=self.cuboid.pivot())
 
     @cached_property
@@ -61,15 +115,34 @@ class Cube(Printed):
 
     @property
     def total(self) -> float:
+        """The number of rows in the cube, or the sum of their weights.
+
+        Examples:
+            >>> cube.total
+            344
+        """
         return as_count(self._relation.totals[0])
 
     @property
     def levels(self) -> list[tuple[str, str]]:
-        """Each dimension's attribute and level: those of the rows, then that of the columns."""
+        """Each dimension's attribute and level: those of the rows, then that of the columns.
+
+        Examples:
+            >>> cube.levels
+            [('body_mass_g', 'ranges'), ('species', 'species')]
+        """
         return [(axis.attribute, axis.level) for axis in self._relation.axes]
 
     def crosstab(self) -> CrosstabView:
-        """The counts with totals, t and d. The last dimension goes across."""
+        """Return the counts with totals, t and d. The last dimension goes across.
+
+        Raises:
+            InputError: The cube has no dimension left.
+
+        Examples:
+            >>> cube.crosstab().to_dict()["across"]
+            'species'
+        """
         last = len(self._relation.axes) - 1
         if last < 0:
             raise InputError("A crosstab needs a dimension, and this cube has none left.")
@@ -95,7 +168,12 @@ class Cube(Printed):
         return paragraphs(*parts)
 
     def to_polars(self) -> pl.DataFrame:
-        """A row for each filled cell: its concepts, count and aggregates."""
+        """Return a row for each filled cell: its concepts, count and aggregates.
+
+        Examples:
+            >>> cube.to_polars().columns
+            ['body_mass_g', 'species', 'count']
+        """
         relation = self._relation
         return frame_of(
             [
@@ -112,6 +190,12 @@ class Cube(Printed):
         )
 
     def to_dict(self) -> dict[str, Any]:
+        """Return what `--json` prints.
+
+        Examples:
+            >>> list(cube.to_dict())
+            ['dimensions', 'where', 'total', 'cells', 'crosstab']
+        """
         return {
             "dimensions": [{"attribute": name, "level": level} for name, level in self.levels],
             "where": [str(predicate) for predicate in self.cuboid.predicates],
@@ -121,8 +205,18 @@ class Cube(Printed):
         }
 
     def bar_chart(self) -> "alt.TopLevelMixin":
+        """Return an Altair chart with a bar for each cell.
+
+        Examples:
+            >>> cube.bar_chart().save("cells.svg")
+        """
         legend = tables.class_legend(["all rows"], self._relation.totals)
         return chart_of(figures.bars(self._relation, legend, [0]))
 
     def pie_chart(self) -> "alt.TopLevelMixin":
+        """Return an Altair chart with a pie for each row of the crosstab.
+
+        Examples:
+            >>> cube.pie_chart().save("shares.svg")
+        """
         return self.crosstab().pie_chart()

@@ -32,6 +32,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class ConceptRule:
+    """One quantitative rule about a class, in logical `notation` and as a `sentence`.
+
+    Examples:
+        >>> tablesurvey.compare_classes("data/penguins.csv", "species").rules()[0].kind
+        'characteristic'
+    """
+
     kind: RuleKind
     of_class: str
     notation: str
@@ -43,7 +50,12 @@ class ConceptRule:
 
 @dataclass(frozen=True, repr=False)
 class ClassDescription(Printed):
-    """A generalised relation, and every way to read it."""
+    """The prime relation of a characterisation or a comparison, and every way to read it.
+
+    Examples:
+        >>> source = "data/penguins.csv"
+        >>> answer = tablesurvey.compare_classes(source, "species", attributes="island")
+    """
 
     title: str
     classes: tuple[str, ...]  # a characterisation's target is the first
@@ -71,7 +83,19 @@ class ClassDescription(Printed):
         return self.show("relation", "attributes")
 
     def show(self, *parts: str) -> str:
-        """As text, any of: relation, attributes, relevance, rules, crosstab and tree."""
+        """Return parts of the description as text, under a line that names the classes.
+
+        Args:
+            *parts: Any of "relation", "attributes", "relevance", "rules", "crosstab" and "tree".
+
+        Raises:
+            InputError: A part is unknown.
+
+        Examples:
+            >>> print(answer.show("tree"))
+            Comparison: Adelie (152 rows), ...
+            island = Biscoe: Gentoo ...
+        """
         texts: dict[str, Callable[[], object]] = {
             "relation": self._relation_text,
             "attributes": lambda: grid_text(tables.fates_grid(self.induction.fates), None),
@@ -106,7 +130,12 @@ class ClassDescription(Printed):
         return grid_text(tables.relevance_grid(self.induction.relevance), None)
 
     def to_polars(self) -> pl.DataFrame:
-        """A row for each tuple of each class: its concepts, count, aggregates, t, d and strong."""
+        """Return a row for each class's tuples: concepts, count, aggregates, t, d and strong.
+
+        Examples:
+            >>> answer.to_polars().select("class", "island", "count", "t").row(-1)
+            ('Gentoo', 'Biscoe', 124, 1.0)
+        """
         relation, found = self._relation, self._tuples()
         return frame_of(
             [
@@ -127,7 +156,12 @@ class ClassDescription(Printed):
         )
 
     def relevance(self) -> pl.DataFrame:
-        """The five measures for each attribute and level. `candidate` marks the level within U."""
+        """Return five measures for each attribute and level. `candidate` marks the one ranked.
+
+        Examples:
+            >>> answer.relevance().columns[-5:]
+            ['information_gain', 'gain_ratio', 'gini', 'chi_square', 'uncertainty']
+        """
         return pl.DataFrame(self._relevance_entries())
 
     def _relevance_entries(self) -> list[dict[str, Any]]:
@@ -143,7 +177,12 @@ class ClassDescription(Printed):
         ]
 
     def attributes(self) -> pl.DataFrame:
-        """What happened to each attribute, and why."""
+        """Return whether each attribute was kept, generalised or removed, and why.
+
+        Examples:
+            >>> answer.attributes().select("attribute", "action").rows()
+            [('island', 'kept')]
+        """
         return pl.DataFrame(self._attribute_entries(), schema_overrides={"level": pl.String})
 
     def _attribute_entries(self) -> list[dict[str, Any]]:
@@ -159,7 +198,18 @@ class ClassDescription(Printed):
         ]
 
     def rules(self, kind: RuleKind | None = None) -> list[ConceptRule]:
-        """The characteristic, discriminant and description rules, or those of one kind."""
+        """Return the quantitative rules of each class.
+
+        Args:
+            kind: "characteristic", "discriminant" or "description"; by default all.
+
+        Raises:
+            InputError: The kind is unknown.
+
+        Examples:
+            >>> print(answer.rules("characteristic")[-1].notation)
+            ∀X, Gentoo(X) ⇒ (island(X) = "Biscoe") [t: 100%]
+        """
         if kind is not None and kind not in get_args(RuleKind):
             raise unknown("kind of rule", kind, get_args(RuleKind))
         relation, titles = self._relation, self._legend.titles
@@ -171,9 +221,18 @@ class ClassDescription(Printed):
         ]
 
     def crosstab(self, across: str | None = None, down: str | None = None) -> CrosstabView:
-        """The classes by an attribute, by default the most relevant.
+        """Return the counts of the classes by an attribute, or of two attributes by each other.
 
-        With `down`, two attributes by each other, in the rows described.
+        Args:
+            across: The attribute of the columns; by default the most relevant.
+            down: An attribute to take the place of the classes, within the rows described.
+
+        Raises:
+            InputError: The attribute is not in the relation.
+
+        Examples:
+            >>> answer.crosstab("island").to_dict()["columns"]
+            ['Biscoe', 'Dream', 'Torgersen']
         """
         relation, column = self._relation, self._axis(across)
         if down is None:
@@ -194,16 +253,43 @@ class ClassDescription(Printed):
         return indices[name]
 
     def tree(self) -> DecisionTree:
-        """The ID3 tree over the relation's attributes."""
+        """Return the ID3 tree over the relation's attributes.
+
+        Examples:
+            >>> answer.tree().to_dict()["attribute"]
+            'island'
+        """
         return DecisionTree(tree_of_relation(self._relation), self.classes)
 
     def bar_chart(self) -> "alt.TopLevelMixin":
+        """Return an Altair chart of each tuple's count in each class.
+
+        Examples:
+            >>> answer.bar_chart().save("tuples.svg")
+        """
         return chart_of(figures.bars(self._relation, self._legend, self._groups))
 
     def pie_chart(self, attribute: str | None = None) -> "alt.TopLevelMixin":
+        """Return an Altair chart with a pie for each class.
+
+        Args:
+            attribute: The one whose concepts are the slices; by default the most relevant.
+
+        Raises:
+            InputError: The attribute is not in the relation.
+
+        Examples:
+            >>> answer.pie_chart("island").save("islands.svg")
+        """
         return self.crosstab(attribute).pie_chart()
 
     def to_dict(self) -> dict[str, Any]:
+        """Return what `--json` prints: tuples, attributes, relevance, rules, crosstab and tree.
+
+        Examples:
+            >>> answer.to_dict()["classes"]
+            {'Adelie': 152, 'Chinstrap': 68, 'Gentoo': 124}
+        """
         relation = self._relation
         headings = [axis.heading for axis in relation.axes]
         tuples = [

@@ -1,6 +1,5 @@
 """Smaller results: a crosstab, a decision tree and a table's hierarchies."""
 
-import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -32,7 +31,11 @@ TOTAL = "Total"
 
 @dataclass(frozen=True, repr=False)
 class CrosstabView(Printed):
-    """Counts with totals. t is a count's share of its row, and d its share of its column."""
+    """Counts with totals. t is a count's share of its row, and d its share of its column.
+
+    Examples:
+        >>> crosstab = tablesurvey.cube("data/penguins.csv", "species", "island").crosstab()
+    """
 
     crosstab: Crosstab
 
@@ -41,7 +44,12 @@ class CrosstabView(Printed):
         return grid_text(grid, grid.most_rows)
 
     def to_polars(self) -> pl.DataFrame:
-        """A row for each cell, the totals included."""
+        """Return a row for each cell, the totals included.
+
+        Examples:
+            >>> crosstab.to_polars().row(-1)
+            ('Total', 'Total', 344, 1.0, 1.0)
+        """
         crosstab = self.crosstab
         rows = [*crosstab.rows, (TOTAL,) * len(crosstab.down)]
         cells = [
@@ -55,7 +63,12 @@ class CrosstabView(Printed):
         return frame_of([*named, count_column(counts), ("t", t, pl.Float64), ("d", d, pl.Float64)])
 
     def to_dict(self) -> dict[str, Any]:
-        """`count`, `t` and `d` are matrices, whose last row and column hold the totals."""
+        """Return the headings, and `count`, `t` and `d` as matrices that end in the totals.
+
+        Examples:
+            >>> crosstab.to_dict()["count"][-1]
+            [168, 124, 52, 344]
+        """
         crosstab, cells = self.crosstab, self.crosstab.with_totals()
         return {
             "down": list(crosstab.down),
@@ -68,11 +81,22 @@ class CrosstabView(Printed):
         }
 
     def pie_chart(self) -> "alt.TopLevelMixin":
+        """Return an Altair chart with a pie for each row.
+
+        Examples:
+            >>> crosstab.pie_chart().save("islands.svg")
+        """
         return chart_of(figures.pies(self.crosstab))
 
 
 @dataclass(frozen=True, repr=False)
 class DecisionTree(Printed):
+    """An ID3 tree, which prints as an outline.
+
+    Examples:
+        >>> tree = tablesurvey.decision_tree("data/penguins.csv", "species", attributes="island")
+    """
+
     root: TreeNode
     classes: tuple[str, ...]
 
@@ -89,7 +113,12 @@ class DecisionTree(Printed):
             yield from self._lines(child, indent + "│   ")
 
     def to_dict(self) -> dict[str, Any]:
-        """The root. A node has its largest `class` and `counts`, and a split has `branches`."""
+        """Return the root. A node has its largest `class` and `counts`; a split has `branches`.
+
+        Examples:
+            >>> [(branch["value"], branch["class"]) for branch in tree.to_dict()["branches"]]
+            [('Biscoe', 'Gentoo'), ('Dream', 'Chinstrap'), ('Torgersen', 'Adelie')]
+        """
         return self._entry(self.root)
 
     def _entry(self, node: TreeNode) -> dict[str, Any]:
@@ -102,12 +131,23 @@ class DecisionTree(Printed):
         return {**entry, **split, "branches": branches}
 
     def chart(self) -> "alt.TopLevelMixin":
+        """Return an Altair chart of the tree.
+
+        Examples:
+            >>> tree.chart().save("tree.svg")
+        """
         legend = tables.class_legend(self.classes, self.root.counts)
         return chart_of(figures.tree(self.root, legend))
 
 
 @dataclass(frozen=True, repr=False)
 class ConceptHierarchies(Printed):
+    """The levels of some attributes, which print as a table.
+
+    Examples:
+        >>> hierarchies = tablesurvey.concept_hierarchies("data/penguins.csv", "island")
+    """
+
     levels: tuple[LevelSummary, ...]  # each attribute's, from its own values up
 
     def __str__(self) -> str:
@@ -116,9 +156,7 @@ class ConceptHierarchies(Printed):
                 level.axis.attribute if level.axis.level == level.axis.attribute else "",
                 "" if level.axis.level == level.axis.attribute else f"< {level.axis.level}",
                 count_cell(level.n_values),
-                textwrap.shorten(
-                    "; ".join(map(concept_name, level.concepts)), 70, placeholder=" …"
-                ),
+                text.truncate("; ".join(map(concept_name, level.concepts)), 70),
                 str(text.listing(level.missed)),
             ]
             for level in self.levels
@@ -128,7 +166,12 @@ class ConceptHierarchies(Printed):
         return grid_text(DataTable(header, [row[:width] for row in rows]), None)
 
     def to_dict(self) -> dict[str, list[dict[str, Any]]]:
-        """For each attribute its levels, with their first concepts and any ranges' `cuts`."""
+        """Return each attribute's levels, with their first `concepts` and any ranges' `cuts`.
+
+        Examples:
+            >>> hierarchies.to_dict()["island"][0]["concepts"]
+            ['Biscoe', 'Dream', 'Torgersen']
+        """
         found: dict[str, list[dict[str, Any]]] = {}
         for level in self.levels:
             entry = {"level": level.axis.level, "values": level.n_values}

@@ -1,4 +1,4 @@
-"""The map as the MiniSom object that users know, trained in batches and aware of gaps."""
+"""The map as the MiniSom object that users know, trained in batches and aware of missing cells."""
 
 import os
 import threading
@@ -22,9 +22,14 @@ _ONE_AT_A_TIME = threading.Lock()
 
 
 class BatchSom(MiniSom):
-    """A trained hexagonal MiniSom. `get_weights()[r, c]` is the unit in row r and column c.
+    """The trained hexagonal MiniSom. `get_weights()[r, c]` is the unit in row r and column c.
 
-    Distances skip a row's NaN cells. Errors and counts leave out a row with no value at all.
+    Distances skip a row's NaN cells. Errors and counts leave out a row with no value at all. A
+    method that takes `data` raises a ValueError unless it is a matrix of the map's width.
+
+    Examples:
+        >>> rows = [[0, 0], [0, 1], [9, 9], [9, float("nan")]]
+        >>> som = tablesurvey.train_map(rows, shape=(2, 3))
     """
 
     def __init__(self, lattice: Lattice, prototypes: np.ndarray) -> None:
@@ -35,31 +40,93 @@ class BatchSom(MiniSom):
 
     @property
     def prototypes(self) -> np.ndarray:
-        """The weights as units by columns."""
+        """The weights as units by columns.
+
+        Examples:
+            >>> som.prototypes.shape
+            (6, 2)
+        """
         return self._weights.reshape(self.lattice.n_units, -1)
 
     def winners(self, data: ArrayLike) -> np.ndarray:
-        """Each row's index into `prototypes`, or -1 for a row with no value."""
+        """Return each row's best-matching unit as an index into `prototypes`, or -1 for none.
+
+        Args:
+            data: Rows by the map's columns.
+
+        Examples:
+            >>> som.winners([som.prototypes[0], [float("nan")] * 2]).tolist()
+            [0, -1]
+        """
         return find_winners(self._rows(data), self.prototypes)
 
     def quantization(self, data: ArrayLike) -> np.ndarray:
+        """Return the prototype of each row's best-matching unit, or NaN for a row with no value.
+
+        Args:
+            data: Rows by the map's columns.
+
+        Examples:
+            >>> som.quantization(rows).shape
+            (4, 2)
+        """
         winners = self.winners(data)
         return np.where(winners[:, None] >= 0, self.prototypes[winners], np.nan)
 
     def quantization_error(self, data: ArrayLike) -> float:
+        """Return the mean distance from a row to its best-matching unit.
+
+        Args:
+            data: Rows by the map's columns.
+
+        Examples:
+            >>> round(som.quantization_error(som.prototypes), 3)
+            0.0
+        """
         rows = self._rows(data)
         winners = self.winners(rows)
         return float(winner_distances(rows, self.prototypes, winners)[winners >= 0].mean())
 
     def topographic_error(self, data: ArrayLike) -> float:
+        """Return the share of rows whose two nearest units are not neighbours.
+
+        Args:
+            data: Rows by the map's columns.
+
+        Examples:
+            >>> som.topographic_error(rows)
+            0.0
+        """
         return self.lattice.topographic_error(*find_two_winners(self._rows(data), self.prototypes))
 
     def activation_response(self, data: ArrayLike) -> np.ndarray:
+        """Return the number of rows that each unit matches best, in the map's shape.
+
+        Args:
+            data: Rows by the map's columns.
+
+        Examples:
+            >>> int(som.activation_response(rows).sum())
+            4
+        """
         hits = np.bincount(self.winners(data) + 1, minlength=self.lattice.n_units + 1)[1:]
         return hits.reshape(self.lattice.shape).astype(float)
 
     def distance_map(self, scaling: str = "sum") -> np.ndarray:
-        """MiniSom's, over this lattice's neighbours: MiniSom shifts columns where we shift rows."""
+        """Return each unit's distance to its neighbours, as a share of the largest.
+
+        MiniSom's own would take the wrong neighbours: it shifts columns where this map shifts rows.
+
+        Args:
+            scaling: Whether to take the "sum" or the "mean" over the neighbours.
+
+        Raises:
+            InputError: The scaling is neither.
+
+        Examples:
+            >>> float(som.distance_map().max())
+            1.0
+        """
         if scaling not in ("sum", "mean"):
             raise unknown("scaling", scaling, ("sum", "mean"))
         heights = np.nansum(self.lattice.neighbour_distances(self.prototypes), axis=1)
@@ -68,11 +135,26 @@ class BatchSom(MiniSom):
         return (heights / (heights.max() or 1)).reshape(self.lattice.shape)
 
     def u_matrix(self) -> np.ndarray:
-        """Each unit's median distance to its neighbours, in the data's own units."""
+        """Return each unit's median distance to its neighbours, in the data's own units.
+
+        Examples:
+            >>> som.u_matrix().shape
+            (2, 3)
+        """
         return self.lattice.u_matrix(self.prototypes).reshape(self.lattice.shape)
 
     def update(self, x: np.ndarray, win: tuple[int, int], t: int, max_iteration: int) -> None:
-        """MiniSom's own step for further training, in which a gap moves no weight."""
+        """Take one step of MiniSom's online training, in which a missing cell moves no weight.
+
+        Args:
+            x: One row.
+            win: The row and column of its best-matching unit.
+            t: The number of this step.
+            max_iteration: The number of steps, over which the learning rate decays.
+
+        Examples:
+            >>> som.update(rows[0], som.winner(rows[0]), 0, 10)
+        """
         super().update(np.where(np.isfinite(x), x, self._weights), win, t, max_iteration)
 
     def _euclidean_distance(self, x: ArrayLike, w: np.ndarray) -> np.ndarray:
@@ -91,11 +173,25 @@ def train_map(
     *,
     every_row: bool = False,
 ) -> BatchSom:
-    """Train a self-organising map on rows by columns of numbers, with NaN for missing.
+    """Train a self-organising map by the batch algorithm.
 
-    `shape` (rows, columns) and `epochs` default to the SOM Toolbox's. Early epochs see a sample
-    that grows until the last sees all rows; `every_row` gives each epoch all of them. Columns are
-    not rescaled, so standardise them first if their units differ.
+    Args:
+        matrix: Rows by columns of numbers, with NaN for missing. Columns are not rescaled, so
+            standardise them first if their units differ.
+        shape: The map's rows and columns; by default the SOM Toolbox's choice.
+        epochs: The number of passes; by default the SOM Toolbox's choice.
+        every_row: Give each epoch all rows. Otherwise early epochs see a sample, which grows until
+            the last sees all.
+
+    Returns:
+        The trained map, which is a `minisom.MiniSom`.
+
+    Raises:
+        InputError: The matrix holds no numbers, or `shape` or `epochs` is not whole and positive.
+
+    Examples:
+        >>> train_map([[0, 0], [0, 1], [9, 9]], shape=(2, 3)).get_weights().shape
+        (2, 3, 2)
     """
     rows = _as_matrix(matrix)
     if shape is not None and (np.shape(shape) != (2,) or not all(map(_is_count, shape))):

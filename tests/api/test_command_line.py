@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import tablesurvey
-from tablesurvey.terminal import printable
+from tablesurvey.terminal import printable, table_text
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +26,7 @@ def test_a_run_shows_progress_then_findings_and_the_report(command, penguins_csv
     assert "Finding clusters" in result.stderr and "\x1b" not in result.stderr + result.stdout
     assert "344 rows" in result.stdout
     report = Path(result.stdout.splitlines()[-1].removeprefix("Report: "))
-    assert report.is_relative_to(command.workspace) and "quarto" in report.read_text()
+    assert report.is_relative_to(command.workspace) and "Chinstrap" in report.read_text()
 
 
 def test_a_terminal_gets_a_progress_display(command, penguins_csv):
@@ -112,3 +112,14 @@ def test_a_stored_survey_labels_exports_and_contrasts(stored):
 
 def test_a_value_cannot_command_the_terminal():
     assert printable("a\x1b[2Jb\x07") == "a\\x1b[2Jb\\x07"
+
+
+def test_a_table_is_aligned_and_its_cells_are_inert_and_whole():
+    rows = [["[bold]:cat:", 5], ["東京\x1b\nb\u2028c", 1200]]
+    assert table_text(["[/]", "n"], rows, [False, True]).split("\n") == [
+        "[/]              n",
+        "────────────  ────",
+        "[bold]:cat:      5",
+        "東京\\x1b b c  1200",
+    ]
+    assert table_text(["a", "b"], [["x " * 5000, "end"]]).endswith("x " * 5000 + "  end")

@@ -1,4 +1,6 @@
+import html
 import json
+import re
 import subprocess
 import sys
 
@@ -41,13 +43,17 @@ def test_any_kind_of_frame_gives_the_same_survey(parcels):
 
 def test_a_weighted_row_counts_as_that_many(parcels):
     frame = parcels(n_rows=150).with_columns(n=pl.int_range(150) % 4 + 1)
+    frame[3, "depot"] = frame[7, "depot"] = None
     repeated = frame[[i for i, n in enumerate(frame["n"]) for _ in range(n)]].drop("n")
     weighted, expanded = tablesurvey.survey(frame, weight="n"), tablesurvey.survey(repeated)
     assert weighted.to_dict()["table"]["rows"] == 150
-    for key, fields in {"clusters": ("rows", "rule"), "variables": ("missing",)}.items():
-        for ours, theirs in zip(weighted.to_dict()[key], expanded.to_dict()[key], strict=False):
-            assert [ours[field] for field in fields] == [theirs[field] for field in fields]
-    assert weighted.to_dict()["variables"][0]["mean"] == pytest.approx(repeated["length"].mean())
+    ours, theirs = (
+        [(c["rows"], c["rule"]) for c in s.to_dict()["clusters"]] for s in (weighted, expanded)
+    )
+    assert len(ours) == 3 and ours == theirs
+    variables = {variable["name"]: variable for variable in weighted.to_dict()["variables"]}
+    assert variables["length"]["mean"] == pytest.approx(repeated["length"].mean())
+    assert variables["depot"]["missing"] == repeated["depot"].null_count() == 4 + 4
 
 
 def test_new_rows_get_their_cluster_or_a_mark(parcels):
@@ -90,7 +96,9 @@ def test_a_table_too_small_to_cluster_keeps_its_profile(tmp_path):
     assert found.to_dict()["variables"][0]["mean"] == 1.5
     assert found.labels.to_list() == [None]
     reason = found.to_dict()["clustering"]["skipped"]
-    assert reason.split()[-1].strip(".") in found.to_html(tmp_path / "r.html").read_text()
+    page = found.to_html(tmp_path / "r.html").read_text()
+    shown = html.unescape(re.sub(r"<script.*?</script>|<[^>]*>", "", page, flags=re.S))
+    assert len(reason.split()) > 4 and reason in " ".join(shown.split())
 
 
 def test_a_survey_shows_itself_and_offers_its_charts(penguins):

@@ -55,7 +55,13 @@ def test_others_takes_unlisted_values_but_not_missing_ones(tmp_path):
 
 def test_a_number_outside_the_ranges_gets_a_range_of_its_own(tmp_path):
     text = '[[levels.score]]\nname = "band"\nranges = { low = [0, 5], high = [5, 10] }'
-    assert counts(tmp_path, text, "band") == {"(<0)": 1, "low": 1, "high": 2, "(≥10)": 1, None: 1}
+    assert counts(tmp_path, text, "band") == {
+        "(under 0)": 1,
+        "low": 1,
+        "high": 2,
+        "(10 or more)": 1,
+        None: 1,
+    }
 
 
 def test_ages_count_whole_years_to_the_files_date(tmp_path):
@@ -154,12 +160,16 @@ def test_rare_values_are_gathered():
 
 def test_numbers_far_from_zero_are_cut_at_their_own_scale():
     frame = pl.DataFrame({"year": list(range(1990, 2020)) * 3})
-    assert levels(frame, "year")["ranges"]["concepts"] == ["<2000", "2000 to 2009", "≥2010"]
+    assert levels(frame, "year")["ranges"]["concepts"] == [
+        "under 2000",
+        "2000 to 2009",
+        "2010 or more",
+    ]
 
 
 def test_a_value_that_most_rows_share_is_a_concept_of_its_own():
     frame = pl.DataFrame({"gain": [0.0] * 200 + [i / 4 for i in range(1, 40)]})
-    assert levels(frame, "gain")["ranges"]["concepts"][:2] == ["0", ">0 to <2"]
+    assert levels(frame, "gain")["ranges"]["concepts"][:2] == ["0", "over 0 to under 2"]
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
@@ -175,7 +185,7 @@ def test_automatic_ranges_nest_and_have_distinct_names(numbers):
         assert level["values"] == len(set(np.searchsorted(level["cuts"], numbers, side="right")))
 
 
-NAMES = st.sampled_from([*PEOPLE.columns, "x", "y", "", "Lyon", "(<0)"])
+NAMES = st.sampled_from([*PEOPLE.columns, "x", "y", "", "Lyon", "(under 0)"])
 BOUNDS = st.sampled_from(["0", "5", "-inf", "inf", "nan", "1e308", "9" * 400, "true", '"a"'])
 MEMBERS = NAMES.map(json.dumps) | BOUNDS
 FIELDS = st.one_of(

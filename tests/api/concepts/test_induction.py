@@ -254,9 +254,9 @@ def test_rolling_up_keeps_the_total_and_never_adds_cells(frame, name):
     assert cube.total == pytest.approx(frame["w"].sum())
 
 
-def test_a_printed_tree_writes_a_range_as_a_comparison():
+def test_a_printed_tree_words_its_ranges():
     frame = pl.DataFrame(
         {"size": [n // 2 + 0.5 for n in range(200)], "kind": ["small"] * 100 + ["large"] * 100}
     )
     lines = str(tablesurvey.decision_tree(frame, "kind", attributes="size:ranges")).splitlines()
-    assert (lines[0], lines[-1]) == ("size <20: small (40)", "size ≥80: large (40)")
+    assert (lines[0], lines[-1]) == ("size under 20: small (40)", "size 80 or more: large (40)")
