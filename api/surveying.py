@@ -12,7 +12,7 @@ from tablesurvey.flows.config import PathLike, read_config
 from tablesurvey.flows.direct import thread_pool
 from tablesurvey.flows.executor import Progress
 from tablesurvey.flows.publishing import survey_directly
-from tablesurvey.flows.settings import READING, Settings, check_names, make_settings
+from tablesurvey.flows.settings import CONCEPTS, READING, Settings, check_names, make_settings
 from tablesurvey.flows.store.provenance import Provenance
 from tablesurvey.flows.store.workspace import Workspace
 from tablesurvey.flows.wiring import Scratch, analyse, heading_for, read_source
@@ -25,7 +25,9 @@ from tablesurvey.tasks.drift import compare_digests
 from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import InputError
 
-SETTINGS = tuple(field.name for field in dataclasses.fields(Settings) if field.name != "dask")
+_NAMES = [field.name for field in dataclasses.fields(Settings) if field.name != "dask"]
+# The survey's own settings come first in help().
+SETTINGS = sorted(_NAMES, key=lambda name: name in (*CONCEPTS, *READING))
 
 
 @keywords_for(("ignore", "where", *READING))

@@ -1,4 +1,5 @@
 import json
+import re
 from datetime import date, timedelta
 
 import numpy as np
@@ -75,7 +76,7 @@ def test_a_dice_takes_concepts_of_any_level(orders):
 def test_a_dice_that_leaves_nothing_is_an_empty_cube(orders):
     empty = tablesurvey.cube(orders, "city", "item").dice({"city": "Austin", "state": "New York"})
     assert (empty.total, empty.to_dict()["cells"]) == (0, [])
-    assert "0 rows in all" in str(empty)
+    assert re.search(r"\b0 rows in all", str(empty))
 
 
 def test_pivoting_transposes_the_crosstab_and_swaps_t_with_d(orders):
