@@ -14,7 +14,7 @@ from benchmarks import som_peer
 from benchmarks.measuring import peers_python, print_header, print_row
 from benchmarks.som_peer import N_EPOCHS, SHAPE, best_time
 from tablesurvey.tasks.som.batch_som import train_map
-from tablesurvey.tasks.som.winners import find_winners, winner_distances
+from tablesurvey.tasks.som.bmu import find_winners, winner_distances
 
 N_ROWS = 200_000
 N_GROUPS = 20

@@ -5,7 +5,7 @@ from typing import Any
 from tablesurvey.flows.adapters import find_classes
 from tablesurvey.flows.settings import Settings
 from tablesurvey.flows.store.outputs import Outputs
-from tablesurvey.reports.summary import group_entry, plain
+from tablesurvey.reports.summary import group_entry, to_json_types
 from tablesurvey.reports.text import value
 from tablesurvey.tasks.outcomes import InputError, Skipped, unknown
 from tablesurvey.tasks.privacy import redact_group
@@ -43,4 +43,4 @@ def contrast_groups(
     described = contrast(table, sample, inside, outside, measure, target, settings.private)
     if settings.private:
         described = redact_group(described, table, sample)
-    return plain(group_entry(described))
+    return to_json_types(group_entry(described))

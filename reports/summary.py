@@ -94,9 +94,6 @@ def to_json_types(value: Any) -> Any:
     return value
 
 
-plain = to_json_types  # the name that `api.results` uses
-
-
 def _variable(column: ColumnProfile) -> JsonObject:
     figures = {"min": column.minimum, "max": column.maximum, "mean": column.mean}
     return {

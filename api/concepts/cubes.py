@@ -164,7 +164,7 @@ class Cube(Printed):
         if laid_out:
             parts.append(str(self.crosstab()))
         if relation.aggregates or not laid_out:
-            parts.append(grid_text(tables.counts_grid(relation)))
+            parts.append(grid_text(tables.counts_table(relation)))
         return paragraphs(*parts)
 
     def to_polars(self) -> pl.DataFrame:

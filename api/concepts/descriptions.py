@@ -98,7 +98,7 @@ class ClassDescription(Printed):
         """
         texts: dict[str, Callable[[], object]] = {
             "relation": self._relation_text,
-            "attributes": lambda: grid_text(tables.fates_grid(self.induction.fates), None),
+            "attributes": lambda: grid_text(tables.decisions_table(self.induction.decisions), None),
             "relevance": self._relevance_text,
             "rules": lambda: paragraphs(*self.rules()),
             "crosstab": self.crosstab,
@@ -127,7 +127,7 @@ class ClassDescription(Printed):
     def _relevance_text(self) -> str:
         if not self.induction.relevance:
             return "Relevance needs a contrasting class, and an attribute that is no identifier."
-        return grid_text(tables.relevance_grid(self.induction.relevance), None)
+        return grid_text(tables.relevance_table(self.induction.relevance), None)
 
     def to_polars(self) -> pl.DataFrame:
         """Return a row for each class's tuples: concepts, count, aggregates, t, d and strong.
@@ -188,13 +188,13 @@ class ClassDescription(Printed):
     def _attribute_entries(self) -> list[dict[str, Any]]:
         return [
             {
-                "attribute": fate.attribute,
-                "action": fate.action,
-                "level": fate.axis and fate.axis.level,
-                "reason": fate.reason,
-                "text": str(words.fate_text(fate)),
+                "attribute": decision.attribute,
+                "action": decision.action,
+                "level": decision.axis and decision.axis.level,
+                "reason": decision.reason,
+                "text": str(words.fate_text(decision)),
             }
-            for fate in self.induction.fates
+            for decision in self.induction.decisions
         ]
 
     def rules(self, kind: RuleKind | None = None) -> list[ConceptRule]:

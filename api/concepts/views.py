@@ -40,7 +40,7 @@ class CrosstabView(Printed):
     crosstab: Crosstab
 
     def __str__(self) -> str:
-        grid = tables.crosstab_grid(self.crosstab)
+        grid = tables.crosstab_table(self.crosstab)
         return grid_text(grid, grid.most_rows)
 
     def to_polars(self) -> pl.DataFrame:

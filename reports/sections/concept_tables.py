@@ -25,10 +25,10 @@ from tablesurvey.reports.words.concepts import (
     weight,
 )
 from tablesurvey.tasks.concepts.results import (
+    AttributeDecision,
     Axis,
     Concept,
     Crosstab,
-    Fate,
     GeneralTuple,
     LevelRelevance,
     Relation,
@@ -183,16 +183,16 @@ def counts_table(relation: Relation) -> DataTable:
     return DataTable(header, rows, say(f"{text.count(relation.totals[0], 'row')} in all."))
 
 
-def fates_table(fates: Sequence[Fate]) -> DataTable:
+def decisions_table(decisions: Sequence[AttributeDecision]) -> DataTable:
     rows: list[list[Cell]] = [
         [
-            fate.attribute,
-            f"generalised to {fate.axis.level}"
-            if fate.axis and fate.action == "generalised"
-            else fate.action,
-            fate_text(fate),
+            decision.attribute,
+            f"generalised to {decision.axis.level}"
+            if decision.axis and decision.action == "generalised"
+            else decision.action,
+            fate_text(decision),
         ]
-        for fate in fates
+        for decision in decisions
     ]
     return DataTable(["Attribute", "What happened", "Why"], rows)
 
@@ -218,8 +218,3 @@ def relevance_table(relevance: Sequence[LevelRelevance]) -> DataTable:
 
 def _measure_cell(x: float) -> Number:
     return Number(x, f"{x:.4f}" if x < 1_000 else text.number(x))
-
-
-# The names that `api.concepts` uses.
-counts_grid, crosstab_grid = counts_table, crosstab_table
-fates_grid, relevance_grid = fates_table, relevance_table

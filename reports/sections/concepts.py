@@ -140,16 +140,16 @@ def _crosstab(relation: Relation, legend: Legend) -> DataTable:
 
 def _attributes(concepts: Concepts) -> Section:
     induction = concepts.induction
-    kept = [fate for fate in induction.fates if fate.action != "removed"]
-    removed = [fate for fate in induction.fates if fate.action == "removed"]
-    blocks: list[Block] = [tables.fates_table(kept)]
+    kept = [decision for decision in induction.decisions if decision.action != "removed"]
+    removed = [decision for decision in induction.decisions if decision.action == "removed"]
+    blocks: list[Block] = [tables.decisions_table(kept)]
     if concepts.absent:
         absent = say(
             "The hierarchy file names ", text.names(concepts.absent), ", not in this table."
         )
         blocks.append(Paragraph(absent, "warning"))
     if removed:
-        table = replace(tables.fates_table(removed), name="concept-removed", most_rows=100)
+        table = replace(tables.decisions_table(removed), name="concept-removed", most_rows=100)
         blocks.append(Details(f"{text.count(len(removed), 'attribute')} removed", [table]))
     relevance = replace(tables.relevance_table(induction.relevance), name="concept-relevance")
     blocks.append(Details("The relevance of each attribute at each level", [relevance]))

@@ -285,7 +285,7 @@ def _(change: facts.MissingValues) -> Text:
             f"{percent(change.outside.share_after)} of the others.",
         )
     if change.rule:
-        return say(subject, overall, ". The gaps are where ", rule_text(change.rule), ".")
+        return say(subject, overall, ". Values are missing where ", rule_text(change.rule), ".")
     return say(subject, overall, ".")
 
 
@@ -342,7 +342,7 @@ def _(change: facts.Grew) -> Text:
         found = f"The table gained {added} and lost {about}{count(change.n_dropped)}"
     else:
         found = f"The table only grew, by {added}"
-    return say(f"{found}, so the new rows{some} were judged alone.")
+    return say(f"{found}, so the new rows{some} were compared on their own.")
 
 
 @change_text.register

@@ -8,9 +8,9 @@ from typing import Literal
 from tablesurvey.reports import text
 from tablesurvey.reports.text import Text, code, join, listing, say, strong
 from tablesurvey.tasks.concepts.results import (
+    AttributeDecision,
     Axis,
     Concept,
-    Fate,
     GeneralTuple,
     Relation,
     speaks_for_itself,
@@ -181,34 +181,34 @@ def standing_out(relation: Relation, group: int, title: str) -> list[Text]:
     ]
 
 
-def fate_text(fate: Fate) -> Text:
+def fate_text(decision: AttributeDecision) -> Text:
     """Why an attribute was kept, generalised or removed."""
-    why = _why_removed(fate) if fate.action == "removed" else _why_kept(fate)
-    if not fate.missed:
+    why = _why_removed(decision) if decision.action == "removed" else _why_kept(decision)
+    if not decision.missed:
         return why
-    missed = listing(map(code, fate.missed))
+    missed = listing(map(code, decision.missed))
     return say(why, " The hierarchy has no place for ", missed, ", shown as they are.")
 
 
-def _why_kept(fate: Fate) -> Text:
-    values, limit = text.count(fate.n_values, "value"), f"{fate.limit or 0:g}"
-    if fate.reason == "asked":
-        return say(f"This level was asked for. It has {text.count(fate.n_concepts, 'value')}.")
+def _why_kept(decision: AttributeDecision) -> Text:
+    values, limit = text.count(decision.n_values, "value"), f"{decision.limit or 0:g}"
+    if decision.reason == "asked":
+        return say(f"This level was asked for. It has {text.count(decision.n_concepts, 'value')}.")
     within = f"within the threshold of {limit}"
-    if fate.n_concepts > (fate.limit or 0):
+    if decision.n_concepts > (decision.limit or 0):
         within = f"of which the target class has at most {limit}"
-    if fate.reason == "few_values":
+    if decision.reason == "few_values":
         return say(f"It has {values}, {within}.")
-    became = f"Its {values} became {fate.n_concepts:,}"
-    if fate.reason == "relation_threshold":
+    became = f"Its {values} became {decision.n_concepts:,}"
+    if decision.reason == "relation_threshold":
         return say(f"{became}, to keep the relation short (at most {limit} tuples).")
     return say(f"{became}, {within}.")
 
 
-def _why_removed(fate: Fate) -> Text:
-    values, limit = text.count(fate.n_values, "value"), f"{fate.limit or 0:g}"
-    if fate.reason == "expressed" and fate.other:
-        return say(f"It has {values}, and ", code(fate.other), " holds its higher concepts.")
+def _why_removed(decision: AttributeDecision) -> Text:
+    values, limit = text.count(decision.n_values, "value"), f"{decision.limit or 0:g}"
+    if decision.reason == "expressed" and decision.other:
+        return say(f"It has {values}, and ", code(decision.other), " holds its higher concepts.")
     reasons = {
         "identifier": "Its values name single rows.",
         "constant": "It is the same in every row.",
@@ -216,4 +216,4 @@ def _why_removed(fate: Fate) -> Text:
         "redundant": f"Others tell more within the limit of {limit} tuples.",
         "relation_threshold": f"With it, the relation would exceed {limit} tuples.",
     }
-    return say(reasons.get(fate.reason, f"It has {values}, and no level with at most {limit}."))
+    return say(reasons.get(decision.reason, f"It has {values}, and no level with at most {limit}."))

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tablesurvey.tasks.sample_sizes import PATTERN_ROWS, PROBE_ROWS
+from tablesurvey.tasks.som.bmu import find_winners
 from tablesurvey.tasks.som.training import FittedMap
-from tablesurvey.tasks.som.winners import find_winners
 from tablesurvey.tasks.stats.counts import sum_by_label
 from tablesurvey.tasks.stats.linalg import principal_axes, squared_lengths
 

@@ -70,8 +70,8 @@ def induce(
             cells = merge_cells(cells, _levels_from(planner.plan))
     relation = relation_of(cells, dimensions_of(planner.plan), rows.n_classes, aggregates)
     shown = None if planner.uses_relevance else task.target
-    fates = planner.fates(_n_concepts(relation, planner.plan, shown), cells)
-    return Induction(relation, fates, planner.relevance())
+    decisions = planner.decisions(_n_concepts(relation, planner.plan, shown), cells)
+    return Induction(relation, decisions, planner.relevance())
 
 
 def plan_attributes(

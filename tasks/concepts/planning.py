@@ -13,7 +13,7 @@ import polars as pl
 from tablesurvey.tasks.concepts.classes import LabelledRows
 from tablesurvey.tasks.concepts.hierarchies import MAX_LISTED
 from tablesurvey.tasks.concepts.relevance import DIGITS, Attribute
-from tablesurvey.tasks.concepts.results import Fate, LevelRelevance, Reason
+from tablesurvey.tasks.concepts.results import AttributeDecision, LevelRelevance, Reason
 from tablesurvey.tasks.options.concepts import ConceptOptions
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.sample import take_rows
@@ -246,17 +246,21 @@ class Planner:
         else:
             self.plan[attribute] = height
 
-    def fates(self, n_concepts: dict[Attribute, int], cells: pl.DataFrame) -> tuple[Fate, ...]:
+    def decisions(
+        self, n_concepts: dict[Attribute, int], cells: pl.DataFrame
+    ) -> tuple[AttributeDecision, ...]:
         """Those in the relation first, in its order."""
         kept = [self._fate_of_kept(a, n_concepts[a], cells) for a in self.plan]
         removed = [self._fate_of_removed(a) for a in self.attributes if a not in self.plan]
         return (*kept, *removed)
 
-    def _fate_of_kept(self, attribute: Attribute, n_concepts: int, cells: pl.DataFrame) -> Fate:
+    def _fate_of_kept(
+        self, attribute: Attribute, n_concepts: int, cells: pl.DataFrame
+    ) -> AttributeDecision:
         height = self.plan[attribute]
         level = attribute.hierarchy.levels[height]
         reason, limit = self.reasons[attribute]
-        return Fate(
+        return AttributeDecision(
             attribute.name,
             "generalised" if height else "kept",
             reason,
@@ -267,11 +271,13 @@ class Planner:
             missed=tuple(level.missed(cells[level.column.key])[:MAX_LISTED]),
         )
 
-    def _fate_of_removed(self, attribute: Attribute) -> Fate:
+    def _fate_of_removed(self, attribute: Attribute) -> AttributeDecision:
         reason, limit = self.reasons[attribute]
         other = attribute.requested.expressed_by if reason == "expressed" else None
         n_values = self._n_values(attribute)
-        return Fate(attribute.name, "removed", reason, n_values, limit=limit, other=other)
+        return AttributeDecision(
+            attribute.name, "removed", reason, n_values, limit=limit, other=other
+        )
 
     def _n_values(self, attribute: Attribute) -> int:
         own = attribute.levels[0]

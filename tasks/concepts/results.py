@@ -1,5 +1,6 @@
 """What concept description finds. Every count is a sum of row weights."""
 
+import re
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -33,7 +34,8 @@ MISSING = "missing"
 def speaks_for_itself(concept: str) -> bool:
     """Whether a class can go by the value alone, as `graduate` can and `yes` or `3` cannot."""
     plain = concept.lower() in ("true", "false", "none", MISSING)
-    return len(concept) > 3 and concept[0].isalpha() and not plain
+    is_range = re.match(r"(under|over) [-−\d]", concept) is not None
+    return len(concept) > 3 and concept[0].isalpha() and not plain and not is_range
 
 
 @dataclass(frozen=True)
@@ -140,7 +142,7 @@ class LevelRelevance:
 
 
 @dataclass(frozen=True)
-class Fate:
+class AttributeDecision:
     """What induction did with an attribute, and why."""
 
     attribute: Public[str]
@@ -172,7 +174,7 @@ class TreeNode:
 @dataclass(frozen=True)
 class Induction:
     relation: Public[Relation]  # the prime relation
-    fates: Public[tuple[Fate, ...]]
+    decisions: Public[tuple[AttributeDecision, ...]]
     relevance: Public[tuple[LevelRelevance, ...]]  # best attribute first, each from fine to coarse
 
 

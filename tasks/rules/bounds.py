@@ -10,7 +10,7 @@ import numpy as np
 from tablesurvey.tasks.rules.bins import Bins
 from tablesurvey.tasks.rules.conditions import Condition, Missing, OneOf, Range
 from tablesurvey.tasks.rules.measures import Score
-from tablesurvey.tasks.rules.picks import MISSING, OTHER
+from tablesurvey.tasks.rules.splits import MISSING, OTHER
 from tablesurvey.tasks.stats.binning import roundest
 
 # A rounder bound may cost this share of score * (1 - score): nothing if the rule is perfect.

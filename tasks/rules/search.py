@@ -9,8 +9,8 @@ import numpy as np
 from tablesurvey.tasks.rules.bounds import BinnedCondition, refine_bounds
 from tablesurvey.tasks.rules.conditions import Condition
 from tablesurvey.tasks.rules.measures import Aim, Score
-from tablesurvey.tasks.rules.picks import WIDTH, BestSplits, best_runs, best_sets
 from tablesurvey.tasks.rules.search_space import SearchSpace, rank_by_separation
+from tablesurvey.tasks.rules.splits import WIDTH, BestSplits, best_runs, best_sets
 
 MAX_CONDITIONS = 3
 # The share of its score that a rule must gain to earn one more condition.

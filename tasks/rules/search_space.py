@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tablesurvey.tasks.rules.bins import Bins
-from tablesurvey.tasks.rules.picks import MISSING, OTHER, WIDTH
+from tablesurvey.tasks.rules.splits import MISSING, OTHER, WIDTH
 from tablesurvey.tasks.sample import Sample
 
 # Among many values, a list of rare ones only learns rows by heart, so those cannot be listed.

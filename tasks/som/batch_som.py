@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
 from tablesurvey.tasks.outcomes import InputError, unknown
+from tablesurvey.tasks.som.bmu import find_two_winners, find_winners, winner_distances
 from tablesurvey.tasks.som.lattice import Lattice
 from tablesurvey.tasks.som.training import train
-from tablesurvey.tasks.som.winners import find_two_winners, find_winners, winner_distances
 
 # Squares of values within 2^±40 are safe in float32. Others are scaled first.
 MAX_EXPONENT = 40
@@ -229,7 +229,7 @@ def _safe_scale(rows: np.ndarray) -> float:
     if not np.isfinite(largest):
         finite = rows[np.isfinite(rows)]
         if len(finite) == 0:
-            raise InputError("A map needs at least one value, and the matrix holds only gaps.")
+            raise InputError("A map needs at least one value, and all of the matrix is missing.")
         largest = np.abs(finite).max()
     exponent = int(np.frexp(largest)[1]) - 1
     return 1.0 if abs(exponent) <= MAX_EXPONENT else 2.0**exponent

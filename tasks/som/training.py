@@ -10,8 +10,8 @@ import numpy as np
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.prepare.results import Prepared
 from tablesurvey.tasks.sample_sizes import ESTIMATE_ROWS, PATTERN_ROWS
+from tablesurvey.tasks.som.bmu import chunks, find_two_winners, pad, winner_distances
 from tablesurvey.tasks.som.lattice import Lattice, choose_lattice
-from tablesurvey.tasks.som.winners import chunks, find_two_winners, pad, winner_distances
 from tablesurvey.tasks.stats.counts import sum_by_label
 from tablesurvey.tasks.stats.linalg import MAX_EXACT_COLUMNS, centre, eigenpairs, principal_axes
 

@@ -46,7 +46,7 @@ SENTENCES = {
     ),
     "20 rows (10%) are duplicates of other rows, in one block from row 181 to 200: "
     "they were loaded twice.": facts.Duplicated("alarm", (), 0, 20, 0.1, False, (180, 199)),
-    "The table only grew, by 50 rows, so the new rows were judged alone.": facts.Grew(
+    "The table only grew, by 50 rows, so the new rows were compared on their own.": facts.Grew(
         "note", (), 50, 0, 50, True
     ),
     "t shifted up: its median went from 15 to 59.": facts.Shift("note", ("t",), (DRIFT,), 1, None),

@@ -34,7 +34,7 @@ def shoppers(n=600, seed=0):
     )
 
 
-def fates(answer):
+def decisions(answer):
     return {a["attribute"]: (a["action"], a["reason"]) for a in answer.attributes().to_dicts()}
 
 
@@ -56,7 +56,7 @@ def test_relevance_agrees_with_scipy_and_scikit_learn(seed):
 
 def test_with_no_attributes_named_the_telling_ones_are_chosen():
     answer = tablesurvey.compare_classes(shoppers(3000), "outcome")
-    kept = {name for name, (action, _) in fates(answer).items() if action != "removed"}
+    kept = {name for name, (action, _) in decisions(answer).items() if action != "removed"}
     assert kept == {"plan", "age"}
     best = answer.to_polars().filter(pl.col("class") == "left").row(0, named=True)
     assert (best["plan"], best["strong"]) == ("basic", True)
@@ -84,7 +84,7 @@ def test_the_attribute_threshold_generalises_or_removes():
     answer = tablesurvey.characterise(
         shoppers(), attributes=["customer", "plan", "age", "colour"], attribute_threshold=3
     )
-    assert fates(answer) == {
+    assert decisions(answer) == {
         "plan": ("kept", "few_values"),
         "age": ("generalised", "attribute_threshold"),
         "customer": ("removed", "identifier"),
@@ -104,7 +104,7 @@ def test_the_relation_threshold_takes_the_attribute_with_the_most_values_first()
     answer = tablesurvey.characterise(
         shoppers(), attributes=["plan", "colour"], relation_threshold=5
     )
-    assert fates(answer)["colour"] == ("removed", "relation_threshold")
+    assert decisions(answer)["colour"] == ("removed", "relation_threshold")
     assert answer.to_polars()["plan"].sort().to_list() == ["basic", "plus", "team"]
 
 

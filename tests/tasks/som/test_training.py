@@ -10,6 +10,7 @@ from sklearn.datasets import load_iris, load_wine, make_blobs
 
 from tablesurvey.tasks.outcomes import InputError, Skipped
 from tablesurvey.tasks.som.batch_som import train_map
+from tablesurvey.tasks.som.bmu import find_two_winners, find_winners, winner_distances
 from tablesurvey.tasks.som.lattice import Lattice
 from tablesurvey.tasks.som.training import (
     MAX_EXACT_COLUMNS,
@@ -18,7 +19,6 @@ from tablesurvey.tasks.som.training import (
     schedule_radii,
     train,
 )
-from tablesurvey.tasks.som.winners import find_two_winners, find_winners, winner_distances
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -27,7 +27,7 @@ def z_scores(dataset):
     return (dataset.data - dataset.data.mean(axis=0)) / dataset.data.std(axis=0, ddof=1)
 
 
-def with_gaps(matrix, share, seed=0):
+def with_missing(matrix, share, seed=0):
     return np.where(np.random.default_rng(seed).random(matrix.shape) < share, np.nan, matrix)
 
 
@@ -89,8 +89,8 @@ def test_u_matrix_is_the_median_distance_to_units_one_step_away():
     np.testing.assert_allclose(som.u_matrix().ravel(), expected)
 
 
-def test_an_epoch_with_gaps_follows_the_batch_formula():
-    matrix, lattice = with_gaps(IRIS, 0.2), Lattice(5, 4)
+def test_an_epoch_with_missing_follows_the_batch_formula():
+    matrix, lattice = with_missing(IRIS, 0.2), Lattice(5, 4)
     before, after = (train(matrix, lattice, n_epochs).prototypes for n_epochs in (1, 2))
     assert schedule_radii(lattice, 150, 2).tolist() == [1, 1]
     winners = squared_distances(matrix, before).argmin(axis=1)
@@ -101,9 +101,9 @@ def test_an_epoch_with_gaps_follows_the_batch_formula():
 
 @settings(derandomize=True, deadline=None, max_examples=40)
 @given(st.integers(1, 700), st.integers(1, 6), st.integers(2, 300), st.sampled_from([0, 0.1, 0.7]))
-def test_winners_equal_a_plain_search(n_rows, n_columns, n_units, gap_share):
+def test_winners_equal_a_plain_search(n_rows, n_columns, n_units, missing_share):
     random = np.random.default_rng(n_rows)
-    matrix = with_gaps(random.normal(1e6, size=(n_rows, n_columns)), gap_share)
+    matrix = with_missing(random.normal(1e6, size=(n_rows, n_columns)), missing_share)
     prototypes = random.normal(1e6, size=(n_units, n_columns))
     squares = squared_distances(matrix, prototypes)
     expected = np.where(np.isnan(matrix).all(axis=1), -1, squares.argsort(axis=1)[:, :2].T)
@@ -114,8 +114,8 @@ def test_winners_equal_a_plain_search(n_rows, n_columns, n_units, gap_share):
     np.testing.assert_allclose(distances**2, squares.min(axis=1))
 
 
-def test_minisom_methods_work_on_rows_with_gaps():
-    matrix = with_gaps(WINE, 0.2)
+def test_minisom_methods_work_on_rows_with_missing():
+    matrix = with_missing(WINE, 0.2)
     som = train_map(matrix)
     assert som.quantization_error(WINE) < 1.1 * 1.8713
     assert [divmod(unit, 6) for unit in som.winners(matrix)] == [som.winner(x) for x in matrix]
@@ -175,7 +175,7 @@ def test_a_map_survives_pickling():
         ((np.empty((0, 3)),), "at least one row"),
         (([1, 2, 3],), "not shape"),
         (([["a", "b"]],), "matrix of numbers"),
-        (([[np.nan]],), "only gaps"),
+        (([[np.nan]],), "is missing"),
         ((IRIS, (0, 4)), "shape must be"),
         ((IRIS, 20), "shape must be"),
         ((IRIS, None, 0), "epochs must be"),
