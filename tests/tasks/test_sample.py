@@ -10,8 +10,8 @@ from tablesurvey.tasks.sample import draw_sample
 
 @pytest.fixture(autouse=True)
 def small_limits(monkeypatch):
-    monkeypatch.setattr(sampling, "MAX_ROWS", 500)
-    monkeypatch.setattr(sampling, "MIN_ROWS", 500)
+    monkeypatch.setattr(sampling, "SAMPLE_ROWS", 500)
+    monkeypatch.setattr(sampling, "MIN_SAMPLE_ROWS", 500)
     monkeypatch.setattr(tables, "BLOCK_CELLS", 1000)
 
 
