@@ -88,6 +88,7 @@ def identify_clusters(
     view: MapView,
     predicted: np.ndarray | None,
     baseline: Baseline | None,
+    chosen_names: dict[str, str],
 ) -> TrackedClusters:
     """Give the clusters their ids, names and colours."""
     hierarchy, earlier = clustering.hierarchy, baseline.identities if baseline else None

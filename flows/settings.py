@@ -62,6 +62,12 @@ class Settings(ConceptOptions, ReadOptions):
     clusters: Public[int | None] = described(
         None, "The number of clusters; by default it is found."
     )
+    method: Public[Literal["density", "paper"]] = described(
+        "density", "How clusters are found: by dips in density, or as Vesanto and Hollmén did."
+    )
+    cluster_names: dict[str, str] = described(
+        {}, "Your own names for clusters, by id. Later versions keep them.", option=False
+    )
     measure: Public[Literal["s1", "s2", "s3"]] = described(
         "s2", "What rules maximise: s1 accuracy, s2 coverage times precision, s3 overlap."
     )

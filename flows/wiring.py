@@ -113,7 +113,9 @@ def analyse(
     class_rules = step("describe", rules.describe_classes, *described, classes, measure)
     cross = step("describe", rules.cross, lead.clustering, labels, classes, table)
     found = (lead.clustering, lead.stability, labels, cluster_rules, lead.view)
-    tracked = step("compare", adapters.identify_clusters, *found, predicted, baseline)
+    tracked = step(
+        "compare", adapters.identify_clusters, *found, predicted, baseline, settings.cluster_names
+    )
 
     given = submit(Step("describe", concepts.read_hierarchies, identify=repr), settings.hierarchies)
     masked = step("describe", mask_sample, sample, bins)

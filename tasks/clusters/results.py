@@ -9,6 +9,7 @@ from tablesurvey.tasks.clusters.model import ClusterModel
 from tablesurvey.tasks.visibility import Public, Withheld
 
 Verdict = Literal["clear", "weak", "none"]
+Method = Literal["density", "paper"]
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,15 @@ class ClusterTree:
 
 
 @dataclass(frozen=True)
+class Segmentation:
+    """One number of segments into which rows with no clusters can be sliced."""
+
+    n_segments: Public[int]
+    explained: Public[float]  # the share of the variance that lies between the segments
+    agreement: Public[float]  # mean adjusted Rand index with the same number in resampled rows
+
+
+@dataclass(frozen=True)
 class Clustering:
     verdict: Public[Verdict]  # under "none" the clusters are segments: slices of a continuum
     hierarchy: Public[ClusterTree]
@@ -64,6 +74,12 @@ class Clustering:
     separation: Public[tuple[float, ...]]
     n_searched: Public[int]  # the sampled rows among which the clusters were sought
     n_clusters: Public[int | None] = None  # the number that the user asked for
+    method: Public[Method] = "density"
+    # Under "none": 2 to 8 segments. The recommended level is one of them, unless it was asked for.
+    segmentations: Public[tuple[Segmentation, ...]] = ()
+    # Set where the last version's clusters were kept in place of those that a first survey would
+    # give: the share of rows that fit an old cluster and are still in it.
+    kept_share: Public[float | None] = None
 
 
 @dataclass(frozen=True)
