@@ -2,26 +2,18 @@
 
 from collections.abc import Sequence
 
-from tablesurvey.reports.text import Text, code, count, listing, names, say
+from tablesurvey.reports.text import Text, code, count, names, say
+from tablesurvey.reports.words.layout import (
+    examples_text,
+    layout_overrule_text,
+    layout_text,
+    setting_text,
+)
 from tablesurvey.tasks.ingest.notes import NoteKind, ReadNote
 
-_SEPARATORS = {"\t": "tabs", ";": "semicolons", " ": "spaces", "|": "vertical bars"}
 _GROUPING = {",": "comma", ".": "point", " ": "space or apostrophe"}
 _FAMILIES = {"number": "numbers", "date": "dates", "time": "times"}
 
-# The setting that overrules a decision, and a value for it.
-_SETTINGS: dict[NoteKind, tuple[str, str]] = {
-    "files": ("newest", ""),
-    "sheet": ("sheet", "NAME"),
-    "json_key": ("table", "KEY"),
-    "encoding": ("encoding", "NAME"),
-    "separator": ("separator", "CHARACTER"),
-    "title_rows": ("skip_rows", "0"),
-    "no_header": ("header_rows", "1"),
-    "header_rows": ("header_rows", "1"),
-    "row_names": ("long_rows", "keep"),
-    "footer_rows": ("footer_rows", "0"),
-}
 # The kind to give a column to have it read the other way.
 _TYPES: dict[NoteKind, str] = {
     "unparsed": "category",
@@ -37,32 +29,28 @@ _TYPES: dict[NoteKind, str] = {
 
 
 def note_text(note: ReadNote) -> Text:
-    return _source_text(note) or _layout_text(note) or _value_text(note)
+    return layout_text(note) or _value_text(note)
 
 
 def overrule_text(note: ReadNote) -> Text:
     """The option and the survey.toml key that undo a decision, or nothing where none can."""
     column = note.columns[0] if len(note.columns) == 1 else "COLUMN"
     match note.kind:
-        case kind if kind in _SETTINGS:
-            return _setting(*_SETTINGS[kind])
         case kind if kind in _TYPES:
-            return _setting("types", f"{column}={_TYPES[kind]}")
+            return setting_text("types", f"{column}={_TYPES[kind]}")
         case "mixed":
-            return _setting(
+            return setting_text(
                 "types", f"{column}={'datetime' if note.detail in ('date', 'time') else 'number'}"
             )
         case "missing_word" | "missing_code":
-            return _setting("not_missing", note.detail)
+            return setting_text("not_missing", note.detail)
         case "kept_word":
-            return _setting("missing", note.detail)
+            return setting_text("missing", note.detail)
         case "decimal" | "thousands" if note.detail != " ":
-            return _setting("decimal", "comma" if note.detail == "," else "point")
+            return setting_text("decimal", "comma" if note.detail == "," else "point")
         case "date_order":
-            return _setting("date_order", "month" if note.detail == "day" else "day")
-        case "long_rows":
-            return _setting("long_rows", "keep" if note.detail == "drop" else "drop")
-    return Text()
+            return setting_text("date_order", "month" if note.detail == "day" else "day")
+    return layout_overrule_text(note)
 
 
 def narrowing_texts(
@@ -81,81 +69,6 @@ def narrowing_texts(
     return tuple(texts)
 
 
-def _setting(name: str, value: str) -> Text:
-    shown = f"'{value}'" if any(not (c.isalnum() or c in "=_-./") for c in value) else value
-    # After a space, -999 would be taken for another option.
-    option = f"--{name.replace('_', '-')}{'=' if value.startswith('-') else ' '}{shown}".rstrip()
-    return say(code(option), ", or ", code(name), " in survey.toml")
-
-
-def _examples(note: ReadNote) -> Text:
-    return (
-        say(" (", listing(f"“{text}”" for text in note.examples), ")") if note.examples else Text()
-    )
-
-
-def _source_text(note: ReadNote) -> Text | None:
-    n = note.count
-    match note.kind:
-        case "files":
-            return say(f"Joined {count(n, 'file')} in the order of their names.")
-        case "other_files":
-            return say(f"Passed over {count(n, 'file')} of another format", _examples(note), ".")
-        case "uneven_files":
-            return say(
-                "Only some of the files have ", names(note.columns), "; missing in the rest."
-            )
-        case "sheet":
-            others = f" and passed over {count(n, 'other sheet')}"
-            return say("Read the sheet ", code(note.detail), others, _examples(note), ".")
-        case "json_key":
-            return say(f"Read the {count(n, 'row')} under the key ", code(note.detail), ".")
-        case "encoding":
-            return say(f"Decoded the text as {note.detail}.")
-        case "separator":
-            return say(
-                "Split the fields at ", _SEPARATORS.get(note.detail) or code(repr(note.detail)), "."
-            )
-        case "loose_quotes":
-            return say(f"Kept unpaired quotes as part of the text in {count(n, 'row')}.")
-    return None
-
-
-def _layout_text(note: ReadNote) -> Text | None:
-    rows = count(note.count, "row")
-    match note.kind:
-        case "title_rows":
-            return say(f"Skipped {rows} above the table", _examples(note), ".")
-        case "no_header":
-            return say(
-                "Found no header, so named the columns by position: ",
-                code("column_1"),
-                " and so on.",
-            )
-        case "header_rows":
-            return say(f"Took the column names from a header of {rows}.")
-        case "row_names":
-            return say("Took the first field for row names, since the header is one name short.")
-        case "repeated_header":
-            return say(f"Left out {rows} repeating the header.")
-        case "blank_rows":
-            return say(f"Left out {count(note.count, 'blank row')}.")
-        case "footer_rows":
-            return say(f"Left out {rows} of totals or notes at the end", _examples(note), ".")
-        case "short_rows":
-            return say(f"Filled {rows} that ended early with missing values.")
-        case "long_rows" if note.detail == "drop":
-            return say(f"Left out {rows} with more fields than the header.")
-        case "long_rows":
-            return say(f"Put the surplus fields of {rows} in columns of their own.")
-        case "empty_columns":
-            return say(f"Left out {count(note.count, 'column')} with neither a name nor a value.")
-        case "renamed":
-            lacking = f"Named {count(note.count, 'column')} whose name was empty or repeated: "
-            return say(lacking, names(note.columns), ".")
-    return None
-
-
 def _value_text(note: ReadNote) -> Text:
     columns, detail = names(note.columns), note.detail
     cells = say(f"{count(note.count, 'cell')} of ", columns)
@@ -169,12 +82,16 @@ def _value_text(note: ReadNote) -> Text:
         case "kept_word":
             return say("Kept ", code(detail), " as a value in ", cells, ".")
         case "unparsed":
-            return say("Could not read ", cells, _examples(note), ", and counted them as missing.")
+            return say(
+                "Could not read ", cells, examples_text(note), ", and counted them as missing."
+            )
         case "mixed" if detail == "units":
-            return say("Kept ", cells, " as text, since their units differ", _examples(note), ".")
+            return say(
+                "Kept ", cells, " as text, since their units differ", examples_text(note), "."
+            )
         case "mixed":
             odd = f" as text: most cells are {_FAMILIES[detail]}, but not {count(note.count)}"
-            return say("Kept ", columns, odd, _examples(note), ".")
+            return say("Kept ", columns, odd, examples_text(note), ".")
         case "decimal":
             return say("Read the comma as the decimal mark in ", cells, ".")
         case "thousands":

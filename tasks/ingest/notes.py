@@ -4,30 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
+from tablesurvey.tasks.ingest.layout.notes import LayoutNoteKind
 from tablesurvey.tasks.visibility import Public, Withheld
 
 NoteKind = Literal[
-    # The source. `count` is files, sheets or rows.
-    "files",
-    "other_files",
-    "uneven_files",
-    "sheet",
-    "json_key",
-    "encoding",
-    "separator",
-    "loose_quotes",
-    # The layout. `count` is rows, or columns where they are named.
-    "title_rows",
-    "no_header",
-    "header_rows",
-    "row_names",
-    "repeated_header",
-    "blank_rows",
-    "footer_rows",
-    "short_rows",
-    "long_rows",
-    "empty_columns",
-    "renamed",
+    LayoutNoteKind,
     # Values. `count` is cells.
     "trimmed",
     "missing_word",
