@@ -1,13 +1,28 @@
-"""Cache keys, and the results that Prefect stores under them."""
+"""Cache keys, and the folder of results that are stored under them."""
 
 import hashlib
+import math
+import os
+import pickle
+import shutil
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import cache
 from importlib import metadata, resources
 from importlib.resources.abc import Traversable
 from pathlib import Path
 
+import filelock
 import msgspec
 import xxhash
+import zstandard
+
+from tablesurvey.tasks.files import write_file
+from tablesurvey.tasks.scratch import PREFIX, ScratchFolder, remove_abandoned
+
+DAY_SECONDS = 86_400
 
 # Their releases can change a result, or the layout of a pickled one.
 LIBRARIES = (
@@ -48,17 +63,127 @@ class Keyed:
     """A step's result with the key that later steps chain on.
 
     Prefect looks inside dataclasses for futures, which is slow, so this is a plain class.
-    Prefect also takes a record that fails to load for a miss: loading fails on purpose when a
-    file that the result names has been deleted or cut short, and the step then runs again.
     """
 
-    def __init__(self, key: str, value: object, files: list[Path]) -> None:
+    def __init__(self, key: str, value: object, files: Sequence[Path] = ()) -> None:
         self.key = key
         self.value = value
-        self.sizes = {file: file.stat().st_size for file in files}
+        self.files = files  # those that the value names
 
-    def __setstate__(self, state: dict[str, object]) -> None:
-        self.__dict__.update(state)
-        for file, size in self.sizes.items():
-            if file.stat().st_size != size:
+
+@dataclass(frozen=True)
+class _Record:
+    """What Prefect stores of a result."""
+
+    key: str
+    checksums: dict[str, str]  # by name in `files/`; the first file holds the value
+
+
+@dataclass(frozen=True)
+class Cache:
+    """`results/` holds Prefect's records, `files/` what they name, and `runs/` scratch folders.
+
+    A file's time is that of its last use. Pruning takes the least recently used first, and
+    spares whatever has been used since the start of a run that is still going.
+    """
+
+    root: Path
+
+    @property
+    def results(self) -> Path:
+        return self.root / "results"
+
+    @property
+    def files(self) -> Path:
+        return self.root / "files"
+
+    @contextmanager
+    def run_folder(self, max_bytes: float = math.inf) -> Iterator[Path]:
+        """For one run's files, where Dask's workers see them. Afterwards the cache is pruned."""
+        for folder in (self.results, self.files):
+            folder.mkdir(parents=True, exist_ok=True)
+        if not (self.root / ".gitignore").exists():
+            write_file(self.root / ".gitignore", b"*\n")  # It holds rows of the user's data.
+        try:
+            with ScratchFolder(self.root / "runs") as scratch:
+                yield scratch.path
+        finally:
+            with suppress(OSError):  # The run's own outcome matters more.
+                self.prune(max_bytes=max_bytes)
+
+    def store(self, result: Keyed) -> bytes:
+        """Returns the record. A value is named by its content, so equal values share a file."""
+        packed = zstandard.compress(pickle.dumps(result.value, pickle.HIGHEST_PROTOCOL))
+        name = f"{xxhash.xxh3_128_hexdigest(packed)}.pickle.zst"
+        write_file(self.files / name, packed)
+        checksums = {file.name: _checksum(file) for file in (self.files / name, *result.files)}
+        return msgspec.json.encode(_Record(result.key, checksums))
+
+    def load(self, stored: bytes) -> Keyed:
+        """Raises if a file is gone or damaged, which Prefect takes for a miss."""
+        record = msgspec.json.decode(stored, type=_Record)
+        packed, *named = files = [self.files / name for name in record.checksums]
+        self.mark_used(*files)
+        for file, checksum in zip(files, record.checksums.values(), strict=True):
+            if _checksum(file) != checksum:
                 raise OSError(f"The cached file {file} is damaged.")
+        return Keyed(record.key, pickle.loads(zstandard.decompress(packed.read_bytes())), named)
+
+    def mark_used(self, *files: Path) -> None:
+        with self._lock(), suppress(FileNotFoundError):
+            for file in files:
+                os.utime(file)
+
+    def prune(
+        self, older_than_days: float = math.inf, max_bytes: float = math.inf
+    ) -> tuple[int, int]:
+        """Delete what is older, and then what does not fit. Returns how many files and bytes."""
+        if not self.root.exists():
+            return 0, 0
+        n_files = n_bytes = n_kept_bytes = 0
+        with self._lock():
+            now = time.time()
+            in_use_from = min(remove_abandoned(self.root / "runs"), default=now)
+            # A folder without a lock cannot tell whether its run has ended.
+            unlocked = [
+                e for e in _entries(self.root / "runs") if not e.path.name.startswith(PREFIX)
+            ]
+            stale = [entry for entry in unlocked if now - entry.used > DAY_SECONDS]
+            for entry in sorted(_entries(self.results, self.files), key=lambda e: -e.used):
+                is_draft = entry.path.name.startswith(".")
+                is_old = now - entry.used >= older_than_days * DAY_SECONDS
+                is_too_much = n_kept_bytes + entry.n_bytes > max_bytes
+                if entry.used < in_use_from and (is_draft or is_old or is_too_much):
+                    stale.append(entry)
+                else:
+                    n_kept_bytes += entry.n_bytes
+            for entry in stale:
+                with suppress(FileNotFoundError):
+                    is_folder = entry.path.is_dir() and not entry.path.is_symlink()
+                    shutil.rmtree(entry.path) if is_folder else entry.path.unlink()
+                    n_files, n_bytes = n_files + 1, n_bytes + entry.n_bytes
+        return n_files, n_bytes
+
+    def _lock(self) -> filelock.BaseFileLock:
+        """Keeps a file from being deleted between a look at its time and its next use."""
+        return filelock.FileLock(self.root / ".lock")
+
+
+@dataclass(frozen=True)
+class _Entry:
+    path: Path
+    used: float
+    n_bytes: int
+
+
+def _entries(*folders: Path) -> Iterator[_Entry]:
+    for path in (path for folder in folders for path in folder.glob("*")):
+        with suppress(FileNotFoundError):  # A run has just renamed it.
+            status = path.lstat()
+            inside = sum(file.lstat().st_size for file in path.rglob("*")) if path.is_dir() else 0
+            yield _Entry(path, status.st_mtime, status.st_size + inside)
+
+
+def _checksum(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()

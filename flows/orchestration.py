@@ -9,9 +9,10 @@ from prefect import Task, allow_failure
 from prefect.cache_policies import NO_CACHE
 from prefect.context import TaskRunContext
 from prefect.futures import PrefectFuture
+from prefect.serializers import Serializer
 from prefect.task_runners import TaskRunner
 
-from tablesurvey.flows.cache import Keyed, code_version, key_of
+from tablesurvey.flows.cache import Cache, Keyed, code_version, key_of
 from tablesurvey.flows.executor import Future, Progress, Step, Unkeyed, as_skipped
 from tablesurvey.tasks.ingest import Reading
 from tablesurvey.tasks.outcomes import Skipped, unless_skipped
@@ -24,6 +25,19 @@ class _Wrapped(NamedTuple):
 
 class _MayFail(_Wrapped, allow_failure):  # type: ignore[misc]
     """Prefect's `allow_failure` as a named tuple, since Dask makes other tuples plain ones."""
+
+
+class _CacheSerializer(Serializer):
+    """Prefect keeps a small record, and the cache the value, compressed and with a checksum."""
+
+    type: str = "tablesurvey"
+    root: str = ""
+
+    def dumps(self, obj: Keyed) -> bytes:
+        return Cache(Path(self.root)).store(obj)
+
+    def loads(self, blob: bytes) -> Keyed:
+        return Cache(Path(self.root)).load(blob)
 
 
 @dataclass(frozen=True)
@@ -44,14 +58,14 @@ class TaskSubmitter:
     """`Submit`, on a Prefect task runner."""
 
     runner: TaskRunner[Any]
-    storage: Path
+    cache: Cache | None
     progress: Progress
     submitted: list[_Submitted] = field(default_factory=list)
 
     def __call__(self, step: Step[Any], /, *arguments: object, **keywords: object) -> Future[Any]:
         passed = [_pass(argument) for argument in (*arguments, *keywords.values())]
         self.progress.submitted(step)
-        task = _as_task(step, tuple(keywords), self.storage)
+        task = _as_task(step, tuple(keywords), self.cache)
         future = self.runner.submit(task, {"arguments": passed})
         future.add_done_callback(lambda _: self.progress.finished(step))
         self.submitted.append(_Submitted(step, future, self))
@@ -80,7 +94,7 @@ def _pass(argument: object) -> object:
     return _keyed(key_of(argument), argument, [])
 
 
-def _as_task(step: Step[Any], names: tuple[str, ...], storage: Path) -> Task[Any, Keyed]:
+def _as_task(step: Step[Any], names: tuple[str, ...], cache: Cache | None) -> Task[Any, Keyed]:
     """The task takes one list of arguments, whose last are the keywords with these names."""
     function = f"{step.function.__module__}.{step.function.__name__}"
 
@@ -89,7 +103,10 @@ def _as_task(step: Step[Any], names: tuple[str, ...], storage: Path) -> Task[Any
         return key_of(code_version(), function, [_received(a).key for a in arguments])
 
     def cache_key(_: TaskRunContext, parameters: dict[str, Any]) -> str:
-        return key(parameters["arguments"])
+        assert cache
+        found = key(parameters["arguments"])
+        cache.mark_used(cache.results / found)
+        return found
 
     def run(arguments: list[object]) -> Keyed:
         values = [_received(argument).value for argument in arguments]
@@ -100,17 +117,19 @@ def _as_task(step: Step[Any], names: tuple[str, ...], storage: Path) -> Task[Any
             return _keyed(key(arguments), value, _files_named_by(value))
         return _keyed(key_of(value and step.identify(value)), value, [])
 
-    caching: dict[str, Any] = (
-        {"cache_key_fn": cache_key, "persist_result": True, "result_storage": storage}
-        if step.identify is None
-        else {"cache_policy": NO_CACHE, "persist_result": False}
-    )
+    caching: dict[str, Any] = {"cache_policy": NO_CACHE, "persist_result": False}
+    if cache and step.identify is None:
+        caching = {
+            "cache_key_fn": cache_key,
+            "persist_result": True,
+            "result_storage": cache.results,
+            "result_serializer": _CacheSerializer(root=str(cache.root)),
+        }
     return Task(
         run,
         name=step.function.__name__,
         description=step.function.__doc__,
         task_run_name=f"{step.stage}: {step.name}".replace("{", "{{").replace("}", "}}"),
-        result_serializer="pickle",
         **caching,
     )
 
@@ -130,6 +149,4 @@ def _files_named_by(value: object) -> list[Path]:
     match value:
         case Reading(table=Table(rows=Path() as file)):
             return [file]
-        case Path():
-            return [file for file in value.rglob("*") if file.is_file()]
     return []

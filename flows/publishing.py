@@ -1,6 +1,5 @@
 """The wiring around the analysis that makes it a stored version of a dataset."""
 
-import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -23,6 +22,8 @@ from tablesurvey.reports.quarto import Quarto, Standby
 from tablesurvey.reports.render import render
 from tablesurvey.tasks.drift import Baseline
 from tablesurvey.tasks.findings import Findings
+
+ReportFiles = dict[str, bytes]  # by path within the survey's folder
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ def survey_version(
         analysed.findings,
         settings.pdf,
         Unkeyed(quarto),
-        scratch.results,
+        Unkeyed(scratch.passing),
     )
     step = Step("report", publish, identify=repr)
     return submit(step, Unkeyed(version), settings, analysed.outputs, report).result()
@@ -105,7 +106,7 @@ def survey_directly(
     progress: Progress,
 ) -> Published:
     """The steps of the survey flow, on a thread pool."""
-    with workspace.passing_folder() as passing, thread_pool(progress) as submit:
+    with workspace.cache.run_folder() as passing, thread_pool(progress) as submit:
         scratch = Scratch(passing)
         ingested = read_source(submit, source, settings, scratch)
         with claim_version(workspace, ingested, settings, progress.note) as version:
@@ -130,13 +131,18 @@ def _baseline_content(baseline: Baseline) -> object:
     return baseline.label, baseline.digest, baseline.identities, [a.tobytes() for a in arrays]
 
 
-def render_report(findings: Findings, pdf: bool, quarto: Quarto | Standby, scratch: Path) -> Path:
+def render_report(
+    findings: Findings, pdf: bool, quarto: Quarto | Standby, scratch: Path
+) -> ReportFiles:
     folder = Path(tempfile.mkdtemp(prefix="report-", dir=scratch))
     render(findings, folder, quarto, pdf)
-    return folder
+    files = sorted(file for file in folder.rglob("*") if file.is_file())
+    return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
 
 
-def publish(version: Version, settings: Settings, outputs: Outputs, report: Path) -> Published:
+def publish(
+    version: Version, settings: Settings, outputs: Outputs, report: ReportFiles
+) -> Published:
     """Each set of settings, code and baseline has a folder of its own within the version."""
     compared_with = version.baseline and version.baseline.folder
     key = key_of(code_version(), settings.chosen(), compared_with, version.digest, outputs.document)
@@ -150,12 +156,9 @@ def publish(version: Version, settings: Settings, outputs: Outputs, report: Path
     )
 
     def fill(folder: Path) -> None:
-        for source in sorted(report.rglob("*")):
-            copy = folder / source.relative_to(report)
-            if source.is_dir():
-                copy.mkdir()
-            else:
-                shutil.copyfile(source, copy)
+        for name, content in report.items():
+            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).write_bytes(content)
         save(outputs, folder)
         save_provenance(Provenance(version.origin, version.digest, settings), folder)
 

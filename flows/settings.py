@@ -19,7 +19,7 @@ from tablesurvey.tasks.visibility import Public
 T = TypeVar("T")
 
 # These say where and how a survey runs. They change nothing in it, and no report shows them.
-MACHINERY = ("name", "quarto", "download_quarto", "dask", "password_secret")
+MACHINERY = ("name", "quarto", "download_quarto", "dask", "password_secret", "cache_mb")
 
 
 # The settings of reading, and those of concept description.
@@ -90,6 +90,9 @@ class Settings(ConceptOptions, ReadOptions):
     password_secret: str | None = described(
         None, "The Prefect Secret block that holds the database's password.", metavar="BLOCK"
     )
+    cache_mb: int = described(
+        1000, "The megabytes that the workspace's cache may hold after a run with Prefect."
+    )
 
     def check(self) -> None:
         """Refuse settings that no table could make right."""
@@ -100,6 +103,8 @@ class Settings(ConceptOptions, ReadOptions):
             self.recipe(name)
         if self.clusters is not None and self.clusters < 2:
             raise InputError(f"clusters must be 2 or more, not {self.clusters}.")
+        if self.cache_mb < 0:
+            raise InputError("cache_mb cannot be negative.")
         for role in ("target", "weight"):
             if getattr(self, role) in self.ignore:
                 raise InputError(f"The {role} {getattr(self, role)!r} cannot also be ignored.")

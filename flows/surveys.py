@@ -134,12 +134,14 @@ def _survey(source: str, workspace: Workspace, settings: Settings) -> Published:
     progress = LISTENER.get() or _Logged()
     quarto = locate(settings.quarto, settings.download_quarto, progress.note)
     with (
-        workspace.passing_folder() as passing,
+        workspace.cache.run_folder(settings.cache_mb * 1e6) as passing,
         _task_runner(settings.dask) as runner,
         threadpool_limits(1, "blas"),
     ):
-        scratch = Scratch(passing, workspace.cache_folder("files"))
-        submit = TaskSubmitter(runner, workspace.cache_folder("results"), progress)
+        # Results hold rows, so a private run caches none, and its copy of the table ends with it.
+        cache = None if settings.private else workspace.cache
+        scratch = Scratch(passing, cache.files if cache else passing)
+        submit = TaskSubmitter(runner, cache, progress)
         ingested = read_with_retries(submit, _without_password(source), settings, scratch)
         with claim_version(workspace, ingested, settings, progress.note) as version:
             _name_run(f"{version.dataset.name} v{version.number}")

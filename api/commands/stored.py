@@ -154,14 +154,14 @@ def contrast(
     type=click.FloatRange(min=0),
     default=0,
     metavar="DAYS",
-    help="Keep what was cached more recently than this.",
+    help="Keep what was used more recently than this.",
 )
 @workspace_option
 def prune(older_than: float, workspace: Path) -> None:
-    """Empty the cache. Stored surveys and Prefect's history are never touched."""
+    """Empty the cache, but for what a run is using. Stored surveys and Prefect's history stay."""
     from tablesurvey.flows.store.workspace import Workspace
 
-    n_files, n_bytes = Workspace.at(workspace).prune(older_than)
+    n_files, n_bytes = Workspace.at(workspace).cache.prune(older_than)
     click.echo(f"Removed {n_files:,} cached files ({n_bytes / 1e6:,.1f} MB).")
 
 

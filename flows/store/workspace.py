@@ -3,9 +3,6 @@
 import hashlib
 import os
 import re
-import shutil
-import tempfile
-import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -13,6 +10,7 @@ from pathlib import Path
 
 import filelock
 
+from tablesurvey.flows.cache import Cache
 from tablesurvey.flows.store.dataset import Dataset, replace_file
 from tablesurvey.flows.store.entry import Entry
 from tablesurvey.reports.index import dataset_page, workspace_page
@@ -30,40 +28,8 @@ class Workspace:
         return cls(Path(folder).expanduser().resolve())
 
     @property
-    def cache(self) -> Path:
-        return self.root / "cache"
-
-    def cache_folder(self, name: str) -> Path:
-        folder = self.cache / name
-        folder.mkdir(parents=True, exist_ok=True)
-        # Pickled rows of the user's data: not for version control.
-        (self.cache / ".gitignore").write_text("*\n")
-        return folder
-
-    @contextmanager
-    def passing_folder(self) -> Iterator[Path]:
-        """For one run's files. It is in the workspace, which Dask's workers share."""
-        parent = self.cache_folder("runs")
-        with tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True) as folder:
-            yield Path(folder)
-
-    def prune(self, older_than_days: float) -> tuple[int, int]:
-        """Delete what was cached before then. Returns the number of files and their bytes."""
-        now = time.time()
-        sizes: list[int] = []
-        # A young folder in `runs` belongs to a run that is still going.
-        ages = {"results": older_than_days, "files": older_than_days, "runs": 1}
-        for name, days in ages.items():
-            for entry in list((self.cache / name).glob("*")):
-                if now - entry.lstat().st_mtime < days * 86_400:
-                    continue
-                if entry.is_dir() and not entry.is_symlink():
-                    sizes += [file.lstat().st_size for file in entry.rglob("*") if file.is_file()]
-                    shutil.rmtree(entry)
-                else:
-                    sizes.append(entry.lstat().st_size)
-                    entry.unlink()
-        return len(sizes), sum(sizes)
+    def cache(self) -> Cache:
+        return Cache(self.root / "cache")
 
     def datasets(self) -> list[Dataset]:
         files = sorted((self.root / "datasets").glob("*/history.json"))

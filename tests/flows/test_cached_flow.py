@@ -3,6 +3,7 @@
 import os
 import shutil
 import threading
+import time
 import urllib.error
 import urllib.request
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import tablesurvey
+from tablesurvey.flows.store.workspace import Workspace
 
 
 @pytest.fixture(scope="module")
@@ -70,12 +72,16 @@ def test_damaged_cache_files_are_computed_again(first, ui):
     cache = ui.command.workspace / "cache"
     files = sorted(file for file in cache.glob("*/**/*") if file.is_file())
     for i, file in enumerate(files):
-        if file.suffix or i % 3 == 0:
+        if file.suffix == ".parquet" or i % 4 == 0:
+            content = bytearray(file.read_bytes())
+            content[len(content) // 2] ^= 0xFF
+            file.write_bytes(content)
+        elif i % 4 == 1:
             os.truncate(file, file.stat().st_size // 2)
-        elif i % 3 == 1:
+        elif i % 4 == 2:
             file.unlink()
     again = ui.command.json("run", "cached.csv")
-    assert {"read", "render report"} <= set(again["run"]["computed"]) and again["run"]["cached"]
+    assert "read" in again["run"]["computed"]
     assert again | {"run": first["run"]} == first
     assert computed(ui) == set()
 
@@ -144,6 +150,34 @@ def test_bad_input_is_not_retried(ui, eventually):
         ]
     )
     assert [task["run_count"] for task in tasks] == [1]
+
+
+def test_a_private_run_leaves_no_rows_in_the_workspace(first, ui, parcels):
+    def cached():
+        return set((ui.command.workspace / "cache").rglob("*"))
+
+    before = cached()
+    parcels(14).write_csv(ui.command.folder / "private.csv")
+    ui.command("run", "private.csv", "--private", "--variants", "auto", "--where", "mass > 0")
+    assert cached() == before
+
+
+def test_pruning_all_through_a_run_does_not_fail_it(first, ui):
+    cache = Workspace.at(ui.command.workspace).cache
+    process = ui.command.start("run", "cached.csv", "--measure", "s1")
+    n_removed = 0
+    while process.poll() is None:
+        n_removed += cache.prune(0)[0] if any(cache.root.glob("runs/*/.*started")) else 0
+        time.sleep(0.05)
+    assert process.returncode == 0 and n_removed, process.communicate()[1]
+
+
+def test_a_run_keeps_the_cache_under_its_cap(first, ui):
+    files = ui.command.workspace / "cache" / "files"
+    (files / "unused").write_bytes(bytes(30_000_000))
+    os.utime(files / "unused", (1e9, 1e9))
+    ui.command("run", "cached.csv", "--cache-mb", 30)
+    assert not (files / "unused").exists() and computed(ui) == set()
 
 
 def test_pruning_empties_the_cache_and_keeps_surveys(first, ui):

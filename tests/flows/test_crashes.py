@@ -51,11 +51,11 @@ def first_version(ui, parcels):
 @pytest.mark.parametrize("moment", ["clustering", "rendering", "publishing"])
 def test_a_killed_run_is_finished_from_the_cache(ui, first_version, parcels, eventually, moment):
     command, folder = ui.command, ui.command.workspace / "datasets" / "killed"
-    results, files = (command.workspace / "cache" / name for name in ("results", "files"))
-    n_results, n_reports = len(list(results.iterdir())), len(list(files.glob("report-*")))
+    results, runs = (command.workspace / "cache" / name for name in ("results", "runs"))
+    n_results = len(list(results.iterdir()))
     has_come = {
         "clustering": lambda: len(list(results.iterdir())) > n_results + 5,
-        "rendering": lambda: len(list(files.glob("report-*"))) > n_reports,
+        "rendering": lambda: any(runs.glob("*/report-*")),
         "publishing": (folder / ".building").exists,
     }[moment]
     parcels(31 + len(moment) * ord(moment[0])).write_csv(command.folder / "killed.csv")
@@ -67,7 +67,7 @@ def test_a_killed_run_is_finished_from_the_cache(ui, first_version, parcels, eve
     assert files_of(folder / "v1") == first_version
     assert "read" in command.json("run", "killed.csv")["run"]["cached"]
     assert_whole(command, "killed")
-    assert not (folder / ".building").exists()
+    assert not (folder / ".building").exists() and not any(runs.iterdir())
 
 
 def test_two_runs_at_once_make_two_whole_versions(ui, parcels):
