@@ -1,6 +1,6 @@
 """Whether each file reads as its folder's expected.json says, and how fast the readers are.
 
-python -m benchmarks.reading DATA_FOLDER
+python -m benchmarks.reading DATA_FOLDER [--check-only]
 """
 
 import gzip
@@ -24,28 +24,41 @@ REPEATS = 3
 
 
 def run(data: Path) -> None:
+    check_folders(data)
+    print()
+    time_readers(pl.read_parquet(data / "tables" / "flights.parquet"))
+
+
+def check_folders(data: Path) -> None:
     print_header("Folder", "Files", "Read as expected", "Differences")
-    for folder in (data / "tables", data / "awkward"):
+    for folder in (data / "tables", data / "awkward", data / "misread"):
         expected = json.loads((folder / "expected.json").read_text(encoding="utf-8"))
         found = {name: list(differences(folder / name, entry)) for name, entry in expected.items()}
         faults = [f"{name}: {fault}" for name in found for fault in found[name]]
         n_right = sum(not faults for faults in found.values())
         print_row([folder.name, len(found), n_right, "; ".join(faults) or "none"])
-    print()
-    time_readers(pl.read_parquet(data / "tables" / "flights.parquet"))
 
 
 def differences(path: Path, expected: dict) -> Iterator[str]:
     try:
         table = read_table(path)
     except InputError as error:
-        if not any(word in str(error) for word in expected.get("refused", ())):
+        if not any(word.lower() in str(error).lower() for word in expected.get("refused", ())):
             yield f"refused: {error}"
+        return
+    except pl.exceptions.PolarsError as error:
+        yield f"crashed: {str(error).splitlines()[0]}"
         return
     if (table.n_rows, len(table.columns)) != (expected.get("rows"), expected.get("columns")):
         yield f"{table.n_rows} rows and {len(table.columns)} columns"
-    rows = table.scan().collect()
+    rows, named = table.scan().collect(), table.to_polars()
+    again = read_table(named).to_polars()
+    if again.schema != named.schema or not again.equals(named):
+        yield "a second read differs"
     for name, facts in expected.get("variables", {}).items():
+        if name not in named.columns:
+            yield f"no column {name}"
+            continue
         column = table.column(name)
         values = rows[column.key].drop_nulls()
         for fact, wanted in facts.items():
@@ -109,4 +122,4 @@ def _best_seconds(work: Callable[[], object]) -> float:
 
 
 if __name__ == "__main__":
-    run(Path(sys.argv[1]))
+    (check_folders if "--check-only" in sys.argv else run)(Path(sys.argv[1]))

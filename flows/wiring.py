@@ -60,8 +60,17 @@ class _Variant:
     outcome: Future[variants.Clustered | Skipped]
 
 
-def read_source(submit: Submit, source: object, settings: Settings, scratch: Scratch) -> Ingested:
-    """Fetch and read, and wait for both, so that a runner can retry the two as one."""
+def read_source(
+    submit: Submit,
+    source: object,
+    settings: Settings,
+    scratch: Scratch,
+    recall: Callable[[ingest.Fetched], ingest.Precedent | None] = lambda _: None,
+) -> Ingested:
+    """Fetch and read, and wait for both, so that a runner can retry the two as one.
+
+    `recall` tells how the previous version of the fetched source was read.
+    """
     options = settings.part(ReadOptions)
     fetched = submit(
         Step("read", adapters.fetch, identify=adapters.fingerprint),
@@ -71,7 +80,10 @@ def read_source(submit: Submit, source: object, settings: Settings, scratch: Scr
         settings.password_secret,
     )
     snapshot = scratch.lasting is not None
-    reading = submit(Step("read", ingest.read), fetched, options, scratch.results, snapshot)
+    precedent = recall(fetched.result())
+    reading = submit(
+        Step("read", ingest.read), fetched, options, scratch.results, snapshot, precedent
+    )
     reading.result()
     return Ingested(fetched, reading)
 

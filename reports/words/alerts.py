@@ -18,6 +18,7 @@ from tablesurvey.reports.text import (
     truncate,
     value,
 )
+from tablesurvey.reports.words.layout import setting_text
 from tablesurvey.tasks.profile.alerts.results import Alert, AlertKind, Case, Formula
 from tablesurvey.tasks.table import Point, Value, as_position
 
@@ -38,12 +39,24 @@ def alert_text(alert: Alert) -> Text:
         text = say(_clause(worst), "; likewise ", listing(briefs, most=most), ".")
         if len(str(text)) <= MAX_LENGTH:
             break
-    return text
+    return say(text, _remedy(worst))
 
 
 def case_text(case: Case) -> Text:
     """One case alone, as for the part of the report about one variable."""
-    return say(_clause(case), ".")
+    return say(_clause(case), ".", _remedy(case))
+
+
+def _remedy(case: Case) -> Text:
+    """The setting that acts on what the reader only suspected."""
+    name = case.variables[0] if case.variables else ""
+    if case.kind == "suspected_code":
+        cell = f"{case.values[0].value:.15g}" if case.values else "VALUE"
+        return say(" To read it as missing, set ", setting_text("missing", f"{name}={cell}"), ".")
+    if case.kind == "words_in_numbers" and case.figure:
+        setting = setting_text("types", f"{name}=number")
+        return say(" It was kept as text. To read its numbers, set ", setting, ".")
+    return Text()
 
 
 def _clause(case: Case) -> Text:
@@ -82,7 +95,7 @@ def _predicate(case: Case) -> str:
             return f"is {cell or 'one value'} in {rows}"
         case "many_categories":
             return f"has {count(figure, 'category', 'categories')} in {count(case.n_rows, 'row')}"
-        case "cap" | "heap":
+        case "cap" | "heap" | "suspected_code":
             return _point_mass(case)
         case "outliers":
             if not cell or not case.bounds:
@@ -103,6 +116,8 @@ def _point_mass(case: Case) -> str:
         guess = "a cap or a code" if case.kind == "cap" else "a code for missing"
         nearest = _quoted(case.bounds[0])
         return f"is {cell} in {rows}, far from the next value, {nearest}, so it may be {guess}"
+    if case.kind == "suspected_code":
+        return f"has a value far from the rest in {rows}, which may be a code for missing"
     if case.kind == "cap":
         return (
             f"piles up at its maximum{f', {cell},' if cell else ''} in {rows}, so it may be capped"
@@ -273,7 +288,7 @@ def _brief(case: Case) -> Text:
             return say(name, f" ({number(case.figure or 0)})")
         case "many_categories" | "date_gaps":
             return say(name, f" ({count(case.figure or 0)})")
-        case "cap" | "heap" | "outliers" if cell:
+        case "cap" | "heap" | "outliers" | "suspected_code" if cell:
             return say(
                 name,
                 f" (up to {cell}, {rows})" if case.kind == "outliers" else f" ({cell} in {rows})",

@@ -12,12 +12,13 @@ from tablesurvey.reports.words.layout import (
 from tablesurvey.tasks.ingest.notes import NoteKind, ReadNote
 
 _GROUPING = {",": "comma", ".": "point", " ": "space or apostrophe"}
-_FAMILIES = {"number": "numbers", "date": "dates", "time": "times"}
+_FAMILIES = {"number": "numbers", "date": "dates", "time": "times", "duration": "durations"}
 
 # The kind to give a column to have it read the other way.
 _TYPES: dict[NoteKind, str] = {
     "unparsed": "category",
     "symbol": "text",
+    "fractions": "text",
     "boolean": "category",
     "code": "number",
     "identifier": "category",
@@ -38,7 +39,7 @@ def overrule_text(note: ReadNote) -> Text:
     match note.kind:
         case kind if kind in _TYPES:
             return setting_text("types", f"{column}={_TYPES[kind]}")
-        case "mixed":
+        case "mixed" | "merged" | "as_before":
             return setting_text(
                 "types", f"{column}={'datetime' if note.detail in ('date', 'time') else 'number'}"
             )
@@ -92,13 +93,20 @@ def _value_text(note: ReadNote) -> Text:
         case "mixed":
             odd = f" as text: most cells are {_FAMILIES[detail]}, but not {count(note.count)}"
             return say("Kept ", columns, odd, examples_text(note), ".")
+        case "merged":
+            why = " as text, since different values would have become one"
+            return say("Kept ", columns, why, examples_text(note), ".")
+        case "as_before":
+            return say("Kept ", columns, " as text, as in the previous version.")
+        case "fractions":
+            return say("Divided the percentages in ", cells, " by 100, like the fractions there.")
         case "decimal":
             return say("Read the comma as the decimal mark in ", cells, ".")
         case "thousands":
             return say(f"Read the {_GROUPING[detail]} as a thousands separator in ", cells, ".")
         case "symbol":
             return say(
-                "Dropped the sign ",
+                "Dropped the sign or unit ",
                 code(detail),
                 " from ",
                 cells,
@@ -115,7 +123,7 @@ def _value_text(note: ReadNote) -> Text:
         case "number_dates":
             return say("Read the numbers in ", cells, f" as dates ({detail}).")
         case "maybe_dates":
-            return say("Kept ", cells, " as numbers, though all could be a spreadsheet's dates.")
+            return say("Kept ", cells, " as numbers, though all could be dates.")
         case "duration":
             return say("Read the durations in ", cells, " as seconds.")
         case "boolean":

@@ -1,13 +1,15 @@
 """Read a source into a typed table, and keep a note of each decision."""
 
 from tablesurvey.tasks.ingest.filtering import narrow
+from tablesurvey.tasks.ingest.inference.precedent import Precedent
 from tablesurvey.tasks.ingest.notes import ReadNote
-from tablesurvey.tasks.ingest.reading import Reading, conform, read, read_table
+from tablesurvey.tasks.ingest.reading import Reading, conform, read, read_rows, read_table
 from tablesurvey.tasks.ingest.sources.fetching import Fetched, fetch
 from tablesurvey.tasks.options.reading import ReadOptions
 
 __all__ = [
     "Fetched",
+    "Precedent",
     "ReadNote",
     "ReadOptions",
     "Reading",
@@ -15,5 +17,6 @@ __all__ = [
     "fetch",
     "narrow",
     "read",
+    "read_rows",
     "read_table",
 ]

@@ -12,6 +12,17 @@ _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 _KEYS = {"id", "identifier", "uuid", "guid", "uid", "key", "pk"}
 _STANDARD_KEYS = {"sku", "isbn", "ean", "upc", "iban", "ssn"}
 _CODES = {"code", "zip", "zipcode", "postcode", "postal", "plz", "fips", "phone", "telephone"}
+_EDITIONS = {"version"}
+_BIRTHS = {
+    "birth",
+    "birthdate",
+    "birthday",
+    "born",
+    "dob",
+    "geburtsdatum",
+    "naissance",
+    "nacimiento",
+}
 _ROW_WORDS = {"index", "idx", "row", "rownames", "obs"}
 _SERIALS = {"no", "nr", "num", "number", "#", "serial", "ref", *_ROW_WORDS}
 _NUMBERED = {"account", "invoice", "card", "serial", "tracking", "customer", "ticket", "policy"}
@@ -65,7 +76,7 @@ def suggests_code(name: str) -> bool:
         return False
     last = parts[-2] if len(parts) > 1 and parts[-1] in _SERIALS else parts[-1]
     return (
-        last in _KEYS | _STANDARD_KEYS | _CODES
+        last in _KEYS | _STANDARD_KEYS | _CODES | _EDITIONS
         or parts[0] == "id"
         or _RUN_TOGETHER.fullmatch(last) is not None
         or (parts[-1] in _SERIALS and last in _NUMBERED)
@@ -77,6 +88,10 @@ def suggests_row_number(name: str) -> bool:
     parts = words(name)
     unnamed = name == "column_1" or name.startswith("Unnamed: ")
     return unnamed or (bool(parts) and parts[-1] in _SERIALS and not _MEASURES.intersection(parts))
+
+
+def suggests_birth(name: str) -> bool:
+    return "dateofbirth" in name.lower() or not _BIRTHS.isdisjoint(words(name))
 
 
 def suggests_date(name: str) -> bool:

@@ -8,8 +8,12 @@ from pathlib import Path
 import polars as pl
 
 from tablesurvey.tasks.ingest.content_hash import hash_content
+from tablesurvey.tasks.ingest.filtering import narrow
+from tablesurvey.tasks.ingest.formats.compression_and_encoding import first_bytes
 from tablesurvey.tasks.ingest.formats.format_detection import join_files, read_file
+from tablesurvey.tasks.ingest.inference.date_parsing import DATE_ORDERS
 from tablesurvey.tasks.ingest.inference.missing_markers import NO_SENTINELS
+from tablesurvey.tasks.ingest.inference.precedent import Precedent
 from tablesurvey.tasks.ingest.inference.type_inference import infer_types
 from tablesurvey.tasks.ingest.names import sql_names
 from tablesurvey.tasks.ingest.notes import ReadNote, merge_notes
@@ -32,12 +36,18 @@ from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.table import Column, Table, UnparsedValues
 
+# How the files that declare their columns' types begin, or are named when they are packed.
+_TYPED_STARTS = (b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")
+_TYPED_SUFFIXES = {".parquet", ".pq", ".arrow", ".feather", ".ipc", ".arrows"}
+_TYPED_SUFFIXES |= {".sav", ".zsav", ".por", ".dta", ".sas7bdat", ".xpt"}
+
 
 @dataclass(frozen=True)
 class Reading:
     table: Table
     notes: tuple[ReadNote, ...]
     options: ReadOptions  # with the inferred locale and markers, for `conform` to read new rows
+    categorical: tuple[str, ...] = ()  # the columns that the source declares as such
 
 
 def read_table(source: object, options: ReadOptions | None = None) -> Table:
@@ -49,10 +59,41 @@ def read_table(source: object, options: ReadOptions | None = None) -> Table:
         return replace(table, rows=table.scan().collect().lazy())
 
 
-def read(fetched: Fetched, options: ReadOptions, scratch: Path, snapshot: bool = False) -> Reading:
+def read_rows(
+    source: object, options: ReadOptions, ignore: tuple[str, ...] = (), where: str | None = None
+) -> pl.DataFrame:
+    """The rows for a user. Categoricals stay so, or a second read might take them for numbers."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        reading = read(fetch(source, options, folder, settle=False), options, folder)
+        rows = narrow(reading.table, ignore, where, None, folder).to_polars()
+    for place, values in enumerate(rows.get_columns()):
+        if values.name in reading.categorical and values.dtype == pl.String:
+            rows.replace_column(place, values.cast(pl.Categorical))
+    return rows
+
+
+def read(
+    fetched: Fetched,
+    options: ReadOptions,
+    scratch: Path,
+    snapshot: bool = False,
+    precedent: Precedent | None = None,
+) -> Reading:
     """With `snapshot`, or if they do not fit in memory, the rows go to a file in `scratch`."""
     with working_folder(scratch) as folder:
-        return _build_table(_load(fetched, options, folder), options, folder, snapshot)
+        raw = _load(fetched, options, folder)
+        typed = _declares_types(fetched, raw)
+        return _build_table(raw, options, precedent or Precedent(), folder, typed, snapshot)
+
+
+def _declares_types(fetched: Fetched, raw: RawTable) -> bool:
+    """False for text files and workbooks. A database's rows arrive as a Parquet file."""
+    return raw.separator is None and all(
+        _TYPED_SUFFIXES.intersection(map(str.lower, file.path.suffixes))
+        or first_bytes(file.path).startswith(_TYPED_STARTS)
+        for file in fetched.files[:1]
+    )
 
 
 def _load(fetched: Fetched, options: ReadOptions, folder: Path) -> RawTable:
@@ -80,9 +121,16 @@ def _load(fetched: Fetched, options: ReadOptions, folder: Path) -> RawTable:
     return replace(raw, notes=fetched.notes + raw.notes)
 
 
-def _build_table(raw: RawTable, options: ReadOptions, folder: Path, snapshot: bool) -> Reading:
+def _build_table(
+    raw: RawTable,
+    options: ReadOptions,
+    precedent: Precedent,
+    folder: Path,
+    typed_source: bool,
+    snapshot: bool,
+) -> Reading:
     """A snapshot is written in `folder` and renamed into its parent."""
-    types, rows, value_notes = infer_types(raw, options)
+    types, rows, value_notes = infer_types(raw, options, precedent, typed_source=typed_source)
     columns = tuple(
         Column(key(col), name, sql_name, kind, dtype)
         for col, (name, sql_name, (kind, dtype)) in enumerate(
@@ -105,7 +153,10 @@ def _build_table(raw: RawTable, options: ReadOptions, folder: Path, snapshot: bo
     )
     table = Table(columns, n_rows, digest, stored, unparsed=unparsed)
     notes = merge_notes([*raw.notes, *value_notes])
-    return Reading(table, notes, _resolved_options(options, value_notes))
+    declared = zip(raw.names, raw.rows.collect_schema().dtypes(), strict=True)
+    categorical = tuple(name for name, dtype in declared if dtype in (pl.Categorical, pl.Enum))
+    resolved = _resolved_options(options, value_notes, precedent, columns)
+    return Reading(table, notes, resolved, categorical)
 
 
 def _load_file(file: SourceFile, options: ReadOptions, folder: Path) -> RawTable:
@@ -124,19 +175,30 @@ def _shown(file: SourceFile, fetched: Fetched) -> str:
     return str(fetched.origin) if file.path.suffix == SPOOL_SUFFIX else file.path.name
 
 
-def _resolved_options(options: ReadOptions, notes: Sequence[ReadNote]) -> ReadOptions:
-    """The user's options, plus the inferences that a few new rows would be too few to repeat."""
+def _resolved_options(
+    options: ReadOptions, notes: Sequence[ReadNote], precedent: Precedent, columns: Sequence[Column]
+) -> ReadOptions:
+    """The user's options, plus the inferences that a few new rows would be too few to repeat.
 
-    def entries(*kinds: str) -> tuple[str, ...]:
-        return tuple(f"{note.columns[0]}={note.detail}" for note in notes if note.kind in kinds)
+    What this version gave no occasion to decide is passed on from the one before.
+    """
 
+    def entries(kind: str) -> list[str]:
+        return [f"{note.columns[0]}={note.detail}" for note in notes if note.kind == kind]
+
+    before = [(c.name, precedent.columns[c.name]) for c in columns if c.name in precedent.columns]
+    codes = [f"{name}={code:.15g}" for name, column in before for code in column.codes]
+    kept = [f"{name}=NA" for name, column in before if column.keeps_na]
     details = {(note.kind, note.detail) for note in notes}
-    orders = [order for order in ("day", "month", "year") if ("date_order", order) in details]
+    orders = [order for order in DATE_ORDERS if ("date_order", order) in details]
+    orders = orders or [order for order in DATE_ORDERS if order == precedent.date_order]
     comma = bool(details & {("decimal", "comma"), ("thousands", ".")})
+    if not any(column.dtype == pl.Float64 for column in columns):
+        comma = comma or precedent.decimal == "comma"
     return ReadOptions(
         types=options.types,
-        missing=(*options.missing, *entries("missing_code")),
-        not_missing=(*options.not_missing, *entries("kept_word")),
+        missing=tuple(dict.fromkeys([*options.missing, *entries("missing_code"), *codes])),
+        not_missing=tuple(dict.fromkeys([*options.not_missing, *entries("kept_word"), *kept])),
         date_order=options.date_order or (orders[0] if len(orders) == 1 else None),  # type: ignore[arg-type]
         decimal=options.decimal or ("comma" if comma else "point"),
     )
@@ -149,7 +211,9 @@ def conform(source: object, like: Sequence[Column], options: ReadOptions | None 
     """
     options = options or ReadOptions()
     with tempfile.TemporaryDirectory() as scratch, working_folder(Path(scratch)) as folder:
-        raw = _load(fetch(source, options, folder, settle=False), options, folder)
+        fetched = fetch(source, options, folder, settle=False)
+        raw = _load(fetched, options, folder)
+        typed = _declares_types(fetched, raw)
         known = [column for column in like if column.name in raw.names]
         if not known:
             expected = ", ".join(repr(column.name) for column in like[:8])
@@ -157,7 +221,8 @@ def conform(source: object, like: Sequence[Column], options: ReadOptions | None 
         fields = [key(raw.names.index(column.name)) for column in known]
         names = tuple(column.name for column in known)
         raw = RawTable(names, with_keys(raw.rows.select(fields)), separator=raw.separator)
-        table = _build_table(raw, _pinned_options(options, known), folder, snapshot=False).table
+        pinned = _pinned_options(options, known)
+        table = _build_table(raw, pinned, Precedent(), folder, typed, snapshot=False).table
         rows = table.scan().collect()
     fitted = [_cast_like(values, column) for values, column in zip(rows, known, strict=True)]
     columns = tuple(

@@ -1,5 +1,7 @@
 """Numbers such as -999 and 9999, which by convention stand for a missing value."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 _NINES = [10.0**digits - 1 for digits in range(2, 11)]
@@ -17,11 +19,11 @@ MIN_LONE_NEGATIVES = 5
 MAX_POSITIVE_SHARE = 0.8
 
 
-def suspected_codes(sorted_values: np.ndarray) -> tuple[float, ...]:
+def suspected_codes(sorted_values: np.ndarray, known: Collection[float] = ()) -> tuple[float, ...]:
     """The conventional codes that lie far outside all other values, in ascending order.
 
     NaN (sorted last) and infinities are passed over. A column without such a code at either end
-    costs two binary searches.
+    costs two binary searches. A `known` code must be as far, but need not repeat.
     """
     values = sorted_values
     if values.dtype.kind == "f":
@@ -39,7 +41,7 @@ def suspected_codes(sorted_values: np.ndarray) -> tuple[float, ...]:
 
     def is_far(code: float, n: int) -> bool:
         if code < low:
-            lone = low >= 0 and code <= -98 and n >= MIN_LONE_NEGATIVES
+            lone = low >= 0 and code <= -98 and (n >= MIN_LONE_NEGATIVES or code in known)
             return lone or (code < 2 * min(low, 0) and low - code >= MIN_DISTANCE * (middle - low))
         # 99 is so common as a real value that it needs twice the distance.
         reach = MIN_DISTANCE * (2 if code < 100 else 1) * max(high, high - middle)
@@ -52,5 +54,5 @@ def suspected_codes(sorted_values: np.ndarray) -> tuple[float, ...]:
     return tuple(
         code
         for code, n in sorted(counts.items())
-        if (n > 1 or abs(code) >= 999) and is_far(code, n)
+        if (n > 1 or abs(code) >= 999 or code in known) and is_far(code, n)
     )

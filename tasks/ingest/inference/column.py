@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from tablesurvey.tasks.ingest.inference.missing_markers import MissingMarkers
+from tablesurvey.tasks.ingest.inference.precedent import ColumnPrecedent
 from tablesurvey.tasks.ingest.notes import NoteKind, ReadNote
 from tablesurvey.tasks.ingest.raw_table import MAX_CELL_BYTES, Rows, blocks, too_long
 from tablesurvey.tasks.table import Kind
@@ -95,12 +96,15 @@ def _with_text(counts: pl.DataFrame, name: str) -> pl.DataFrame:
 
 @dataclass(frozen=True)
 class ColumnSpec:
-    """A column's name and position, and the user's options for it."""
+    """A column's name and position, the user's options for it, and how it was read before."""
 
     name: str
     first: bool
     given: str | None  # a kind or a date format
     markers: MissingMarkers
+    typed_source: bool  # the source declares types and has nulls of its own
+    before: ColumnPrecedent
+    codes: frozenset[float] = frozenset()  # those that the whole table proves to mean missing
 
     @property
     def has_date_format(self) -> bool:
@@ -126,6 +130,7 @@ class TypedColumn:
     steps: tuple[Converter, ...] = ()
     notes: tuple[ReadNote, ...] = ()
     values: pl.Series | None = None  # the converted column, if inference already computed it
+    suspected: frozenset[float] = frozenset()  # codes that repeat far outside its values
 
     def convert(self, raw: pl.Series) -> pl.Series:
         for step in self.steps:
@@ -134,7 +139,7 @@ class TypedColumn:
 
     def with_step(self, step: Converter, kind: Kind | None = None) -> "TypedColumn":
         values = None if self.values is None else step(self.values)
-        return TypedColumn(kind or self.kind, (*self.steps, step), self.notes, values)
+        return replace(self, kind=kind or self.kind, steps=(*self.steps, step), values=values)
 
     def cast(self, dtype: type[pl.DataType], kind: Kind | None = None) -> "TypedColumn":
         return self.with_step(lambda values: values.cast(dtype), kind)

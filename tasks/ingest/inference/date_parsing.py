@@ -1,11 +1,16 @@
 """Parse dates and times in their usual formats."""
 
+from collections.abc import Collection
+from datetime import date
+
 import polars as pl
 
 DATE_ORDERS = ("day", "month", "year")  # what comes first in 01/02/03
-# A two-digit year below this is in the 2000s.
-CENTURY_PIVOT = 40
+# Two-digit years mean this year and the 99 after it, unless the column shows otherwise.
+FIRST_YEAR = 1940
 MICROS_PER_DAY = 86_400_000_000
+SPREADSHEET_DAYS = (18_264, 73_050)  # 1950 to 2100
+SPREADSHEET_DAY_OF_1970 = 25_569
 
 _MONTH_NAMES = (
     "jan january januar jänner janv janvier ene enero gen gennaio janeiro januari",
@@ -63,6 +68,11 @@ _REWRITES = (
         "${4}-${1}${2}${3}-01",
     ),
 )
+# A spreadsheet holds 25 hours as 1 January 1900, 01:00.
+_DURATION = (
+    r"^(?:(?P<sign>-)|(?P<days>[0-9]{1,5}) days?,? |1900-01-(?P<day_of_1900>[0-9]{2}) )?"
+    r"(?P<hour>[0-9]{1,6}):(?P<minute>[0-5][0-9]):(?P<second>[0-5][0-9](?:\.[0-9]+)?)$"
+)
 _DIGITS_ONLY = r"^[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}[ 0-9:]*$"  # needs no rewriting
 _ISO_DATE = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _ISO_CLOCK = r"[0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]{1,9})?"
@@ -77,36 +87,81 @@ _ISO_FORMATS = {
 }
 
 
-def parse_dates(text: pl.Series) -> pl.DataFrame:
+def parse_dates(text: pl.Series, first_year: int = FIRST_YEAR) -> pl.DataFrame:
     """Each text as a timestamp under each of `DATE_ORDERS`, in UTC if `zoned`, or else null.
 
-    `dotted` marks 01.02.2024, and `short_year` a year of two digits.
+    `dotted` marks 01.02.2024, `short_year` a year of two digits, `loose` 1-3-19, and `serial` a
+    spreadsheet's day number.
     """
     for pattern, layout in _ISO_FORMATS.items():
         if text.head(1).str.contains(pattern).all() and text.str.contains(pattern).all():
             timestamps = text.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
             return pl.DataFrame(
                 dict.fromkeys(DATE_ORDERS, timestamps.dt.replace_time_zone(None))
-            ).with_columns(zoned=pl.lit("z" in layout), dotted=False, short_year=False)
+            ).with_columns(
+                zoned=pl.lit("z" in layout),
+                dotted=False,
+                short_year=False,
+                loose=False,
+                serial=False,
+            )
+    days = text.str.extract(r"^([0-9]{5}(?:\.[0-9]+)?)$").cast(pl.Float64)
+    serials = from_spreadsheet_days(days.set(~days.is_between(*SPREADSHEET_DAYS), None))
     if not text.str.contains(_DIGITS_ONLY).all():
         text = text.str.normalize("NFKC").str.to_lowercase()
         for pattern, replacement in _REWRITES:
             text = text.str.replace_all(pattern, replacement)
-    return _timestamps(text.str.extract_groups(_TIMESTAMP).struct.unnest())
+    read = _timestamps(text.str.extract_groups(_TIMESTAMP).struct.unnest(), first_year)
+    return read.with_columns(pl.col(DATE_ORDERS).fill_null(serials), serial=serials.is_not_null())
+
+
+def from_spreadsheet_days(days: pl.Series) -> pl.Series:
+    seconds = ((days - SPREADSHEET_DAY_OF_1970) * 86_400).round().cast(pl.Int64)
+    return (seconds * 1_000_000).cast(pl.Datetime("us"))
+
+
+def first_year_of(dates: Collection[date], *, past: bool) -> int:
+    """Where the century of two-digit years starts, given the dates as read from `FIRST_YEAR`.
+
+    If some lie in the future, the years are kept in one run: 28 to 87 is not cut at 40. With
+    `past`, as for births, none may stay in the future.
+    """
+    today = date.today()
+    future = [day.year for day in dates if day > today]
+    if not future:
+        return FIRST_YEAR
+    years = sorted({day.year for day in dates})
+    steps = zip([years[-1] - 100, *years], years, strict=False)
+    _, start = max(steps, key=lambda step: step[1] - step[0])
+    if start == years[0]:
+        first = FIRST_YEAR
+    else:
+        # The run starts after its widest break, in the century that holds most of its years.
+        first = start if 2 * years.index(start) < len(years) else start - 100
+    return min(first, min(future) - 100) if past else first
 
 
 def parse_times(text: pl.Series) -> pl.DataFrame:
     """Each text as a time of day. A bare 18.30 is a number, but 18.30.00 is a time."""
-    fields = text.str.to_lowercase().str.extract_groups(f"^{_CLOCK}$").struct.unnest()
+    pattern = f"^{_CLOCK}(?:z|utc|gmt|\\+00(?::?00)?)?$"
+    fields = text.str.to_lowercase().str.extract_groups(pattern).struct.unnest()
     marked = pl.col("second").is_not_null() | pl.col("half").is_not_null() | pl.col("colon")
     # With dots, one-digit hours are more often version numbers.
     padded = pl.col("colon") | pl.col("half").is_not_null() | (pl.col("hour").str.len_bytes() == 2)
-    micros = _clock_micros()
+    micros = pl.when(pl.col("hour").is_not_null()).then(_clock_micros())
     nanos = pl.when(marked & padded & (micros < MICROS_PER_DAY)).then(micros * 1000)
     return fields.with_columns(colon=text.str.contains(":")).select(time=nanos.cast(pl.Time))
 
 
-def _timestamps(fields: pl.DataFrame) -> pl.DataFrame:
+def parse_durations(text: pl.Series) -> pl.DataFrame:
+    """Each text such as 37:05:00 in seconds. 37:05 is none: it may be hours or minutes."""
+    fields = text.str.extract_groups(_DURATION).struct.unnest()
+    hours = pl.col("hour").cast(pl.Int64) + 24 * (_whole("days") + _whole("day_of_1900"))
+    seconds = (hours * 60 + _whole("minute")) * 60 + pl.col("second").cast(pl.Float64)
+    return fields.select(duration=pl.when(pl.col("sign") == "-").then(-seconds).otherwise(seconds))
+
+
+def _timestamps(fields: pl.DataFrame, first_year: int) -> pl.DataFrame:
     a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
     a_named, b_named = a.str.contains(r"^\D"), b.str.contains(r"^\D")
     year_first = ~a_named & (a.str.len_bytes() == 4)
@@ -136,8 +191,13 @@ def _timestamps(fields: pl.DataFrame) -> pl.DataFrame:
         zoned=pl.col("zone").is_not_null() | pl.col("sign").is_not_null(),
         dotted=mark.str.starts_with("."),
         short_year=short_year,
+        loose=short_year & (mark == "-") & (a.str.len_bytes() + b.str.len_bytes() < 4),
     )
-    read = parts.with_columns(day=_date(c, b, a), month=_date(c, a, b), year=_date(a, b, c))
+    read = parts.with_columns(
+        day=_date(c, b, a, first_year),
+        month=_date(c, a, b, first_year),
+        year=_date(a, b, c, first_year),
+    )
     fixed = pl.coalesce(pl.when(pl.col("fixed") == order).then(order) for order in DATE_ORDERS)
     free = {
         "day": pl.col("day"),
@@ -155,12 +215,12 @@ def _timestamps(fields: pl.DataFrame) -> pl.DataFrame:
         "zoned",
         "dotted",
         "short_year",
+        "loose",
     )
 
 
-def _date(year: pl.Expr, month: pl.Expr, day: pl.Expr) -> pl.Expr:
-    century = pl.when(year < CENTURY_PIVOT).then(2000).otherwise(1900)
-    full_year = pl.when("short_year").then(year + century).otherwise(year)
+def _date(year: pl.Expr, month: pl.Expr, day: pl.Expr, first_year: int) -> pl.Expr:
+    full_year = pl.when("short_year").then(first_year + (year - first_year) % 100).otherwise(year)
     # `pl.date` raises on 30 February, so count from the first and see whether the month holds.
     valid = (full_year >= 1000) & month.is_between(1, 12) & day.is_between(1, 31)
     first = pl.datetime(pl.when(valid).then(full_year), pl.when(valid).then(month), 1)
@@ -176,7 +236,8 @@ def _clock_micros() -> pl.Expr:
     afternoon = (pl.col("half") == "p").cast(pl.Int64) * 12
     hour = pl.coalesce(_whole("hour") % 12 + afternoon, _whole("hour"))
     fraction = pl.col("fraction").str.pad_end(6, "0").str.head(6).cast(pl.Int64).fill_null(0)
-    return ((hour * 60 + _whole("minute")) * 60 + _whole("second")) * 1_000_000 + fraction
+    micros = ((hour * 60 + _whole("minute")) * 60 + _whole("second")) * 1_000_000 + fraction
+    return pl.when((_whole("hour") <= 12) | (hour == _whole("hour"))).then(micros)
 
 
 def _zone_micros() -> pl.Expr:

@@ -42,14 +42,19 @@ def _normalised(rows: Rows, field: str, dtype: pl.DataType) -> pl.Expr | pl.Seri
     if dtype in (pl.Int64, pl.Boolean, pl.String, pl.Date, pl.Time):
         return None
     if dtype in _WIDE_INTEGERS or (isinstance(dtype, pl.Decimal) and dtype.scale == 0):
-        return values.cast(pl.String)  # typed as text, which keeps every digit of a long key
+        return _unless_lossy(rows, values, values.cast(pl.Int64, strict=False))
+    if dtype == pl.Decimal:
+        return _unless_lossy(rows, values, values.cast(pl.Float64))
     if dtype.is_integer():
         return values.cast(pl.Int64)
     if dtype.is_numeric():
         return values.cast(pl.Float64).fill_nan(None)
     if isinstance(dtype, pl.Datetime):
         timestamps = values.dt.convert_time_zone("UTC") if dtype.time_zone else values
-        return timestamps.dt.cast_time_unit("us")
+        micros = timestamps.dt.cast_time_unit("us")
+        if dtype.time_unit == "ns":
+            return _unless_lossy(rows, timestamps, micros)
+        return micros
     if dtype == pl.Duration:
         return values.dt.total_microseconds() / 1e6
     if dtype == pl.Binary:
@@ -60,6 +65,12 @@ def _normalised(rows: Rows, field: str, dtype: pl.DataType) -> pl.Expr | pl.Seri
         portable = _portable(dtype)
         return None if portable == dtype else _portable_values(values, dtype)
     return values.cast(pl.String)
+
+
+def _unless_lossy(rows: Rows, values: pl.Expr, narrowed: pl.Expr) -> pl.Expr:
+    """Text, which keeps every digit, if the narrower type would merge or lose values."""
+    kept = narrowed.drop_nulls().n_unique() == values.drop_nulls().n_unique()
+    return narrowed if rows.lazy().select(kept).collect().item() else values.cast(pl.String)
 
 
 def _decoded(wrapped: pl.Series) -> pl.Series:

@@ -4,23 +4,45 @@ A locale here is only a decimal mark or a date order. It is an error if nothing 
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
 import polars as pl
 
-from tablesurvey.tasks.ingest.inference.column import DistinctValues, tally
-from tablesurvey.tasks.ingest.inference.date_parsing import DATE_ORDERS, parse_dates, parse_times
+from tablesurvey.tasks.ingest.inference.column import ColumnSpec, DistinctValues, tally
+from tablesurvey.tasks.ingest.inference.date_parsing import (
+    DATE_ORDERS,
+    parse_dates,
+    parse_durations,
+    parse_times,
+)
 from tablesurvey.tasks.ingest.inference.missing_markers import MissingMarkers
-from tablesurvey.tasks.ingest.inference.number_parsing import DECIMAL_MARKS, parse_numbers, symbols
+from tablesurvey.tasks.ingest.inference.number_parsing import (
+    DECIMAL_MARKS,
+    parse_numbers,
+    symbols,
+    unit_of,
+)
+from tablesurvey.tasks.ingest.inference.precedent import Precedent
+from tablesurvey.tasks.ingest.names import suggests_code, suggests_date
 from tablesurvey.tasks.options.reading import ReadOptions, setting
 from tablesurvey.tasks.outcomes import InputError
 
-ParsedType = Literal["number", "date", "time"]
+ParsedType = Literal["number", "date", "time", "duration"]
 
-PARSERS = {"number": parse_numbers, "date": parse_dates, "time": parse_times}
-LOCALES = {"number": DECIMAL_MARKS, "date": DATE_ORDERS, "time": ("time",)}
+PARSERS: dict[ParsedType, Callable[[pl.Series], pl.DataFrame]] = {
+    "number": parse_numbers,
+    "date": parse_dates,
+    "time": parse_times,
+    "duration": parse_durations,
+}
+LOCALES = {
+    "number": DECIMAL_MARKS,
+    "date": DATE_ORDERS,
+    "time": ("time",),
+    "duration": ("duration",),
+}
 
 # A cheap pattern that any value of the type must match. It spares most columns the full parsers.
 _PREFILTERS: dict[ParsedType, str] = {
@@ -29,12 +51,17 @@ _PREFILTERS: dict[ParsedType, str] = {
     ),
     "date": (
         r"\d[-/.年년 M]\s?\d.*\d|\d.{0,4}\p{L}{3}.*\d\d|\p{L}{3}[-/. ]+(?:\d.*)?\d\d"
-        r"|\d{8}T|\d{4}-\p{L}{3}|^\d{4}.?[Qq][1-4]$|^[Qq][1-4].\d{4}$"
+        r"|\d{8}T|\d{4}-\p{L}{3}|^\d{4}.?[Qq][1-4]$|^[Qq][1-4].\d{4}$|^\d{5}(?:\.\d+)?$"
     ),
     "time": r"^\d{1,2}(?:[:.]\d\d|\s?[aApP]\.?[mM])",
+    "duration": r"\d:\d\d:\d\d",
 }
 PROBE_SIZE = 200
 MAX_UNPARSED_KEPT = 100
+MAX_UNITS = 3  # more words than this after the numbers are no units, but streets or names
+MIN_DATES_AMONG_SERIALS = 0.05
+# So many numbers with exactly three decimals, and none with fewer, are no accident.
+MIN_GROUPED = 10
 
 # A locale wins if the runner-up fails on this many times more cells, so one typo is tolerated.
 MAJORITY = 10
@@ -47,6 +74,7 @@ class ParseCounts:
     """How many of a column's cells parse as one type, under each of its locales."""
 
     parsed_type: ParsedType
+    units: tuple[str, ...] = ()  # that follow the numbers
     n_filled: int = 0
     n_parsed: int = 0  # under at least one locale
     n_distinct: int = 0  # distinct texts among those, counted again in each part
@@ -67,27 +95,57 @@ class ParseCounts:
         return [locale for locale in LOCALES[self.parsed_type] if self.by_locale[locale] == most]
 
 
-def try_parsers(distinct: DistinctValues, markers: MissingMarkers) -> ParseCounts | None:
+def try_parsers(distinct: DistinctValues, spec: ColumnSpec) -> ParseCounts | None:
     """The counts for the type that parses most of the column, if one parses at least half."""
     best = None
-    for parsed_type in _candidate_types(distinct, markers):
-        counts = count_parsed(distinct, markers, parsed_type)
+    for parsed_type in _candidate_types(distinct, spec.markers):
+        counts = count_parsed(distinct, spec.markers, parsed_type)
+        needed = 0 if suggests_date(spec.name) else MIN_DATES_AMONG_SERIALS * counts.n_parsed
+        if counts.traits["serial"] and counts.n_parsed - counts.traits["serial"] <= needed:
+            continue
         if counts.n_unparsed == 0:
             return counts
         if counts.n_parsed >= counts.n_unparsed and (not best or counts.n_parsed > best.n_parsed):
             best = counts
+    if not best and not suggests_code(spec.name) and (units := _units(distinct)):
+        counts = count_parsed(distinct, spec.markers, "number", units)
+        return counts if counts.n_parsed >= max(1, counts.n_unparsed) else None
     return best
 
 
 def count_parsed(
-    distinct: DistinctValues, markers: MissingMarkers, parsed_type: ParsedType
+    distinct: DistinctValues,
+    markers: MissingMarkers,
+    parsed_type: ParsedType,
+    units: tuple[str, ...] = (),
 ) -> ParseCounts:
-    counts = ParseCounts(parsed_type)
+    counts = ParseCounts(parsed_type, units, symbols=set(units))
     for part in distinct.parts():
         is_missing = markers.is_marker(part["text"])
         counts.missing += tally(part.filter(is_missing))
-        _add_counts(counts, part.filter(~is_missing))
+        filled = part.filter(~is_missing)
+        if units:
+            bare = without_units(filled["text"], units)
+            counts.traits["has_unit"] += int(filled["n"].filter(bare != filled["text"]).sum())
+            filled = filled.with_columns(text=bare)
+        _add_counts(counts, filled)
     return counts
+
+
+def without_units(text: pl.Series, units: tuple[str, ...]) -> pl.Series:
+    if not units:
+        return text
+    return text.str.replace(rf"([0-9])\s?(?:{'|'.join(map(pl.escape_regex, units))})$", "${1}")
+
+
+def _units(distinct: DistinctValues) -> tuple[str, ...]:
+    """The few units that follow most of the values. The month of "5 May" is none."""
+    texts = next(distinct.parts())["text"]
+    found = unit_of(texts.gather_every(max(1, len(texts) // PROBE_SIZE)))
+    units = found.drop_nulls().unique().sort()
+    if 2 * found.count() < len(found) or not 0 < len(units) <= MAX_UNITS:
+        return ()
+    return () if parse_dates("1 " + units + " 2000")["day"].count() else tuple(units)
 
 
 def _candidate_types(distinct: DistinctValues, markers: MissingMarkers) -> list[ParsedType]:
@@ -150,22 +208,29 @@ def _traits(parsed_type: ParsedType) -> dict[str, pl.Expr]:
             "over_18_digits": text.str.contains(r"^-?[0-9]{19,}$"),
             "has_symbol": text.str.contains(r"[^0-9.,eE+-]"),
             "exponent": text.str.contains("[eEfF∞]"),
+            "coded_exponent": text.str.contains(r"^(?:[0-9]+E|[0-9]{2,}e)[0-9]+$"),
+            "signed_exponent": text.str.contains("[eE][+-]"),
+            "fraction": text.str.contains(r"\.[0-9]*[1-9]"),
+            "percent": text.str.contains("%", literal=True),
+            "address": text.str.contains(r"^(?:[12]?[0-9]{1,2}\.){3}[12]?[0-9]{1,2}$"),
+            "pair": text.str.contains(r"^\([0-9]+,[0-9]+\)$"),
             "spaced": text.str.contains(r"[0-9][\s'’][0-9]"),
             "has_point": text.str.contains(".", literal=True),
             "has_comma": text.str.contains(",", literal=True),
         }
     if parsed_type == "date":
-        return {name: pl.col(name) for name in ("zoned", "dotted", "short_year")}
+        return {name: pl.col(name) for name in ("zoned", "dotted", "short_year", "loose", "serial")}
     return {}
 
 
 @dataclass(frozen=True)
 class LocaleHints:
-    """What can resolve an ambiguous column: options, the other columns and the delimiter."""
+    """What can resolve an ambiguous column: options, other columns, precedent and delimiter."""
 
     options: ReadOptions
     unambiguous: frozenset[str]  # the locales of the unambiguous columns
     separator: str | None
+    precedent: Precedent
 
 
 def unambiguous_locales(columns: Iterable[ParseCounts]) -> set[str]:
@@ -186,7 +251,7 @@ def choose_locale(counts: ParseCounts, distinct: DistinctValues, hints: LocaleHi
         if counts.parsed_type == "number":
             return best[0]
     if counts.parsed_type == "number":
-        return _decimal_mark(counts, distinct.name, hints)
+        return _decimal_mark(counts, distinct, hints)
     return _date_order(counts, distinct, hints)
 
 
@@ -200,15 +265,39 @@ def _conflicting(counts: ParseCounts) -> bool:
     return (counts.n_parsed - first) * MAJORITY > counts.n_parsed - second
 
 
-def _decimal_mark(counts: ParseCounts, name: str, hints: LocaleHints) -> str:
-    unambiguous = hints.unambiguous & {"point", "comma"}
-    if len(unambiguous) == 1:
-        return next(iter(unambiguous))
-    # Semicolons are what spreadsheets write where the comma is decimal, so they prove nothing.
-    usual = hints.separator == "," or (hints.separator != ";" and not counts.traits["has_comma"])
-    if counts.symbols & {"$", "£", "¥", "₹"} or (usual and "€" not in counts.symbols):
+def _decimal_mark(counts: ParseCounts, distinct: DistinctValues, hints: LocaleHints) -> str:
+    shown = hints.unambiguous & {"point", "comma"}
+    elsewhere = next(iter(shown)) if len(shown) == 1 else hints.precedent.decimal
+    if not elsewhere and counts.symbols & {"$", "£", "¥", "₹"}:
         return "point"
-    raise _ambiguity_error(name, counts, "No other value in the file settles it.")
+    may_group, does_group = _groups_thousands(distinct)
+    if does_group:
+        mark = "point" if counts.traits["has_comma"] else "comma"
+        if elsewhere in (None, mark):
+            return mark
+        why = "Its own values say thousands, but the file's other numbers, or earlier ones, do not."
+        raise _ambiguity_error(distinct.name, counts, why)
+    if elsewhere:
+        return elsewhere
+    # Semicolons are what spreadsheets write where the comma is decimal, so they prove nothing.
+    plain = hints.separator != ";" and not counts.traits["has_comma"] and not may_group
+    if (hints.separator == "," or plain) and "€" not in counts.symbols:
+        return "point"
+    raise _ambiguity_error(distinct.name, counts, "No other value in the file settles it.")
+
+
+def _groups_thousands(distinct: DistinctValues) -> tuple[bool, bool]:
+    """Whether the mark in 12.500 may, and whether it must, group thousands, given 980 beside it.
+
+    A writer of three decimals would give 980.000, and one that drops zeros 12.5.
+    """
+    digits = next(distinct.parts())["text"].str.extract(r"([0-9][0-9.,]*)").drop_nulls()
+    marked = digits.filter(digits.str.contains("[.,]"))
+    wholes = digits.cast(pl.Int64, strict=False).drop_nulls().to_list()
+    leading = marked.str.extract("^([0-9]+)").cast(pl.Int64, strict=False).drop_nulls().to_list()
+    if not wholes or not leading or not min(99, max(leading) + 1) < max(wholes) < 1000:
+        return False, False
+    return True, len(marked) >= MIN_GROUPED or marked.str.ends_with("0").any()
 
 
 def _date_order(counts: ParseCounts, distinct: DistinctValues, hints: LocaleHints) -> str:
@@ -218,7 +307,7 @@ def _date_order(counts: ParseCounts, distinct: DistinctValues, hints: LocaleHint
     dates = parse_dates(next(distinct.parts())["text"])
     if dates.select(pl.min_horizontal(orders).eq(pl.max_horizontal(orders)).all()).item():
         return orders[0]
-    if "year" in orders:
+    if "year" in orders and hints.precedent.date_order != "year":
         spans = dates.select(pl.col(orders).max() - pl.col(orders).min()).row(0, named=True)
         if spans.pop("year") * SPAN_RATIO >= min(spans.values()):
             orders.remove("year")
@@ -227,6 +316,7 @@ def _date_order(counts: ParseCounts, distinct: DistinctValues, hints: LocaleHint
     for fitting in (
         orders,
         [order for order in orders if order in hints.unambiguous],
+        [order for order in orders if order == hints.precedent.date_order],
         [order for order in orders if _monthly(dates[order])],
     ):
         if len(fitting) == 1:

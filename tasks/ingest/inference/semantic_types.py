@@ -11,12 +11,14 @@ from tablesurvey.tasks.ingest.inference.column import (
     Converter,
     DistinctValues,
     TypedColumn,
+    clean_text,
     tally,
 )
+from tablesurvey.tasks.ingest.inference.date_parsing import SPREADSHEET_DAYS, from_spreadsheet_days
 from tablesurvey.tasks.ingest.inference.missing_markers import (
     NO_SENTINELS,
     as_numbers,
-    find_sentinels,
+    repeated_codes,
 )
 from tablesurvey.tasks.ingest.names import suggests_code, suggests_date, suggests_row_number, words
 from tablesurvey.tasks.ingest.notes import ReadNote
@@ -34,11 +36,10 @@ _AXES = {"age", "year", "day", "week", "month", "hour", "time", "t", "x", "step"
 # Each way of writing a date as a number, with the values that mean 1950 or so to 2100.
 _DATE_RANGES = {
     "yyyymmdd": (18_000_101, 21_001_231),
-    "spreadsheet days": (18_264, 73_050),
+    "spreadsheet days": SPREADSHEET_DAYS,
     "seconds since 1970": (3e8, 4.1e9),
     "milliseconds since 1970": (3e11, 4.1e12),
 }
-_SPREADSHEET_DAY_OF_1970 = 25_569
 _RECENT_DAYS = (36_526, 49_310)  # 2000 to 2035 in a spreadsheet: too narrow for most amounts
 
 _TRUE = ("true", "yes", "y", "t", "1", "wahr", "ja", "vrai", "oui", "sí", "si", "verdadero", "sim")
@@ -51,24 +52,37 @@ MIN_TEXT_WORDS = 3
 MIN_TEXT_LENGTH = 60  # for scripts that leave no spaces
 
 
-def infer_numeric_kind(typed: TypedColumn, spec: ColumnSpec) -> TypedColumn:
-    """Tell a measure from a boolean, a code, a row number or a date. Needs `typed.values`."""
-    coded = suggests_code(spec.name)
-    typed = _null_sentinels(typed, spec, search=not coded and spec.given in (None, "number"))
+def infer_numeric_kind(
+    typed: TypedColumn, spec: ColumnSpec, *, declared: bool = False
+) -> TypedColumn:
+    """Tell a measure from a boolean, a code, a row number or a date. Needs `typed.values`.
+
+    Numbers that the source has `declared` as such stay numbers, whatever their kind.
+    """
+    coded, before = suggests_code(spec.name), spec.before.kind
+    search = not coded and not spec.typed_source and spec.given in (None, "number")
+    typed = _null_sentinels(typed, spec, search=search)
     values = typed.values
     assert values is not None
     if spec.given:
         return _as_given(typed, values, spec)
     n_filled = values.count()
-    if n_filled == 0:
+    if n_filled == 0 or before == "number":
         return typed
     low, high = values.min(), values.max()
     assert isinstance(low, int | float) and isinstance(high, int | float)
-    if (low, high) == (0, 1) and is_whole(values):
-        return typed.cast(pl.Boolean, "boolean").with_notes(spec.note("boolean", n_filled))
-    if suggests_date(spec.name) and not coded and (dated := _as_dates(typed, values, spec)):
-        return dated
-    if (coded or _may_be_key(spec, low, high, n_filled)) and is_whole(values):
+    if before in ("category", "identifier") and not spec.before.is_text and is_whole(values):
+        return typed.cast(pl.Int64, before).with_notes(spec.note("code", n_filled))
+    flags = (low, high) == (0, 1) or (before == "boolean" and 0 <= low <= high <= 1)
+    if flags and is_whole(values):
+        if not declared or before == "boolean":
+            return typed.cast(pl.Boolean, "boolean").with_notes(spec.note("boolean", n_filled))
+        return replace(typed, kind="category") if values.dtype.is_integer() else typed
+    may_be_dates = before == "datetime" or (suggests_date(spec.name) and not coded)
+    if may_be_dates and (dated := _as_dates(typed, values, spec)):
+        return typed.with_notes(spec.note("maybe_dates", n_filled)) if declared else dated
+    counted = not (declared and values.dtype.is_float()) and _may_be_key(spec, low, high, n_filled)
+    if (coded or counted) and is_whole(values):
         n_distinct = values.drop_nulls().n_unique()
         unique = n_distinct == n_filled
         if coded and not unique and n_distinct <= MAX_CODE_CATEGORIES:
@@ -110,10 +124,10 @@ def _may_be_key(spec: ColumnSpec, low: float, high: float, n_filled: int) -> boo
 def _null_sentinels(typed: TypedColumn, spec: ColumnSpec, *, search: bool) -> TypedColumn:
     values, markers = typed.values, spec.markers
     assert values is not None
-    search = search and NO_SENTINELS not in markers.kept
-    sentinels = set(find_sentinels(values)) if search else set()
-    if sentinels and markers.kept:
-        sentinels -= set(as_numbers(markers.kept))
+    if search and NO_SENTINELS not in markers.kept:
+        suspected = repeated_codes(values, spec.before.codes).difference(as_numbers(markers.kept))
+        typed = replace(typed, suspected=suspected)
+    sentinels = {*typed.suspected & {*spec.codes, *spec.before.codes}}
     if markers.extra:
         sentinels |= set(as_numbers(markers.extra))
     if not sentinels:
@@ -161,10 +175,8 @@ def _date_converter(form: str, whole: bool) -> Converter:
         if form == "yyyymmdd":
             return values.cast(pl.Int64).cast(pl.String).str.to_date("%Y%m%d", strict=False)
         if form == "spreadsheet days":
-            days = values - _SPREADSHEET_DAY_OF_1970
-            if whole:
-                return days.cast(pl.Int32).cast(pl.Date)
-            return ((days * 86_400).round().cast(pl.Int64) * 1_000_000).cast(pl.Datetime("us"))
+            timestamps = from_spreadsheet_days(values)
+            return timestamps.cast(pl.Date) if whole else timestamps
         micros = values.cast(pl.Float64) * (1e6 if form.startswith("seconds") else 1e3)
         return micros.round().cast(pl.Int64).cast(pl.Datetime("us", "UTC"))
 
@@ -181,17 +193,22 @@ class _TextCounts:
 
 def infer_text_kind(distinct: DistinctValues, spec: ColumnSpec, *, keep_na: bool) -> TypedColumn:
     """Tell a category from a boolean, an identifier or free text."""
-    markers = spec.markers.in_text()
+    # A typed source has nulls of its own, so its strings are values, spaces and all.
+    verbatim = spec.typed_source and spec.given != "boolean"
+    markers = spec.markers.extra if verbatim else spec.markers.in_text()
     counts = _count_texts(distinct, markers)
     notes: tuple[ReadNote, ...] = ()
+    keep_na = keep_na or spec.before.keeps_na
     if keep_na and counts.missing["NA"] and "NA" not in spec.markers.extra:
         notes += spec.note("kept_word", counts.missing["NA"], "NA")
         markers -= {"NA"}
         counts = _count_texts(distinct, markers)
-    notes += spec.note("trimmed", counts.n_trimmed) + spec.missing_notes(counts.missing)
+    notes += spec.note("trimmed", 0 if verbatim else counts.n_trimmed) + spec.missing_notes(
+        counts.missing
+    )
     texts = counts.present["text"]
 
-    if spec.given == "boolean" or (not spec.given and _is_boolean(texts)):
+    if spec.given == "boolean" or (not spec.given and _reads_as_boolean(distinct, texts, spec)):
         to_boolean = _boolean_converter(texts, spec)
         if set(texts.str.to_lowercase()) - {"true", "false"}:
             notes += spec.note("boolean", counts.n_filled)
@@ -200,10 +217,22 @@ def infer_text_kind(distinct: DistinctValues, spec: ColumnSpec, *, keep_na: bool
     kind = _text_kind(counts.present, spec)
     if kind in ("identifier", "text") and not spec.given:
         notes += spec.note(kind, counts.n_filled)
-    if not counts.missing and not counts.n_trimmed:
+    if not counts.missing and (verbatim or not counts.n_trimmed):
         return TypedColumn(kind, (), notes)
-    blank = distinct.converter(lambda text: text.set(text.is_in(list(markers)), None))
-    return TypedColumn(kind, (blank,), notes)
+
+    def blank(text: pl.Series) -> pl.Series:
+        return text.set((clean_text(text) if verbatim else text).is_in(list(markers)), None)
+
+    return TypedColumn(kind, (blank if verbatim else distinct.converter(blank),), notes)
+
+
+def _reads_as_boolean(distinct: DistinctValues, texts: pl.Series, spec: ColumnSpec) -> bool:
+    if spec.before.is_text or len(texts) > 4 * len(_BOOLEANS):
+        return False
+    truths = {_BOOLEANS.get(text.lower()) for text in texts}
+    if spec.typed_source and len(truths) < next(distinct.parts()).height - len(spec.markers.extra):
+        return False  # "Yes" and "yes" would merge
+    return _is_boolean(texts) or (spec.before.kind == "boolean" and None not in truths)
 
 
 def _count_texts(distinct: DistinctValues, markers: frozenset[str]) -> _TextCounts:
@@ -256,10 +285,14 @@ def _text_kind(present: pl.DataFrame, spec: ColumnSpec) -> Kind:
         case "category" | "identifier" | "text" as given:
             return given
     n_distinct, n_filled = present.height, int(present["n"].sum())
-    if n_distinct < 2:
-        return "category"
     coded = suggests_code(spec.name)
     mostly_unique = n_distinct > 0.9 * n_filled and (coded or n_filled >= MIN_KEY_ROWS)
+    before = spec.before.kind
+    outgrown = before == "category" and mostly_unique and n_distinct > MAX_CODE_CATEGORIES
+    if before in ("category", "identifier", "text") and not outgrown:
+        return before
+    if n_distinct < 2:
+        return "category"
     if not mostly_unique and n_distinct <= MAX_CODE_CATEGORIES:
         return "category"
     n_words, length, serial_share = present.select(

@@ -1,11 +1,21 @@
 """Infer each column's type, and coerce text to numbers, dates or times if enough of it parses."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import polars as pl
 
+from tablesurvey.tasks.ingest.inference.coercion_guards import (
+    MIN_FRACTION_RATIO,
+    lists_options,
+    may_list_options,
+    merged_spellings,
+    percent_ratio,
+    stored_words,
+    unparsed_examples,
+    why_keep_text,
+)
 from tablesurvey.tasks.ingest.inference.column import (
     ColumnSpec,
     Converter,
@@ -13,31 +23,43 @@ from tablesurvey.tasks.ingest.inference.column import (
     TypedColumn,
     count_distinct,
 )
-from tablesurvey.tasks.ingest.inference.date_parsing import CENTURY_PIVOT, MICROS_PER_DAY
+from tablesurvey.tasks.ingest.inference.date_parsing import (
+    FIRST_YEAR,
+    MICROS_PER_DAY,
+    first_year_of,
+    parse_dates,
+)
 from tablesurvey.tasks.ingest.inference.dtypes import normalise_dtypes
 from tablesurvey.tasks.ingest.inference.locale_detection import (
     LOCALES,
     PARSERS,
     LocaleHints,
     ParseCounts,
+    ParsedType,
     choose_locale,
     count_parsed,
     try_parsers,
     unambiguous_locales,
+    without_units,
 )
-from tablesurvey.tasks.ingest.inference.missing_markers import markers_by_column, na_is_region
+from tablesurvey.tasks.ingest.inference.missing_markers import (
+    markers_by_column,
+    na_is_region,
+    proven_codes,
+)
 from tablesurvey.tasks.ingest.inference.number_parsing import (
     CastableColumn,
     cast_numbers,
     find_castable,
 )
+from tablesurvey.tasks.ingest.inference.precedent import ColumnPrecedent, Precedent
 from tablesurvey.tasks.ingest.inference.semantic_types import (
     infer_numeric_kind,
     infer_text_kind,
     is_whole,
 )
-from tablesurvey.tasks.ingest.names import suggests_code
-from tablesurvey.tasks.ingest.notes import ReadNote, shorten
+from tablesurvey.tasks.ingest.names import suggests_birth
+from tablesurvey.tasks.ingest.notes import ReadNote
 from tablesurvey.tasks.ingest.raw_table import RawTable, Rows, blocks, key
 from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import InputError, unknown
@@ -46,46 +68,51 @@ from tablesurvey.tasks.table import Kind
 # Two columns with NA in exactly the same rows both mean missing by it, given this many such rows.
 MIN_SHARED_NA = 3
 
-# Up to this share of a column may fail to parse. Those cells become missing.
-MAX_UNPARSED_SHARE = 0.05
-MIN_CELLS_FOR_TYPO = 8  # from which one unparsed cell is allowed whatever its share
-# More distinct unparsed values with digits than this are a series of codes, such as C5361.
-MAX_UNPARSED_CODES = 20
-# Among so few distinct numbers, a repeated unparsed value is a category: 1, 2, 3 and 4+.
-MAX_LEVELS = 25
-
 
 def infer_types(
-    raw: RawTable, options: ReadOptions
+    raw: RawTable, options: ReadOptions, precedent: Precedent, *, typed_source: bool
 ) -> tuple[list[tuple[Kind, pl.DataType]], Rows, list[ReadNote]]:
     """Each column's kind and type, the converted rows (lazy if the raw are), and the notes."""
     rows, notes = normalise_dtypes(raw)
-    specs = _column_specs(raw, options)
+    specs = _column_specs(raw, options, precedent, typed_source)
     # A date format applies to the digits of a number such as 31012024 as well.
     formatted = [field for field, spec in specs.items() if spec.has_date_format]
     rows = rows.with_columns(pl.col(formatted).cast(pl.String)) if formatted else rows
     empty = pl.DataFrame(schema=rows.collect_schema())
+    infer = _inferrer(rows, specs, options, raw.separator, precedent)
+
+    def settle(field: str, spec: ColumnSpec) -> TypedColumn:
+        typed = infer(field, spec)
+        return typed if isinstance(rows, pl.DataFrame) else replace(typed, values=None)
+
+    columns = {field: settle(field, spec) for field, spec in specs.items()}
+    # Only the whole table can prove a code, so the few columns that hold one are typed again.
+    codes = proven_codes(typed.suspected for typed in columns.values())
     types = []
     results: list[pl.Series | pl.Expr] = []
-    for field, typed in _infer_each(rows, specs, options, raw.separator):
+    for field, spec in specs.items():
+        typed = columns.pop(field)
+        if typed.suspected & codes:
+            typed = settle(field, replace(spec, codes=codes))
         notes.extend(typed.notes)
-        if (name := specs[field].name) in options.types:
-            notes.append(ReadNote("given_type", 1, options.types[name], (name,)))
+        if spec.name in options.types:
+            notes.append(ReadNote("given_type", 1, options.types[spec.name], (spec.name,)))
         if isinstance(rows, pl.DataFrame):
             values = typed.convert(rows[field]) if typed.values is None else typed.values
             results.append(values.alias(field))
             types.append((typed.kind, values.dtype))
         else:
             dtype = typed.convert(empty[field]).dtype
-            convert = replace(typed, values=None).convert
-            step = pl.col(field).map_batches(convert, return_dtype=dtype, is_elementwise=True)
+            step = pl.col(field).map_batches(typed.convert, return_dtype=dtype, is_elementwise=True)
             results.append(step if typed.steps else pl.col(field))
             types.append((typed.kind, dtype))
     converted = pl.DataFrame(results) if isinstance(rows, pl.DataFrame) else rows.select(results)
     return types, converted, notes
 
 
-def _column_specs(raw: RawTable, options: ReadOptions) -> dict[str, ColumnSpec]:
+def _column_specs(
+    raw: RawTable, options: ReadOptions, precedent: Precedent, typed_source: bool
+) -> dict[str, ColumnSpec]:
     for name in options.types:
         if name not in raw.names:
             raise unknown("column", name, raw.names)
@@ -93,58 +120,110 @@ def _column_specs(raw: RawTable, options: ReadOptions) -> dict[str, ColumnSpec]:
     specs = {}
     for name, (field, dtype) in zip(raw.names, raw.rows.collect_schema().items(), strict=True):
         given = options.types.get(name, "category" if dtype in (pl.Categorical, pl.Enum) else None)
-        specs[field] = ColumnSpec(name, field == key(0), given, markers[name])
+        before = precedent.columns.get(name, ColumnPrecedent())
+        specs[field] = ColumnSpec(name, field == key(0), given, markers[name], typed_source, before)
     return specs
 
 
-def _infer_each(
-    rows: Rows, specs: dict[str, ColumnSpec], options: ReadOptions, separator: str | None
-) -> Iterator[tuple[str, TypedColumn]]:
+def _inferrer(
+    rows: Rows,
+    specs: dict[str, ColumnSpec],
+    options: ReadOptions,
+    separator: str | None,
+    precedent: Precedent,
+) -> Callable[[str, ColumnSpec], TypedColumn]:
     """Try parsing all text columns first, since one column can resolve another's locale."""
     schema = rows.collect_schema()
     texts = {field: spec for field, spec in specs.items() if schema[field] == pl.String}
-    castable = find_castable(rows, texts)
+    castable = {
+        field: column
+        for field, column in find_castable(rows, texts).items()
+        if not stored_words(column.missing, texts[field])
+    }
     uncast = {f: count_distinct(rows, f, s.name) for f, s in texts.items() if f not in castable}
     found = {field: _parse_counts(distinct, texts[field]) for field, distinct in uncast.items()}
-    kept_as_text = {f: _why_keep_text(counts, texts[f]) for f, counts in found.items() if counts}
+    order = options.date_order
+    kept_as_text = {f: why_keep_text(c, uncast[f], texts[f], order) for f, c in found.items() if c}
     parsed = {f: counts for f, counts in found.items() if counts and not kept_as_text[f]}
+    # A column such as 1,3 is no evidence for a decimal comma: it may list options.
+    doubtful = {f for f, c in found.items() if c and may_list_options(c, uncast[f])}
 
-    unambiguous = unambiguous_locales(parsed.values())
+    unambiguous = unambiguous_locales(c for field, c in parsed.items() if field not in doubtful)
     if any(column.has_point for column in castable.values()):
         unambiguous.add("point")
-    hints = LocaleHints(options, frozenset(unambiguous), separator)
+    hints = LocaleHints(options, frozenset(unambiguous), separator, precedent)
+    lists = {f for f in doubtful & parsed.keys() if _lists_options(uncast[f], texts[f], hints)}
+    for field in lists:
+        kept_as_text[field] = texts[field].note("code", parsed.pop(field).n_filled)
+    unambiguous |= unambiguous_locales(parsed.values())
+    hints = replace(hints, unambiguous=frozenset(unambiguous))
     markers = [c.missing for c in castable.values()] + [c.missing for c in parsed.values()]
     numbers_use_na = any(counts["NA"] for counts in markers)
     textual = [distinct for field, distinct in uncast.items() if field not in parsed]
     na_is_level = separator is not None and not numbers_use_na and _blanks_beside_na(textual)
     region_na = _fields_with_region_na(textual, texts)
 
-    for field, spec in specs.items():
-        if field in castable:
-            yield field, _cast_column(rows, field, castable[field], spec)
-        elif field in parsed:
-            yield field, _coerce_text(parsed[field], uncast[field], spec, hints)
-        elif field not in uncast:
-            yield field, _from_stored_type(rows, field, schema[field], spec)
-        elif spec.has_date_format:
-            yield field, _coerce_with_format(uncast[field], spec)
-        else:
-            typed = infer_text_kind(uncast[field], spec, keep_na=na_is_level or field in region_na)
-            reasons = kept_as_text.get(field, ()) if typed.kind != "boolean" else ()
-            yield field, typed.with_notes(reasons)
+    def infer(field: str, spec: ColumnSpec) -> TypedColumn:
+        if field not in texts:
+            return _from_stored_type(rows, field, schema[field], spec)
+        if spec.has_date_format:
+            return _coerce_with_format(uncast[field], spec)
+        reasons = kept_as_text.get(field, ())
+        if field in castable or field in parsed:
+            if field in castable:
+                typed = _cast_column(rows, field, castable[field], spec)
+            else:
+                typed = _coerce_text(parsed[field], uncast[field], spec, hints)
+            if not (reasons := _merges(typed, rows, field, spec)):
+                return typed
+        distinct = uncast.get(field) or count_distinct(rows, field, spec.name)
+        typed = infer_text_kind(distinct, spec, keep_na=na_is_level or field in region_na)
+        return typed if typed.kind == "boolean" else typed.with_notes(reasons)
+
+    return infer
+
+
+def _lists_options(distinct: DistinctValues, spec: ColumnSpec, hints: LocaleHints) -> bool:
+    if spec.given or spec.before.kind == "number":
+        return False
+    return (spec.typed_source and hints.options.decimal != "comma") or lists_options(
+        distinct, hints
+    )
+
+
+def _merges(typed: TypedColumn, rows: Rows, field: str, spec: ColumnSpec) -> tuple[ReadNote, ...]:
+    """A note if coercion merged values. In a typed source, even 1.5 and 1.50 are two values."""
+    merged = tuple(note for note in typed.notes if note.kind == "merged")
+    if merged or spec.given or not spec.typed_source:
+        return merged
+    assert typed.values is not None
+    values = typed.values.drop_nulls() if spec.markers.extra else typed.values
+    cells = pl.concat(blocks(rows, field))
+    if spec.markers.extra:
+        cells = cells.filter(typed.values.is_not_null())
+    if values.n_unique() < cells.n_unique():
+        return spec.note("merged", cells.count(), "date" if typed.kind == "datetime" else "number")
+    return ()
 
 
 def _parse_counts(distinct: DistinctValues, spec: ColumnSpec) -> ParseCounts | None:
-    match spec.given:
-        case None:
-            return try_parsers(distinct, spec.markers)
-        case "number":
-            return count_parsed(distinct, spec.markers, "number")
-        case "datetime":
-            return try_parsers(distinct, spec.markers) or count_parsed(
-                distinct, spec.markers, "date"
-            )
-    return None
+    if spec.given not in (None, "number", "datetime"):
+        return None
+    counts = try_parsers(distinct, spec)
+    if spec.given == "number":
+        if counts and counts.parsed_type in ("number", "duration"):
+            return counts
+        timed = counts and counts.parsed_type == "time"
+        return count_parsed(distinct, spec.markers, "duration" if timed else "number")
+    if spec.given == "datetime" and (not counts or counts.parsed_type == "duration"):
+        return count_parsed(distinct, spec.markers, "time" if counts else "date")
+    if counts and counts.parsed_type == "time" and spec.before.kind == "number":
+        return count_parsed(distinct, spec.markers, "duration")  # none passes 24 hours this time
+    if not counts and not spec.given and spec.before.kind in ("number", "datetime"):
+        family: ParsedType = "number" if spec.before.kind == "number" else "date"
+        counts = count_parsed(distinct, spec.markers, family)
+        return None if counts.n_filled else counts  # an empty column keeps its kind
+    return counts
 
 
 def _blanks_beside_na(columns: list[DistinctValues]) -> bool:
@@ -192,7 +271,7 @@ def _from_stored_type(rows: Rows, field: str, dtype: pl.DataType, spec: ColumnSp
     """A column that the source has typed already."""
     if dtype.is_numeric():
         values = pl.concat(blocks(rows, field))
-        return infer_numeric_kind(TypedColumn("number", values=values), spec)
+        return infer_numeric_kind(TypedColumn("number", values=values), spec, declared=True)
     kind: Kind = "nested" if dtype.is_nested() else "boolean" if dtype == pl.Boolean else "datetime"
     match spec.given:
         case given if given in (None, kind):
@@ -206,54 +285,59 @@ def _from_stored_type(rows: Rows, field: str, dtype: pl.DataType, spec: ColumnSp
     )
 
 
-def _why_keep_text(counts: ParseCounts, spec: ColumnSpec) -> tuple[ReadNote, ...]:
-    """A note on why the column stays text although most of it parses. Empty if it is coerced."""
-    if spec.given:
-        return ()
-    traits, unparsed = counts.traits, counts.unparsed
-    if counts.parsed_type == "number":
-        whole = not traits["has_point"] and not traits["has_comma"]
-        n_long = traits["over_15_digits"]
-        long = 2 * n_long > counts.n_parsed or traits["over_18_digits"] > 2
-        named = suggests_code(spec.name) and (unparsed or traits["has_symbol"] or n_long)
-        if named or (whole and (traits["leading_zero"] or long)):
-            return spec.note("code", counts.n_filled)
-        if len(counts.symbols) > 1:
-            return spec.note("mixed", counts.n_filled, "units", shorten(sorted(counts.symbols)))
-    if not unparsed:
-        return ()
-    allowed = max(MAX_UNPARSED_SHARE * counts.n_filled, counts.n_filled >= MIN_CELLS_FOR_TYPO)
-    n_coded = sum(text[0].isalnum() and any(map(str.isdigit, text)) for text in unparsed)
-    levels = counts.n_distinct <= MAX_LEVELS and max(unparsed.values()) > 2
-    if counts.n_unparsed > allowed or (
-        counts.parsed_type == "number" and (levels or (whole and n_coded > MAX_UNPARSED_CODES))
-    ):
-        return spec.note("mixed", counts.n_unparsed, counts.parsed_type, _examples(counts))
-    return ()
-
-
 def _coerce_text(
     counts: ParseCounts, distinct: DistinctValues, spec: ColumnSpec, hints: LocaleHints
 ) -> TypedColumn:
     if counts.n_unparsed and not counts.n_parsed:
-        raise _unreadable(spec, _examples(counts)[0])
+        raise _unreadable(spec, unparsed_examples(counts)[0])
     locale = choose_locale(counts, distinct, hints)
     notes = spec.missing_notes(counts.missing)
-    notes += spec.note("unparsed", counts.n_unparsed, examples=_examples(counts))
-    parse = _parser(counts, locale, spec)
+    notes += spec.note("unparsed", counts.n_unparsed, examples=unparsed_examples(counts))
+    first_year = _first_year(counts, distinct, locale, spec)
+    parse = _parser(counts, locale, spec, first_year)
+    is_number = counts.parsed_type in ("number", "duration")
     if counts.parsed_type == "number":
-        # Whole numbers go straight to Int64, which keeps digits that a float would round.
-        not_int64 = ("over_18_digits", "has_point", "has_comma", "exponent")
-        whole = counts.traits["over_15_digits"] and not any(counts.traits[t] for t in not_int64)
-        dtype = pl.Int64 if whole else pl.Float64
-        typed = _parsed_column("number", distinct, lambda text: parse(text).cast(dtype)).with_notes(
-            notes
-        )
-        if typed.values is not None and is_whole(typed.values):
-            typed = typed.cast(pl.Int64)
-        return infer_numeric_kind(typed.with_notes(_number_notes(counts, locale, spec)), spec)
-    typed = _parsed_column("datetime", distinct, parse).with_notes(notes)
-    return typed if counts.parsed_type == "time" else _finish_dates(typed, counts, locale, spec)
+        as_fractions = percent_ratio(counts, distinct) >= MIN_FRACTION_RATIO
+        parse = _number_parser(parse, counts, as_fractions)
+        notes += _number_notes(counts, locale, spec, as_fractions)
+    elif is_number:
+        notes += spec.note("duration", counts.n_parsed)
+    typed = _parsed_column("number" if is_number else "datetime", distinct, parse).with_notes(notes)
+    assert typed.values is not None
+    some_merge = not spec.given and typed.values.drop_nulls().n_unique() < counts.n_distinct
+    if some_merge and (merged := merged_spellings(distinct, parse)):
+        return typed.with_notes(spec.note("merged", counts.n_filled, counts.parsed_type, merged))
+    if is_number:
+        return infer_numeric_kind(typed.cast(pl.Int64) if is_whole(typed.values) else typed, spec)
+    if counts.parsed_type == "time":
+        return typed
+    century = f"{first_year} to {first_year + 99}"
+    typed = typed.with_notes(spec.note("short_years", counts.traits["short_year"], century))
+    return _finish_dates(typed, counts, locale, spec)
+
+
+def _number_parser(digits: Converter, counts: ParseCounts, as_fractions: bool) -> Converter:
+    # Whole numbers go straight to Int64, which keeps digits that a float would round.
+    not_int64 = ("over_18_digits", "has_point", "has_comma", "exponent", "percent")
+    whole = counts.traits["over_15_digits"] and not any(counts.traits[t] for t in not_int64)
+
+    def parse(text: pl.Series) -> pl.Series:
+        numbers = digits(text).cast(pl.Int64 if whole else pl.Float64)
+        if not as_fractions:
+            return numbers
+        # Rounded, so that 7% is the very same float as 0.07.
+        fractions = (numbers / 100).round_sig_figs(15)
+        return fractions.zip_with(text.str.contains("%").fill_null(False), numbers)
+
+    return parse
+
+
+def _first_year(counts: ParseCounts, distinct: DistinctValues, order: str, spec: ColumnSpec) -> int:
+    if not counts.traits["short_year"]:
+        return FIRST_YEAR
+    short = (parse_dates(part["text"]).filter("short_year")[order] for part in distinct.parts())
+    dates = {day for part in short for day in part.drop_nulls().dt.date().unique()}
+    return first_year_of(dates, past=suggests_birth(spec.name))
 
 
 def _coerce_with_format(distinct: DistinctValues, spec: ColumnSpec) -> TypedColumn:
@@ -274,15 +358,16 @@ def _coerce_with_format(distinct: DistinctValues, spec: ColumnSpec) -> TypedColu
     return _midnights_as_dates(_parsed_column("datetime", distinct, parse))
 
 
-def _parser(counts: ParseCounts, locale: str, spec: ColumnSpec) -> Converter:
+def _parser(counts: ParseCounts, locale: str, spec: ColumnSpec, first_year: int) -> Converter:
     others = sorted(LOCALES[counts.parsed_type], key=lambda other: -counts.by_locale[other])
     order = list(dict.fromkeys([locale, *others]))
-    read = PARSERS[counts.parsed_type]
+    dated = counts.parsed_type == "date"
+    read = partial(parse_dates, first_year=first_year) if dated else PARSERS[counts.parsed_type]
 
     def parse(text: pl.Series) -> pl.Series:
         if counts.missing:
             text = text.set(spec.markers.is_marker(text), None)
-        return read(text).select(pl.coalesce(order)).to_series()
+        return read(without_units(text, counts.units)).select(pl.coalesce(order)).to_series()
 
     return parse
 
@@ -293,7 +378,9 @@ def _parsed_column(kind: Kind, distinct: DistinctValues, parse: Converter) -> Ty
     return TypedColumn(kind, (convert,), values=values)
 
 
-def _number_notes(counts: ParseCounts, mark: str, spec: ColumnSpec) -> tuple[ReadNote, ...]:
+def _number_notes(
+    counts: ParseCounts, mark: str, spec: ColumnSpec, as_fractions: bool
+) -> tuple[ReadNote, ...]:
     traits = counts.traits
     notes = spec.note("decimal", traits["has_comma"], "comma") if mark == "comma" else ()
     grouping, sign = ("has_comma", ",") if mark == "point" else ("has_point", ".")
@@ -302,8 +389,10 @@ def _number_notes(counts: ParseCounts, mark: str, spec: ColumnSpec) -> tuple[Rea
     elif mark == "point":
         notes += spec.note("decimal", counts.n_parsed - counts.by_locale[mark], "comma")
     notes += spec.note("thousands", traits["spaced"], " ")
+    if as_fractions:
+        return notes + spec.note("fractions", traits["percent"])
     for symbol in sorted(counts.symbols):
-        notes += spec.note("symbol", traits["has_symbol"], symbol)
+        notes += spec.note("symbol", traits["has_unit"] or traits["has_symbol"], symbol)
     return notes
 
 
@@ -312,8 +401,7 @@ def _finish_dates(
 ) -> TypedColumn:
     if counts.n_ambiguous or len(counts.best_locales()) == 1:
         typed = typed.with_notes(spec.note("date_order", counts.n_parsed, order))
-    century = f"{1900 + CENTURY_PIVOT} to {1999 + CENTURY_PIVOT}"
-    typed = typed.with_notes(spec.note("short_years", counts.traits["short_year"], century))
+    typed = typed.with_notes(spec.note("number_dates", counts.traits["serial"], "spreadsheet days"))
     n_zoned = counts.traits["zoned"]
     if not n_zoned:
         return _midnights_as_dates(typed)
@@ -330,10 +418,6 @@ def _midnights_as_dates(typed: TypedColumn) -> TypedColumn:
     if not zoned and (timestamps.to_physical() % MICROS_PER_DAY == 0).all():
         return typed.cast(pl.Date)
     return typed
-
-
-def _examples(counts: ParseCounts) -> tuple[str, ...]:
-    return shorten(sorted(counts.unparsed, key=lambda text: (-counts.unparsed[text], text)))
 
 
 def _unreadable(spec: ColumnSpec, example: str) -> InputError:

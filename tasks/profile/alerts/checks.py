@@ -14,7 +14,7 @@ from tablesurvey.tasks.profile.alerts.identities import identities
 from tablesurvey.tasks.profile.alerts.leaks import leaks
 from tablesurvey.tasks.profile.alerts.missing_patterns import missing_by_value, missing_together
 from tablesurvey.tasks.profile.alerts.results import Alert, AlertKind, Case
-from tablesurvey.tasks.profile.alerts.single_columns import column_cases
+from tablesurvey.tasks.profile.alerts.single_columns import code_cases, column_cases
 from tablesurvey.tasks.profile.alerts.spellings import string_cases
 from tablesurvey.tasks.profile.coded_sample import code_sample
 from tablesurvey.tasks.profile.results import Associations, Profile
@@ -27,6 +27,7 @@ MAX_CHANCE_REPEATS = 0.05
 # results silently wrong come first, then those that bias them, then mere redundancy and shape.
 HARM: dict[AlertKind, tuple[float, float]] = {
     "leak": (0.9, 1.0),
+    "suspected_code": (0.75, 0.9),
     "words_in_numbers": (0.65, 0.9),
     "words_in_dates": (0.65, 0.9),
     "infinite": (0.65, 0.9),
@@ -91,6 +92,7 @@ def find_alerts(
 
     weight = table.weight.name if table.weight else None
     cases = [case for c in profile.columns if c.name != weight for case in column_cases(c)]
+    cases += code_cases(table, profile)
     cases += string_cases(table, sample, profile)
     if target is not None:
         cases += leaks(table, evidence, table.column(target).name, profile.column(target).n_present)
@@ -161,8 +163,12 @@ def _unexplained(cases: Sequence[Case]) -> list[Case]:
     leaked = [set(case.variables) for case in cases if case.kind == "leak"]
     n_duplicates = sum(case.n_rows for case in cases if case.kind == "duplicate_rows")
 
+    codes = {(c.variables, v.value) for c in cases if c.kind == "suspected_code" for v in c.values}
+
     def is_explained(case: Case) -> bool:
         match case.kind:
+            case "cap" | "heap" | "outliers":
+                return any((case.variables, item.value) in codes for item in case.values)
             case "missing":
                 return case.variables[0] in patterned
             case "repeated_keys":

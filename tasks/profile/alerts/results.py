@@ -9,6 +9,7 @@ from tablesurvey.tasks.visibility import Public, Withheld
 
 AlertKind = Literal[
     "leak",
+    "suspected_code",
     "words_in_numbers",
     "words_in_dates",
     "infinite",
@@ -59,7 +60,8 @@ class Case:
     n_rows: Public[float]
     n_among: Public[float]
     # By kind: a skewness; a strength; how many categories or gaps; the rows that lack any of the
-    # columns that go missing together; the rows affected outside the values that explain them.
+    # columns that go missing together; the rows affected outside the values that explain them;
+    # the numbers that words keep from being read as numbers.
     figure: Public[float | None] = None
     # The cells at fault; the sentence can do without them.
     values: Public[tuple[ValueCount, ...]] = ()

@@ -2,9 +2,13 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from tablesurvey.tasks.profile.alerts.results import Case
 from tablesurvey.tasks.profile.point_masses import MIN_DISTINCT
-from tablesurvey.tasks.profile.results import ColumnProfile, NumberSummary, ValueCount
+from tablesurvey.tasks.profile.results import ColumnProfile, NumberSummary, Profile, ValueCount
+from tablesurvey.tasks.stats.sentinels import CONVENTIONAL_CODES, suspected_codes
+from tablesurvey.tasks.table import Table
 
 MIN_MISSING_SHARE = 0.05
 # Fewer rows show no shape, and are all different by luck.
@@ -39,6 +43,32 @@ def column_cases(column: ColumnProfile) -> Iterator[Case]:
             yield from _date_cases(column)
         elif column.top:
             yield from _category_cases(column)
+
+
+def code_cases(table: Table, profile: Profile) -> Iterator[Case]:
+    """Numbers such as 999 that look like codes for missing, which the reader had no proof of."""
+    for summary in profile.columns:
+        if not summary.numbers or CONVENTIONAL_CODES.isdisjoint([summary.minimum, summary.maximum]):
+            continue
+        column = table.column(summary.name)
+        if column == table.weight:
+            continue
+        cells = column.as_float()
+        values = (
+            table.counted_rows().select(cells.drop_nulls().sort()).collect().to_series().to_numpy()
+        )
+        codes = suspected_codes(values)
+        others = values[np.isfinite(values) & ~np.isin(values, codes)]
+        for code in codes:
+            (n_rows,) = table.count_rows(cells == code)
+            yield Case(
+                "suspected_code",
+                (column.name,),
+                n_rows,
+                summary.n_present,
+                values=(ValueCount(column.value_at(code), n_rows),),
+                bounds=(column.value_at(others[0 if code < others[0] else -1]),),
+            )
 
 
 def _number_cases(column: ColumnProfile, numbers: NumberSummary) -> Iterator[Case]:

@@ -23,6 +23,8 @@ MIN_TYPO_LENGTH = 5
 TYPO_RARITY = 10
 MIN_NUMBER_SHARE = 0.7
 MAX_WORDS = 10
+# With so many numbers, the other values may all differ, as in <0.5 and <0.7.
+CLEAR_NUMBER_SHARE = 0.85
 NUMBER = re.compile(r"\s*[-+]?[0-9][0-9.,]*\s*")
 CODE = re.compile("0[0-9]")
 # `Stage II` and `Group B` differ from their neighbours by one letter, and by design.
@@ -58,20 +60,23 @@ def string_cases(table: Table, sample: Sample, profile: Profile) -> Iterator[Cas
 def _has_few_words(sampled: pl.Series) -> bool:
     """A first look, which spares counting the values of most identifiers."""
     values = sampled.head(PROBE_ROWS).drop_nulls().unique()
-    return sum(not NUMBER.fullmatch(value) for value in values) <= MAX_WORDS
+    n_words = sum(not NUMBER.fullmatch(value) for value in values)
+    return n_words <= max(MAX_WORDS, (1 - CLEAR_NUMBER_SHARE) * len(values))
 
 
 def _words_in_numbers(column: ColumnProfile, values: list[ValueCount]) -> Iterator[Case]:
     words: list[ValueCount] = []
+    most = max(MAX_WORDS, (1 - CLEAR_NUMBER_SHARE) * len(values))
     for item in values:
         if not NUMBER.fullmatch(str(item.value)):
             words.append(item)
-        if len(words) > MAX_WORDS or CODE.match(str(item.value)):
+        if len(words) > most or CODE.match(str(item.value)):
             return
     n_words = sum(item.n_rows for item in words)
     mostly_numbers = 0 < n_words <= (1 - MIN_NUMBER_SHARE) * column.n_present
     if mostly_numbers and len(values) - len(words) >= MIN_DISTINCT:
-        yield Case("words_in_numbers", (column.name,), n_words, column.n_present, values=(*words,))
+        n, examples = column.n_present, tuple(words[:MAX_WORDS])
+        yield Case("words_in_numbers", (column.name,), n_words, n, n - n_words, examples)
 
 
 def _spellings(column: ColumnProfile, commonest_first: list[ValueCount]) -> Iterator[Case]:

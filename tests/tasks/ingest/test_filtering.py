@@ -85,6 +85,9 @@ def test_new_rows_are_matched_by_name_and_may_be_wholly_missing():
 
 
 def test_unparsed_values_are_not_claimed_for_the_rows_that_a_filter_leaves(tmp_path):
-    table = read_table(pl.DataFrame({"x": ["about 3", *(f"{n}.5" for n in range(40))]}))
+    (tmp_path / "t.csv").write_text(
+        "\n".join(["x", *(f"{n}.5" for n in range(40)), "about 3", "1"])
+    )
+    table = read_table(tmp_path / "t.csv")
     assert [values.n_cells for values in table.unparsed] == [1]
     assert narrow(table, [], "x > 2", None, tmp_path).unparsed == ()

@@ -185,10 +185,10 @@ def test_many_words_keep_a_column_as_text_and_say_so(column):
     ("others", "code", "is_missing"),
     [
         (MEASURES, "-999", True),
-        (MEASURES, "9999", True),
-        (["2", "700", "1479"], "-200", True),
+        (MEASURES, "9999", False),
+        (["2", "700", "1479"], "-200", False),
         (["-43", "-2", "5", "1301"], "-999", True),
-        (["1", "2", "3", "4", "5"], "99", True),
+        (["1", "2", "3", "4", "5"], "99", False),
         (["-3980", "12", "3865"], "-999", False),
         (["-850", "12", "865"], "-999", False),
         (["0", "0", "0", "2174", "41310"], "99999", False),
@@ -196,7 +196,7 @@ def test_many_words_keep_a_column_as_text_and_say_so(column):
         (["18", "45", "90"], "99", False),
     ],
 )
-def test_a_sentinel_is_missing_only_far_outside_the_rest(column, others, code, is_missing):
+def test_a_sentinel_is_missing_only_on_proof(column, others, code, is_missing):
     assert column([*others, *[code] * 5])[1][-1] == (None if is_missing else int(code))
 
 

@@ -59,7 +59,8 @@ FAULTS = {
     "many_categories": ({"x": (ROW % 200).astype(str)}, "x has 200 categories in 1,000 rows."),
     "correlation": ({"x": A + Y / 5}, "a and x are highly correlated"),
     "cap at a limit": ({"x": X.clip(max=65)}, f"maximum, 65, in {(X >= 65).sum()} rows"),
-    "cap far away": ({"x": first(4, 99999, X)}, "x is 99999 in 4 rows (0.4%), far from the next"),
+    "cap far away": ({"x": first(40, 70000, X)}, "x is 70000 in 40 rows (4.0%), far from the next"),
+    "suspected_code": ({"x": first(4, 9999, X)}, "To read it as missing, set --missing x=9999,"),
     "cap for never": ({"x": first(960, 999, ROW % 20)}, "x is 999 in 960 rows (96%)"),
     "heap of a mean": ({"x": first(80, 50.123, X)}, "x piles up at 50.123 in 80 rows (8.0%)"),
     "heap among whole numbers": ({"x": first(100, 35, OTHER["age"])}, "x piles up at 35 in"),
@@ -267,7 +268,11 @@ def test_a_total_of_many_parts(alerts_of, rng):
 
 def test_faults_that_corrupt_rank_above_faults_of_shape(alerts_of):
     cells = {"same": np.ones(N), "gappy": first(300, np.nan, Y), "coded": first(40, 9999, X)}
-    assert [alert.kind for alert in alerts_of(CLEAN | cells)] == ["cap", "missing", "constant"]
+    assert [alert.kind for alert in alerts_of(CLEAN | cells)] == [
+        "suspected_code",
+        "missing",
+        "constant",
+    ]
 
 
 def test_counts_cover_rows_that_the_sample_leaves_out(alerts_of):

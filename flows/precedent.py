@@ -1,0 +1,35 @@
+"""Finding how the previous version of a source was read, before the new one is."""
+
+from tablesurvey.flows.store.dataset import Dataset
+from tablesurvey.flows.store.outputs import Outputs, load
+from tablesurvey.flows.store.workspace import Workspace
+from tablesurvey.tasks.ingest import Fetched, Precedent
+from tablesurvey.tasks.outcomes import InputError
+
+
+def precedent_of(outputs: Outputs) -> Precedent:
+    empty = {column.name for column in outputs.digest.columns if not column.n_distinct}
+    return Precedent.of(outputs.columns, outputs.options, empty)
+
+
+def recall(workspace: Workspace, name: str | None, fetched: Fetched) -> Precedent | None:
+    """Bytes that were surveyed before follow the version before theirs, and so read alike again."""
+    try:
+        dataset = _dataset_of(workspace, name, fetched)
+        if dataset is None:
+            return None
+        entries = dataset.entries()
+        own = [entry.version for entry in entries if entry.fingerprint == fetched.fingerprint]
+        earlier = [entry for entry in entries if not own or entry.version < own[0]]
+        return precedent_of(load(dataset.path(earlier[-1]))) if earlier else None
+    except (InputError, OSError):
+        return None  # A new dataset, or damage, which is reported when the version is claimed.
+
+
+def _dataset_of(workspace: Workspace, name: str | None, fetched: Fetched) -> Dataset | None:
+    """The one that `Workspace.claim` will give, without waiting for its lock."""
+    if name is not None:
+        return workspace.dataset(name)
+    origins, stem = set(workspace.origins(fetched.origin)), fetched.stem
+    namesakes = (d for d in workspace.datasets() if f"{d.name}-".startswith(f"{stem}-"))
+    return next((d for d in namesakes if origins & {*d.history().origins}), None)
