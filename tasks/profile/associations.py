@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import combinations
 from typing import get_args
 
 import numpy as np
@@ -30,6 +31,10 @@ REDUNDANT = 0.9
 # A larger matrix cannot be read on a page.
 MAX_MATRIX_VARIABLES = 40
 
+# Square arrays are kept for this many columns: those of a wider table that have the closest partner.
+MAX_PAIRED_COLUMNS = 2_000
+BLOCK_COLUMNS = 500
+
 # The cost grows with the square of the number of indicators, so wide tables get fewer levels.
 MAX_INDICATORS = 2_400
 MAX_LEVELS = 60
@@ -53,8 +58,12 @@ class Strengths:
 def associate(sample: Sample) -> Associations:
     """Measure every pair on the sample. Nested columns and constant ones take no part."""
     coded = code_sample(sample)
+    # About the largest z that this many unrelated pairs would show, and some more.
+    z = math.sqrt(2 * math.log(max(10, math.comb(len(coded.columns), 2)))) + 0.5
+    if len(coded.columns) > MAX_PAIRED_COLUMNS:
+        coded = coded.take(_most_associated(coded, z))
     names = [column.name for column in coded.columns]
-    measured = measure_pairs(coded)
+    measured = measure_pairs(coded, z)
     strengths = np.abs(measured.signed)
     related = _group(strengths, RELATED)
     alike = np.where(_interchangeable(coded, measured), strengths, 0)
@@ -71,6 +80,16 @@ def associate(sample: Sample) -> Associations:
         groups=tuple(_named(group, names, strengths) for group in related),
         redundant=tuple(_named(group, names, alike) for group in _group(alike, REDUNDANT)),
     )
+
+
+def _most_associated(coded: CodedSample, z: float) -> np.ndarray:
+    """Every pair is measured, but two blocks of columns at a time, so memory stays bounded."""
+    closest = np.zeros(len(coded.columns), dtype=np.float32)
+    blocks = np.array_split(np.arange(len(closest)), math.ceil(len(closest) / BLOCK_COLUMNS))
+    for both in map(np.concatenate, combinations(blocks, 2)):
+        strengths = np.abs(measure_pairs(coded.take(both), z).signed)
+        closest[both] = np.maximum(closest[both], strengths.max(axis=1))
+    return np.sort(np.argsort(-closest, kind="stable")[:MAX_PAIRED_COLUMNS])
 
 
 def _interchangeable(coded: CodedSample, measured: Strengths) -> np.ndarray:
@@ -139,12 +158,10 @@ def _worth_showing(strengths: np.ndarray, groups: list[list[int]]) -> list[int]:
     return [*(i for group in groups for i in group[:most]), *singles][:MAX_MATRIX_VARIABLES]
 
 
-def measure_pairs(coded: CodedSample) -> Strengths:
+def measure_pairs(coded: CodedSample, z: float) -> Strengths:
     n = len(coded.columns)
     signed = np.zeros((n, n), dtype=np.float32)
     measures = np.full((n, n), CORRELATION_RATIO, dtype=np.int8)
-    # About the largest z that this many unrelated pairs would show, and some more.
-    z = math.sqrt(2 * math.log(max(10, n * (n - 1) / 2))) + 0.5
     ordered = np.flatnonzero([column.ordered for column in coded.columns])
     ranks = np.array([coded.ranks(i) for i in ordered.tolist()], dtype=np.float32)
     present = (coded.codes[ordered] >= 0).astype(np.float32)

@@ -32,7 +32,9 @@ class CodedSample:
         return self.frame.height
 
     def without(self, names: set[str]) -> "CodedSample":
-        kept = [i for i, column in enumerate(self.columns) if column.name not in names]
+        return self.take(np.flatnonzero([column.name not in names for column in self.columns]))
+
+    def take(self, kept: np.ndarray) -> "CodedSample":
         return CodedSample(tuple(self.columns[i] for i in kept), self.frame, self.codes[kept])
 
     def without_repeats(self) -> "CodedSample":
