@@ -3,10 +3,9 @@
 import copy
 import html
 import os
-import shutil
-import tempfile
-import weakref
+import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,27 +16,22 @@ from tablesurvey.flows.config import PathLike
 from tablesurvey.flows.contrasting import contrast_groups
 from tablesurvey.flows.labelling import append_labels, assign_clusters, name_labels, read_new_rows
 from tablesurvey.flows.settings import READING, check_names
+from tablesurvey.flows.store.integrity import naming_damage, verify
 from tablesurvey.flows.store.outputs import Outputs, load
 from tablesurvey.flows.store.provenance import Provenance, load_provenance
 from tablesurvey.keywords import keywords_for
 from tablesurvey.rendering import quarto_for
 from tablesurvey.reports.render import render
-from tablesurvey.reports.spreadsheet import write_csv
+from tablesurvey.reports.spreadsheet import guard_notice, write_csv, write_xlsx
+from tablesurvey.tasks.files import replacing, write_file
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.rules import Measure
+from tablesurvey.tasks.scratch import ScratchFolder
 from tablesurvey.tasks.table import Table
 
 if TYPE_CHECKING:
     import altair as alt
-
-
-class OwnFolder:
-    """A temporary folder that lasts for as long as something refers to it."""
-
-    def __init__(self) -> None:
-        self.path = Path(tempfile.mkdtemp(prefix="tablesurvey-"))
-        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
 
 
 class Survey:
@@ -54,14 +48,17 @@ class Survey:
         provenance: Provenance,
         report: Findings | Path,
         rows: object,
-        scratch: OwnFolder | None = None,
+        scratch: ScratchFolder | None = None,
     ) -> None:
-        # `report` is a stored folder, or the findings to render. `rows` is a Table or a source.
+        # `report` is a stored folder, or the findings to render. `rows` is a source, or
+        # a Table with all columns, which may be scanned from `scratch`.
         self.outputs = outputs
         self._provenance = provenance
         self._report = report
-        self._rows = rows
-        self._scratch = scratch or OwnFolder()
+        self._known_table = rows if isinstance(rows, Table) else None
+        self._source = None if isinstance(rows, Table) else rows
+        self._scratch = scratch
+        self._rendered_files: dict[str, bytes] = {}
 
     @property
     def labels(self) -> pl.Series:
@@ -110,7 +107,9 @@ class Survey:
         from tablesurvey.reports import charts
 
         if isinstance(self._report, Path):
-            return charts.load(self._report)
+            verify(self._report, ("assets/charts.js",))
+            with naming_damage(self._report, "assets/charts.js"):
+                return charts.load(self._report)
         return charts.build(self._report)
 
     def to_dict(self) -> dict[str, Any]:
@@ -191,7 +190,7 @@ class Survey:
             **reading: The settings of survey.toml for reading.
 
         Returns:
-            The typed rows, then `cluster`, `cluster_name`, `fits` and `nearest_cluster`.
+            All their columns, typed, then `cluster`, `cluster_name`, `fits` and `nearest_cluster`.
 
         Raises:
             InputError: The survey has no clusters, or the rows lack a column that they rest on.
@@ -204,7 +203,7 @@ class Survey:
         return append_labels(table, assign_clusters(self.outputs, table))
 
     def labelled(self) -> pl.DataFrame:
-        """Return the surveyed rows, typed, beside `cluster` and `cluster_name`.
+        """Return the surveyed rows, typed, with all columns and `cluster` and `cluster_name`.
 
         Raises:
             InputError: The survey is a stored one, and its source has changed or gone.
@@ -213,14 +212,17 @@ class Survey:
             >>> survey.labelled().columns[-3:]
             ['year', 'cluster', 'cluster_name']
         """
-        return append_labels(self._table, name_labels(self.outputs, self.labels))
+        return append_labels(self._table(), name_labels(self.outputs, self.labels))
 
     @keywords_for(READING)
     def export(self, path: PathLike, new_rows: Any | None = None, **reading: Any) -> Path:
         """Write `labelled()`, or `label_rows(new_rows)`, to a file.
 
+        In a CSV file, text that a spreadsheet would run as a formula gets an apostrophe, and a
+        warning says how many cells did. The other formats hold all text exactly.
+
         Args:
-            path: A .csv or .parquet file.
+            path: A .csv, .xlsx or .parquet file. It is replaced only once the new one is whole.
             new_rows: A source to label in place of the surveyed rows. By default it is read as they
                 were.
             **reading: The settings of survey.toml for reading `new_rows`.
@@ -236,14 +238,23 @@ class Survey:
             (344, 10)
         """
         check_names(reading, READING)
+        if new_rows is None and any(value is not None for value in reading.values()):
+            raise InputError("Settings for reading apply only to new_rows, and none were given.")
+        suffix = Path(path).suffix.lower()
+        if suffix not in (".csv", ".xlsx", ".parquet"):
+            raise InputError(f"Cannot export to {path}: name a .csv, .xlsx or .parquet file.")
         destination = self._destination(path, new_rows)
-        if destination.suffix.lower() not in (".csv", ".parquet"):
-            raise InputError(f"Cannot export to {destination.name}: name a .csv or .parquet file.")
         frame = self.labelled() if new_rows is None else self.label_rows(new_rows, **reading)
-        if destination.suffix.lower() == ".csv":
-            write_csv(frame, destination)
-        else:
-            frame.write_parquet(destination)
+        n_guarded = 0
+        with replacing(destination) as file:
+            if suffix == ".csv":
+                n_guarded = write_csv(frame, file)
+            elif suffix == ".xlsx":
+                write_xlsx(frame, file)
+            else:
+                frame.write_parquet(file)
+        if n_guarded:
+            warnings.warn(guard_notice(n_guarded), stacklevel=2)
         return destination
 
     def contrast(
@@ -268,9 +279,8 @@ class Survey:
             True
         """
         settings = self._provenance.settings
-        return contrast_groups(
-            self.outputs, self._table, settings, (group, against), classes, measure
-        )
+        table = replace(self._table(), columns=self.outputs.columns)
+        return contrast_groups(self.outputs, table, settings, (group, against), classes, measure)
 
     def __str__(self) -> str:
         return "\n".join(self.outputs.document["findings"])
@@ -283,37 +293,43 @@ class Survey:
         )
 
     def _repr_html_(self) -> str:
-        page = html.escape(self._rendered("report.html").read_text(encoding="utf-8"))
+        page = html.escape(self._rendered("report.html").decode())
         return (
             f'<iframe title="Survey report" srcdoc="{page}" allow="clipboard-write" '
             'style="width: 100%; height: 80vh; border: 0"></iframe>'
         )
 
-    @cached_property
     def _table(self) -> Table:
-        if isinstance(self._rows, Table):
-            return self._rows
-        return self._provenance.read_again(self._rows, self._scratch.path)
+        """The rows are read again if their copy in the temporary folder has gone."""
+        table = self._known_table
+        if table is None or (isinstance(table.rows, Path) and not table.rows.exists()):
+            self._scratch = ScratchFolder()
+            table = self._known_table = self._provenance.read_again(
+                self._source, self._scratch.path
+            )
+        return table
 
-    def _rendered(self, name: str) -> Path:
+    def _rendered(self, name: str) -> bytes:
         if isinstance(self._report, Path):
+            verify(self._report, (name,))
             if not (self._report / name).exists():
                 raise InputError(f"This survey was stored without {name}. Run it again with pdf.")
-            return self._report / name
-        pdf = name.endswith(".pdf")
-        if found := next(self._scratch.path.glob(f"report-*/{name}"), None):
-            return found
-        folder = Path(tempfile.mkdtemp(prefix="report-", dir=self._scratch.path))
-        with quarto_for(self._provenance.settings) as quarto:
-            render(self._report, folder, quarto, pdf)
-        return folder / name
+            return (self._report / name).read_bytes()
+        if name not in self._rendered_files:
+            with ScratchFolder() as scratch, quarto_for(self._provenance.settings) as quarto:
+                render(self._report, scratch.path, quarto, pdf=name.endswith(".pdf"))
+                files = scratch.path.glob("report.*")
+                self._rendered_files |= {file.name: file.read_bytes() for file in files}
+        return self._rendered_files[name]
 
     def _copy(self, name: str, path: PathLike) -> Path:
-        return shutil.copyfile(self._rendered(name), self._destination(path))
+        destination = self._destination(path)
+        write_file(destination, self._rendered(name))
+        return destination
 
     def _destination(self, path: PathLike, *sources: object) -> Path:
         destination = Path(path).expanduser()
-        for source in (self._provenance.origin, self._rows, *sources):
+        for source in (self._provenance.origin, self._source, *sources):
             if (
                 isinstance(source, str | os.PathLike)
                 and Path(source).resolve() == destination.resolve()

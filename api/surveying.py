@@ -1,8 +1,8 @@
 """The Python entry points. They run the survey's steps on a thread pool, without Prefect."""
 
 import dataclasses
+import logging
 import os
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -12,22 +12,30 @@ from tablesurvey.flows.config import PathLike, read_config
 from tablesurvey.flows.direct import thread_pool
 from tablesurvey.flows.executor import Progress
 from tablesurvey.flows.publishing import survey_directly
-from tablesurvey.flows.settings import CONCEPTS, READING, Settings, check_names, make_settings
+from tablesurvey.flows.settings import CONCEPTS, READING, Settings, make_settings
 from tablesurvey.flows.store.provenance import Provenance
 from tablesurvey.flows.store.workspace import Workspace
 from tablesurvey.flows.wiring import Scratch, analyse, heading_for, read_source
 from tablesurvey.keywords import keywords_for
 from tablesurvey.rendering import load_quarto_early, quarto_for
 from tablesurvey.reports.summary import change_entry
-from tablesurvey.results import OwnFolder, Survey, load_survey
+from tablesurvey.results import Survey, load_survey
 from tablesurvey.tasks import ingest
 from tablesurvey.tasks.drift import compare_digests
 from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import InputError
+from tablesurvey.tasks.scratch import ScratchFolder
 
-_NAMES = [field.name for field in dataclasses.fields(Settings) if field.name != "dask"]
+_NAMES = [
+    field.name for field in dataclasses.fields(Settings) if field.name not in ("dask", "cache_mb")
+]
 # The survey's own settings come first in help().
 SETTINGS = sorted(_NAMES, key=lambda name: name in (*CONCEPTS, *READING))
+
+
+class _Logged(Progress):
+    def note(self, message: str) -> None:
+        logging.getLogger("tablesurvey").warning(message)
 
 
 @keywords_for(("ignore", "where", *READING))
@@ -53,9 +61,9 @@ def read_table(source: Any, *, config: PathLike | None = None, **settings: Any) 
         (124, 7)
     """
     source, chosen = _settle(source, config, settings)
-    with tempfile.TemporaryDirectory() as scratch:
+    with ScratchFolder() as scratch:
         table = ingest.read_table(source, chosen.part(ReadOptions))
-        return ingest.narrow(table, chosen.ignore, chosen.where, None, Path(scratch)).to_polars()
+        return ingest.narrow(table, chosen.ignore, chosen.where, None, scratch.path).to_polars()
 
 
 @keywords_for(SETTINGS)
@@ -93,8 +101,6 @@ def survey(
         >>> [(one["value"], one["rows"]) for one in found.to_dict()["classes"]]
         [('Adelie', 152), ('Gentoo', 124), ('Chinstrap', 68)]
     """
-    if isinstance(variants, str):
-        variants = [name.strip() for name in variants.split(",")]
     named = {"target": target, "weight": weight, "ignore": ignore or None, "variants": variants}
     source, chosen = _settle(source, config, named | settings)
     if previous is not None and not isinstance(previous, Survey):
@@ -107,7 +113,7 @@ def survey(
     if previous is not None:
         raise InputError("A workspace has its own history. Use baseline there, not previous.")
     with quarto_for(chosen) as quarto:
-        published = survey_directly(source, Workspace.at(workspace), chosen, quarto, Progress())
+        published = survey_directly(source, Workspace.at(workspace), chosen, quarto, _Logged())
     return load_survey(published.folder, source)
 
 
@@ -133,7 +139,8 @@ def open_survey(
         >>> open_survey("penguins").label
         'v1'
     """
-    if os.path.isfile(Path(name, "survey.json")):  # noqa: PTH113 (it takes a name of any length)
+    # Unlike Path.is_file, this takes a name of any length.
+    if any(os.path.isfile(Path(name, file)) for file in ("survey.json", "entry.json")):  # noqa: PTH113
         return load_survey(Path(name), source)
     dataset, entry = Workspace.at(workspace).find(os.fspath(name))
     return load_survey(dataset.path(entry), source)
@@ -144,6 +151,8 @@ def compare(
     old: Any, new: Any, *, config: PathLike | None = None, **settings: Any
 ) -> list[dict[str, Any]]:
     """Say what changed from one table to another.
+
+    The comparison is private if either side is, by its survey or by the settings.
 
     Args:
         old: The earlier source, or its Survey.
@@ -164,15 +173,16 @@ def compare(
         >>> change["severity"], change["variables"]
         ('alarm', ['year', 'season'])
     """
-    if isinstance(old, Survey) and isinstance(new, Survey):
-        check_names(settings, SETTINGS)
+    (old, old_settings), (new, new_settings) = (_side(s, config, settings) for s in (old, new))
+    private = old_settings.private or new_settings.private
     if not isinstance(old, Survey):
-        old = survey(old, config=config, **settings)
+        old = survey_in_memory(old, old_settings, None)
     if not isinstance(new, Survey):
-        return survey(new, previous=old, config=config, **settings).to_dict()["changes"]
+        new_settings = dataclasses.replace(new_settings, private=private)
+        return survey_in_memory(new, new_settings, old).to_dict()["changes"]
     before, after = old.to_dict(), new.to_dict()
     earlier, later = before["dataset"], after["dataset"]
-    private = after["private"] or settings.get("private", False)
+    private = private or after["private"]
     follows = (earlier["name"], f"v{earlier['version']}") == (later["name"], later["baseline"])
     if follows and after["private"] == private:
         return after["changes"]  # That survey had the rows at hand, which tell more than a digest.
@@ -182,10 +192,23 @@ def compare(
     return [change_entry(change) for change in changes.entries]
 
 
+def _side(side: Any, config: PathLike | None, given: dict[str, Any]) -> tuple[Any, Settings]:
+    """One side of a comparison, and its settings. Only the leading variant bears on changes."""
+    if not isinstance(side, Survey):
+        source, chosen = _settle(side, config, given)
+        if given.get("baseline"):
+            raise InputError("baseline names a version in a workspace. Here, old is the baseline.")
+        return source, dataclasses.replace(chosen, variants=chosen.variants[:1])
+    document = side.outputs.document
+    if document["private"] and given.get("private") is None:
+        given = given | {"private": True}
+    return side, _settle(document["dataset"]["name"], config, given)[1]
+
+
 def survey_in_memory(source: object, settings: Settings, previous: Survey | None) -> Survey:
     baseline = previous.outputs.as_baseline(previous.label) if previous else None
     # A table too large for memory is scanned from here for as long as the Survey lives.
-    folder = OwnFolder()
+    folder = ScratchFolder()
     scratch = Scratch(folder.path)
     with thread_pool(Progress()) as submit:
         ingested = read_source(submit, source, settings, scratch)
@@ -193,12 +216,15 @@ def survey_in_memory(source: object, settings: Settings, previous: Survey | None
         heading = heading_for(settings.name or fetched.stem, None, settings)
         analysed = analyse(submit, ingested.reading, settings, scratch, heading, baseline)
         outputs, table = analysed.outputs.result(), analysed.table.result()
+    table = dataclasses.replace(table, columns=ingested.reading.result().table.columns)
     provenance = Provenance(fetched.origin, table.digest, settings)
     return Survey(outputs, provenance, analysed.findings.result(), table, folder)
 
 
 def _settle(source: Any, config: PathLike | None, given: dict[str, Any]) -> tuple[Any, Settings]:
     given = {name: value for name, value in given.items() if value is not None}
+    if isinstance(given.get("variants"), str):
+        given["variants"] = [name.strip() for name in given["variants"].split(",")]
     if "dask" in given:
         raise InputError("dask needs Prefect: use the command line, or tablesurvey.flows.surveys.")
     listed = read_config(None if config is None else Path(config))

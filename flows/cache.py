@@ -19,7 +19,7 @@ import msgspec
 import xxhash
 import zstandard
 
-from tablesurvey.tasks.files import write_file
+from tablesurvey.tasks.files import checksum, write_file
 from tablesurvey.tasks.scratch import PREFIX, ScratchFolder, remove_abandoned
 
 DAY_SECONDS = 86_400
@@ -116,7 +116,7 @@ class Cache:
         packed = zstandard.compress(pickle.dumps(result.value, pickle.HIGHEST_PROTOCOL))
         name = f"{xxhash.xxh3_128_hexdigest(packed)}.pickle.zst"
         write_file(self.files / name, packed)
-        checksums = {file.name: _checksum(file) for file in (self.files / name, *result.files)}
+        checksums = {file.name: checksum(file) for file in (self.files / name, *result.files)}
         return msgspec.json.encode(_Record(result.key, checksums))
 
     def load(self, stored: bytes) -> Keyed:
@@ -124,8 +124,8 @@ class Cache:
         record = msgspec.json.decode(stored, type=_Record)
         packed, *named = files = [self.files / name for name in record.checksums]
         self.mark_used(*files)
-        for file, checksum in zip(files, record.checksums.values(), strict=True):
-            if _checksum(file) != checksum:
+        for file, expected in zip(files, record.checksums.values(), strict=True):
+            if checksum(file) != expected:
                 raise OSError(f"The cached file {file} is damaged.")
         return Keyed(record.key, pickle.loads(zstandard.decompress(packed.read_bytes())), named)
 
@@ -182,8 +182,3 @@ def _entries(*folders: Path) -> Iterator[_Entry]:
             status = path.lstat()
             inside = sum(file.lstat().st_size for file in path.rglob("*")) if path.is_dir() else 0
             yield _Entry(path, status.st_mtime, status.st_size + inside)
-
-
-def _checksum(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()

@@ -1,6 +1,5 @@
 """Concept description outside a survey: read a source, then run one mining task on it."""
 
-import tempfile
 import weakref
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
@@ -32,6 +31,7 @@ from tablesurvey.tasks.options.concepts import ConceptOptions
 from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import InputError, unknown
 from tablesurvey.tasks.sample import draw_sample
+from tablesurvey.tasks.scratch import ScratchFolder
 from tablesurvey.tasks.table import Table
 
 ROW_SETTINGS = ("weight", "ignore", "where", *READING)
@@ -111,7 +111,7 @@ def _require_contrast(classes: ClassPartition) -> None:
 def _read(source: Any, settings: Settings) -> Table:
     options = settings.part(ReadOptions)
     with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tablesurvey-")))
+        folder = stack.enter_context(ScratchFolder()).path
         table = ingest.read(ingest.fetch(source, options, folder), options, folder, False).table
         table = ingest.narrow(table, settings.ignore, settings.where, settings.weight, folder)
         if isinstance(table.rows, Path):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tablesurvey.flows.settings import READING, check_names
+from tablesurvey.flows.settings import READING, check_names, make_settings
 from tablesurvey.flows.store.outputs import Outputs, as_labels
 from tablesurvey.tasks.ingest import conform
 from tablesurvey.tasks.outcomes import InputError
@@ -17,7 +17,12 @@ from tablesurvey.tasks.table import Table
 def read_new_rows(outputs: Outputs, source: Any, reading: Mapping[str, Any]) -> Table:
     """Read as the surveyed rows were, except where `reading` says otherwise."""
     check_names(reading, READING)
-    return conform(source, outputs.columns, replace(outputs.options, **reading))
+    checked = make_settings(reading)
+    given = {name: getattr(checked, name) for name in reading if reading[name] is not None}
+    table = conform(source, outputs.columns, replace(outputs.options, **given))
+    for name in checked.types:
+        table.column(name)
+    return table
 
 
 def assign_clusters(outputs: Outputs, table: Table) -> pl.DataFrame:

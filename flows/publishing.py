@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -70,7 +71,9 @@ def claim_version(
     fetched, digest = ingested.fetched.result(), ingested.reading.result().table.digest
     with workspace.claim(settings.name, fetched.stem, fetched.origin, announce) as dataset:
         number = dataset.number(digest, fetched.fingerprint)
-        baseline = dataset.baseline(number, settings.baseline)
+        baseline = dataset.baseline(
+            number, settings.baseline, partial(load_baseline, label=""), announce
+        )
         yield Version(
             workspace, dataset, number, digest, fetched.fingerprint, fetched.origin, baseline
         )

@@ -12,8 +12,10 @@ from tablesurvey.tasks.rules import MIN_GROUP
 
 
 class Listed(Protocol):
-    """A stored survey. The template also reads its folder, version, date and alarms."""
+    """A stored survey. The template also reads its folder, date and alarms."""
 
+    @property
+    def version(self) -> int: ...
     @property
     def rows(self) -> int: ...
     @property
@@ -30,23 +32,33 @@ def groups_text(entry: Listed) -> str:
     return count(len(entry.clusters), f"{entry.verdict} cluster")
 
 
-def dataset_page(name: str, versions: Sequence[Listed], latest: Listed) -> str:
-    """While the latest survey is private, the page quotes nothing from one that was not."""
-    quotable = [entry for entry in versions if entry.private or not latest.private]
-    legend = {cluster.id: cluster for entry in quotable for cluster in entry.clusters}
+def dataset_page(name: str, surveys: Sequence[Listed]) -> str:
+    """`surveys` are in the order of their runs."""
+    versions, private = _latest_of_each_version(surveys), surveys[-1].private
+    legend = {cluster.id: cluster for entry in versions for cluster in entry.clusters}
     return _page(
         title=name,
         versions=versions,
-        quotable=quotable,
+        private=private,
         legend=[legend[key] for key in sorted(legend)],
-        smallest=MIN_GROUP if latest.private else 0,
+        smallest=MIN_GROUP if private else 0,
         most_rows=max(entry.rows for entry in versions),
     )
 
 
-def workspace_page(datasets: Sequence[tuple[str, str, Sequence[Listed], Listed]]) -> str:
-    """Each dataset is its name, its folder, its versions and its latest survey."""
-    return _page(title="Datasets", datasets=datasets)
+def workspace_page(datasets: Sequence[tuple[str, str, Sequence[Listed]]]) -> str:
+    """Each dataset is its name, its folder and its surveys."""
+    rows = [
+        (name, folder, _latest_of_each_version(surveys), surveys[-1])
+        for name, folder, surveys in datasets
+        if surveys
+    ]
+    return _page(title="Datasets", datasets=rows)
+
+
+def _latest_of_each_version(surveys: Sequence[Listed]) -> list[Listed]:
+    latest = {entry.version: entry for entry in surveys}
+    return [latest[version] for version in sorted(latest)]
 
 
 def _page(**values: object) -> str:

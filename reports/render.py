@@ -1,7 +1,6 @@
 """The last step of a survey: its findings as one HTML file, its sources and perhaps a PDF."""
 
 import re
-import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from importlib.metadata import version
@@ -18,6 +17,7 @@ from tablesurvey.reports.spreadsheet import write_tables
 from tablesurvey.reports.writers.html import escape
 from tablesurvey.reports.writers.markdown import write_qmd
 from tablesurvey.reports.writers.typst import PAGE_WIDTH, write_typst
+from tablesurvey.tasks.files import write_file
 from tablesurvey.tasks.findings import Findings
 
 # Vega compiles its expressions, hence eval. Nothing may be fetched from anywhere.
@@ -111,9 +111,7 @@ def _vega_bundle() -> str:
             r"\\x3c",
             vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;"),
         )
-        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            _write(Path(scratch, path.name), bundle)
-            Path(scratch, path.name).replace(path)
+        write_file(path, bundle.encode())
     return path.read_text(encoding="utf-8")
 
 

@@ -1,6 +1,7 @@
 """Write and rename: a reader sees a file's old content or all of the new, whatever happens."""
 
 import errno
+import hashlib
 import os
 import shutil
 import time
@@ -9,6 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+import xxhash
 
 # Windows refuses a rename while a virus scanner, an indexer or a reader has either file open.
 RENAME_RETRY_SECONDS = (0.01, 0.05, 0.2, 0.5, 1.0, 2.0)
@@ -58,3 +61,8 @@ def rename(source: Path, target: Path) -> None:
             return
         time.sleep(seconds)
     source.replace(target)
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()

@@ -11,7 +11,9 @@ import click
 import tablesurvey
 from tablesurvey.commands.options import Command, json_option, options_for
 from tablesurvey.flows.settings import CONCEPTS, READING, Settings
+from tablesurvey.tasks.files import write_file
 from tablesurvey.tasks.outcomes import InputError
+from tablesurvey.tasks.scratch import ScratchFolder
 from tablesurvey.terminal import print_json
 
 PARTS = ("relation", "attributes", "relevance", "rules", "crosstab", "tree")
@@ -276,7 +278,9 @@ def _answer(
 
 def _save(draw: Callable[[], Any], path: Path | None) -> None:
     if path is not None:
-        draw().save(path, inline=path.suffix == ".html")
+        with ScratchFolder() as scratch:
+            draw().save(drawn := scratch.path / path.name, inline=path.suffix == ".html")
+            write_file(path, drawn.read_bytes())
 
 
 def _print(result: Any, as_json: bool) -> None:

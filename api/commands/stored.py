@@ -1,14 +1,18 @@
 """The commands that work on stored surveys: list, open, assign, export, contrast and prune."""
 
 import sys
+import warnings
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from tablesurvey.commands.options import json_option, options_for, workspace_option
 from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.terminal import note, print_json, print_sentences, print_table, printable
+
+if TYPE_CHECKING:
+    from tablesurvey.results import Survey
 
 source_option = click.option(
     "--source", metavar="SOURCE", help="Where the surveyed rows are now, if they have moved."
@@ -27,10 +31,10 @@ def list_surveys(dataset: str | None, as_json: bool, workspace: Path) -> None:
 
     stored = Workspace.at(workspace)
     if dataset is None:
-        entries = [(found, found.find(None)) for found in stored.datasets()]
+        entries = [(found, e) for found in stored.datasets(note) for e in found.versions(note)[-1:]]
     else:
         named = stored.dataset(dataset)
-        entries = [(named, entry) for entry in named.versions()]
+        entries = [(named, e) for e in sorted(named.versions(note), key=lambda e: e.version)]
     rows = [
         {
             "dataset": found.name,
@@ -47,7 +51,7 @@ def list_surveys(dataset: str | None, as_json: bool, workspace: Path) -> None:
         print_json(rows)
     elif rows:
         print_table(list(rows[0])[:-1], [list(row.values())[:-1] for row in rows])
-    else:
+    elif not stored.datasets():
         note(f"The workspace {stored.root} holds no surveys yet.")
 
 
@@ -58,6 +62,7 @@ def open_report(dataset: str | None, workspace: Path) -> None:
     """Open the report of DATASET or DATASET@v2 in a browser, or else the workspace's index."""
     import webbrowser
 
+    from tablesurvey.flows.store.integrity import verify
     from tablesurvey.flows.store.workspace import Workspace
     from tablesurvey.tasks.outcomes import InputError
 
@@ -66,8 +71,11 @@ def open_report(dataset: str | None, workspace: Path) -> None:
     if dataset is not None:
         found, entry = stored.find(dataset)
         page = found.path(entry) / "report.html"
+        verify(page.parent, (page.name,))
     elif not page.exists():
-        raise InputError(f"The workspace {stored.root} holds no surveys yet.")
+        if not stored.datasets():
+            raise InputError(f"The workspace {stored.root} holds no surveys yet.")
+        stored.write_index()
     click.echo(printable(page))
     webbrowser.open(page.as_uri())
 
@@ -75,7 +83,9 @@ def open_report(dataset: str | None, workspace: Path) -> None:
 @click.command()
 @click.argument("dataset")
 @click.argument("source")
-@click.option("-o", "--output", type=destination_type, help="A .csv or .parquet file to write.")
+@click.option(
+    "-o", "--output", type=destination_type, help="A .csv, .xlsx or .parquet file to write."
+)
 @workspace_option
 @options_for(ReadOptions)
 def assign(dataset: str, source: str, output: Path | None, workspace: Path, **reading: Any) -> None:
@@ -86,14 +96,14 @@ def assign(dataset: str, source: str, output: Path | None, workspace: Path, **re
       tablesurvey assign customers signups.csv -o labelled.csv
       tablesurvey assign customers@v1 signups.csv > labelled.csv
     """
-    from tablesurvey.reports.spreadsheet import write_csv
+    from tablesurvey.reports.spreadsheet import guard_notice, write_csv
     from tablesurvey.surveying import open_survey
 
     survey = open_survey(dataset, workspace)
-    if output is None:
-        write_csv(survey.label_rows(source, **reading), sys.stdout.buffer)
-    else:
-        note(f"Wrote {survey.export(output, source, **reading)}")
+    if output is not None:
+        _export(survey, output, source, **reading)
+    elif n_guarded := write_csv(survey.label_rows(source, **reading), sys.stdout.buffer):
+        note(guard_notice(n_guarded))
 
 
 @click.command()
@@ -102,10 +112,18 @@ def assign(dataset: str, source: str, output: Path | None, workspace: Path, **re
 @source_option
 @workspace_option
 def export(dataset: str, output: Path, source: str | None, workspace: Path) -> None:
-    """Write a stored survey's typed rows beside their clusters, as .csv or .parquet."""
+    """Write a stored survey's rows beside their clusters, as .csv, .xlsx or .parquet."""
     from tablesurvey.surveying import open_survey
 
-    note(f"Wrote {open_survey(dataset, workspace, source=source).export(output)}")
+    _export(open_survey(dataset, workspace, source=source), output)
+
+
+def _export(survey: "Survey", output: Path, source: str | None = None, **reading: Any) -> None:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        note(f"Wrote {survey.export(output, source, **reading)}")
+    for warning in caught:
+        note(str(warning.message))
 
 
 @click.command()

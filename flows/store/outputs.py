@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from tablesurvey.flows.store.integrity import naming_damage, verify
 from tablesurvey.reports.summary import summarise
 from tablesurvey.tasks.clusters import ClusterModel
 from tablesurvey.tasks.drift import Baseline, Digest
@@ -73,6 +74,12 @@ def save(outputs: Outputs, folder: Path) -> None:
 
 
 def load(folder: Path) -> Outputs:
+    verify(folder, ("columns.parquet", "survey.json", "labels.parquet"))
+    with naming_damage(folder):
+        return _load(folder)
+
+
+def _load(folder: Path) -> Outputs:
     empty = (folder / "columns.parquet").read_bytes()
     about = pl.read_parquet_metadata(io.BytesIO(empty))
     schema = pl.read_parquet_schema(empty).items()
@@ -95,12 +102,14 @@ def load(folder: Path) -> Outputs:
 
 def load_baseline(folder: Path, label: str) -> Baseline:
     """Only what the next version needs, which is small however large the table was."""
-    digest = Digest.from_json((folder / "digest.json").read_bytes())
-    if not (folder / "model.npz").exists():
-        return Baseline(label, digest, None, None)
-    with np.load(folder / "model.npz", allow_pickle=False) as arrays:
-        model = ClusterModel.from_arrays(arrays)
-    identities = Identities.from_json((folder / "clusters.json").read_bytes())
+    verify(folder, ("digest.json", "model.npz", "clusters.json"))
+    with naming_damage(folder):
+        digest = Digest.from_json((folder / "digest.json").read_bytes())
+        if not (folder / "model.npz").exists() and not (folder / "clusters.json").exists():
+            return Baseline(label, digest, None, None)
+        with np.load(folder / "model.npz", allow_pickle=False) as arrays:
+            model = ClusterModel.from_arrays(arrays)
+        identities = Identities.from_json((folder / "clusters.json").read_bytes())
     return Baseline(label, digest, model, identities)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 
 from tablesurvey.flows.settings import Settings
+from tablesurvey.flows.store.integrity import naming_damage, verify
 from tablesurvey.tasks.ingest import fetch, narrow, read
 from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import InputError
@@ -19,7 +20,7 @@ class Provenance:
     settings: Settings
 
     def read_again(self, source: object, scratch: Path) -> Table:
-        """The surveyed rows, from `source` or else from where they first were."""
+        """The surveyed rows with all columns, from `source` or else from where they first were."""
         if source is None and self.origin is None:
             raise InputError("This survey was made from a table in memory. Give that as source.")
         options = self.settings.part(ReadOptions)
@@ -31,7 +32,7 @@ class Provenance:
                 "Give a copy that does as source, or use assign to label the new rows."
             )
         settings = self.settings
-        return narrow(table, settings.ignore, settings.where, settings.weight, scratch)
+        return narrow(table, (), settings.where, settings.weight, scratch)
 
     def _source(self) -> str:
         """A database's origin ends in the name of its table or query, which the settings hold."""
@@ -45,4 +46,6 @@ def save_provenance(provenance: Provenance, folder: Path) -> None:
 
 
 def load_provenance(folder: Path) -> Provenance:
-    return msgspec.json.decode((folder / "source.json").read_bytes(), type=Provenance)
+    verify(folder, ("source.json",))
+    with naming_damage(folder, "source.json"):
+        return msgspec.json.decode((folder / "source.json").read_bytes(), type=Provenance)

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,12 +11,15 @@ from pathlib import Path
 import filelock
 
 from tablesurvey.flows.cache import Cache
-from tablesurvey.flows.store.dataset import Dataset, replace_file
+from tablesurvey.flows.store.dataset import Announce, Dataset
 from tablesurvey.flows.store.entry import Entry
 from tablesurvey.reports.index import dataset_page, workspace_page
+from tablesurvey.tasks.files import write_file
 from tablesurvey.tasks.outcomes import InputError, unknown
 
 MAX_NAME_LENGTH = 200
+# Windows keeps these for devices, with any suffix.
+DEVICE_NAME = re.compile(r"aux|con|nul|prn|(com|lpt)\d")
 
 
 @dataclass(frozen=True)
@@ -31,15 +34,20 @@ class Workspace:
     def cache(self) -> Cache:
         return Cache(self.root / "cache")
 
-    def datasets(self) -> list[Dataset]:
-        files = sorted((self.root / "datasets").glob("*/history.json"))
-        found = (Dataset.stored_in(file.parent) for file in files)
-        return [dataset for dataset in found if dataset.entries()]
+    def datasets(self, announce: Announce = lambda _: None) -> list[Dataset]:
+        """Those that have been surveyed. One that cannot be read does not hide the others."""
+        found = []
+        for folder in sorted((self.root / "datasets").glob("*/")):
+            try:
+                found.append(Dataset.stored_in(folder))
+            except (InputError, OSError) as error:
+                announce(str(error))
+        return [dataset for dataset in found if dataset.surveys()]
 
     def dataset(self, name: str) -> Dataset:
         """A dataset that has been surveyed."""
         dataset = self._named(name)
-        if dataset.entries():
+        if dataset.surveys():
             return dataset
         if not (known := self.datasets()):
             raise InputError(f"The workspace {self.root} holds no surveys yet.")
@@ -48,7 +56,7 @@ class Workspace:
     def find(self, reference: str) -> tuple[Dataset, Entry]:
         """The survey that `name` or `name@v2` stands for."""
         pinned = re.fullmatch(r"(.+)@([vV]?\d+)", reference, re.DOTALL)
-        if pinned is None or self._named(reference).entries():
+        if pinned is None or self._named(reference).surveys():
             dataset = self.dataset(reference)
             return dataset, dataset.find(None)
         dataset = self.dataset(pinned[1])
@@ -64,7 +72,7 @@ class Workspace:
 
     @contextmanager
     def claim(
-        self, name: str | None, stem: str, origin: str | None, announce: Callable[[str], None]
+        self, name: str | None, stem: str, origin: str | None, announce: Announce
     ) -> Iterator[Dataset]:
         """The dataset for a source, locked against other runs.
 
@@ -74,7 +82,7 @@ class Workspace:
         dataset = self._named(stem if name is None else name)
         with ExitStack() as locks:
             locks.enter_context(self._lock(dataset.folder.name, announce))
-            if name is None and dataset.entries() and not origins & {*dataset.history().origins}:
+            if name is None and dataset.surveys() and not origins & {*dataset.history().origins}:
                 namesakes = (d for d in self.datasets() if d.name.startswith(f"{stem}-"))
                 dataset = next(
                     (d for d in namesakes if origins & {*d.history().origins}),
@@ -88,11 +96,15 @@ class Workspace:
             yield dataset
 
     def write_indexes(self, dataset: Dataset) -> None:
-        page = dataset_page(dataset.name, dataset.versions(), dataset.find(None))
-        replace_file(dataset.folder / "index.html", page.encode())
+        write_file(
+            dataset.folder / "index.html", dataset_page(dataset.name, _linked(dataset)).encode()
+        )
+        self.write_index()
+
+    def write_index(self) -> None:
         with self._lock(".index", lambda _: None):
-            listed = [(d.name, d.folder.name, d.versions(), d.find(None)) for d in self.datasets()]
-            replace_file(self.root / "index.html", workspace_page(listed).encode())
+            listed = [(d.name, d.folder.name, _linked(d)) for d in self.datasets()]
+            write_file(self.root / "index.html", workspace_page(listed).encode())
 
     def _named(self, name: str) -> Dataset:
         """Only a plain lower-case name is its own folder's, so none escapes or collides."""
@@ -100,10 +112,13 @@ class Workspace:
             raise InputError(f"A dataset's name needs 1 to {MAX_NAME_LENGTH} characters.")
         slug = re.sub(r"[^a-z0-9_-]+", "-", name.lower()).strip("-")[:60]
         folder = slug if slug == name else f"{slug or 'dataset'}.{_hash(name)[:10]}"
+        # A folder that has such a name already, on another system, stays in use.
+        if DEVICE_NAME.fullmatch(slug) and not (self.root / "datasets" / folder).is_dir():
+            folder = f"_{slug}.{_hash(name)[:10]}"
         return Dataset(self.root / "datasets" / folder, name)
 
     @contextmanager
-    def _lock(self, name: str, announce: Callable[[str], None]) -> Iterator[None]:
+    def _lock(self, name: str, announce: Announce) -> Iterator[None]:
         folder = self.root / ".locks"
         folder.mkdir(parents=True, exist_ok=True)
         lock = filelock.FileLock(folder / f"{name}.lock")
@@ -116,6 +131,17 @@ class Workspace:
             yield
         finally:
             lock.release()
+
+
+def _linked(dataset: Dataset) -> list[Entry]:
+    """The surveys that an index links to: while the latest is private, only private ones."""
+    entries = dataset.entries()
+    return [
+        entry
+        for entry in entries
+        if (entry.private or not entries[-1].private)
+        and (dataset.path(entry) / "report.html").is_file()
+    ]
 
 
 def _hash(text: str) -> str:

@@ -85,7 +85,8 @@ def _build_kind(kind: str, options: Any) -> Spec:
     # Checking a kind against the schema takes longer than building it, and is the tests' job.
     with debug_mode(False):
         chart = getattr(import_module(f"tablesurvey.reports.charts.{module}"), function)(**options)
-        spec: Spec = chart.to_dict(validate=False)
+        # With VegaFusion enabled, Altair would otherwise refuse to give Vega-Lite.
+        spec: Spec = chart.to_dict(validate=False, context={"pre_transform": False})
     # This is the size of view that Altair's own theme adds; ours has the say.
     spec.get("config", {}).pop("view", None)
     return spec

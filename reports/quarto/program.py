@@ -56,6 +56,8 @@ class Quarto:
             errors="replace",
         )
         found = re.match(r"(\d+)\.(\d+)\.\d+", answer.stdout)
+        if not found and answer.returncode and (notice := memory_limit_notice()):
+            raise InputError(f"{self.program} cannot start. {notice}")
         return tuple(map(int, found.groups())) if found else None
 
     def supported(self) -> bool:
@@ -100,6 +102,22 @@ def locate(
     return _named(_bin_folder(prefix))
 
 
+def memory_limit_notice() -> str | None:
+    """Why Quarto fails, if this process's address space is limited."""
+    if sys.platform == "win32":
+        return None
+    import resource
+
+    limit, _ = resource.getrlimit(resource.RLIMIT_AS)
+    if limit == resource.RLIM_INFINITY:
+        return None
+    return (
+        f"Virtual memory is limited to {limit / 2**30:.1f} GiB (ulimit -v), and Quarto's "
+        "JavaScript engine reserves tens of gigabytes of it to start, though it uses little. "
+        "Lift that limit, or cap real memory instead, with a container or a cgroup."
+    )
+
+
 def is_installed(prefix: Path) -> bool:
     return (prefix / COMPLETE_MARK).exists() and bool(_program_in(_bin_folder(prefix)))
 
@@ -116,7 +134,9 @@ def _named(path: Path) -> Quarto:
 
 def _from_package() -> str | None:
     package = find_spec("quarto_cli")
-    return _program_in(Path(package.origin).parent / "bin") if package and package.origin else None
+    # It has no __init__.py, and so no origin, but only folders.
+    folders = (package and package.submodule_search_locations) or ()
+    return next(filter(None, (_program_in(Path(folder, "bin")) for folder in folders)), None)
 
 
 def _program_in(folder: Path) -> str | None:

@@ -3,11 +3,11 @@
 import json
 import subprocess
 import sys
-import tempfile
-from pathlib import Path
+from contextlib import suppress
 from typing import Literal, Self
 
-from tablesurvey.reports.quarto.program import Quarto
+from tablesurvey.reports.quarto.program import Quarto, memory_limit_notice
+from tablesurvey.tasks.scratch import ScratchFolder
 
 Format = Literal["html", "typst"]
 OUTPUTS = {"html": "report.html", "typst": "report.pdf"}
@@ -31,8 +31,8 @@ class Standby:
 
     def __init__(self, quarto: Quarto, to: Format = "html") -> None:
         self.quarto = quarto
-        self._scratch = tempfile.TemporaryDirectory(prefix="tablesurvey-")
-        self.folder = Path(self._scratch.name)
+        self._scratch = ScratchFolder()
+        self.folder = self._scratch.path
         self._output = self.folder / OUTPUTS[to]
         self._log = self.folder / "quarto.log"
         wait = f'"{sys.executable}" -I -S -c {WAIT_FOR_A_LINE}'
@@ -41,11 +41,13 @@ class Standby:
             json.dumps(project, ensure_ascii=False), encoding="utf-8"
         )
         (self.folder / "report.qmd").write_text("---\nengine: markdown\n---\n")
+        # Quarto's own temporary files then go with the folder, even if it is killed.
+        (temporary := self.folder / ".temporary").mkdir()
         with self._log.open("wb") as log:
             self._process = subprocess.Popen(
                 [quarto.program, "render", "report.qmd", "--to", to],
                 cwd=self.folder,
-                env=quarto.environment(),
+                env=quarto.environment() | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(temporary)),
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
@@ -54,13 +56,14 @@ class Standby:
 
     @property
     def is_waiting(self) -> bool:
-        return self._process.poll() is None
+        """False too once its files are gone, as when the temporary folder has been cleaned."""
+        return self._process.poll() is None and (self.folder / "_quarto.yml").exists()
 
     def begin(self, source: str) -> None:
         """Hand over the document. Files that it names must be in `folder` by now."""
         (self.folder / "report.qmd").write_bytes(source.encode())
         assert self._process.stdin is not None
-        if self.is_waiting:
+        with suppress(OSError):  # It has ended, and `result` says why.
             self._process.stdin.write(b"\n")
 
     def result(self) -> bytes:
@@ -68,7 +71,10 @@ class Standby:
         self._process.communicate()
         if self._process.returncode != 0 or not self._output.exists():
             log = self._log.read_text(encoding="utf-8", errors="replace").strip()
-            raise QuartoFailed(f"{self.quarto.program} could not render the report:\n{log[-2000:]}")
+            failure = f"{self.quarto.program} could not render the report"
+            if notice := memory_limit_notice():
+                raise QuartoFailed(f"{failure}. {notice}\nIt said: {log[:300]}")
+            raise QuartoFailed(f"{failure}:\n{log[-2000:]}")
         return self._output.read_bytes()
 
     def close(self) -> None:
@@ -78,7 +84,7 @@ class Standby:
                 self._process.communicate(timeout=CLOSE_SECONDS)
             except subprocess.TimeoutExpired:  # A fork of this process holds its input open.
                 self._process.kill()
-        self._scratch.cleanup()
+        self._scratch.close()
 
     def __enter__(self) -> Self:
         return self

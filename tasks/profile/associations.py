@@ -31,7 +31,7 @@ REDUNDANT = 0.9
 # A larger matrix cannot be read on a page.
 MAX_MATRIX_VARIABLES = 40
 
-# Square arrays are kept for this many columns: those of a wider table that have the closest partner.
+# Square arrays are kept for this many columns: of a wider table, those with the closest partner.
 MAX_PAIRED_COLUMNS = 2_000
 BLOCK_COLUMNS = 500
 

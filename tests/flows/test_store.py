@@ -1,5 +1,6 @@
 import errno
 import shutil
+from pathlib import PureWindowsPath
 
 import pytest
 from hypothesis import given, settings
@@ -105,3 +106,23 @@ def test_index_pages_link_every_version_and_show_names_as_typed(store, parcels, 
         assert "&lt;b&gt;x" in text and "<b>x" not in text and "1 alarm" in text
         links = [part.split('"')[0] for part in text.split('<a href="')[1:]]
         assert len(links) >= 2 and all((index.parent / link).is_file() for link in links)
+
+
+def test_the_index_of_a_private_survey_links_only_to_private_ones(store, parcels, tmp_path):
+    store(parcels(0))
+    store(parcels(1), private=True)
+    page = (tmp_path / "surveys/datasets/parcels/index.html").read_text()
+    assert [part[:3] for part in page.split('<a href="')[1:]] == ["v2/"]
+
+
+@pytest.mark.parametrize("name", ["aux", "CON", "nul!", "com1"])
+def test_no_folder_takes_the_name_of_a_windows_device(name, tmp_path):
+    with Workspace.at(tmp_path).claim(name, "stem", None, print) as dataset:
+        names = [dataset.folder.name, *(lock.name for lock in tmp_path.glob(".locks/*"))]
+    assert not any(PureWindowsPath(name).is_reserved() for name in names)
+
+
+def test_a_stored_folder_with_such_a_name_stays_in_use(tmp_path):
+    (tmp_path / "datasets" / "aux").mkdir(parents=True)
+    with Workspace.at(tmp_path).claim("aux", "stem", None, print) as dataset:
+        assert dataset.folder.name == "aux"

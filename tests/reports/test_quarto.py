@@ -54,7 +54,6 @@ def test_the_setting_comes_before_the_path(bare):
 
 def test_the_quarto_cli_package_is_found_off_the_path(bare, monkeypatch):
     packaged = stub(bare / "site" / "quarto_cli" / "bin", "1.11.9")
-    (bare / "site" / "quarto_cli" / "__init__.py").touch()
     monkeypatch.syspath_prepend(bare / "site")
     monkeypatch.setattr(program, "find_spec", find_spec)
     assert locate(may_download=False).program == packaged
@@ -153,3 +152,13 @@ def test_python_may_lie_in_a_folder_with_spaces(quarto, tmp_path, monkeypatch):
     with Standby(quarto) as standby:
         standby.begin(PAGE + "Arrived")
         assert b"Arrived" in standby.result()
+
+
+def test_a_limit_on_virtual_memory_is_named_as_the_cause():
+    script = (
+        "import resource; from tablesurvey.reports.quarto import Standby, locate\n"
+        "resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31))\n"
+        "with Standby(locate(may_download=False)) as quarto: quarto.begin('x'); quarto.result()"
+    )
+    failure = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert "limited to 2.0 GiB (ulimit -v)" in failure.stderr

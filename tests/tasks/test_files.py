@@ -1,10 +1,13 @@
 import errno
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from tablesurvey.tasks import files
+from tablesurvey.tasks.scratch import ScratchFolder
 
 
 @pytest.fixture
@@ -41,3 +44,16 @@ def test_a_rename_waits_for_another_program_to_let_go(old, monkeypatch):
     monkeypatch.setattr(Path, "replace", replace_as_on_windows)
     files.write_file(old, b"new")
     assert old.read_bytes() == b"new"
+
+
+def test_the_scratch_folder_of_a_killed_process_goes_and_that_of_a_live_one_stays(tmp_path):
+    script = (
+        "import os, pathlib, sys; from tablesurvey.tasks.scratch import ScratchFolder\n"
+        "held = ScratchFolder(pathlib.Path(sys.argv[1])); os.kill(os.getpid(), 9)"
+    )
+    (tmp_path / "tablesurvey-notes").mkdir()
+    with ScratchFolder(tmp_path) as live:
+        subprocess.run([sys.executable, "-c", script, tmp_path])
+        assert len(list(tmp_path.iterdir())) == 3
+        ScratchFolder(tmp_path).close()
+        assert set(tmp_path.iterdir()) == {live.path, tmp_path / "tablesurvey-notes"}

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 from scipy import stats
 
-from tablesurvey.tasks.profile import associate
+from tablesurvey.tasks.profile import associate, associations
 from tablesurvey.tasks.sample import draw_sample
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -74,3 +74,13 @@ def test_related_variables_are_grouped_and_adjacent(associations_of, rng):
     assert [group.variables for group in associations.groups] == [("x0", "x2", "x4"), ("x1", "x3")]
     assert set(associations.variables[:3]) == {"x0", "x2", "x4"}
     assert np.allclose(associations.matrix, associations.matrix.T)
+
+
+def test_a_very_wide_table_keeps_its_closest_pairs(associations_of, rng, monkeypatch):
+    cells = {f"x{i}": rng.normal(size=100) for i in range(30)}
+    cells |= {"copy": -cells["x0"], "near": cells["x17"] + rng.normal(size=100) / 2}
+    whole = associations_of(cells).pairs
+    monkeypatch.setattr(associations, "MAX_PAIRED_COLUMNS", 8)
+    monkeypatch.setattr(associations, "BLOCK_COLUMNS", 4)
+    assert associations_of(cells).pairs == whole
+    assert [pair.variables for pair in whole] == [("x0", "copy"), ("x17", "near")]

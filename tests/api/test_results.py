@@ -1,0 +1,82 @@
+"""What a finished survey gives and writes, whatever else is going on."""
+
+import errno
+import shutil
+import tempfile
+
+import altair as alt
+import polars as pl
+import pytest
+
+import tablesurvey
+from tablesurvey import results
+
+
+@pytest.fixture(scope="module")
+def rows(parcels):
+    return parcels().insert_column(0, pl.Series("key", [f"=k{i}" for i in range(600)]))
+
+
+@pytest.fixture(scope="module")
+def found(rows):
+    return tablesurvey.survey(rows, ignore="key", where="length > 15", variants="auto")
+
+
+def test_labelled_rows_keep_ignored_columns(found, rows, tmp_path):
+    tablesurvey.survey(rows, ignore="key", where="length > 15", variants="auto", workspace=tmp_path)
+    for survey in (found, tablesurvey.open_survey("table", tmp_path, source=rows)):
+        labelled = survey.labelled()
+        assert labelled.columns == [*rows.columns, "cluster", "cluster_name"]
+        assert labelled["key"].equals(rows.filter(pl.col("length") > 15)["key"])
+
+
+def test_an_export_says_how_many_cells_it_guarded_and_a_workbook_needs_none(found, tmp_path):
+    with pytest.warns(UserWarning, match=f"apostrophe before {len(found.labels)} cells"):
+        found.export(tmp_path / "rows.csv")
+    assert pl.read_excel(found.export(tmp_path / "rows.xlsx"))["key"].equals(
+        found.labelled()["key"]
+    )
+
+
+def test_a_failed_export_keeps_the_old_file(found, tmp_path, monkeypatch):
+    def fill_the_disk(_, file):
+        file.write(b"half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    (old := tmp_path / "rows.csv").write_text("old")
+    monkeypatch.setattr(results, "write_csv", fill_the_disk)
+    with pytest.raises(OSError, match="No space"):
+        found.export(old)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("wrong", [{"skip_rows": "x"}, {"types": "mass"}, {"types": {"x": "text"}}])
+def test_reading_keywords_are_checked(found, rows, wrong):
+    with pytest.raises(tablesurvey.InputError, match=r"is not valid|Unknown column"):
+        found.assign(rows, **wrong)
+
+
+def test_one_missing_code_needs_no_list(found, rows):
+    assert "north" not in found.label_rows(rows, missing="north")["depot"]
+
+
+def test_a_report_outlasts_a_cleaned_temporary_folder_and_vegafusion(rows, tmp_path, monkeypatch):
+    (temporary := tmp_path / "temporary").mkdir()
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    tablesurvey.rendering.load_quarto_early.cache_clear()
+    survey = tablesurvey.survey(rows, variants="auto")
+    with alt.data_transformers.enable("vegafusion"):
+        for name in ("first.html", "second.html"):
+            shutil.rmtree(temporary, ignore_errors=True)
+            assert "600 rows" in survey.to_html(tmp_path / name).read_text()
+
+
+def test_a_comparison_obeys_private_in_the_file(found, parcels, tmp_path):
+    (config := tmp_path / "survey.toml").write_text("[datasets.table]\nsource='x'\nprivate=true")
+    later = parcels(1)
+    later[list(range(9)), "depot"] = "Ada Lovelace"
+    with pytest.raises(tablesurvey.InputError, match="private comparison"):
+        tablesurvey.compare(found, found, config=config)
+    assert "Lovelace" in str(tablesurvey.compare(parcels(0), later))
+    assert "Lovelace" not in str(tablesurvey.compare(found, later, config=config))
