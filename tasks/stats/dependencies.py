@@ -39,9 +39,9 @@ def agreeing_rows(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def find_dependencies(codes: np.ndarray, value_counts: Sequence[np.ndarray]) -> np.ndarray:
-    """`[i, j]` is true where rows that agree in column i agree in column j too."""
+    """A line `i, j` wherever rows that agree in column i agree in column j too."""
     n_columns = len(codes)
-    fixes = np.zeros((n_columns, n_columns), dtype=bool)
+    found = []
     by_row = np.ascontiguousarray(codes.T)
     least_expected = MIN_EXPECTED + math.log(max(1, n_columns))
     unlike = np.array([1 - simpson_index(c) for c in value_counts])
@@ -70,16 +70,20 @@ def find_dependencies(codes: np.ndarray, value_counts: Sequence[np.ndarray]) -> 
         for k in np.flatnonzero(close):
             expected = (1 - simpson_index(np.bincount(a[k][both[k]]))) * both[k].sum()
             allowed = 2 * MAX_EXCEPTION_SHARE * expected
-            fixes[i, others[k]] = expected >= least_expected and n_exceptions[k] <= allowed
-    return fixes
+            if expected >= least_expected and n_exceptions[k] <= allowed:
+                found.append((i, others[k]))
+    return np.array(found, dtype=np.intp).reshape(-1, 2)
 
 
-def transitive_reduction(fixes: np.ndarray) -> list[tuple[int, int]]:
+def transitive_reduction(dependencies: np.ndarray) -> list[tuple[int, int]]:
     """Leave out what follows from the rest: with a → b and b → c, there is no need of a → c."""
+    columns = np.unique(dependencies)
+    fixes = np.zeros((len(columns), len(columns)), dtype=bool)
+    fixes[*np.searchsorted(columns, dependencies).T] = True
     mutual = fixes & fixes.T
     earlier = np.tril(mutual)
     twins = [(int(earlier[j].argmax()), int(j)) for j in np.flatnonzero(earlier.any(axis=1))]
-    kept = np.flatnonzero(~earlier.any(axis=1) & (fixes.any(axis=0) | fixes.any(axis=1)))
+    kept = np.flatnonzero(~earlier.any(axis=1))
     steps = fixes[np.ix_(kept, kept)].astype(np.float32)
     direct = np.argwhere((steps > 0) & (steps @ steps == 0))
-    return twins + [(int(kept[i]), int(kept[j])) for i, j in direct]
+    return [(int(columns[i]), int(columns[j])) for i, j in (*twins, *kept[direct])]

@@ -112,6 +112,6 @@ def test_a_dependency_is_found_in_one_direction_and_its_exceptions_counted():
     town = np.arange(600) % 12
     codes = np.array([town, town // 4, np.random.default_rng(0).integers(0, 3, 600)])
     found = find_dependencies(codes, [np.bincount(line) for line in codes])
-    assert np.argwhere(found).tolist() == [[0, 1]]
+    assert found.tolist() == [[0, 1]]
     totals, most = majority_counts(pl.DataFrame({"town": [1, 1, 2], "n": [7, 2, 5]}), "town")
     assert (totals.sum(), most.sum()) == (14, 12)
