@@ -33,7 +33,7 @@ MAX_MATRIX_VARIABLES = 40
 
 # Square arrays are kept for this many columns: of a wider table, those with the closest partner.
 MAX_PAIRED_COLUMNS = 2_000
-BLOCK_COLUMNS = 500
+BLOCK_COLUMNS = MAX_PAIRED_COLUMNS // 2
 
 # The cost grows with the square of the number of indicators, so wide tables get fewer levels.
 MAX_INDICATORS = 2_400
