@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from tablesurvey.reports.cluster_labels import label_clusters
+from tablesurvey.reports.cluster_labels import label_clusters, names_by_id
 from tablesurvey.reports.words.group_names import name_classes, name_clusters
 from tablesurvey.reports.words.ranges import range_names
 from tablesurvey.tasks import concepts, ingest, rules
@@ -94,8 +94,9 @@ def identify_clusters(
     hierarchy, earlier = clustering.hierarchy, baseline.identities if baseline else None
     sizes = [description.of(node.index).n_rows for node in hierarchy.clusters]
     ids = track_clusters(clustering, sizes, predicted, earlier)
-    identities = label_clusters(ids, hierarchy, description, view.node_hues, earlier)
-    return TrackedClusters(clustering, stability, labels, description, identities)
+    chosen = names_by_id(chosen_names)
+    identities = label_clusters(ids, hierarchy, description, view.node_hues, earlier, chosen)
+    return TrackedClusters(clustering, stability, labels, description, identities, tuple(chosen))
 
 
 def build_hierarchies(table: Table, sample: Sample, given: GivenHierarchies) -> Hierarchies:

@@ -1,16 +1,32 @@
 """The label, name and colour of each cluster. One that keeps its id keeps those too."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from string import ascii_lowercase
 
 import numpy as np
 
 from tablesurvey.reports.palette import pick_colours, shade
 from tablesurvey.tasks.clusters import ClusterTree, Node
+from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.rules import Description
 from tablesurvey.tasks.tracking import ClusterIds, Identities, Identity, NodeLabel
 
 MAX_IDS_IN_LABEL = 4
+
+
+def names_by_id(given: Mapping[str, str]) -> dict[int, str]:
+    """The setting `cluster_names`, checked. An unknown id is no error, as clusters may vanish."""
+    names: dict[int, str] = {}
+    for key, words in given.items():
+        name = " ".join(words.split())
+        if not key.isdecimal():
+            raise InputError(f"cluster_names takes cluster ids as keys, such as 1, not {key!r}.")
+        if not name:
+            raise InputError(f"cluster_names gives cluster {key} an empty name.")
+        if name.casefold() in map(str.casefold, names.values()):
+            raise InputError(f"cluster_names gives two clusters the name {name!r}.")
+        names[int(key)] = name
+    return dict(sorted(names.items()))
 
 
 def label_clusters(
@@ -19,8 +35,9 @@ def label_clusters(
     description: Description,
     hues: Sequence[float],
     earlier: Identities | None,
+    chosen: Mapping[int, str],
 ) -> Identities:
-    """`hues` has each node's place on the colour circle."""
+    """`hues` has each node's place on the colour circle, and `chosen` the user's names by id."""
     nodes = dict(zip(tracked.ids, hierarchy.clusters, strict=True))
     old = earlier.clusters if earlier else ()
     styles = {cluster.id: (cluster.name, cluster.colour) for cluster in old}
@@ -31,6 +48,13 @@ def label_clusters(
         while any(name == cluster.name for cluster in old):
             name += ", new"
         styles[new_id] = name, colour
+    taken: set[str] = set()
+    for i in sorted(nodes, key=lambda i: (i not in chosen, i)):
+        name = chosen.get(i, styles[i][0])
+        while name.casefold() in taken:
+            name += f" ({i})"
+        taken.add(name.casefold())
+        styles[i] = name, styles[i][1]
 
     clusters = tuple(
         Identity(i, *styles[i], nodes[i].index, sources)

@@ -47,6 +47,7 @@ class Number:
     value: float
     shown: str
     bar_share: float | None = None  # the length of a bar behind it
+    heat: float | None = None  # in a heatmap: from -1, far below the usual, to 1
 
 
 @dataclass(frozen=True)

@@ -95,5 +95,5 @@ def _legend(shown: ShownClusters, level: int) -> Box:
         [shown.mention(group.group, level), count_cell(group.n_rows), share_cell(group.share)]
         for group in shown.described(level)
     ]
-    legend = DataTable([shown.noun.title(), "Rows", "Share"], rows, most_rows=MOST_LISTED)
+    legend = DataTable([shown.noun_at(level).title(), "Rows", "Share"], rows, most_rows=MOST_LISTED)
     return shown.level_box(level, [legend] if rows else [])

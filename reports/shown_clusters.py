@@ -24,7 +24,30 @@ class ShownClusters(TrackedClusters):
 
     @property
     def noun(self) -> str:
-        return "segment" if self.clustering.verdict == "none" else "cluster"
+        """A forced count may cut where the rows have no border, and what it cuts is no cluster."""
+        if self.clustering.verdict == "none":
+            return "segment"
+        return "group" if self.forced and not all(self.clustering.separation) else "cluster"
+
+    @property
+    def forced(self) -> bool:
+        return self.clustering.n_clusters is not None
+
+    def noun_at(self, level: int) -> str:
+        is_finer = level > self.hierarchy.recommended and self.clustering.verdict != "none"
+        return "part" if is_finer else self.noun
+
+    @property
+    def sql(self) -> str | None:
+        """The expression that gives each row a cluster's id."""
+        found = self.description.decision_list
+        ids = [self.identities.leaf_ids[node.leaves[0]] for node in self.hierarchy.clusters]
+        return found.sql(ids) if found else None
+
+    @property
+    def unknown_ids(self) -> list[int]:
+        """Those that the settings name, and no cluster has."""
+        return [i for i in self.named_ids if i not in self.identities.leaf_ids]
 
     @cached_property
     def groups(self) -> dict[int, GroupDescription]:
@@ -58,9 +81,10 @@ class ShownClusters(TrackedClusters):
             return f"cluster-{self.label(node)}"
         return f"level-{level}-node-{node}"
 
-    def mention(self, node: int, level: int | None = None) -> Swatch:
-        """The colour and title, as a link to the card."""
-        return Swatch(self.colour(node), link(self.title(node), self.anchor(node, level)))
+    def mention(self, node: int, level: int | None = None, *, brief: bool = False) -> Swatch:
+        """The colour and the title, or only the label, as a link to the card."""
+        words = self.label(node) if brief else self.title(node)
+        return Swatch(self.colour(node), link(words, self.anchor(node, level)))
 
     @cached_property
     def linked(self) -> list[dict[str, Any]]:
@@ -82,6 +106,8 @@ class ShownClusters(TrackedClusters):
         levels = range(len(self.hierarchy.levels))
         return {
             "noun": self.noun,
+            "nouns": [*map(self.noun_at, levels)],
+            "why": "as asked" if self.forced else "recommended",
             "recommended": self.hierarchy.recommended,
             "levels": [[group.group for group in self.described(level)] for level in levels],
             "nodes": [

@@ -4,6 +4,8 @@ import math
 from datetime import date, time
 from typing import Any
 
+from tablesurvey.reports.sections.cluster_tables import amounts
+from tablesurvey.reports.shown_clusters import ShownClusters
 from tablesurvey.reports.words.alerts import alert_text
 from tablesurvey.reports.words.changes import change_text
 from tablesurvey.reports.words.headlines import headlines
@@ -16,7 +18,6 @@ from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.profile import ColumnProfile
 from tablesurvey.tasks.rules import GroupDescription, Relevance, Rule
 from tablesurvey.tasks.stats.counts import as_count
-from tablesurvey.tasks.tracking import TrackedClusters
 
 FORMAT = 1
 MEASURES = ("information_gain", "gain_ratio", "gini", "chi_square", "uncertainty")
@@ -47,7 +48,7 @@ def summarise(findings: Findings) -> JsonObject:
             {"kind": alert.kind, "variables": alert.variables, "text": str(alert_text(alert))}
             for alert in findings.alerts
         ],
-        **_clustering(clusters),
+        **_clustering(findings),
         "classes": [{"value": group.value, **group_entry(group)} for group in classes],
         "relevance": [] if isinstance(described, Skipped) else [*map(_ranked, described.relevance)],
         **_variants(findings),
@@ -122,26 +123,66 @@ def _ranked(relevance: Relevance) -> JsonObject:
     return {"variable": relevance.variable} | {m: getattr(relevance, m) for m in MEASURES}
 
 
-def _clustering(clusters: TrackedClusters | Skipped) -> JsonObject:
-    if isinstance(clusters, Skipped):
-        return {"clustering": {"verdict": "none", "skipped": clusters.reason}, "clusters": []}
-    groups = {group.group: group for group in clusters.description.groups}
+def _clustering(findings: Findings) -> JsonObject:
+    if isinstance(findings.clusters, Skipped):
+        skipped = {"verdict": "none", "method": findings.method}
+        return {"clustering": skipped | {"skipped": findings.clusters.reason}, "clusters": []}
+    shown = ShownClusters(**vars(findings.clusters))
+    clustering, decision_list = shown.clustering, shown.description.decision_list
+    places = {node.index: place for place, node in enumerate(shown.hierarchy.clusters)}
+    means = [found for found in shown.description.means if found.kind == "mean"]
+    summed = amounts(findings, shown)
     return {
         "clustering": {
-            "verdict": clusters.clustering.verdict,
-            "levels": [*map(len, clusters.clustering.hierarchy.levels)],
-            "unusual_rows": clusters.labels.n_unusual,
+            "verdict": clustering.verdict,
+            "method": clustering.method,
+            "requested": clustering.n_clusters,
+            "kept_share": clustering.kept_share,
+            "levels": [*map(len, shown.hierarchy.levels)],
+            "unusual_rows": shown.labels.n_unusual,
+            "influence": findings.influence._asdict(),
+            "restates": _restatement(shown),
+            "segmentations": [
+                {
+                    "segments": each.n_segments,
+                    "explained": each.explained,
+                    "agreement": each.agreement,
+                    "leading": each.n_segments == len(places),
+                }
+                for each in clustering.segmentations
+            ],
+            "sql": shown.sql,
+            "sql_agreement": decision_list.agreement if decision_list else None,
         },
         "clusters": [
             {
                 "id": cluster.id,
-                **group_entry(groups[cluster.node]),
+                **group_entry(shown.groups[cluster.node]),
                 "name": cluster.name,
                 "colour": cluster.colour,
-                "stability": clusters.stability.by_node[cluster.node],
+                "stability": shown.stability.by_node[cluster.node],
+                "means": {m.column.name: m.by_group[places[cluster.node]] for m in means},
+                "amount_shares": {
+                    m.column.name: m.total_shares[places[cluster.node]] for m in summed
+                },
             }
-            for cluster in sorted(clusters.identities.clusters, key=lambda cluster: cluster.id)
-            if cluster.node in groups
+            for cluster in sorted(shown.identities.clusters, key=lambda cluster: cluster.id)
+            if cluster.node in shown.groups
+        ],
+    }
+
+
+def _restatement(shown: ShownClusters) -> JsonObject | None:
+    if not (found := shown.description.restatement):
+        return None
+    return {
+        "variable": found.column.name,
+        "agreement": found.agreement,
+        "variables_inside": found.variables,
+        "parts": [
+            {"label": shown.label(part), **group_entry(shown.groups[part])}
+            for interior in found.interiors
+            for part in sorted(interior.parts, key=shown.label)
         ],
     }
 

@@ -1,7 +1,8 @@
 """All that a survey found, as typed facts. Every output is made from this and nothing else."""
 
+import math
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from tablesurvey.tasks.concepts import Concepts
 from tablesurvey.tasks.drift import Changes
@@ -44,6 +45,14 @@ class Extent:
     first_rows: Annotated[tuple[tuple[object, ...], ...], Withheld(())] = ()
 
 
+class Influence(NamedTuple):
+    """Columns by how much they count in the distances, the heaviest first."""
+
+    much: tuple[str, ...]  # at least half the weight of the heaviest
+    little: tuple[str, ...]
+    none: tuple[str, ...]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Findings:
     heading: Public[Heading]
@@ -61,3 +70,26 @@ class Findings:
     variants: Public[VariantComparison | Skipped]
     changes: Public[Changes | Skipped]
     private: Public[bool] = False  # it has been through `redact`
+
+    @property
+    def method(self) -> str:
+        """By which the clusters were sought, even if there are none."""
+        if isinstance(self.clusters, Skipped):
+            return dict(self.heading.settings).get("method", "density")
+        return self.clusters.clustering.method
+
+    @property
+    def influence(self) -> Influence:
+        """Copies of one column share a weight, so each is judged by what they weigh together."""
+        own = {choice.name: choice.weight for choice in self.choices}
+        joint = {
+            c.name: c.weight and math.hypot(c.weight, *(own.get(name, 0) for name in c.copies))
+            for c in self.choices
+        }
+        ranked = sorted(joint, key=lambda name: -round(joint[name], 6))
+        bar = max(joint.values(), default=0) / 2
+        return Influence(
+            much=tuple(name for name in ranked if joint[name] and joint[name] >= bar),
+            little=tuple(name for name in ranked if 0 < joint[name] < bar),
+            none=tuple(name for name in ranked if not joint[name]),
+        )

@@ -40,7 +40,7 @@ function levelControl() {
     make(
       "option",
       { value: place },
-      `${level.length} ${tree.noun}s${place === tree.recommended ? " (recommended)" : ""}`,
+      `${level.length} ${tree.nouns[place]}s${place === tree.recommended ? ` (${tree.why})` : ""}`,
     ),
   );
   const change = () => changeView({ level: Number(control.value), chosen: null });

@@ -43,6 +43,10 @@
   prose("note", caption)
 })
 
+#let heat(level, body) = table.cell(
+  fill: rgb(if level > 0 { "#e8832a" } else { "#3b8fe0" }).lighten(100% - 60% * calc.abs(level)),
+  body,
+)
 #let sheet(sides, widths, cells) = block(breakable: cells.len() > 13 * sides.len(), above: 1.2em, {
   set text(size: 0.86em)
   table(

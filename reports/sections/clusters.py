@@ -15,10 +15,10 @@ from tablesurvey.reports.document import (
     share_cell,
     value_cell,
 )
-from tablesurvey.reports.sections import groups
+from tablesurvey.reports.sections import cluster_tables, groups
 from tablesurvey.reports.shown_clusters import ShownClusters
 from tablesurvey.reports.text import code, say
-from tablesurvey.reports.words.clusters import stability_text, verdict_text
+from tablesurvey.reports.words import clusters as words
 from tablesurvey.tasks.clusters.results import OddValue
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.rules import GroupDescription
@@ -30,10 +30,24 @@ MOST_WRITTEN_CARDS = 8
 
 def section(findings: Findings, shown: ShownClusters) -> Section:
     levels = [_level(shown, level) for level in range(len(shown.hierarchy.levels))]
-    blocks: list[Block] = [
-        Paragraph(verdict_text(shown.clustering)),
+    verdict = say(text.strong(words.short_verdict(shown)), ": ", words.verdict_meaning(shown))
+    blocks: list[Block] = [Paragraph(text.join([verdict, words.levels_text(shown)]))]
+    if (restated := shown.description.restatement) and len(findings.choices) > 1:
+        lead = text.strong(f"The {shown.noun}s simply follow")
+        blocks.append(Paragraph(say(lead, " ", words.restatement_text(restated))))
+    if findings.choices:
+        influence = words.influence_text(findings.influence, shown.noun)
+        blocks.append(Paragraph(say(influence, " ", text.link("See why", "preprocessing"), ".")))
+    if shown.unknown_ids:
+        unused = say("A name was not used: ", words.unknown_ids_text(shown))
+        blocks.append(Paragraph(unused, "warning"))
+    blocks += [
         *_unplaced(findings, shown),
-        *(level for level in levels if level),
+        *cluster_tables.segmentations(shown),
+        *cluster_tables.heatmap(findings, shown),
+        *cluster_tables.interiors(shown),
+        Section(f"The {shown.noun}s one by one", "cards", [level for level in levels if level]),
+        *cluster_tables.case_expression(shown),
         *_unusual(findings, shown),
     ]
     if shown.description.relevance:
@@ -67,14 +81,15 @@ def _level(shown: ShownClusters, level: int) -> Box | None:
     ]
     blocks: list[Block] = [
         _summary(shown, level),
-        groups.colour_key("coloured", shown.noun),
+        groups.colour_key("coloured", shown.noun_at(level)),
         *cards,
     ]
     return shown.level_box(level, blocks)
 
 
 def _summary(shown: ShownClusters, level: int) -> DataTable:
-    header = [shown.noun.title(), "Rows", "Share", *groups.RULE_HEADER, "Stability"]
+    noun = shown.noun_at(level)
+    header = [noun.title(), "Rows", "Share", *groups.RULE_HEADER, "Stability"]
     rows: list[list[Cell]] = [
         [
             shown.mention(group.group, level),
@@ -84,8 +99,8 @@ def _summary(shown: ShownClusters, level: int) -> DataTable:
         for group in shown.described(level)
     ]
     note = (
-        f"{groups.RULE_NOTE} Stability is how much of a {shown.noun} comes back when the "
-        "search is repeated on resampled rows "
+        f"{groups.RULE_NOTE} Stability is how much of a {noun} comes back when the "
+        "whole method, preprocessing included, is repeated on resampled rows "
         f"({text.count(shown.stability.n_resamples, 'time')})."
     )
     name = "clusters" if level == shown.hierarchy.recommended else f"clusters-level-{level + 1}"
@@ -95,11 +110,12 @@ def _summary(shown: ShownClusters, level: int) -> DataTable:
 def _card(shown: ShownClusters, group: GroupDescription, level: int) -> Section:
     node = group.group
     anchor = shown.anchor(node, level)
-    facts = [("Stability", stability_text(shown.stability.by_node[node]))]
+    facts = [("Stability", words.stability_text(shown.stability.by_node[node]))]
     if level == shown.hierarchy.recommended and shown.clustering.verdict != "none":
         place = [cluster.index for cluster in shown.hierarchy.clusters].index(node)
-        if depth := shown.clustering.separation[place]:
-            facts.append(("Gap to the nearest cluster", f"rows thin out by {text.percent(depth)}"))
+        depth = shown.clustering.separation[place]
+        dip = f"rows thin out by {text.percent(depth)}" if depth else "none, so it is only a slice"
+        facts.append((f"Dip to the nearest {shown.noun}", dip))
     siblings = text.listing(map(shown.label, group.siblings))
     blocks: list[Block] = [
         *groups.card(group, shown.description, shown.colour(node), anchor, facts),

@@ -32,7 +32,7 @@ def section(view: MapView, shown: ShownClusters | None) -> Section:
     blocks.append(_map(view, nodes))
     if shown and len(nodes) > 1:
         blocks.append(Section(f"The tree of {shown.noun}s", "tree", [_trees(view, nodes)]))
-    blocks.append(_base_clusters(view))
+    blocks.append(_base_clusters(view, shown))
     return Section("Map of the rows", "map", blocks)
 
 
@@ -133,7 +133,7 @@ def _trees(view: MapView, nodes: list[DrawnNode]) -> Columns:
     return Columns(figures)
 
 
-def _base_clusters(view: MapView) -> Section:
+def _base_clusters(view: MapView, shown: ShownClusters | None) -> Section:
     tree = view.base_tree
     opening = (
         "The method of Vesanto and Hollmén grows a base cluster from each hollow of the U-matrix, "
@@ -145,7 +145,13 @@ def _base_clusters(view: MapView) -> Section:
             f", and the pruned tree first splits into {len(tree.top)} (Davies-Bouldin index "
             f"{text.number(tree.davies_bouldin)}; lower is better separated)"
         )
-    opening += ". It finds clusters in pure noise too, so the verdict above does not rest on it."
+    if shown and shown.clustering.method == "paper":
+        opening += (
+            f". The {shown.noun}s of this report come from that tree. It finds clusters in pure "
+            "noise too, so the verdict comes from a test for dips at their borders."
+        )
+    else:
+        opening += ". It finds clusters in pure noise too, so the verdict does not rest on it."
     nodes = _base_nodes(view)
     figures: list[Block] = [
         Figure(

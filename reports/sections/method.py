@@ -23,10 +23,29 @@ STEPS = {
     "compared. Missing values stay missing.",
     "Map": "A self-organising map is fitted to the rows, as in Vesanto and Hollmén, “An Automated "
     "Report Generation Tool for the Data Understanding Phase” (2002).",
-    "Clusters": "The map is cut into pieces, which are merged unless the rows thin out between "
-    "them by more than chance. Where no border is left, the rows are sliced into segments.",
+}
+CLUSTER_STEPS = {
+    "density": {
+        "Clusters": "Sets of the map's units form micro-clusters, which are joined unless the "
+        "density of rows dips between them by more than chance. Where no dip is left, the rows "
+        "are sliced into segments.",
+        "Consensus": "That is done in several resamples of the rows, in each of which the "
+        "preprocessing and the map are fitted again. The clusters are their consensus, and "
+        "stability comes from the same resamples.",
+    },
+    "paper": {
+        "Clusters": "As in the paper, a base cluster grows from each hollow of the U-matrix, and "
+        "these are merged into a tree, which is pruned. Its top split gives the clusters, unless "
+        "a number is asked for.",
+        "Verdict": "The paper's method finds clusters in pure noise too. So the verdict comes from "
+        "a test of whether the density of rows dips at their borders, and stability from "
+        "repeating the method on resampled rows.",
+    },
+}
+RULE_STEPS = {
     "Rules": "For each group, a search finds up to three conditions that cover much of it and "
-    "little else. The SQL runs in DuckDB on the typed table, and returns the rows counted.",
+    "little else. The SQL runs in DuckDB on the typed table, and returns the rows counted. The "
+    "one expression for all clusters is read off a small decision tree.",
 }
 # Why a column enters the distances as it does, or stays out of them.
 TREATMENTS = {
@@ -40,7 +59,7 @@ TREATMENTS = {
     "plain": "Centred, and divided by its spread.",
     "skewed": "Skewed, so it is put on a logarithm-like scale.",
     "outliers": "Its far values are pulled in.",
-    "few_values": "It has few values, so the gaps between them are no sign of clusters.",
+    "few_values": "It has few values, so the steps between them are no sign of clusters.",
     "category": "Its categories together weigh no more than one number.",
 }
 
@@ -48,7 +67,8 @@ TREATMENTS = {
 def section(findings: Findings) -> Section:
     blocks: list[Block] = []
     if not isinstance(findings.view, Skipped):
-        blocks.append(Bullets([say(strong(f"{step}. "), how) for step, how in STEPS.items()]))
+        steps = STEPS | CLUSTER_STEPS[findings.method] | RULE_STEPS
+        blocks.append(Bullets([say(strong(f"{step}. "), how) for step, how in steps.items()]))
     blocks.append(Section("What was sampled", "sample", _sampling(findings)))
     if findings.choices:
         blocks.append(_preprocessing(findings))
@@ -92,6 +112,7 @@ def _sample_sizes(findings: Findings) -> Iterator[tuple[str, str]]:
         sizes += [
             ("The search for clusters", clusters.clustering.n_searched, "{}"),
             ("The check of stability", clusters.stability.n_resampled, "{} in each resample"),
+            ("The search for the clusters' SQL expression", PATTERN_ROWS, "{}"),
         ]
     if not isinstance(clusters, Skipped) or not isinstance(findings.classes, Skipped):
         sizes += [

@@ -223,7 +223,7 @@ def _group_styles(comparison: VariantComparison, shown: ShownClusters | None) ->
     if shown:
         for cluster in comparison.variants[0].clusters:
             label, title = shown.label(cluster.node), shown.mention(cluster.node).label
-            brief = text.link(f"Cluster {label}", shown.anchor(cluster.node))
+            brief = text.link(f"{shown.noun.title()} {label}", shown.anchor(cluster.node))
             mention = title if len(comparison.variants[0].clusters) <= MAX_NAMED else brief
             styles.append(
                 GroupStyle(label, shown.colour(cluster.node), text.say(title), text.say(mention))

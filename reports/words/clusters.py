@@ -1,37 +1,126 @@
-"""Sentences on how far the clusters can be trusted."""
+"""Sentences on what the clusters rest on, and how far they can be trusted."""
 
-from tablesurvey.reports.text import Text, count, listing, percent, say, strong
-from tablesurvey.tasks.clusters.results import Clustering
+from tablesurvey.reports.shown_clusters import ShownClusters
+from tablesurvey.reports.text import Text, code, count, join, listing, names, percent, say
+from tablesurvey.tasks.findings import Influence
+from tablesurvey.tasks.rules import Restatement
 
 # Hennig's thresholds for the Jaccard index of a cluster with its repeats.
 STABLE, DISSOLVED = 0.75, 0.5
+MOST_NAMED = 12
 
 
-def short_verdict(clustering: Clustering) -> Text:
-    n = len(clustering.hierarchy.clusters)
+def short_verdict(shown: ShownClusters) -> str:
+    n, verdict = len(shown.hierarchy.clusters), shown.clustering.verdict
+    if verdict == "none":
+        return "The rows form no separate clusters"
+    if shown.forced:
+        return f"The rows were cut into {count(n, shown.noun)} on request"
+    return f"The rows form {count(n, f'{verdict} cluster')}"
+
+
+def verdict_meaning(shown: ShownClusters) -> Text:
+    """What follows `short_verdict` and a colon."""
+    clustering, n = shown.clustering, len(shown.hierarchy.clusters)
     if clustering.verdict == "none":
-        return strong("The rows form no separate clusters")
-    return strong(f"The rows form {count(n, f'{clustering.verdict} cluster')}")
+        slices = "are only slices" if n > 1 else "is only a slice"
+        meaning = (
+            "no border between them stands out from chance, or from the steps between a "
+            f"variable's values. The {count(n, 'segment')} "
+            f"{'cut on request' if shown.forced else 'offered here'} {slices}."
+        )
+    elif shown.forced:
+        n_apart = sum(map(bool, clustering.separation))
+        apart = f"only {n_apart} of the {n} are" if n_apart > 1 else f"only one of the {n} is"
+        apart = {0: f"but none of the {n} is", n: "and each of these is"}.get(
+            n_apart, f"but {apart}"
+        )
+        meaning = (
+            f"that number is a setting, not a finding. The rows have {clustering.verdict} dips in "
+            f"density, {apart} set apart by one."
+        )
+    elif clustering.verdict == "clear":
+        meaning = "groups of like rows with few rows between them."
+    else:
+        meaning = "groups of like rows that overlap, so their borders are uncertain."
+    asked = clustering.n_clusters
+    fewer = f"The settings ask for {asked}, but the rows allow no more." if (asked or 0) > n else ""
+    return join([meaning, fewer, _unsteadiness(shown), _kept(shown)])
 
 
-def verdict_meaning(clustering: Clustering) -> str:
-    n = len(clustering.hierarchy.clusters)
-    return {
-        "clear": "groups of like rows with few rows between them.",
-        "weak": "groups of like rows that overlap, so their borders are uncertain.",
-        "none": f"they vary gradually, and the {count(n, 'segment')} offered here are only "
-        "slices of that continuum.",
-    }[clustering.verdict]
+def is_steady(shown: ShownClusters) -> bool:
+    overlaps = [shown.stability.by_node[node.index] for node in shown.hierarchy.clusters]
+    return min(shown.stability.agreement, sum(overlaps) / len(overlaps)) >= STABLE
 
 
-def verdict_text(clustering: Clustering) -> Text:
-    sentence = say(short_verdict(clustering), f": {verdict_meaning(clustering)}")
-    if clustering.n_clusters is not None:
-        sentence = say(sentence, f" The settings ask for {clustering.n_clusters}.")
-    others = [str(len(level)) for level in clustering.hierarchy.levels]
-    if len(others) > 1:
-        sentence = say(sentence, f" The hierarchy has levels of {listing(others, most=12)} groups.")
-    return sentence
+def _unsteadiness(shown: ShownClusters) -> str:
+    if is_steady(shown) or not shown.stability.n_resamples:
+        return ""
+    return "They are not steady: resampled rows are divided differently."
+
+
+def _kept(shown: ShownClusters) -> str:
+    if (kept := shown.clustering.kept_share) is None:
+        return ""
+    return (
+        f"The last version's {shown.noun}s were kept, in place of those that a first survey "
+        f"would give; {percent(kept)} of the rows still fit them."
+    )
+
+
+def levels_text(shown: ShownClusters) -> Text:
+    sizes = [str(len(level)) for level in shown.hierarchy.levels]
+    if len(sizes) < 2:
+        return Text()
+    return say(f"The tree has levels of {listing(sizes, most=12)} groups.")
+
+
+def influence_text(influence: Influence, noun: str) -> Text:
+    """Which variables shaped the clusters, and which did not."""
+    much, little, none = influence
+    n_all = len(much) + len(little) + len(none)
+    if len(much) == n_all:
+        every = f"All {n_all:,} variables" if n_all > 1 else "The one variable"
+        return say(f"{every} shaped the {noun}s.")
+    parts = [
+        say(
+            f"The {noun}s were shaped {'mostly ' if little else ''}by {len(much):,} of the ",
+            *(f"{n_all:,} variables: ", names(much, most=MOST_NAMED), "."),
+        )
+    ]
+    if little:
+        parts.append(say(names(little, most=MOST_NAMED), " counted for little."))
+    if none:
+        left_out = "was left out, and only describes" if len(none) == 1 else ""
+        left_out = left_out or "were left out, and only describe"
+        parts.append(say(names(none, most=MOST_NAMED), f" {left_out} them."))
+    return join(parts)
+
+
+def restatement_text(found: Restatement) -> Text:
+    """What follows "The clusters simply follow"."""
+    name = code(found.column.name)
+    subject = say("whether ", name, " has a value") if found.by_presence else name
+    rows = "every row" if found.agreement == 1 else f"{percent(found.agreement)} of the rows"
+    sentence = say(subject, f", which alone places {rows}.")
+    if not found.variables:
+        return sentence
+    matter = " matters most." if len(found.variables) == 1 else " matter most."
+    return say(sentence, " Inside them, ", names(found.variables), matter)
+
+
+def unknown_ids_text(shown: ShownClusters) -> Text:
+    """On the ids that the settings name, and no cluster has."""
+    known = sorted(set(shown.identities.leaf_ids))
+    parts = [
+        f"{shown.noun} {i} "
+        + ("has vanished" if 0 < i < shown.identities.next_id else "does not exist")
+        for i in shown.unknown_ids
+    ]
+    return say(
+        *("in ", code("cluster_names"), ", ", listing(parts), ". "),
+        *("The ids are now ", listing(map(str, known), most=MOST_NAMED), "."),
+    )
 
 
 def stability_text(jaccard: float) -> str:

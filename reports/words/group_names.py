@@ -1,11 +1,11 @@
 """Names for classes, and for clusters from their traits: "High flipper_length_mm, Gentoo"."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 
-from tablesurvey.reports.text import truncate
 from tablesurvey.reports.words.ranges import bin_labels
 from tablesurvey.tasks.rules import Bins, Classes, Description, Groups, OneOf, Rule, Trait
 
@@ -19,7 +19,10 @@ MIN_STRENGTH = 0.7
 # A value names a cluster if most of its rows have it, or if hardly any do.
 MOSTLY = 0.7
 MAX_LACKED_SHARE = 0.1
-MAX_WORD = 28
+# A longer column name loses the opening words that it shares with other columns.
+LONG_NAME = 28
+# A word with what follows it, in prose, snake_case or camelCase.
+WORD = re.compile(r".+?(?:[\s_.:/|]+|(?<=[a-z])(?=[A-Z])|$)")
 # Values that say nothing without their variable.
 VAGUE = frozenset(
     {"other", "unknown", "low", "medium", "high", "normal"}
@@ -67,11 +70,31 @@ def names_from_traits(
 ) -> list[str]:
     """A different name for each cluster. The earlier ones have first choice."""
     n_columns = Counter(value for b in bins for value in b.values if isinstance(value, str))
-    names: list[str] = []
+    ends = distinguishing_ends([b.column.name for b in bins])
+    names: dict[str, str] = {}
     for traits, rule in clusters:
-        options = _candidates(*_choose(traits, rule, n_columns), n_columns)
-        names.append(next(name for name in options if name not in names))
-    return names
+        options = _candidates(*_choose(traits, rule, n_columns), n_columns, ends)
+        name = next(name for name in options if name.casefold() not in names)
+        names[name.casefold()] = name
+    return list(names.values())
+
+
+def distinguishing_ends(column_names: Sequence[str]) -> dict[str, str]:
+    """For each long name that opens as others do, an end of whole words that only it has."""
+    words = {name: tuple(WORD.findall(" ".join(name.split()))) for name in column_names}
+    n_opening = Counter(w[:i] for w in words.values() for i in range(1, len(w) + 1))
+    n_ending = Counter(w[i:] for w in words.values() for i in range(len(w)))
+    ends: dict[str, str] = {}
+    for name, w in words.items():
+        forks = [i for i in range(1, len(w)) if n_opening[w[: i + 1]] < n_opening[w[:i]]]
+        for fork in forks:
+            if len(ends.get(name, name)) <= LONG_NAME:
+                break
+            # A number or a letter means little without the word before it, as in "lag 2".
+            start = next((i for i in range(fork, 0, -1) if re.match(r"[^\W\d_]{2}", w[i])), 0)
+            if n_ending[w[start:]] == 1:
+                ends[name] = "".join(w[start:])
+    return ends
 
 
 def _choose(
@@ -127,9 +150,11 @@ def _is_typical(trait: Trait) -> bool:
     return trait.share >= MOSTLY
 
 
-def _candidates(chosen: list[Trait], spare: list[Trait], n_columns: Counter[str]) -> Iterator[str]:
+def _candidates(
+    chosen: list[Trait], spare: list[Trait], n_columns: Counter[str], ends: dict[str, str]
+) -> Iterator[str]:
     def name(traits: list[Trait]) -> str:
-        phrases = [_phrase(trait, n_columns) for trait in traits] or [("mixed", "")]
+        phrases = [_phrase(trait, n_columns, ends) for trait in traits] or [("mixed", "")]
         # Only our own words take a capital: a user's name or value keeps its case.
         phrases[0] = phrases[0][0].capitalize(), phrases[0][1]
         return ", ".join(" ".join(phrase).strip() for phrase in phrases)
@@ -139,9 +164,9 @@ def _candidates(chosen: list[Trait], spare: list[Trait], n_columns: Counter[str]
     yield from (f"{name(chosen)} ({number})" for number in count(2))
 
 
-def _phrase(trait: Trait, n_columns: Counter[str]) -> tuple[str, str]:
+def _phrase(trait: Trait, n_columns: Counter[str], ends: dict[str, str]) -> tuple[str, str]:
     """Our word, if one is needed, and the user's."""
-    variable, value = _shorten(trait.column.name), trait.value
+    variable, value = _one_line(ends.get(trait.column.name, trait.column.name)), trait.value
     if trait.kind != "value":
         words = _NUMBERS if trait.column.kind == "number" else _MOMENTS
         return {**words, "missing": "no", "present": "has"}[trait.kind], variable
@@ -149,7 +174,7 @@ def _phrase(trait: Trait, n_columns: Counter[str]) -> tuple[str, str]:
         if isinstance(value, bool):
             return "" if answer != _lacks(trait) else "not", variable
         return "has" if answer != _lacks(trait) else "no", variable
-    shown = _shorten(str(value))
+    shown = _one_line(str(value))
     if isinstance(value, str) and n_columns[value] <= 1 and _is_word(value):
         return "not" if _lacks(trait) else "", shown
     return "", f"{variable} not {shown}" if _lacks(trait) else f"{variable} {shown}"
@@ -160,5 +185,5 @@ def _is_word(value: str) -> bool:
     return sum(map(str.islower, value)) >= 3 and value[0].isalpha() and value.lower() not in VAGUE
 
 
-def _shorten(words: str) -> str:
-    return truncate(" ".join(words.split()), MAX_WORD)
+def _one_line(words: str) -> str:
+    return " ".join(words.split())

@@ -18,7 +18,12 @@ from tablesurvey.reports.text import (
 )
 from tablesurvey.reports.words import changes, variants
 from tablesurvey.reports.words.alerts import alert_text, case_text
-from tablesurvey.reports.words.clusters import short_verdict, verdict_meaning
+from tablesurvey.reports.words.clusters import (
+    restatement_text,
+    short_verdict,
+    unknown_ids_text,
+    verdict_meaning,
+)
 from tablesurvey.reports.words.reading import note_text
 from tablesurvey.reports.words.rules import rule_text, trait_text
 from tablesurvey.reports.words.variables import strength
@@ -59,6 +64,7 @@ def headlines(findings: Findings) -> tuple[Text, ...]:
     else:
         place = 0 if shown.clustering.verdict == "none" else len(ranked)
         ranked.insert(place, (ALWAYS, _verdict(findings, shown)))
+        ranked += _basis(findings, shown)
         ranked += _clusters(shown)
     ranked += [*_alerts(findings), *_relations(findings), *_reading(findings)]
     kept = sorted(range(len(ranked)), key=lambda place: ranked[place][0])[:MOST_HEADLINES]
@@ -89,8 +95,7 @@ def _size(findings: Findings) -> Text:
 
 
 def _verdict(findings: Findings, shown: ShownClusters) -> Text:
-    clustering = shown.clustering
-    sentence = say(_lead(short_verdict(clustering), "clusters"), f": {verdict_meaning(clustering)}")
+    sentence = say(_lead(short_verdict(shown), "clusters"), ": ", verdict_meaning(shown))
     if isinstance(findings.variants, Skipped):
         return sentence
     checks = variants.headlines(findings.variants)
@@ -101,8 +106,22 @@ def _verdict(findings: Findings, shown: ShownClusters) -> Text:
     return join([sentence, *checks[:1], gloss])
 
 
+def _basis(findings: Findings, shown: ShownClusters) -> Ranked:
+    """What the clusters rest on, where that is less than a reader would assume."""
+    much, little, none = findings.influence
+    if (restated := shown.description.restatement) and len(findings.choices) > 1:
+        lead = _lead(f"The {shown.noun}s simply follow", "clusters")
+        yield ALWAYS, say(lead, " ", restatement_text(restated))
+    elif len(much) < len(little) + len(none):
+        few = f"{len(much):,} of the {len(findings.choices):,} variables"
+        lead = _lead(f"The {shown.noun}s rest {'mostly ' if little else ''}on {few}", "clusters")
+        yield PRESSING, say(lead, ": ", names(much), ".")
+    if shown.unknown_ids:
+        yield ALWAYS, say(_lead("A name was not used", "clusters"), ": ", unknown_ids_text(shown))
+
+
 def _clusters(shown: ShownClusters) -> Ranked:
-    real = shown.clustering.verdict != "none"
+    real = shown.noun == "cluster" and not shown.description.restatement
     ranks = (PRESSING, PRESSING, USEFUL, SPARE) if real else (USEFUL, SPARE, SPARE)
     for rank, group in zip(ranks, shown.clusters, strict=False):  # the largest few
         title = f"{shown.noun.title()} {shown.title(group.group)}"

@@ -55,6 +55,7 @@ def conclusion_text(comparison: VariantComparison) -> Text:
     groups = comparison.groups[: len(leader.clusters)]
     n_variants = len(comparison.variants)
     every = "both preprocessings" if n_variants == 2 else f"all {n_variants} preprocessings"
+    noun = "groups" if leader.forced else "clusters"
     match comparison.conclusion:
         case "alone":
             return say("Only ", code(leader.name), " has a result, so there is nothing to compare.")
@@ -69,27 +70,29 @@ def conclusion_text(comparison: VariantComparison) -> Text:
                 _deciding_variable(comparison.groups),
             )
         case "unconfirmed":
-            only = link("finds these clusters", ANCHOR)
+            only = link(
+                "finds dips between groups" if leader.forced else "finds these clusters", ANCHOR
+            )
             return say("Only ", code(leader.name), " ", only, ": ", _no_dips(comparison), ".")
         case "holds" if comparison.slicers:
             finders = [other.name for other in others if other.verdict != "none"]
-            holds = say("The clusters ", link("hold under", ANCHOR), " ", names(finders))
+            holds = say(f"The {noun} ", link("hold under", ANCHOR), " ", names(finders))
             return say(holds, ", but ", _no_dips(comparison), ".")
         case "holds":
-            holds = say("The clusters ", link(f"hold under {every}", ANCHOR))
+            holds = say(f"The {noun} ", link(f"hold under {every}", ANCHOR))
             finer = [other.name for other in others if len(other.clusters) > len(groups)]
             return say(holds, say(", and split further under ", names(finer)) if finer else "", ".")
         case "noise":
             within = link("no more than between resamples", ANCHOR)
-            return say("The clusters vary between preprocessings, but ", within, ".")
+            return say(f"The {noun} vary between preprocessings, but ", within, ".")
         case "partly":
             holding = [group for group in groups if group.holds_everywhere]
             share = percent(sum(group.cluster.share for group in holding))
-            subject = f"{len(holding)} of the {len(groups)} clusters ({share} of the rows) "
+            subject = f"{len(holding)} of the {len(groups)} {noun} ({share} of the rows) "
             claim = _holding_text(comparison, len(holding), every)
             return say(subject, claim, "" if comparison.slicers else _deciding_variable(groups))
         case "decides":
-            decides = link("The preprocessing decides the clusters", ANCHOR)
+            decides = link(f"The preprocessing decides the {noun}", ANCHOR)
             return say(decides, ".", _deciding_variable(groups))
 
 
@@ -98,9 +101,12 @@ def failure_text(failed: FailedVariant) -> Text:
 
 
 def finding_text(variant: Variant) -> str:
+    n, asked = len(variant.clusters), " on request" if variant.forced else ""
     if variant.verdict == "none":
-        return f"no clusters; {count(len(variant.clusters), 'segment')}"
-    return count(len(variant.clusters), f"{variant.verdict} cluster")
+        return f"no clusters; {count(n, 'segment')}{asked}"
+    if variant.forced:
+        return f"{variant.verdict} dips; {count(n, 'group')}{asked}"
+    return count(n, f"{variant.verdict} cluster")
 
 
 def advice_text(comparison: VariantComparison) -> Text:
@@ -142,7 +148,7 @@ def difference_text(comparison: VariantComparison, difference: Difference) -> Te
     other = next(variant for variant in comparison.variants if variant.name == difference.variant)
     opening = say(code(other.name), " ", _regrouping_text(difference, leader, other))
     if other.verdict == "none" and leader.verdict != "none":
-        opening = say(opening, " It sees no gaps between the rows, so its groups are only slices.")
+        opening = say(opening, " It sees no dips between the rows, so its groups are only slices.")
     if difference.moved_share == 0:
         return opening
     return say(opening, " ", _noise_text(difference))
@@ -188,7 +194,7 @@ def _holding_text(comparison: VariantComparison, n_groups: int, every: str) -> T
 
 def _no_dips(comparison: VariantComparison) -> Text:
     verb = "sees" if len(comparison.slicers) == 1 else "see"
-    return say(names(comparison.slicers), f" {verb} no gaps between the rows")
+    return say(names(comparison.slicers), f" {verb} no dips between the rows")
 
 
 def _deciding_variable(groups: Sequence[Group]) -> Text:
@@ -234,7 +240,8 @@ def _regrouping_text(difference: Difference, leader: Variant, other: Variant) ->
         return say(f"puts {moved} of the rows in another group than ", name, " does.")
     n_matched = sum(cluster.group < n_before for cluster in other.clusters)
     matching = f"{n_matched or 'none'} {'match' if n_matched > 1 else 'matches'}"
-    found = f"finds {count(n_after, 'group')}, of which {matching} a group of "
+    verb = "cuts" if other.forced else "finds"
+    found = f"{verb} {count(n_after, 'group')}, of which {matching} a group of "
     return say(found, name, ".")
 
 

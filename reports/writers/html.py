@@ -118,6 +118,9 @@ class HtmlWriter:
     def _cell(self, cell: Cell, numeric: bool) -> str:
         if isinstance(cell, Number) and cell.bar_share is not None:
             start = f'<td class="n bar" style="--bar:{min(1, max(0, cell.bar_share)):.0%}">'
+        elif isinstance(cell, Number) and cell.heat:
+            side = "above" if cell.heat > 0 else "below"
+            start = f'<td class="n {side}" style="--heat:{abs(cell.heat):.2f}">'
         elif numeric:
             start = '<td class="n">'
         else:

@@ -116,11 +116,16 @@ class _TypstWriter:
         for places in _runs_that_fit(lengths):
             sides = _array("right" if numeric[i] else "left" for i in places)
             widths = _array(_column_width(lengths[i], plain(table.header[i])) for i in places)
-            cells = _array(f"[{self.inline(row[i])}]" for row in rows for i in places)
+            cells = _array(self.cell(row[i]) for row in rows for i in places)
             parts.append(f"#sheet({sides}, {widths}, {cells})")
         if note := table.full_note():
             parts.append(f'#prose("note")[{self.inline(note)}]')
         return "\n\n".join(parts)
+
+    def cell(self, cell: Cell) -> str:
+        if isinstance(cell, Number) and cell.heat:
+            return f"heat({cell.heat:.2f})[{self.inline(cell)}]"
+        return f"[{self.inline(cell)}]"
 
     def item(self, item: Text | Item) -> str:
         if isinstance(item, Text):

@@ -10,9 +10,11 @@ from tablesurvey.tasks.rules import (
     MIN_GROUP,
     Condition,
     CrossTable,
+    DecisionList,
     Description,
     GroupDescription,
     GroupHistogram,
+    GroupMeans,
     OneOf,
     Range,
     Rule,
@@ -32,10 +34,21 @@ def screen_clusters(clusters: TrackedClusters, policy: Policy) -> TrackedCluster
     groups = tuple(group for group in clusters.description.groups if group.group in offered)
     pools = [node.leaves for node in hierarchy.clusters]
     description = screen_description(replace(clusters.description, groups=groups), policy, pools)
-    # A name may come from an earlier survey that was not private, so all are given afresh.
+    # A name may come from an earlier survey that was not private, so all are given afresh but
+    # those that this survey's own settings give.
     names = {group.group: group.name for group in description.groups}
+    chosen = {c.node: c.name for c in clusters.identities.clusters if c.id in clusters.named_ids}
+    for node, name in names.items():
+        names[node] = chosen.get(node, f"{name}, other" if name in chosen.values() else name)
     renamed = (
         replace(c, name=names[c.node]) for c in clusters.identities.clusters if c.node in names
+    )
+    large = [node.index in names for node in hierarchy.clusters]
+    means = (_means(each, large, policy) for each in description.means)
+    description = replace(
+        description,
+        means=tuple(filter(None, means)),
+        decision_list=_decision_list(description.decision_list, large, policy),
     )
     return replace(
         clusters,
@@ -88,6 +101,31 @@ def screen_rule(rule: Rule | None, policy: Policy) -> Rule | None:
     if rule is None or rule.n_covered < MIN_GROUP:
         return None
     return rule if all(_may_state(condition, policy) for condition in rule.conditions) else None
+
+
+def _decision_list(
+    found: DecisionList | None, large: Sequence[bool], policy: Policy
+) -> DecisionList | None:
+    """Kept whole or not at all, as a rule is."""
+    if found is None or not all(large[line.group] for line in found.lines):
+        return None
+    if any(line.conditions and line.n_covered < MIN_GROUP for line in found.lines):
+        return None
+    return found if all(_may_state(c, policy) for c in found.conditions) else None
+
+
+def _means(means: GroupMeans, large: Sequence[bool], policy: Policy) -> GroupMeans | None:
+    """Private bins drew the extreme values in, so a mean of enough rows gives no cell away."""
+    if means.kind == "value" and not policy.is_common(means.column.name, means.value):
+        return None
+    shown = [kept and policy.is_many(n) for kept, n in zip(large, means.n_rows, strict=True)]
+    if not any(shown):
+        return None
+    return replace(
+        means,
+        by_group=tuple(x if kept else None for x, kept in zip(means.by_group, shown, strict=True)),
+        departures=tuple(z if kept else 0 for z, kept in zip(means.departures, shown, strict=True)),
+    )
 
 
 def _may_state(condition: Condition, policy: Policy) -> bool:

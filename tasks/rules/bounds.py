@@ -34,7 +34,7 @@ def refine_bounds(
     conditions: list[Condition | None] = []
     for i, binned in enumerate(found):
         if binned.values is None:
-            conditions.append(_listing(binned))
+            conditions.append(value_condition(binned.bins, binned.chosen))
         else:
             others = np.logical_and.reduce([everything, *masks[:i], *masks[i + 1 :]])
             condition, masks[i] = _range(binned, binned.values, others, score)
@@ -46,9 +46,10 @@ def refine_bounds(
     return total, tuple(condition for condition, _ in ranked if condition)
 
 
-def _listing(binned: BinnedCondition) -> Condition:
-    column, negated, or_missing = binned.bins.column, binned.chosen[OTHER], binned.chosen[MISSING]
-    pairs = zip(binned.bins.values[:OTHER], binned.chosen, strict=False)
+def value_condition(bins: Bins, chosen: np.ndarray) -> Condition:
+    """The condition that holds in the chosen bins of a column that has no order."""
+    column, negated, or_missing = bins.column, chosen[OTHER], chosen[MISSING]
+    pairs = zip(bins.values[:OTHER], chosen, strict=False)
     listed = sorted(value for value, holds in pairs if holds != negated)
     if not listed:
         return Missing(column, bool(negated))
@@ -116,7 +117,7 @@ def _refit(
             (before if upper != negated else len(side) - before) + np.count_nonzero(fixed)
         )
     scores = score(*counts)
-    firsts, lasts = _spans(bins, points, closed_above=upper and bins.column.kind == "number")
+    firsts, lasts = bound_spans(bins, points, closed_above=upper and bins.column.kind == "number")
     inner = np.where(firsts <= lasts, scores[1:-1], 0)
     best = inner.max(initial=0)
     good_enough = best - ROUNDING_LOSS * best * (1 - best)
@@ -132,7 +133,9 @@ def _refit(
     return roundest(bins.column.scale, float(firsts[first]), float(lasts[last]), float(near))
 
 
-def _spans(bins: Bins, points: np.ndarray, closed_above: bool) -> tuple[np.ndarray, np.ndarray]:
+def bound_spans(
+    bins: Bins, points: np.ndarray, closed_above: bool
+) -> tuple[np.ndarray, np.ndarray]:
     """The least and the greatest bound that makes each cut between two neighbouring points."""
     points = points.clip(-sys.float_info.max, sys.float_info.max)
     firsts, lasts = points[:-1], points[1:]

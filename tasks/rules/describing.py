@@ -1,5 +1,6 @@
 """Describe groups of rows. A group is a union of parts: leaves of the tree, or classes."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -9,10 +10,22 @@ from tablesurvey.tasks.clusters.results import Clustering, ClusterTree, Labels, 
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.rules.bins import Bins, bin_columns
 from tablesurvey.tasks.rules.classes import Groups
+from tablesurvey.tasks.rules.conditions import Missing
 from tablesurvey.tasks.rules.counts import Counts, count, histogram, rank_variables
+from tablesurvey.tasks.rules.decision_list import fit_decision_lists
 from tablesurvey.tasks.rules.evaluation import Conditions, Matches, count_matches
+from tablesurvey.tasks.rules.means import compare_means
 from tablesurvey.tasks.rules.measures import NEARLY_ALL, check_measure
-from tablesurvey.tasks.rules.results import CrossTable, Description, GroupDescription, Measure, Rule
+from tablesurvey.tasks.rules.results import (
+    CrossTable,
+    DecisionList,
+    Description,
+    GroupDescription,
+    Interior,
+    Measure,
+    Restatement,
+    Rule,
+)
 from tablesurvey.tasks.rules.search import Effort, Search
 from tablesurvey.tasks.rules.search_space import SearchSpace, build_space
 from tablesurvey.tasks.rules.traits import Medians, rank_traits
@@ -33,6 +46,8 @@ N_SINGLE_RULES = 3
 # other weight is still at least this much.
 AIM_SLACK = 0.02
 MIN_OTHER_WEIGHT = 0.1
+# Variables named as mattering inside a cluster, if they tell at least half as much as the best.
+N_INNER_VARIABLES = 3
 
 
 @dataclass(frozen=True)
@@ -190,7 +205,43 @@ def describe_clusters(
     groups, counts = describe(
         table, sample, bins, labels.leaves, [*specs.values()], measure, target
     )
-    return _description(groups, counts, [node.leaves for node in hierarchy.clusters], measure)
+    pools = [node.leaves for node in hierarchy.clusters]
+    described = _description(groups, counts, pools, measure)
+    places, relevance = hierarchy.groups(labels.leaves), described.relevance
+    means = compare_means(table, sample, counts.merged([*pools, (-1,)]), relevance, places)
+    # A cluster too small for a private survey to show gets no line of the list.
+    min_rows = max((b.min_rows for b in bins), default=1)
+    sizes = [min(g.n_rows, g.n_records) if min_rows > 1 else 1 for g in groups[: len(pools)]]
+    shown = np.array([*(i if n >= min_rows else -1 for i, n in enumerate(sizes)), -1], np.int16)
+    in_rules = [b for b in bins if b.column.name != target]
+    whole, single = fit_decision_lists(table, sample, in_rules, relevance, shown[places])
+    restatement = _restatement(single, hierarchy, counts, target) if single else None
+    return replace(described, means=means, decision_list=whole, restatement=restatement)
+
+
+def _restatement(
+    single: DecisionList, hierarchy: ClusterTree, counts: Counts, target: str | None
+) -> Restatement:
+    finer = hierarchy.levels[min(hierarchy.recommended + 1, len(hierarchy.levels) - 1)]
+    interiors = []
+    overall: dict[str, float] = defaultdict(float)
+    for cluster in hierarchy.clusters:
+        parts = [node for node in finer if set(node.leaves) < set(cluster.leaves)]
+        if not parts:
+            continue
+        inside = counts.merged([node.leaves for node in parts])
+        told = {r.variable: r.beyond_chance for r in rank_variables(inside) if r.variable != target}
+        interiors.append(Interior(cluster.index, tuple(n.index for n in parts), _foremost(told)))
+        for variable, uncertainty in told.items():
+            overall[variable] += max(uncertainty, 0) * float(inside.sizes.sum())
+    by_presence = all(isinstance(condition, Missing) for condition in single.conditions)
+    column = single.conditions[0].column
+    return Restatement(column, single.agreement, by_presence, tuple(interiors), _foremost(overall))
+
+
+def _foremost(scores: dict[str, float]) -> tuple[str, ...]:
+    best = sorted(scores, key=lambda name: (-scores[name], name))[:N_INNER_VARIABLES]
+    return tuple(name for name in best if scores[name] > max(scores[best[0]] / 2, 0))
 
 
 def _cluster_spec(hierarchy: ClusterTree, level: Nodes, node: Node) -> GroupSpec:

@@ -1,7 +1,8 @@
 """What describing groups of rows finds. Every count is a sum of weights over all rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 import polars as pl
@@ -9,7 +10,7 @@ import polars as pl
 from tablesurvey.tasks.rules.conditions import Condition
 from tablesurvey.tasks.stats.counts import share
 from tablesurvey.tasks.table import Column, Point, Value
-from tablesurvey.tasks.visibility import Public
+from tablesurvey.tasks.visibility import Public, Withheld
 
 Measure = Literal["s1", "s2", "s3"]
 
@@ -141,6 +142,72 @@ class Relevance:
 
 
 @dataclass(frozen=True)
+class Line:
+    """A rule of a decision list. It takes the rows that meet it and no earlier line."""
+
+    conditions: Public[tuple[Condition, ...]]
+    group: Public[int]  # a place among the recommended clusters
+    n_covered: Annotated[float, Withheld(0)]  # rows that it takes, and that are in that cluster
+
+
+@dataclass(frozen=True)
+class DecisionList:
+    """Rules tried in order. The last has no condition, so every row gets exactly one cluster."""
+
+    lines: Public[tuple[Line, ...]]
+    agreement: Public[float]  # the share of all rows that it gives their own cluster
+
+    @property
+    def conditions(self) -> list[Condition]:
+        return [condition for line in self.lines for condition in line.conditions]
+
+    def sql(self, ids: Sequence[int]) -> str:
+        """A DuckDB expression for the id of a row's cluster, given each place's id."""
+        *lines, last = self.lines
+        tests = (" AND ".join(c.sql for c in line.conditions) for line in lines)
+        whens = [f"WHEN {t} THEN {ids[line.group]}" for t, line in zip(tests, lines, strict=True)]
+        if not whens:
+            return f"CASE WHEN TRUE THEN {ids[last.group]} END"
+        return "\n  ".join(["CASE", *whens, f"ELSE {ids[last.group]}"]) + "\nEND"
+
+
+@dataclass(frozen=True)
+class GroupMeans:
+    """For each recommended cluster, a number's mean, or the share of rows with a value or none."""
+
+    column: Public[Column]
+    kind: Public[Literal["mean", "value", "missing"]]
+    value: Public[Value | None]
+    by_group: Public[tuple[float | None, ...]]  # None with no value, or none that may be shown
+    departures: Public[tuple[float, ...]]  # from `overall`, in standard deviations
+    n_rows: Annotated[tuple[float, ...], Withheld(())]  # those averaged, or those counted
+    overall: Annotated[float | None, Withheld()]
+    # Of an amount: each cluster's share of the column's sum.
+    total_shares: Annotated[tuple[float, ...], Withheld(())] = ()
+
+
+@dataclass(frozen=True)
+class Interior:
+    """A recommended cluster as the next finer level divides it."""
+
+    node: Public[int]
+    parts: Public[tuple[int, ...]]  # nodes
+    variables: Public[tuple[str, ...]]  # the few that tell those apart best
+
+
+@dataclass(frozen=True)
+class Restatement:
+    """Clusters that one column tells apart by itself, and what lies inside them."""
+
+    column: Public[Column]
+    agreement: Public[float]  # the share of all rows whose cluster it gives
+    by_presence: Public[bool]  # all that counts is whether it has a value
+    # A private survey has no finer level.
+    interiors: Annotated[tuple[Interior, ...], Withheld(())]
+    variables: Annotated[tuple[str, ...], Withheld(())]  # that matter most inside, over all of them
+
+
+@dataclass(frozen=True)
 class Description:
     groups: Public[tuple[GroupDescription, ...]]
     # To the recommended clusters or the classes, best first.
@@ -148,6 +215,10 @@ class Description:
     distributions: Public[tuple[GroupHistogram, ...]]  # in the order of `relevance`
     measure: Public[Measure]
     target: Public[Column | None] = None  # whose classes these are
+    # Of clusters only.
+    means: Public[tuple[GroupMeans, ...]] = ()  # in the order of `relevance`
+    decision_list: Public[DecisionList | None] = None
+    restatement: Public[Restatement | None] = None
 
     def of(self, group: int) -> GroupDescription:
         return next(found for found in self.groups if found.group == group)

@@ -46,7 +46,7 @@ def build_space(sample: Sample, bins: Sequence[Bins]) -> SearchSpace:
     then by name. So the order of a table's columns breaks no tie.
     """
     usable, columns = [], []
-    for b in sorted(bins, key=lambda b: (not b.column.ordered, _longest_value(b), b.column.name)):
+    for b in sorted(bins, key=lambda b: (not b.column.ordered, longest_value(b), b.column.name)):
         codes = b.codes(sample.frame)
         if codes.min() < codes.max():
             usable.append(b)
@@ -68,7 +68,7 @@ def build_space(sample: Sample, bins: Sequence[Bins]) -> SearchSpace:
     )
 
 
-def _longest_value(bins: Bins) -> int:
+def longest_value(bins: Bins) -> int:
     return max((len(str(value)) for value in bins.values[:OTHER]), default=0)
 
 

@@ -69,6 +69,7 @@ class TrackedClusters:
     labels: Public[Labels]
     description: Public[Description]
     identities: Public[Identities]
+    named_ids: Public[tuple[int, ...]] = ()  # those that this survey's settings give a name
 
     def row_ids(self) -> np.ndarray:
         """The cluster id of each row of the table, or -1."""

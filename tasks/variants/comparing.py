@@ -188,6 +188,7 @@ def describe_variant(
         drivers=tuple(driver for driver in ranked[:N_DRIVERS] if driver.beyond_chance > 0),
         self_agreement=outcome.self_agreement,
         view=outcome.view,
+        forced=outcome.clustering.n_clusters is not None,
     )
 
 

@@ -56,6 +56,7 @@ class Variant:
     # The adjusted Rand index with its repeats in resampled rows.
     self_agreement: Public[float | None]
     view: Public[MapView]
+    forced: Public[bool] = False  # the user set the number of its clusters
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 import polars as pl
 
-from tablesurvey.reports.words.group_names import names_from_traits
+from tablesurvey.reports.words.group_names import distinguishing_ends, names_from_traits
 from tablesurvey.tasks.rules import Bins, OneOf, Range, Rule, Trait
 from tablesurvey.tasks.table import Column
 
@@ -46,3 +46,18 @@ def test_a_value_that_half_the_cluster_has_does_not_name_it_alone():
 def test_like_clusters_get_different_names():
     alike = [Trait(LENGTH, "low", 0.9), Trait(MASS, "high", 0.3)], ()
     assert names(alike, alike, alike) == ["Low length", "Low length, high mass", "Low length (2)"]
+
+
+def test_long_column_names_keep_the_end_that_tells_them_apart():
+    asked = "How satisfied were you with the "
+    columns = [f"{asked}delivery speed", f"{asked}delivery cost", f"{asked}price", "short name"]
+    columns += [f"economic_variables_and_indices_lag_{lag}_v{v}" for lag in (1, 2) for v in (1, 2)]
+    ends = distinguishing_ends(columns)
+    assert [ends[name] for name in columns[:3]] == ["delivery speed", "delivery cost", "price"]
+    assert ends[columns[-1]] == "lag_2_v2"
+    assert "short name" not in ends
+
+
+def test_no_name_is_cut():
+    long = column("the length of the left hind foot in millimetres", "number")
+    assert names(([Trait(long, "low", 0.9)], ())) == [f"Low {long.name}"]

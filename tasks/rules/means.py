@@ -1,0 +1,111 @@
+"""Each group's mean of every number and share of its telling values, over all rows."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from tablesurvey.tasks.rules.bins import N_BARS, Bins
+from tablesurvey.tasks.rules.counts import Counts
+from tablesurvey.tasks.rules.results import GroupMeans, Relevance
+from tablesurvey.tasks.rules.traits import MIN_SEPARATION
+from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.table import Table
+
+MAX_VALUES = 3  # of one category
+# An amount is seldom negative, and varies by a good part of its size, as no year or height does.
+MAX_NEGATIVE_SHARE = 0.25
+MIN_VARIATION = 0.4
+MIN_SHARE_ABOVE_ONE = 0.01
+
+
+def compare_means(
+    table: Table,
+    sample: Sample,
+    counts: Counts,
+    relevance: Sequence[Relevance],
+    groups: np.ndarray,
+) -> tuple[GroupMeans, ...]:
+    """In the order of `relevance`.
+
+    `groups` has each row's place from 0, or -1, and `counts` a last group for those rows.
+    """
+    numbers = [b for b in counts.bins if b.column.kind == "number"]
+    found = [*_means(table, sample, numbers, groups, len(counts.sizes))]
+    for bins, by_bin in zip(counts.bins, counts.tables, strict=True):
+        found += _shares(bins, by_bin, counts.sizes)
+    ranks = {each.variable: rank for rank, each in enumerate(relevance)}
+    return tuple(sorted(found, key=lambda means: ranks[means.column.name]))
+
+
+def _means(
+    table: Table, sample: Sample, numbers: Sequence[Bins], groups: np.ndarray, n_groups: int
+) -> Iterator[GroupMeans]:
+    """Of the finite values, drawn in to the bins' limits so that no far row sets a private mean."""
+    sampled = {b: x for b in numbers if len(x := _within_limits(b, b.column.floats(sample.frame)))}
+    # Sums of huge values would overflow, and a power of two divides without rounding.
+    units = [2.0 ** (math.frexp(np.abs(x).max())[1] - 1) for x in sampled.values()]
+    weights = table.weights()
+    n_rows, sums = np.zeros((2, len(sampled), n_groups))
+    for place, block in table.blocks([b.column for b in sampled]):
+        labels = groups[place].astype(np.intp) % n_groups
+        weight = np.ones(block.height) if weights is None else weights[place]
+        sizes = np.bincount(labels, weight, n_groups)
+        for i, bins in enumerate(sampled):
+            x = bins.column.floats(block)
+            known = np.isfinite(x)
+            rows = slice(None) if known.all() else known
+            n_rows[i] += sizes if known.all() else np.bincount(labels, weight * known, n_groups)
+            scaled = x[rows].clip(*bins.limits) / units[i]
+            sums[i] += np.bincount(labels[rows], scaled * weight[rows], n_groups)
+    for (bins, x), unit, n, total in zip(sampled.items(), units, n_rows, sums, strict=True):
+        mean, spread = total.sum() / n.sum(), float(np.std(x / unit))
+        means = total / np.where(n > 0, n, 1)
+        is_amount = (
+            0 < MIN_VARIATION * mean <= spread
+            and np.mean(x < 0) <= MAX_NEGATIVE_SHARE
+            and np.mean(x > 1) > MIN_SHARE_ABOVE_ONE  # not a proportion
+            and len(np.unique(x)) > N_BARS  # nor a rating
+        )
+        yield GroupMeans(
+            bins.column,
+            "mean",
+            None,
+            by_group=tuple(float(means[g] * unit) if n[g] else None for g in range(n_groups - 1)),
+            departures=_departures((means - mean) * (n > 0), spread),
+            n_rows=tuple(n[:-1].tolist()),
+            overall=float(mean * unit),
+            total_shares=tuple((total[:-1] / total.sum()).tolist()) if is_amount else (),
+        )
+
+
+def _within_limits(bins: Bins, x: np.ndarray) -> np.ndarray:
+    return x[np.isfinite(x) & (bins.limits[0] <= bins.limits[1])].clip(*bins.limits)
+
+
+def _shares(bins: Bins, counts: np.ndarray, sizes: np.ndarray) -> Iterator[GroupMeans]:
+    """From counts as [bin, group]: the values whose shares differ most, and missing if it does."""
+    shares, overall = counts / np.where(sizes > 0, sizes, 1), counts.sum(axis=1) / sizes.sum()
+    variances = ((shares - overall[:, None]) ** 2 @ sizes / sizes.sum()).round(12)
+    n_values = 1 if len(bins.values) == 2 else MAX_VALUES
+    # Of two values one says all, and the later reads better: yes rather than no.
+    by_name = sorted(range(len(bins.values)), key=lambda i: str(bins.values[i]), reverse=True)
+    chosen = sorted(by_name, key=lambda i: -variances[i])[:n_values]
+    if np.ptp(shares[-1, :-1]) >= MIN_SEPARATION:
+        chosen.append(-1)
+    for i in chosen:
+        spread = math.sqrt(max(overall[i] * (1 - overall[i]), 0))
+        yield GroupMeans(
+            bins.column,
+            "missing" if i < 0 else "value",
+            None if i < 0 else bins.values[i],
+            by_group=tuple(shares[i, :-1].tolist()),
+            departures=_departures(shares[i] - overall[i], spread),
+            n_rows=tuple(counts[i, :-1].tolist()),
+            overall=float(overall[i]),
+        )
+
+
+def _departures(differences: np.ndarray, spread: float) -> tuple[float, ...]:
+    """Rounded, so that they do not give away the overall mean that a private survey withholds."""
+    return tuple((differences[:-1] / (spread or math.inf)).round(1).tolist())
