@@ -1,5 +1,7 @@
 """All the clusters at once: their means, what lies inside them, other counts, and their SQL."""
 
+from collections.abc import Sequence
+
 from tablesurvey.reports import text
 from tablesurvey.reports.document import (
     Block,
@@ -83,31 +85,46 @@ def heatmap(findings: Findings, shown: ShownClusters) -> list[Block]:
         return [say("Share of all ", code(found.column.name)), *cells, share_cell(1)]
 
     sizes: list[Cell] = ["Share of the rows", *map(share_cell, shares), share_cell(1)]
-    first = [*map(of_means, means[:MOST_MEANS]), sizes, *map(of_amount, summed[:MOST_AMOUNTS])]
-    rows = [*first, *map(of_means, means[MOST_MEANS:]), *map(of_amount, summed[MOST_AMOUNTS:])]
+    foremost = _foremost(means)
+    others = [found for found in means if found not in foremost]
+    first = [*map(of_means, foremost), sizes, *map(of_amount, summed[:MOST_AMOUNTS])]
+    rows = [*first, *map(of_means, others), *map(of_amount, summed[MOST_AMOUNTS:])]
     titles = [
         shown.mention(group.group, brief=len(places) > MOST_NAMED) for group in shown.clusters
     ]
     header: list[Cell] = ["Variable", *titles, "All rows"]
     note = (
-        "A number's mean, or the share of rows that have a value; the most telling variables come "
-        "first. Orange is above all rows and blue below, the stronger the further."
+        f"A number's {'median' if findings.private else 'mean'}, or the share of rows that have a "
+        "value; the most telling variables come first. Orange is above all rows and blue below, "
+        "the stronger the further."
     )
     if findings.private:
         header, rows = header[:-1], [row[:-1] for row in rows]
-        note += (
-            f" Extreme values are drawn in before averaging, figures of under {MIN_GROUP} rows "
-            "are left out, and so are shares of amounts."
-        )
+        note += f" Figures of under {MIN_GROUP} rows are left out, and so are shares of amounts."
     elif summed:
         note += f" A share of an amount is set against the {shown.noun}'s share of the rows."
     table = DataTable(header, rows, say(note), "cluster-means", most_rows=len(first))
     return [Section(f"The {shown.noun}s side by side", "cluster-means", [table])]
 
 
+def _foremost(means: Sequence[GroupMeans]) -> list[GroupMeans]:
+    """The rows for the page: one for each variable but the first, and no share that repeats."""
+    kept: list[GroupMeans] = []
+    for found in means:
+        is_first = found.column == means[0].column
+        is_seen = any(
+            found.column == row.column
+            or (found.value is not None and found.by_group == row.by_group)
+            for row in kept
+        )
+        if len(kept) < MOST_MEANS and (is_first or not is_seen):
+            kept.append(found)
+    return kept
+
+
 def _row_title(found: GroupMeans) -> text.Text:
     name = link(code(found.column.name), variable_anchor(found.column))
-    if found.kind == "mean":
+    if found.kind in ("mean", "median"):
         return name
     return say(name, " is missing" if found.kind == "missing" else f" = {text.value(found.value)}")
 
@@ -115,7 +132,7 @@ def _row_title(found: GroupMeans) -> text.Text:
 def _mean(found: GroupMeans, x: float | None, departure: float) -> Cell:
     if x is None:
         return NOT_SHOWN
-    shown = text.number(x) if found.kind == "mean" else text.percent(x)
+    shown = text.number(x) if found.kind in ("mean", "median") else text.percent(x)
     return Number(x, shown, heat=max(-1, min(1, departure / FULL_HEAT)))
 
 

@@ -50,7 +50,9 @@ def verdict_meaning(shown: ShownClusters) -> Text:
 
 def is_steady(shown: ShownClusters) -> bool:
     overlaps = [shown.stability.by_node[node.index] for node in shown.hierarchy.clusters]
-    return min(shown.stability.agreement, sum(overlaps) / len(overlaps)) >= STABLE
+    # Segments are offered as a whole division, and their table shows its agreement.
+    agreement = shown.stability.agreement if shown.clustering.verdict == "none" else 1
+    return min(agreement, sum(overlaps) / len(overlaps)) >= STABLE
 
 
 def _unsteadiness(shown: ShownClusters) -> str:
@@ -82,18 +84,16 @@ def influence_text(influence: Influence, noun: str) -> Text:
     if len(much) == n_all:
         every = f"All {n_all:,} variables" if n_all > 1 else "The one variable"
         return say(f"{every} shaped the {noun}s.")
-    parts = [
-        say(
-            f"The {noun}s were shaped {'mostly ' if little else ''}by {len(much):,} of the ",
-            *(f"{n_all:,} variables: ", names(much, most=MOST_NAMED), "."),
-        )
-    ]
+    subject = f"The {noun}s were shaped {'mostly ' if little else ''}by {len(much):,} of the "
+    # Where nearly all count, the exceptions say more than a long list.
+    is_listed = len(much) <= max(MOST_NAMED, n_all / 2)
+    listed = say(": ", names(much, most=MOST_NAMED)) if is_listed else ""
+    parts = [say(subject, f"{n_all:,} variables", listed, ".")]
     if little:
         parts.append(say(names(little, most=MOST_NAMED), " counted for little."))
     if none:
-        left_out = "was left out, and only describes" if len(none) == 1 else ""
-        left_out = left_out or "were left out, and only describe"
-        parts.append(say(names(none, most=MOST_NAMED), f" {left_out} them."))
+        verb = "was" if len(none) == 1 else "were"
+        parts.append(say(names(none, most=MOST_NAMED), f" {verb} left out."))
     return join(parts)
 
 

@@ -115,7 +115,9 @@ def _decision_list(
 
 
 def _means(means: GroupMeans, large: Sequence[bool], policy: Policy) -> GroupMeans | None:
-    """Private bins drew the extreme values in, so a mean of enough rows gives no cell away."""
+    """One far row can set a mean, so only medians and shares of enough rows are kept."""
+    if means.kind == "mean":
+        return None
     if means.kind == "value" and not policy.is_common(means.column.name, means.value):
         return None
     shown = [kept and policy.is_many(n) for kept, n in zip(large, means.n_rows, strict=True)]

@@ -164,7 +164,7 @@ def _best_values(
     chosen, inside = np.isin(np.arange(WIDTH), orders[order, : last + 1]), taken[order, last]
     if _impurity(inside) > _impurity(total - inside):
         chosen[used] = ~chosen[used]
-    n_chosen = np.count_nonzero(chosen)
+    n_chosen = int(chosen.sum())
     is_listed = not chosen[OTHER] and n_chosen <= min(MAX_LISTED, len(used) - n_chosen + 1)
     if not is_listed and (chosen[OTHER] or OTHER not in used):
         # It is told by what it lacks, so it also holds the values that are not seen here.

@@ -8,14 +8,15 @@ import numpy as np
 from tablesurvey.tasks.rules.bins import N_BARS, Bins
 from tablesurvey.tasks.rules.counts import Counts
 from tablesurvey.tasks.rules.results import GroupMeans, Relevance
-from tablesurvey.tasks.rules.traits import MIN_SEPARATION
+from tablesurvey.tasks.rules.traits import MIN_SEPARATION, Medians
 from tablesurvey.tasks.sample import Sample
-from tablesurvey.tasks.table import Table
+from tablesurvey.tasks.sample_sizes import ESTIMATE_ROWS
+from tablesurvey.tasks.table import Table, as_position
 
 MAX_VALUES = 3  # of one category
 # An amount is seldom negative, and varies by a good part of its size, as no year or height does.
 MAX_NEGATIVE_SHARE = 0.25
-MIN_VARIATION = 0.4
+MIN_VARIATION = 0.2
 MIN_SHARE_ABOVE_ONE = 0.01
 
 
@@ -31,7 +32,10 @@ def compare_means(
     `groups` has each row's place from 0, or -1, and `counts` a last group for those rows.
     """
     numbers = [b for b in counts.bins if b.column.kind == "number"]
-    found = [*_means(table, sample, numbers, groups, len(counts.sizes))]
+    if any(b.min_rows > 1 for b in numbers):
+        found = [*_medians(sample, counts, groups[sample.index])]
+    else:
+        found = [*_means(table, sample, numbers, groups, len(counts.sizes))]
     for bins, by_bin in zip(counts.bins, counts.tables, strict=True):
         found += _shares(bins, by_bin, counts.sizes)
     ranks = {each.variable: rank for rank, each in enumerate(relevance)}
@@ -41,8 +45,8 @@ def compare_means(
 def _means(
     table: Table, sample: Sample, numbers: Sequence[Bins], groups: np.ndarray, n_groups: int
 ) -> Iterator[GroupMeans]:
-    """Of the finite values, drawn in to the bins' limits so that no far row sets a private mean."""
-    sampled = {b: x for b in numbers if len(x := _within_limits(b, b.column.floats(sample.frame)))}
+    """Of the finite values."""
+    sampled = {b: x for b in numbers if len(x := _finite(b.column.floats(sample.frame)))}
     # Sums of huge values would overflow, and a power of two divides without rounding.
     units = [2.0 ** (math.frexp(np.abs(x).max())[1] - 1) for x in sampled.values()]
     weights = table.weights()
@@ -56,8 +60,7 @@ def _means(
             known = np.isfinite(x)
             rows = slice(None) if known.all() else known
             n_rows[i] += sizes if known.all() else np.bincount(labels, weight * known, n_groups)
-            scaled = x[rows].clip(*bins.limits) / units[i]
-            sums[i] += np.bincount(labels[rows], scaled * weight[rows], n_groups)
+            sums[i] += np.bincount(labels[rows], x[rows] / units[i] * weight[rows], n_groups)
     for (bins, x), unit, n, total in zip(sampled.items(), units, n_rows, sums, strict=True):
         mean, spread = total.sum() / n.sum(), float(np.std(x / unit))
         means = total / np.where(n > 0, n, 1)
@@ -79,8 +82,28 @@ def _means(
         )
 
 
-def _within_limits(bins: Bins, x: np.ndarray) -> np.ndarray:
-    return x[np.isfinite(x) & (bins.limits[0] <= bins.limits[1])].clip(*bins.limits)
+def _finite(x: np.ndarray) -> np.ndarray:
+    return x[np.isfinite(x)]
+
+
+def _medians(sample: Sample, counts: Counts, sampled: np.ndarray) -> Iterator[GroupMeans]:
+    """What a private survey shows instead, since one far row can set a mean."""
+    medians, n_groups = Medians(sample, counts.bins), len(counts.sizes) - 1
+    members = [np.flatnonzero(sampled == group)[:ESTIMATE_ROWS] for group in range(n_groups)]
+    for bins, by_bin in zip(counts.bins, counts.tables, strict=True):
+        if bins.column.kind != "number":
+            continue
+        found = (medians.of(bins, rows) for rows in members)
+        by_group = tuple(None if x is None else as_position(x) for x in found)
+        if not any(x is not None for x in by_group):
+            continue
+        x = _finite(bins.column.floats(sample.frame)).clip(*bins.limits)
+        unit = float(np.abs(x).max()) or 1
+        centre = float(np.median(x / unit))
+        offsets = [0 if median is None else median / unit - centre for median in (*by_group, None)]
+        departures = _departures(np.array(offsets), float(np.std(x / unit)))
+        n_rows = tuple(by_bin[:-1, :-1].sum(axis=0).tolist())
+        yield GroupMeans(bins.column, "median", None, by_group, departures, n_rows, None)
 
 
 def _shares(bins: Bins, counts: np.ndarray, sizes: np.ndarray) -> Iterator[GroupMeans]:
@@ -107,5 +130,5 @@ def _shares(bins: Bins, counts: np.ndarray, sizes: np.ndarray) -> Iterator[Group
 
 
 def _departures(differences: np.ndarray, spread: float) -> tuple[float, ...]:
-    """Rounded, so that they do not give away the overall mean that a private survey withholds."""
+    """Rounded, so as not to give away the figure of all rows, which privacy withholds."""
     return tuple((differences[:-1] / (spread or math.inf)).round(1).tolist())

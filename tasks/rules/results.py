@@ -176,7 +176,7 @@ class GroupMeans:
     """For each recommended cluster, a number's mean, or the share of rows with a value or none."""
 
     column: Public[Column]
-    kind: Public[Literal["mean", "value", "missing"]]
+    kind: Public[Literal["mean", "median", "value", "missing"]]  # private surveys have medians
     value: Public[Value | None]
     by_group: Public[tuple[float | None, ...]]  # None with no value, or none that may be shown
     departures: Public[tuple[float, ...]]  # from `overall`, in standard deviations

@@ -121,11 +121,12 @@ class Medians:
         rows = [np.flatnonzero(mask)[:ESTIMATE_ROWS] for mask in (inside, against)]
         for trait in traits:
             if trait.share is None:
-                mine, theirs = (self._median(self._bins[trait.column.key], side) for side in rows)
+                mine, theirs = (self.of(self._bins[trait.column.key], side) for side in rows)
                 trait = replace(trait, median=mine, contrast_median=theirs)
             yield trait
 
-    def _median(self, bins: Bins, rows: np.ndarray) -> Point | None:
+    def of(self, bins: Bins, rows: np.ndarray) -> Point | None:
+        """The median of some rows of the sample, or None if it may not be shown."""
         column = bins.column
         if column.key not in self._values:
             self._values[column.key] = column.floats(self._sample.frame)

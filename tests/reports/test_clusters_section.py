@@ -128,9 +128,14 @@ def test_a_restated_column_is_named_in_one_line(parcels):
 
 def test_one_far_row_does_not_show_in_a_private_heatmap(parcels):
     frame = parcels().with_columns(pay=pl.Series(np.append(np.arange(599.0) % 97, 1e9)))
-    found = survey(frame, private=True, leave_out=["pay"], cluster_names={"1": "Mine"}).findings
+    private = survey(frame, private=True, leave_out=["pay"], cluster_names={"1": "Mine"})
+    found = private.findings
     clusters = summarise(found)["clusters"]
-    assert all(c["means"]["pay"] < 97 and not c["amount_shares"] for c in clusters)
+    assert not any(c["means"] or c["amount_shares"] for c in clusters)
+    heatmap, ids = table(found, "cluster-means"), private.labels
+    pay = next(row[1:] for row in heatmap.rows if plain(row[0]) == "pay")
+    shown = [int(plain(title).split()[0]) for title in heatmap.header[1:]]
+    assert [cell.value for cell in pay] == [frame["pay"].filter(ids == i).median() for i in shown]
     assert clusters[0]["name"] == "Mine"
     assert "Share of all" not in words(found)
 

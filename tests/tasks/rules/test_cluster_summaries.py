@@ -12,6 +12,7 @@ from sklearn.tree import DecisionTreeClassifier
 from tablesurvey.tasks.clusters.results import Clustering, ClusterTree, Labels, Node
 from tablesurvey.tasks.ingest import read_table
 from tablesurvey.tasks.rules import bin_columns, describe_clusters
+from tablesurvey.tasks.rules.decision_list import SPARE_LEAVES
 from tablesurvey.tasks.sample import draw_sample
 
 N = 900
@@ -65,7 +66,7 @@ def test_the_expression_agrees_about_as_well_as_a_tree_with_as_many_leaves():
     _, found = describe({"x": X, "y": Y}, leaves)
     n_lines, points = len(found.decision_list.lines), np.column_stack([X, Y])
     tree = DecisionTreeClassifier(max_leaf_nodes=n_lines, random_state=0).fit(points, leaves)
-    assert n_lines < 20
+    assert n_lines < 3 + SPARE_LEAVES  # some were pruned
     assert found.decision_list.agreement > tree.score(points, leaves) - 0.01
     assert found.restatement is None
 
