@@ -126,11 +126,11 @@ def test_clusters_that_the_leader_misses_are_pointed_out():
 @pytest.mark.parametrize(
     ("slicers", "conclusion", "headline"),
     [
-        (["range"], "holds", "The clusters hold under standard, but range sees no gaps"),
+        (["range"], "holds", "The clusters hold under standard, but range sees no dips"),
         (
             ["standard", "range"],
             "unconfirmed",
-            "Only auto finds these clusters: standard and range see no gaps",
+            "Only auto finds these clusters: standard and range see no dips",
         ),
     ],
 )
