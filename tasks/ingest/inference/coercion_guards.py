@@ -7,7 +7,7 @@ import polars as pl
 
 from tablesurvey.tasks.ingest.inference.column import ColumnSpec, Converter, DistinctValues
 from tablesurvey.tasks.ingest.inference.locale_detection import LocaleHints, ParseCounts
-from tablesurvey.tasks.ingest.inference.number_parsing import NUMBERING, parse_numbers
+from tablesurvey.tasks.ingest.inference.number_parsing import parse_numbers
 from tablesurvey.tasks.ingest.names import suggests_code, suggests_date
 from tablesurvey.tasks.ingest.notes import ReadNote, shorten
 
@@ -19,6 +19,7 @@ MAX_WORD_SHARE_IF_TYPED_BEFORE = 0.25
 # Among so few distinct numbers, a repeated unparsed value is a category: 1, 2, 3 and 4+.
 MAX_LEVELS = 25
 MAX_MARKS = 5
+MIN_ORDERED_PAIRS = 8  # fewer decimals may all have their digits in order by chance
 MAX_OPTION = 20  # the highest number of an option that can be ticked
 # Percentages are about 100 times the fractions beside them, or as large as the bare percentages.
 MIN_FRACTION_RATIO, MAX_SAME_SCALE_RATIO = 20, 5
@@ -82,7 +83,11 @@ def _are_codes(counts: ParseCounts, spec: ColumnSpec) -> bool:
         return True
     if counts.n_parsed in (traits["address"], traits["pair"]):
         return True
-    long = 2 * n_long > counts.n_parsed or traits["over_18_digits"] > 2
+    # No writer of measures gives both 1.9 and 1.10.
+    if traits["numbering"] == counts.n_parsed and traits["tenths"] and traits["tens"]:
+        return True
+    n_wild = 0 if spec.typed_source else 2  # outliers, which a float may round
+    long = 2 * n_long > counts.n_parsed or traits["over_18_digits"] > n_wild
     lettered = traits["coded_exponent"] and not traits["signed_exponent"]
     return _is_whole(counts) and bool(traits["leading_zero"] or long or lettered)
 
@@ -156,15 +161,16 @@ def lists_options(distinct: DistinctValues, hints: LocaleHints) -> bool:
         return False  # halves
     if "point" in hints.unambiguous:
         return True
-    alone = hints.separator == "," or len(pairs) < len(lists)
-    return alone and all(first < second for first, second in pairs)
+    alone = {options[0] for options in lists if len(options) == 1}
+    ticked_alone = any(second in alone for _, second in pairs)
+    telling = ticked_alone or hints.separator == "," or len(pairs) >= MIN_ORDERED_PAIRS
+    return telling and all(first < second for first, second in pairs)
 
 
 def merged_spellings(distinct: DistinctValues, parse: Converter) -> tuple[str, ...]:
     """Texts that parse to one value without being the same value, if there are any.
 
-    Two of the same shape differ in a digit, which the parser must have dropped. And where all
-    could be version numbers, 1.1 is not 1.10.
+    Two of the same shape differ in a digit, which the parser must have dropped.
     """
     text = pl.col("text")
     # A zone or an exponent makes up for other digits, so it counts as part of the shape.
@@ -174,8 +180,6 @@ def merged_spellings(distinct: DistinctValues, parse: Converter) -> tuple[str, .
         read = part.select("text", value=parse(part["text"])).drop_nulls().unique("text")
         merged = read.filter(pl.col("value").is_duplicated())
         wrong = merged.filter(pl.struct("value", *shape).is_duplicated())
-        if wrong.is_empty() and read["text"].str.contains(NUMBERING).all():
-            wrong = merged.filter(text.str.contains(r"\.[1-9]"))
         if wrong.height:
             return shorten(wrong.sort("value", "text")["text"].head(2))
     return ()

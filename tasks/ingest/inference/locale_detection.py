@@ -20,6 +20,7 @@ from tablesurvey.tasks.ingest.inference.date_parsing import (
 from tablesurvey.tasks.ingest.inference.missing_markers import MissingMarkers
 from tablesurvey.tasks.ingest.inference.number_parsing import (
     DECIMAL_MARKS,
+    NUMBERING,
     parse_numbers,
     symbols,
     unit_of,
@@ -145,6 +146,8 @@ def _units(distinct: DistinctValues) -> tuple[str, ...]:
     units = found.drop_nulls().unique().sort()
     if 2 * found.count() < len(found) or not 0 < len(units) <= MAX_UNITS:
         return ()
+    if texts.filter(texts.str.contains("[0-9]")).str.contains("^[0-9]+0s$").all():
+        return ()  # decades
     return () if parse_dates("1 " + units + " 2000")["day"].count() else tuple(units)
 
 
@@ -211,6 +214,9 @@ def _traits(parsed_type: ParsedType) -> dict[str, pl.Expr]:
             "coded_exponent": text.str.contains(r"^(?:[0-9]+E|[0-9]{2,}e)[0-9]+$"),
             "signed_exponent": text.str.contains("[eE][+-]"),
             "fraction": text.str.contains(r"\.[0-9]*[1-9]"),
+            "numbering": text.str.contains(NUMBERING),
+            "tenths": text.str.contains(r"\.[1-9]$"),
+            "tens": text.str.contains(r"\.[1-4]0$"),
             "percent": text.str.contains("%", literal=True),
             "address": text.str.contains(r"^(?:[12]?[0-9]{1,2}\.){3}[12]?[0-9]{1,2}$"),
             "pair": text.str.contains(r"^\([0-9]+,[0-9]+\)$"),

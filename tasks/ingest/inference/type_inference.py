@@ -119,7 +119,9 @@ def _column_specs(
     markers = markers_by_column(options, raw.names)
     specs = {}
     for name, (field, dtype) in zip(raw.names, raw.rows.collect_schema().items(), strict=True):
-        given = options.types.get(name, "category" if dtype in (pl.Categorical, pl.Enum) else None)
+        labelled = dtype in (pl.Categorical, pl.Enum)
+        declared = "category" if labelled else "identifier" if dtype == pl.Binary else None
+        given = options.types.get(name, declared)
         before = precedent.columns.get(name, ColumnPrecedent())
         specs[field] = ColumnSpec(name, field == key(0), given, markers[name], typed_source, before)
     return specs

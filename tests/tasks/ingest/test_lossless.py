@@ -51,6 +51,11 @@ def test_stored_text_is_typed_where_nothing_merges_or_is_lost(columns):
     ]
 
 
+def test_stored_digits_and_bytes_are_not_rounded_or_parsed(columns):
+    frame = pl.DataFrame({"n": pl.Series([1, 2, 2**63 + 5], dtype=pl.UInt64), "b": [b"\x12"] * 3})
+    assert columns(frame) == {"n": ["1", "2", str(2**63 + 5)], "b": ["12"] * 3}
+
+
 def test_stored_values_too_fine_for_the_usual_type_stay_apart(reading):
     amounts = [Decimal("12345678901234567.01"), Decimal("12345678901234567.02")]
     frame = pl.DataFrame({"amount": amounts, "at": pl.Series([1, 2]).cast(pl.Datetime("ns"))})
@@ -110,6 +115,8 @@ def test_a_code_is_proven_by_lying_far_outside_two_columns(columns):
     "cells",
     [
         ["1:234", "2:567"],
+        ["3.9", "3.10", "3.11"],
+        ["1980s", "1990s"],
         ["10:15:00+02:00", "11:15:00+02:00"],
         ["12:40"] * 30 + ["37:05"],
         ["1.1", "1.10", "1.2", "1.9"],
