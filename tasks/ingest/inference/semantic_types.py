@@ -59,27 +59,50 @@ def infer_numeric_kind(
 
     Numbers that the source has `declared` as such stay numbers, whatever their kind.
     """
-    coded, before = suggests_code(spec.name), spec.before.kind
-    search = not coded and not spec.typed_source and spec.given in (None, "number")
+    search = spec.given in (None, "number") and not (spec.typed_source or suggests_code(spec.name))
     typed = _null_sentinels(typed, spec, search=search)
     values = typed.values
     assert values is not None
     if spec.given:
         return _as_given(typed, values, spec)
-    n_filled = values.count()
-    if n_filled == 0 or before == "number":
+    if values.count() == 0:
         return typed
+    inferred = _by_values(typed, values, spec, declared)
+    if inferred.kind == spec.before.kind or spec.before.is_text:
+        return inferred
+    return _as_before(typed, values, spec, declared) or inferred
+
+
+def _as_before(
+    typed: TypedColumn, values: pl.Series, spec: ColumnSpec, declared: bool
+) -> TypedColumn | None:
+    """The column with the kind that it had in the previous version, if its values allow that."""
+    n_filled, distinct = values.count(), values.drop_nulls().unique()
+    match spec.before.kind:
+        case "number":
+            return typed
+        case "boolean" if distinct.cast(pl.Float64).is_in([0.0, 1.0]).all():
+            return typed.cast(pl.Boolean, "boolean").with_notes(spec.note("boolean", n_filled))
+        case "datetime" if not declared:
+            return _as_dates(typed, values, spec)
+        case "category" | "identifier" as kind if is_whole(values):
+            few, unique = len(distinct) <= MAX_CODE_CATEGORIES, len(distinct) > 0.9 * n_filled
+            if suggests_code(spec.name) or (few if kind == "category" else unique):
+                return typed.cast(pl.Int64, kind).with_notes(spec.note("code", n_filled))
+    return None
+
+
+def _by_values(
+    typed: TypedColumn, values: pl.Series, spec: ColumnSpec, declared: bool
+) -> TypedColumn:
+    coded, n_filled = suggests_code(spec.name), values.count()
     low, high = values.min(), values.max()
     assert isinstance(low, int | float) and isinstance(high, int | float)
-    if before in ("category", "identifier") and not spec.before.is_text and is_whole(values):
-        return typed.cast(pl.Int64, before).with_notes(spec.note("code", n_filled))
-    flags = (low, high) == (0, 1) or (before == "boolean" and 0 <= low <= high <= 1)
-    if flags and is_whole(values):
-        if not declared or before == "boolean":
+    if (low, high) == (0, 1) and is_whole(values):
+        if not declared:
             return typed.cast(pl.Boolean, "boolean").with_notes(spec.note("boolean", n_filled))
         return replace(typed, kind="category") if values.dtype.is_integer() else typed
-    may_be_dates = before == "datetime" or (suggests_date(spec.name) and not coded)
-    if may_be_dates and (dated := _as_dates(typed, values, spec)):
+    if suggests_date(spec.name) and not coded and (dated := _as_dates(typed, values, spec)):
         return typed.with_notes(spec.note("maybe_dates", n_filled)) if declared else dated
     counted = not (declared and values.dtype.is_float()) and _may_be_key(spec, low, high, n_filled)
     if (coded or counted) and is_whole(values):
