@@ -1,8 +1,11 @@
 """Finding how the previous version of a source was read, before the new one is."""
 
+from functools import partial
+
 from tablesurvey.flows.store.dataset import Dataset
 from tablesurvey.flows.store.outputs import Outputs, load
 from tablesurvey.flows.store.workspace import Workspace
+from tablesurvey.flows.wiring import Recall
 from tablesurvey.tasks.ingest import Fetched, Precedent
 from tablesurvey.tasks.outcomes import InputError
 
@@ -12,7 +15,11 @@ def precedent_of(outputs: Outputs) -> Precedent:
     return Precedent.of(outputs.columns, outputs.options, empty)
 
 
-def recall(workspace: Workspace, name: str | None, fetched: Fetched) -> Precedent | None:
+def recalling(workspace: Workspace, name: str | None) -> Recall:
+    return partial(_recall, workspace, name)
+
+
+def _recall(workspace: Workspace, name: str | None, fetched: Fetched) -> Precedent | None:
     """Bytes that were surveyed before follow the version before theirs, and so read alike again."""
     try:
         dataset = _dataset_of(workspace, name, fetched)

@@ -24,6 +24,7 @@ from tablesurvey.tasks.table import Table
 from tablesurvey.tasks.visibility import WITHHELD, visibility
 
 T = TypeVar("T")
+Recall = Callable[[ingest.Fetched], ingest.Precedent | None]
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def read_source(
     source: object,
     settings: Settings,
     scratch: Scratch,
-    recall: Callable[[ingest.Fetched], ingest.Precedent | None] = lambda _: None,
+    recall: Recall = lambda _: None,
 ) -> Ingested:
     """Fetch and read, and wait for both, so that a runner can retry the two as one.
 
