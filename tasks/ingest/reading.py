@@ -34,6 +34,7 @@ from tablesurvey.tasks.ingest.sources.fetching import Fetched, fetch, working_fo
 from tablesurvey.tasks.ingest.sources.paths import SourceFile, copy_file
 from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import InputError
+from tablesurvey.tasks.scratch import ScratchFolder
 from tablesurvey.tasks.table import Column, Table, UnparsedValues
 
 # How the files that declare their columns' types begin, or are named when they are packed.
@@ -48,6 +49,7 @@ class Reading:
     notes: tuple[ReadNote, ...]
     options: ReadOptions  # with the inferred locale and markers, for `conform` to read new rows
     categorical: tuple[str, ...] = ()  # the columns that the source declares as such
+    precedent: Precedent | None = None  # that was followed, which reading the same again needs
 
 
 def read_table(source: object, options: ReadOptions | None = None) -> Table:
@@ -63,8 +65,8 @@ def read_rows(
     source: object, options: ReadOptions, ignore: tuple[str, ...] = (), where: str | None = None
 ) -> pl.DataFrame:
     """The rows for a user. Categoricals stay so, or a second read might take them for numbers."""
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
+    with ScratchFolder() as scratch:
+        folder = scratch.path
         reading = read(fetch(source, options, folder, settle=False), options, folder)
         rows = narrow(reading.table, ignore, where, None, folder).to_polars()
     for place, values in enumerate(rows.get_columns()):
@@ -156,7 +158,7 @@ def _build_table(
     declared = zip(raw.names, raw.rows.collect_schema().dtypes(), strict=True)
     categorical = tuple(name for name, dtype in declared if dtype in (pl.Categorical, pl.Enum))
     resolved = _resolved_options(options, value_notes, precedent, columns)
-    return Reading(table, notes, resolved, categorical)
+    return Reading(table, notes, resolved, categorical, precedent if precedent.columns else None)
 
 
 def _load_file(file: SourceFile, options: ReadOptions, folder: Path) -> RawTable:
