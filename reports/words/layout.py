@@ -16,18 +16,24 @@ _SETTINGS: dict[NoteKind, tuple[str, str]] = {
     "no_header": ("header_rows", "1"),
     "header_rows": ("header_rows", "1"),
     "row_names": ("long_rows", "keep"),
+    "subtotal_rows": ("footer_rows", "0"),
     "footer_rows": ("footer_rows", "0"),
+    "kept_total": ("footer_rows", "1"),
+    "cut_off": ("footer_rows", "1"),
+    "value_labels": ("types", "COLUMN=number"),
 }
 
 
 def layout_text(note: ReadNote) -> Text | None:
     """None for a note about values."""
-    return _source_text(note) or _layout_text(note)
+    return _source_text(note) or _stored_text(note) or _layout_text(note)
 
 
 def layout_overrule_text(note: ReadNote) -> Text:
     if note.kind == "long_rows":
         return setting_text("long_rows", "keep" if note.detail == "drop" else "drop")
+    if note.kind == "second_table":
+        return setting_text("skip_rows", note.detail)
     return setting_text(*_SETTINGS[note.kind]) if note.kind in _SETTINGS else Text()
 
 
@@ -63,13 +69,37 @@ def _source_text(note: ReadNote) -> Text | None:
         case "json_key":
             return say(f"Read the {count(n, 'row')} under the key ", code(note.detail), ".")
         case "encoding":
-            return say(f"Decoded the text as {note.detail}.")
+            return say(f"Decoded the text as {note.detail}", examples_text(note), ".")
+        case "json_list":
+            return say(
+                f"Read the list of {count(n, 'row')}, and passed over the details beside it."
+            )
+        case "query":
+            return say(f"Ran the query over the {count(n, 'row')} that the source holds.")
+        case "aligned":
+            return say(f"Split the lines by position, into {count(n, 'aligned column')}.")
         case "separator":
             return say(
                 "Split the fields at ", _SEPARATORS.get(note.detail) or code(repr(note.detail)), "."
             )
         case "loose_quotes":
             return say(f"Kept unpaired quotes as part of the text in {count(n, 'row')}.")
+    return None
+
+
+def _stored_text(note: ReadNote) -> Text | None:
+    cells, columns = count(note.count, "cell"), names(note.columns)
+    match note.kind:
+        case "value_labels":
+            return say("Replaced the codes of ", columns, " with the labels that the file gives.")
+        case "duration_cells":
+            return say(f"Read the durations in {cells} of the sheet as seconds.")
+        case "merged_cells":
+            return say(f"Filled {cells} with the value that is merged down over them.")
+        case "infinite_dates":
+            return say(f"Read an infinite date as missing in {cells} of ", columns, ".")
+        case "far_dates":
+            return say("Kept ", columns, f" as text, for {cells} outside the years 1 to 9999.")
     return None
 
 
@@ -94,6 +124,18 @@ def _layout_text(note: ReadNote) -> Text | None:
             return say(f"Left out {count(note.count, 'blank row')}.")
         case "footer_rows":
             return say(f"Left out {rows} of totals or notes at the end", examples_text(note), ".")
+        case "comment_rows":
+            return say(f"Left out {rows} of comments or ruled lines", examples_text(note), ".")
+        case "subtotal_rows":
+            return say(f"Left out {rows} of subtotals", examples_text(note), ".")
+        case "kept_total":
+            doubt = ": it is labelled as a total, but was not shown to sum up the table."
+            return say("Kept the last row as data", examples_text(note), doubt)
+        case "second_table":
+            return say(f"Left out a second table of {rows} below", examples_text(note), ".")
+        case "cut_off":
+            ending = f"The last line ends after {note.count} of {note.detail} fields"
+            return say(ending, examples_text(note), ", so the file may have been cut off.")
         case "short_rows":
             return say(f"Filled {rows} that ended early with missing values.")
         case "long_rows" if note.detail == "drop":

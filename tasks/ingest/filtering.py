@@ -1,5 +1,6 @@
-"""Apply the user's ignored columns, row filter and weight column to a table."""
+"""Apply the user's query, ignored columns, row filter and weight column to a table."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,10 +10,14 @@ import numpy as np
 import polars as pl
 import xxhash
 
-from tablesurvey.tasks.ingest.raw_table import new_file, write_rows
+from tablesurvey.tasks.ingest.formats.dataframes import from_named
+from tablesurvey.tasks.ingest.notes import ReadNote
+from tablesurvey.tasks.ingest.raw_table import RawTable, count_rows, new_file, write_rows
 from tablesurvey.tasks.ingest.sources.databases import (
     connect_duckdb,
+    fetch_duckdb,
     first_lines,
+    literal,
     quote,
     select_duckdb,
 )
@@ -24,6 +29,36 @@ if TYPE_CHECKING:
     import duckdb
 
 _ROW = "tablesurvey row"
+_UNKNOWN_TABLE = re.compile(r'Table with name "?(.+?)"? does not exist')
+
+
+def run_query(table: Table, query: str, folder: Path) -> RawTable:
+    """The result of a DuckDB SELECT, in which the table has whatever name the query gives it."""
+    import duckdb
+
+    path = new_file(folder)
+    write_rows(table.scan(), path)
+    named = ", ".join(f"{column.key} AS {quote(column.sql_name)}" for column in table.columns)
+    try:
+        with connect_duckdb(None, folder, readable=path) as connection:
+            try:
+                rows = fetch_duckdb(select_duckdb(connection, query), folder)
+            except duckdb.CatalogException as error:
+                if not (unknown := _UNKNOWN_TABLE.search(str(error))):
+                    raise
+                connection.execute(
+                    f"CREATE VIEW {quote(unknown[1])} AS "
+                    f"SELECT {named} FROM read_parquet({literal(path)}, hive_partitioning = false)"
+                )
+                rows = fetch_duckdb(select_duckdb(connection, query), folder)
+    except (duckdb.Error, pl.exceptions.ComputeError) as error:
+        other = isinstance(error, duckdb.CatalogException | duckdb.PermissionException)
+        hint = " A query reads only the source, under one name such as `data`." if other else ""
+        raise InputError(f"The query cannot be used. {first_lines(error)}{hint}") from error
+    if not count_rows(rows):
+        raise InputError("The query is empty: it gives no rows.")
+    raw = from_named(rows)
+    return replace(raw, notes=(*raw.notes, ReadNote("query", table.n_rows)))
 
 
 def narrow(
@@ -76,6 +111,7 @@ def _matching_rows(table: Table, where: str, folder: Path) -> np.ndarray:
     import duckdb
 
     try:
+        duckdb.SQLExpression(where)  # text such as `a) UNION (b` parses only inside our brackets
         with connect_duckdb(None, folder) as connection:
             # Binding to no rows at all finds a misspelt name at once, with all names to suggest.
             _run(connection, table, table.columns, where, n_rows=0)

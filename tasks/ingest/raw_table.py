@@ -21,6 +21,7 @@ Rows = pl.DataFrame | pl.LazyFrame  # lazy if they do not fit in memory
 # Far above real use. A source beyond these is refused at once.
 MAX_COLUMNS = 20_000  # a spreadsheet holds 16,384
 MAX_CELL_BYTES = 10_000_000
+MAX_LINE_BYTES = 20_000_000
 MAX_DEPTH = 32
 
 
@@ -113,6 +114,13 @@ def too_long(where: str) -> InputError:
     return InputError(
         f"{where} has a cell of more than {MAX_CELL_BYTES:,} bytes, the limit. "
         "Shorten it or leave that column out of the file."
+    )
+
+
+def missing_extra(what: str, extra: str) -> InputError:
+    return InputError(
+        f"It is {what}, which needs the extra `{extra}`. "
+        f"Install tablesurvey again as 'tablesurvey[{extra}]'."
     )
 
 

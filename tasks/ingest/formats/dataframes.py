@@ -1,7 +1,9 @@
 """Tables from objects in memory: Polars, pandas and Arrow frames, and Python values of any type."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
 from typing import Any
@@ -9,6 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from tablesurvey.tasks.ingest.formats.stored_types import convert_stored
 from tablesurvey.tasks.ingest.inference.dtypes import JSON
 from tablesurvey.tasks.ingest.names import unique_names
 from tablesurvey.tasks.ingest.raw_table import (
@@ -37,22 +40,38 @@ _DTYPES: dict[type, Any] = {
     timedelta: pl.Duration("us"),
 }
 _NESTED = (list, tuple, dict, set)
+_STORED_INDEX = re.compile(r"__index_level_\d+__")  # how pandas stores an index without a name
 
 
 def from_named(rows: Rows) -> RawTable:
     """Rows whose fields have the user's names."""
-    given = rows.collect_schema().names()
-    check_width(len(given))
-    names, notes = unique_names(given)
-    return RawTable(names, collect_if_small(with_keys(rows)), tuple(notes))
+    schema = rows.collect_schema()
+    check_width(len(schema))
+    unnamed = [name for name in schema if _STORED_INDEX.fullmatch(name)]
+    row_numbers = [name for name in unnamed if schema[name].is_integer()]
+    given = [
+        _index_name(schema.names()) if name in unnamed else name
+        for name in schema
+        if name not in row_numbers
+    ]
+    return _named(given, with_keys(rows.drop(row_numbers) if row_numbers else rows))
 
 
 def from_columns(given: Sequence[str], columns: Iterable[pl.Series]) -> RawTable:
     """The names may repeat. Too many are refused before `columns` is consumed."""
     check_width(len(given))
+    return _named(given, pl.DataFrame({key(col): values for col, values in enumerate(columns)}))
+
+
+def _named(given: Sequence[str], rows: Rows) -> RawTable:
     names, notes = unique_names(given)
-    rows = pl.DataFrame({key(col): values for col, values in enumerate(columns)})
-    return RawTable(names, rows, tuple(notes))
+    rows, type_notes = convert_stored(collect_if_small(rows), names)
+    return RawTable(names, rows, (*notes, *type_notes))
+
+
+def _index_name(names: Iterable[object]) -> str:
+    """As pandas' `reset_index` chooses it."""
+    return "level_0" if "index" in names else "index"
 
 
 def read_frame(source: Any) -> RawTable:
@@ -71,7 +90,7 @@ def read_frame(source: Any) -> RawTable:
         # An Arrow table may repeat a name, which Polars does not allow.
         names, notes = unique_names(source.column_names)
         raw = from_named(pl.DataFrame(source.rename_columns(list(names))))
-        return RawTable(names, raw.rows, tuple(notes))
+        return replace(raw, notes=(*notes, *raw.notes))
     if hasattr(source, "__arrow_c_stream__") and not hasattr(source, "iloc"):
         return from_named(pl.DataFrame(source))
     raise InputError(
@@ -83,10 +102,12 @@ def read_frame(source: Any) -> RawTable:
 def _from_pandas(frame: Any) -> RawTable:
     """Column by column, which needs no pyarrow and takes mixed types and repeated names."""
     index = frame.index
+    every_level = ((name, index.get_level_values(col)) for col, name in enumerate(index.names))
+    # Whole numbers without a name only count the rows.
     levels = [
-        (name, index.get_level_values(col).to_series())
-        for col, name in enumerate(index.names)
-        if name is not None and name not in frame.columns
+        (_index_name(frame.columns) if name is None else name, level.to_series())
+        for name, level in every_level
+        if (level.inferred_type != "integer" if name is None else name not in frame.columns)
     ]
     columns = [*levels, *frame.items()]
     names = [" ".join(map(str, n)).strip() if isinstance(n, tuple) else str(n) for n, _ in columns]
@@ -95,6 +116,8 @@ def _from_pandas(frame: Any) -> RawTable:
 
 def _from_series(values: Any) -> pl.Series:
     dtype = values.dtype
+    if dtype.name.startswith("period["):
+        return _from_series(values.dt.start_time)
     if getattr(dtype, "tz", None):
         return _from_series(values.dt.tz_convert(None)).dt.replace_time_zone("UTC")
     if isinstance(dtype, np.dtype) and dtype.kind in "biufMm":

@@ -1,18 +1,23 @@
 """CSV and its relatives, read as text."""
 
 import csv
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Literal, TextIO
 
+import numpy as np
 import polars as pl
 
+from tablesurvey.tasks.ingest.formats.aligned import Span, find_spans, split_aligned
 from tablesurvey.tasks.ingest.formats.compression_and_encoding import chunks
 from tablesurvey.tasks.ingest.formats.delimiter_sniffing import (
     Tokeniser,
     given_separator,
+    is_comment_or_rule,
     sniff_separator,
 )
 from tablesurvey.tasks.ingest.layout.table_extraction import HEAD_ROWS, CellGrid, extract_table
@@ -44,6 +49,9 @@ def read_delimited(path: Path, options: ReadOptions, folder: Path) -> RawTable:
     )
     if found is None and _is_wrapped(lines):
         return read_delimited(_unwrap(path, folder), options, folder)
+    if _may_be_aligned(lines, found, options) and (spans := find_spans(lines)):
+        raw = extract_table(CellGrid(_read_aligned(path, spans, folder)), options)
+        return replace(raw, notes=(ReadNote("aligned", len(spans)), *raw.notes), separator=" ")
     separator = found or _NO_SEPARATOR
     widths = list(islice(_widths(path, separator), (options.skip_rows or 0) + HEAD_ROWS))
     check_width(max(widths))
@@ -51,11 +59,33 @@ def read_delimited(path: Path, options: ReadOptions, folder: Path) -> RawTable:
     notes = [ReadNote("separator", 1, found)] if found not in (",", None) else []
     cells = _read_standard(path, separator, max(widths), folder)
     if cells is None:
-        standard, width, n_malformed = _standardise(path, separator, folder)
-        cells = _read(standard, ",", width, folder)
-        notes += [ReadNote("loose_quotes", n_malformed)] if n_malformed else []
-    raw = extract_table(CellGrid(cells, widths, _widths(path, separator)), options)
+        with _open(path) as file:
+            tokeniser = Tokeniser(file, separator)
+            cells = _read_rows(tokeniser, folder)
+        notes += [ReadNote("loose_quotes", tokeniser.n_malformed)] if tokeniser.n_malformed else []
+    all_widths = cache(lambda: np.fromiter(_widths(path, separator), np.int32))
+    grid = CellGrid(cells, widths, all_widths, ends_abruptly=_ends_abruptly(path))
+    raw = extract_table(grid, options)
     return replace(raw, notes=(*notes, *raw.notes), separator=separator)
+
+
+def _may_be_aligned(lines: Sequence[str], found: str | None, options: ReadOptions) -> bool:
+    """A separator that the header lacks is only part of some values, as in 1,234."""
+    if found in (None, " "):
+        return True
+    padded = [line for line in lines if "  " in line.strip() and not is_comment_or_rule(line)]
+    return not options.separator and found in ",:" and bool(padded) and found not in padded[0]
+
+
+def _read_aligned(path: Path, spans: Sequence[Span], folder: Path) -> Rows:
+    with _open(path) as file:
+        return _read_rows((split_aligned(line, spans) for line in file), folder)
+
+
+def _ends_abruptly(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(-1, os.SEEK_END)
+        return file.read() not in b"\r\n\x1a"
 
 
 def _widths(path: Path, separator: str) -> Iterator[int]:
@@ -111,13 +141,13 @@ def _read(path: Path, separator: str, width: int, folder: Path) -> Rows:
     return cells.collect() if path.stat().st_size <= MAX_BYTES_IN_MEMORY else spill(cells, folder)
 
 
-def _standardise(path: Path, separator: str, folder: Path) -> tuple[Path, int, int]:
-    """Rewrite the file as standard CSV. Also gives its width and its count of malformed rows."""
+def _read_rows(rows: Iterable[list[str]], folder: Path) -> Rows:
+    """By way of a file of standard CSV, so that they need not fit in memory."""
     standard, width = new_file(folder), 1
-    with _open(path) as source, _open(standard, "w") as target:
-        tokeniser, writer = Tokeniser(source, separator), csv.writer(target)
-        for row in tokeniser:
+    with _open(standard, "w") as target:
+        writer = csv.writer(target)
+        for row in rows:
             width = max(width, len(row))
             writer.writerow(row)
     check_width(width)
-    return standard, width, tokeniser.n_malformed
+    return _read(standard, ",", width, folder)

@@ -16,6 +16,10 @@ SEPARATORS = ("\t", ";", "|", ",", "\x1f", "\x01", "¦", "~", "^", ":", " ")
 _COMMON = SEPARATORS[:4]
 SEPARATOR_NAMES = {"tab": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 SNIFFED_ROWS = 200
+_RULE = re.compile(r"[ +]*[-=]{3}[-=+ ]*\s*")
+_PAIR = re.compile(
+    r"\s*(?:\S+ +-?\d*\.\d+(?:e[-+]?\d+)?|\S+ {2,}\S+|-?[\d.]+ (?!\d{3}\b)-?\d+)\s*", re.I
+)
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_BYTES))
 
@@ -76,12 +80,16 @@ def given_separator(text: str) -> str:
     return separator
 
 
+def is_comment_or_rule(line: str) -> bool:
+    return line.startswith("#") or _RULE.fullmatch(line) is not None
+
+
 def sniff_separator(lines: Sequence[str]) -> str | None:
     """The character that splits the most lines into the same number of fields, if any does."""
     if declared := re.fullmatch(r'"?sep=([^"\r\n])"?\W*', lines[0], re.I):
         return declared[1]
     # Comments are left out unless nearly every line looks like one.
-    uncommented = [line for line in lines if not line.startswith("#")]
+    uncommented = [line for line in lines if not is_comment_or_rule(line)]
     lines = uncommented if len(uncommented) > 1 else lines
     text = "".join(lines)
     scores = {sep: _score(lines, sep) for sep in _COMMON if sep in text}
@@ -110,9 +118,7 @@ def _score(lines: Sequence[str], separator: str) -> float:
         even = n_even >= 0.9 * len(rows) and n_even > 1
         pairs = separator == " " and width == 2
         # Two words, or 1 234, or a date and its time, are more often one column than two.
-        if pairs and not all(
-            re.fullmatch(r"\S+ +-?\d*\.\d+\s*|\S+ {2,}\S+\s*", line) for line in lines[-3:]
-        ):
+        if pairs and not all(map(_PAIR.fullmatch, lines[-3:])):
             return 0
         headed = len(rows[0]) > 1 or width > 3
         return 0.85 * n_even / len(rows) if even and headed and not (worded or dated) else 0

@@ -4,8 +4,10 @@ A format's reader is imported when it is needed, which spares every run the othe
 """
 
 import codecs
+import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PurePath
 
@@ -17,6 +19,7 @@ from tablesurvey.tasks.ingest.formats.compression_and_encoding import (
     to_utf8,
 )
 from tablesurvey.tasks.ingest.formats.dataframes import concatenate, from_named
+from tablesurvey.tasks.ingest.formats.statistical import read_statistical, statistical_format
 from tablesurvey.tasks.ingest.notes import ReadNote
 from tablesurvey.tasks.ingest.raw_table import (
     SPOOL_SUFFIX,
@@ -27,17 +30,27 @@ from tablesurvey.tasks.ingest.raw_table import (
     scan_rows,
     spill,
 )
+from tablesurvey.tasks.ingest.sources.databases import (
+    connect_duckdb,
+    fetch_duckdb,
+    first_lines,
+    literal,
+)
 from tablesurvey.tasks.options.reading import ReadOptions, setting
 from tablesurvey.tasks.outcomes import InputError
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".geojson")
 _COLUMNAR_SUFFIXES = (".parquet", ".pq", ".arrow", ".feather", ".ipc", ".arrows")
-BINARY_SUFFIXES = (*_COLUMNAR_SUFFIXES, ".xlsx", ".xlsm", ".xlsb", ".ods")
+_STATISTICAL_SUFFIXES = (".sav", ".zsav", ".por", ".dta", ".sas7bdat", ".xpt")
+BINARY_SUFFIXES = (*_COLUMNAR_SUFFIXES, *_STATISTICAL_SUFFIXES, ".xlsx", ".xlsm", ".xlsb", ".ods")
 _JSON_START = re.compile(rb'\s*(?:\{\s*"[^"]*"\s*:|\[\s*(?:\{\s*"|\[))')
+# In Parquet's footer, a type of twelve bytes: an interval, on which Polars prints a panic.
+_TWELVE_BYTES = b"\x15\x0e\x15\x18"
 _NOT_TABLES = {
     rb"%PDF-": "a PDF document",
     rb"\x89PNG|\xff\xd8\xff|GIF8": "an image",
     rb"(?i)\s*<(?:!doctype html|html|\?xml|table[ >])": "an HTML or XML document",
+    rb"MIME-Version:": "a web page saved as a MIME archive (.mhtml)",
     rb"version https://git-lfs": "a Git LFS pointer, which `git lfs pull` replaces with the data",
     rb"\x80[\x02-\x05]": "a Python pickle",
 }
@@ -60,7 +73,9 @@ def read_file(path: Path, name: str, options: ReadOptions, folder: Path) -> RawT
 
         return read_workbook(path, options)
     if start.startswith((b"PAR1\x15", b"PAR1\x00", b"ARROW1", b"\xff\xff\xff\xff")):
-        return _read_columnar(path, start)
+        return _read_columnar(path, start, folder)
+    if kind := statistical_format(start, suffix):
+        return read_statistical(path, kind, options)
     for signature, what in _NOT_TABLES.items():
         if re.match(signature, start):
             raise InputError(f"It is {what}, not a table. Export the table as CSV or Parquet.")
@@ -78,18 +93,44 @@ def read_file(path: Path, name: str, options: ReadOptions, folder: Path) -> RawT
     return replace(raw, notes=(*notes, *raw.notes))
 
 
-def _read_columnar(path: Path, start: bytes) -> RawTable:
+def _read_columnar(path: Path, start: bytes, folder: Path) -> RawTable:
     try:
         if start.startswith(b"PAR1"):
-            rows = scan_rows(path)
-            # pandas stores the labels of filtered rows, which are no column of the table.
-            return from_named(rows.drop("__index_level_0__", strict=False))
+            return from_named(_scan_parquet(path, folder))
         if start.startswith(b"ARROW1"):
             return from_named(pl.read_ipc(path.read_bytes()))
         return from_named(pl.read_ipc_stream(path))
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"It is damaged or cut short: {cause}.") from error
+
+
+def _scan_parquet(path: Path, folder: Path) -> pl.LazyFrame:
+    """Polars is quicker, and DuckDB knows more types, such as geometry, variants and intervals."""
+    if _TWELVE_BYTES not in _parquet_footer(path):
+        with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
+            rows = scan_rows(path)
+            rows.collect_schema()
+            return rows
+    import duckdb
+
+    try:
+        with connect_duckdb(None, folder, readable=path) as connection:
+            query = f"FROM read_parquet({literal(path)}, hive_partitioning = false)"
+            return fetch_duckdb(connection.sql(query), folder)
+    except duckdb.Error as error:
+        cause = first_lines(error).replace(str(path), "it")
+        raise InputError(f"It is damaged or cut short: {cause}") from error
+
+
+def _parquet_footer(path: Path) -> bytes:
+    with path.open("rb") as file:
+        file.seek(-8, os.SEEK_END)
+        size, mark = int.from_bytes(file.read(4), "little"), file.read(4)
+        if mark != b"PAR1":
+            raise InputError("It is damaged or cut short: it does not end as Parquet does.")
+        file.seek(-8 - size, os.SEEK_END)
+        return file.read(size)
 
 
 def join_files(parts: Sequence[tuple[str, RawTable]], folder: Path) -> RawTable:

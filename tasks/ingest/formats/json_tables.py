@@ -79,6 +79,11 @@ def _series(text: str) -> Iterator[Any]:
 
 def _from_document(document: Any, options: ReadOptions, folder: Path) -> RawTable:
     if isinstance(document, list):
+        inner = [part for part in document if isinstance(part, list)]
+        if len(inner) == 1 < len(document) and all(isinstance(row, dict) for row in inner[0]):
+            # An API's reply of [metadata, rows].
+            raw = _from_rows(iter(inner[0]), options, folder)
+            return replace(raw, notes=(ReadNote("json_list", len(inner[0])), *raw.notes))
         return _from_rows(iter(document), options, folder)
     if not isinstance(document, dict):
         raise InputError("It holds a single JSON value, and so no rows.")

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import compress, pairwise
 
 from tablesurvey.tasks.ingest.layout.cell_types import (
     CellType,
@@ -30,6 +30,7 @@ DATA_RUN = 4
 MAX_METADATA_ROWS = 30  # such as "Rows, 120", which look like the data of a narrow table
 _RULED_LINE = re.compile(r":?-+:?|=+|")  # also the dash that stands for "no unit"
 _SINGLE_QUOTED = re.compile(r"'[^']+'")
+_COMMENT = re.compile(r"(?:#+|%|//) +\S|#+ *$")
 _BRACKETED = re.compile(r"[(\[].*[)\]]")
 
 
@@ -116,6 +117,9 @@ class HeadRows:
         if not cols or not below:
             return False
         if all(_YEAR.fullmatch(row[col]) for col in cols):
+            years = _steps([row[col] for col in cols])
+            if len(cols) > 2 and (min(years) > 0 or max(years) < 0) and len(years) == 1:
+                return all(_steps(other) != years for other in below)
             n_years = sum(bool(_YEAR.fullmatch(cell)) for other in below for cell in other)
             return 4 * n_years < len(cols) * len(below) and (len(cols) > 1 or not n_years)
         cells = [row[col] for col in cols]
@@ -154,10 +158,15 @@ class Header:
     names: tuple[str, ...]  # "" where a column has none
 
 
-def find_header(rows: Sequence[Row], options: ReadOptions) -> Header:
-    """`rows` are of one length, and some below `skip_rows` are filled."""
+def find_header(rows: Sequence[Row], options: ReadOptions, widths: Sequence[int] = ()) -> Header:
+    """`rows` are of one length, and some below `skip_rows` are filled.
+
+    `widths` are the lengths that they had in a text file.
+    """
     skipped = options.skip_rows or 0
-    head = HeadRows(rows[skipped:])
+    head = HeadRows(_without_comments(rows[skipped:], options))
+    if widths and options.skip_rows is None:
+        head = _without_wide_titles(head, widths)
     searching = options.skip_rows is None
     named = _find_names(head) if searching and options.header_rows != 0 else None
     start = named if named is not None else _below_titles(head) if searching else head.filled[0]
@@ -175,6 +184,44 @@ def find_header(rows: Sequence[Row], options: ReadOptions) -> Header:
         return Header(skipped + start, skipped + start, ("",) * len(rows[0]))
     names = _combine([head.rows[index] for index in indices])
     return Header(skipped + indices[0], skipped + indices[-1] + 1, names)
+
+
+def _without_comments(rows: Sequence[Row], options: ReadOptions) -> Sequence[Row]:
+    """Blank out the comments above the data, but for a last one that holds the only names."""
+    head = HeadRows(rows)
+    below = next((i for i in head.filled if not _COMMENT.match(" ".join(rows[i][:2]))), None)
+    comments = [index for index in head.filled if index < (below or 0)]
+    if below is None or not comments or options.header_rows == 0:
+        return rows
+    blank = [""] * len(rows[0])
+    cleared = [*[blank] * below, *rows[below:]]
+    if _is_header(HeadRows(cleared), below) and head.typed:
+        return cleared
+    for index in reversed(comments[-3:]):  # units or a ruled line may follow the names
+        row = rows[index]
+        if row[0].startswith("# of ") or (row[0] == "#" and n_filled(row) == head.width):
+            return rows  # the sign is part of a name
+        cells = [cell for cell in (row[0].lstrip("#%/ "), *row[1:]) if cell]
+        line = " ".join(cells)
+        for names in (cells, re.split(r" *[,;\t] *", line), line.split()):
+            bare = not any(_RULED_LINE.fullmatch(n) or _BRACKETED.fullmatch(n) for n in names)
+            if len(names) == head.width and bare and head.typed and not line.endswith("."):
+                cleared[index] = [*names, *blank[len(names) :]]
+                return cleared
+    return cleared if head.typed else rows
+
+
+def _without_wide_titles(head: HeadRows, widths: Sequence[int]) -> HeadRows:
+    """A title with separators in it has more fields than the header and the data below it."""
+    filled = [index for index in head.filled if index < len(widths)]
+    usual = Counter(widths[index] for index in filled).most_common(1)[0][0] if filled else 0
+    for index in filled[:MAX_METADATA_ROWS]:
+        if widths[index] == usual:
+            wide = [other for other in filled if other < index and head.size(other) > usual]
+            if wide and head.is_label_row(index) and head.size(index) == usual:
+                return HeadRows([*[[""] * len(head.rows[0])] * index, *head.rows[index:]])
+            break
+    return head
 
 
 def _find_names(head: HeadRows) -> int | None:
@@ -196,6 +243,8 @@ def _outranks(head: HeadRows, index: int, found: int | None, n_data: int) -> boo
     above = [other for other in head.filled if other < index and not head.is_comment(other)]
     if not above or (found is None and not n_data):
         return found is None or not head.data_like_share(index)
+    if found is not None and _COMMENT.match(" ".join(head.rows[index][:2])):
+        return False
     if index == head.filled[-1] or (found is not None and head.rows[found] == head.rows[index]):
         return False
     widest = max(map(head.size, above))
@@ -255,11 +304,25 @@ def _continues_header(head: HeadRows, index: int) -> bool:
     if all(map(_BRACKETED.fullmatch, cells)) and not head.n_values(index):
         lists_below = any(cell.startswith("[") for cell in head.body[-1])
         return not head.data_like_share(index) and not lists_below
+    if _holds_subheadings(head, index):
+        return True
     n_labels = head.n_labels(index)
     if not n_labels or head.n_values(index) or head.data_like_share(index):
         return False
     # One word over one column of numbers may be an unparsed value, unless the rest is odd too.
     return n_labels > 1 or len(cells) == 1 < head.width or _has_categories(head)
+
+
+def _holds_subheadings(head: HeadRows, index: int) -> bool:
+    """Whether a row names the parts of headings, such as the options of a questionnaire."""
+    upper, row = head.rows[index - 1], head.rows[index]
+    if row[0] or not upper[0] or not all(other[0] for other in head.body):
+        return False
+    if not head.typed or head.n_values(index):
+        return False
+    fills_gaps = any(cell and not name for name, cell in zip(upper, row, strict=True))
+    repeats = len(set(row) - {""}) < head.size(index) and not head.data_like_share(index)
+    return fills_gaps or repeats
 
 
 def _has_categories(head: HeadRows) -> bool:
@@ -272,6 +335,8 @@ def _has_categories(head: HeadRows) -> bool:
 def _combine(header: Sequence[Row]) -> tuple[str, ...]:
     """One name for each column. Groups and units join a name only where it would repeat."""
     rows = [[_tidy_name(cell) for cell in row] for row in header]
+    if len(rows) == 2 and rows[0][0] and not rows[1][0]:
+        return _with_subheadings(*rows)
     # The row with the most names, and of equals the lower unless it holds units or questions.
     main = max(
         range(len(rows)),
@@ -288,6 +353,17 @@ def _combine(header: Sequence[Row]) -> tuple[str, ...]:
     if all(map(_SINGLE_QUOTED.fullmatch, filter(None, names))):  # as MATLAB and Python write them
         return tuple(name[1:-1] for name in names)
     return tuple(names)
+
+
+def _with_subheadings(upper: Row, lower: Row) -> tuple[str, ...]:
+    """A heading is the whole name, unless it stands over several columns."""
+    headings = [next(filter(None, upper[col::-1])) for col in range(len(upper))]
+    named = [bool(name or part) for name, part in zip(upper, lower, strict=True)]
+    spans = Counter(compress(headings, named))
+    return tuple(
+        "" if not is_named else f"{heading} {part}".strip() if spans[heading] > 1 else heading
+        for heading, part, is_named in zip(headings, lower, named, strict=True)
+    )
 
 
 def _are_names(row: Row) -> bool:

@@ -9,9 +9,18 @@ LayoutNoteKind = Literal[
     "uneven_files",
     "sheet",
     "json_key",
+    "json_list",
+    "query",
     "encoding",
     "separator",
+    "aligned",
     "loose_quotes",
+    # What the source stores. `count` is cells, or columns for labels.
+    "value_labels",
+    "duration_cells",
+    "merged_cells",
+    "infinite_dates",
+    "far_dates",
     # The layout. `count` is rows, or columns where they are named.
     "title_rows",
     "no_header",
@@ -19,7 +28,12 @@ LayoutNoteKind = Literal[
     "row_names",
     "repeated_header",
     "blank_rows",
+    "comment_rows",
+    "subtotal_rows",
     "footer_rows",
+    "kept_total",
+    "second_table",  # `detail` is the number of rows above it
+    "cut_off",  # `count` is the last line's fields, and `detail` those of a whole row
     "short_rows",
     "long_rows",
     "empty_columns",

@@ -1,15 +1,27 @@
 """Extract the table from a grid of text cells, as a text file or a sheet gives it."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from tablesurvey.tasks.ingest.inference.column import PADDING
-from tablesurvey.tasks.ingest.layout.cell_types import Row, as_line, as_rows
+from tablesurvey.tasks.ingest.layout.cell_types import CellType, Row, as_line, as_rows
 from tablesurvey.tasks.ingest.layout.footer_detection import MAX_FOOTER_ROWS, count_footer
-from tablesurvey.tasks.ingest.layout.header_detection import Header, find_header
+from tablesurvey.tasks.ingest.layout.header_detection import Header, HeadRows, find_header
+from tablesurvey.tasks.ingest.layout.interruptions import (
+    COMMENT,
+    ROWS_ABOVE,
+    ROWS_BELOW,
+    RULE,
+    Bounds,
+    find_bounds,
+    find_comments,
+    is_rule,
+)
+from tablesurvey.tasks.ingest.layout.totals import TOTAL, find_subtotals, rows_at
 from tablesurvey.tasks.ingest.names import unique_names
 from tablesurvey.tasks.ingest.notes import ReadNote, shorten
 from tablesurvey.tasks.ingest.raw_table import (
@@ -27,6 +39,7 @@ from tablesurvey.tasks.outcomes import InputError
 HEAD_ROWS = 400
 HEAD_CELLS = 60_000  # fewer rows of a wide table
 MIN_HEAD_ROWS = 40
+MAX_GAPS = 50  # runs of blank rows, at either end, below which another table is sought
 _ROW = "row"  # the field for a row's position in the grid
 
 
@@ -34,7 +47,10 @@ _ROW = "row"  # the field for a row's position in the grid
 class CellGrid:
     cells: Rows  # all text, and null where blank
     widths: Sequence[int] = ()  # of a text file's first rows, in fields
-    all_widths: Iterable[int] = ()  # of every row, at the cost of reading the file again
+    # Those of every row, at the cost of reading the file again.
+    all_widths: Callable[[], np.ndarray] = lambda: np.empty(0)
+    ends_abruptly: bool = False  # a text file, without a line end
+    merged: Sequence[tuple[int, int, int]] = ()  # a sheet's: column, first row and last row
 
 
 def extract_table(grid: CellGrid, options: ReadOptions) -> RawTable:
@@ -46,24 +62,39 @@ def extract_table(grid: CellGrid, options: ReadOptions) -> RawTable:
     head = as_rows(cells.head(n_head).lazy().collect())
     if not any(map(any, head[skipped:])):
         raise NoRows
-    header = find_header(head, options)
-    notes = _header_notes(header, head)
+    body = cells.with_row_index(_ROW)
+    blank = _find_rows(body, head, [[""] * len(fields)])
+    bounds, notes = _find_bounds(body, blank, options)
+    body, head = body.slice(0, bounds.stop), head[: bounds.stop]
+    details = [[""] * len(fields)] * bounds.start
+    header = find_header([*details, *head[bounds.start :]], options, grid.widths)
+    notes += _header_notes(header, head)
 
-    body = cells.with_row_index(_ROW).slice(header.stop)
-    blank, repeated = _find_blank_and_repeated(body, header, head)
-    n_footer, footer = _find_footer(body, blank, head[header.stop :], options)
-    dropped = pl.concat([blank, repeated, footer[_ROW]])
-    if len(dropped):
-        body = body.filter(~pl.col(_ROW).is_in(dropped.implode()))
+    body = body.slice(header.stop)
+    blank = blank.filter(blank.is_between(header.stop, bounds.stop or count_rows(cells)))
+    sample = head[header.stop :]
+    typed = HeadRows(sample).typed if any(map(any, sample)) else {}
+    repeated = _find_rows(body, head, head[header.start : header.stop])
+    comments = _find_comments(body, head, typed)
+    body, n_filled_in = _fill_merged(body, grid, header)
+    body = _without(body, pl.concat([repeated, comments[_ROW]]))
+    subtotals = _find_subtotals(body, typed) if options.footer_rows != 0 else comments.clear()
+    body = _without(body, subtotals[_ROW])
+    left_out = {*repeated, *comments[_ROW], *subtotals[_ROW]}
+    sample = [row for index, row in enumerate(sample, header.stop) if index not in left_out]
+    footer = _find_footer(body, blank, sample, options)
+    body = _without(body, pl.concat([blank, footer[_ROW]]))
     notes += [
         ReadNote("blank_rows", len(blank)),
         ReadNote("repeated_header", len(repeated)),
-        ReadNote(
-            "footer_rows", n_footer, examples=shorten(map(as_line, as_rows(footer.drop(_ROW))))
-        ),
+        ReadNote("merged_cells", n_filled_in),
+        ReadNote("comment_rows", len(comments), examples=_examples(comments)),
+        ReadNote("subtotal_rows", len(subtotals), examples=_examples(subtotals)),
+        ReadNote("footer_rows", len(footer), examples=_examples(footer)),
     ]
     if count_rows(body) == 0:
         raise NoRows
+    notes += _last_row_notes(body, header, grid, options)
 
     empty = _empty_fields(body, header)
     if grid.widths and header.stop > header.start:
@@ -104,44 +135,126 @@ def _empty_fields(body: Rows, header: Header) -> set[str]:
     }
 
 
-def _find_blank_and_repeated(
-    body: Rows, header: Header, head: Sequence[Row]
-) -> tuple[pl.Series, pl.Series]:
-    """The positions of blank rows, and of headers repeated by concatenating files."""
-    # One look at the fullest column rules out nearly all rows.
-    fullest = max(range(len(head[0])), key=lambda col: sum(bool(row[col]) for row in head))
-    headers = head[header.start : header.stop]
-    probe = _stripped(pl.col(key(fullest)))
-    suspects = body.filter(probe.is_in(["", *(row[fullest] for row in headers)]))
+def _examples(rows: pl.DataFrame) -> tuple[str, ...]:
+    return shorten(map(as_line, as_rows(rows.head(MAX_FOOTER_ROWS).drop(_ROW))))
+
+
+def _without(body: Rows, positions: pl.Series) -> Rows:
+    return body.filter(~pl.col(_ROW).is_in(positions.implode())) if len(positions) else body
+
+
+def _fullest(head: Sequence[Row]) -> int:
+    """One look at the fullest column rules out nearly all rows."""
+    return max(range(len(head[0])), key=lambda col: sum(bool(row[col]) for row in head))
+
+
+def _find_rows(body: Rows, head: Sequence[Row], wanted: Sequence[Row]) -> pl.Series:
+    """The positions of rows equal to one of `wanted`: blank ones, or the header again."""
+    fullest = _fullest(head)
+    suspects = body.filter(_stripped(pl.col(key(fullest))).is_in([row[fullest] for row in wanted]))
     if isinstance(suspects, pl.DataFrame) and suspects.is_empty():
-        return suspects[_ROW], suspects[_ROW]
+        return suspects[_ROW]
     line = pl.concat_str(_stripped(pl.exclude(_ROW)), separator="\n")
-    marks = suspects.lazy().select(
-        _ROW,
-        blank=line == "\n" * (len(head[0]) - 1),
-        repeated=line.is_in(["\n".join(row) for row in headers]),
+    found = suspects.lazy().filter(line.is_in(["\n".join(row) for row in wanted]))
+    return found.select(_ROW).collect()[_ROW]
+
+
+def _find_bounds(
+    body: Rows, blank: pl.Series, options: ReadOptions
+) -> tuple[Bounds, list[ReadNote]]:
+    n_rows, skipped = count_rows(body), options.skip_rows or 0
+    gaps = np.setdiff1d(blank.to_numpy() + 1, blank.to_numpy()).tolist()
+    gaps = [gap for gap in gaps if skipped < gap < n_rows]
+    if not gaps or options.footer_rows is not None:
+        return Bounds(0, None), []
+    gaps = sorted({*gaps[:MAX_GAPS], *gaps[-MAX_GAPS:]})
+    ends = np.setdiff1d(blank.to_numpy(), blank.to_numpy() + 1)
+    above = ends[np.searchsorted(ends, gaps) - 1].tolist()
+    near = {row for end in above for row in range(max(skipped, end - ROWS_ABOVE), end)}
+    near |= {row for gap in gaps for row in range(gap, gap + ROWS_BELOW)}
+    found = body.lazy().filter(pl.col(_ROW).is_in(sorted(near))).collect()
+    rows = dict(zip(found[_ROW], as_rows(found.drop(_ROW)), strict=True))
+    bounds = find_bounds(rows, list(zip(above, gaps, strict=True)), n_rows)
+    if options.skip_rows is not None and bounds.start:
+        bounds = Bounds(0, bounds.start)  # the setting has chosen the upper table
+    if bounds.stop is None:
+        return bounds, []
+    n_below = n_rows - bounds.stop - int((blank > bounds.stop).sum())
+    first = shorten([as_line(rows[bounds.stop])])
+    return bounds, [ReadNote("second_table", n_below, str(bounds.stop), examples=first)]
+
+
+def _find_comments(body: Rows, head: Sequence[Row], typed: Mapping[int, CellType]) -> pl.DataFrame:
+    """Comment lines and ruled lines."""
+    first, fullest = pl.col(key(0)), pl.col(key(_fullest(head)))
+    marked = first.str.contains(f"{COMMENT}|{RULE}") | fullest.str.contains(RULE)
+    if (
+        2 * sum(re.match(COMMENT, row[0]) is not None for row in head[-MIN_HEAD_ROWS:])
+        > min(len(head), MIN_HEAD_ROWS) + 1
+    ):
+        marked = first.str.contains(RULE)  # most rows start so, and are data
+    suspects = body.lazy().filter(marked).collect()
+    rows = as_rows(suspects.drop(_ROW))
+    commented = [index for index, row in enumerate(rows) if re.match(COMMENT, row[0])]
+    is_comment = dict(
+        zip(commented, find_comments([rows[i] for i in commented], typed), strict=True)
     )
-    found = marks.filter(pl.col("blank") | pl.col("repeated")).collect()
-    return found.filter("blank")[_ROW], found.filter(~pl.col("blank"))[_ROW]
+    return suspects[[i for i, row in enumerate(rows) if is_comment.get(i) or is_rule(row)]]
+
+
+def _fill_merged(body: Rows, grid: CellGrid, header: Header) -> tuple[Rows, int]:
+    """A cell that is merged downwards has its value in its first row only. Also gives a count."""
+    sources: dict[int, np.ndarray] = {}
+    n_rows = count_rows(body)
+    for col, top, bottom in grid.merged:
+        if top >= header.stop:
+            source = sources.setdefault(col, np.arange(n_rows))
+            source[top - header.stop : bottom - header.stop + 1] = top - header.stop
+    filled = [pl.col(key(col)).gather(pl.Series(source)) for col, source in sources.items()]
+    n_cells = sum(int((source != np.arange(n_rows)).sum()) for source in sources.values())
+    return body.with_columns(filled) if filled else body, n_cells
+
+
+def _find_subtotals(body: Rows, typed: Mapping[int, CellType]) -> pl.DataFrame:
+    numbers = [col for col, usual in typed.items() if usual == "number"]
+    positions = find_subtotals(body.lazy().drop(_ROW), numbers)
+    return rows_at(body.lazy(), positions)
 
 
 def _find_footer(
     body: Rows, blank: pl.Series, sample: Sequence[Row], options: ReadOptions
-) -> tuple[int, pl.DataFrame]:
-    filled = body.lazy().filter(~pl.col(_ROW).is_in(blank.implode())) if len(blank) else body.lazy()
+) -> pl.DataFrame:
+    filled = _without(body.lazy(), blank).lazy()
     last = filled.select(_ROW).tail(max(MAX_FOOTER_ROWS, options.footer_rows or 0)).collect()[_ROW]
-    if last.is_empty():
-        return 0, body.head(0).lazy().collect()
+    if last.is_empty() or not any(map(any, sample)):
+        return body.head(0).lazy().collect()
     tail = body.filter(pl.col(_ROW).is_between(last[0], last[-1])).lazy().collect()
     if options.footer_rows is not None:
-        positions = last.tail(options.footer_rows)
-    else:
-        above = body.lazy().filter(pl.col(_ROW) <= last[-1]).drop(_ROW)
-        n_rows = (
-            count_footer(as_rows(tail.drop(_ROW)), sample, above) if any(map(any, sample)) else 0
-        )
-        positions = last.filter(last > last[-1] - n_rows)
-    return len(positions), tail.filter(pl.col(_ROW).is_in(positions.implode()))
+        return tail.filter(pl.col(_ROW).is_in(last.tail(options.footer_rows).implode()))
+    above = body.lazy().filter(pl.col(_ROW) <= last[-1]).drop(_ROW)
+    n_rows = count_footer(as_rows(tail.drop(_ROW)), sample, above)
+    return _without(tail.tail(n_rows), blank).lazy().collect()
+
+
+def _last_row_notes(
+    body: Rows, header: Header, grid: CellGrid, options: ReadOptions
+) -> list[ReadNote]:
+    """What is only suspected of the last row: that it is a total, or was cut off."""
+    last = body.tail(1).lazy().collect()
+    (row,), position = as_rows(last.drop(_ROW)), last[_ROW][0]
+    notes = []
+    if options.footer_rows is None and TOTAL.fullmatch(next(filter(None, row), "")):
+        notes.append(ReadNote("kept_total", 1, examples=_examples(last)))
+    width = _n_named(header) or (grid.widths[header.stop] if grid.widths[header.stop :] else 0)
+    if grid.ends_abruptly and not all(row[width - 1 : width]):
+        widths = grid.all_widths()
+        if position == len(widths) - 1 and widths[-1] < width:
+            notes.append(ReadNote("cut_off", int(widths[-1]), str(width), examples=_examples(last)))
+    return notes
+
+
+def _n_named(header: Header) -> int:
+    return max((col + 1 for col, name in enumerate(header.names) if name), default=0)
 
 
 def _handle_ragged_rows(
@@ -149,12 +262,12 @@ def _handle_ragged_rows(
 ) -> tuple[Header, Rows, list[ReadNote]]:
     """Handle ragged rows, which have fewer or more fields than the header."""
     widths = grid.widths
-    width = max(widths[header.start : header.stop], default=len(header.names))
-    n_named = max((col + 1 for col, name in enumerate(header.names) if name), default=0)
+    n_named = _n_named(header)
+    width = max(n_named, *widths[header.start : header.stop])
     first_rows = body.head(len(widths)).select(_ROW).lazy().collect()[_ROW]
     notes = []
     if any(widths[row] < n_named for row in first_rows if row < len(widths)):
-        short = pl.Series(np.fromiter(grid.all_widths, np.int32) < n_named).arg_true()
+        short = pl.Series(grid.all_widths() < n_named).arg_true()
         n_short = count_rows(body.select(_ROW).filter(pl.col(_ROW).is_in(short.implode())))
         notes.append(ReadNote("short_rows", n_short))
     beyond = [key(col) for col in range(width, len(header.names)) if key(col) not in empty]

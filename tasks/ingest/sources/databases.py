@@ -1,48 +1,85 @@
 """Read-only SQL: choosing a table, and reading SQLite and DuckDB files.
 
 DuckDB runs the user's SQL cut off from other files and the network.
+
+Only its driver or another process may open a database file. On POSIX, closing any handle to a
+file drops all the process's locks on it, and the caller's own connection then loses rows.
 """
 
+import re
 import sqlite3
+import subprocess
+import sys
 from collections.abc import Iterator, Sequence
-from contextlib import closing
-from pathlib import Path
-from typing import TYPE_CHECKING
+from contextlib import closing, suppress
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING, Literal
+from urllib.parse import quote as quote_url
 
 import polars as pl
 
-from tablesurvey.tasks.ingest.formats.compression_and_encoding import first_bytes
 from tablesurvey.tasks.ingest.formats.dataframes import BATCH_ROWS, stack, to_column
 from tablesurvey.tasks.ingest.names import unique_names
-from tablesurvey.tasks.ingest.raw_table import Rows, check_width, spill
+from tablesurvey.tasks.ingest.raw_table import Rows, check_width, new_file, spill
 from tablesurvey.tasks.options.reading import ReadOptions, setting
 from tablesurvey.tasks.outcomes import InputError, SourceUnavailable, unknown
 
 if TYPE_CHECKING:
     import duckdb
 
-_SQLITE_READS = {
-    sqlite3.SQLITE_SELECT,
-    sqlite3.SQLITE_READ,
-    sqlite3.SQLITE_FUNCTION,
-    sqlite3.SQLITE_RECURSIVE,
-}
+Engine = Literal["sqlite", "duckdb"]
+
+_PAGE_BYTES = 512  # divides the size of every SQLite and DuckDB file
+_PRINT_HEADERS = """
+for path in sys.stdin.read().split():
+    try:
+        with open(bytes.fromhex(path).decode(errors="surrogatepass"), "rb") as file:
+            print(file.read(16).hex())
+    except OSError:
+        print()
+"""
+_COPY_WITH_LOG = """
+import os, shutil
+for suffix in ("", ".wal"):
+    if os.path.exists(sys.argv[1] + suffix):
+        shutil.copyfile(sys.argv[1] + suffix, sys.argv[2] + suffix)
+"""
+_SELECT = re.compile(r"(?:\s|--[^\n]*|/\*.*?\*/)*+(?:select|with|values)\b", re.I | re.S)
+# DuckDB's words on POSIX, and on Windows.
+_LOCKED = re.compile(r"Could not set lock|File is already open in|used by another process")
 # Types that Polars does not take from DuckDB, or not with their meaning.
-_DUCKDB_AS_TEXT = (
-    "UUID",
-    "HUGEINT",
-    "UHUGEINT",
-    "BIGNUM",
-    "BIT",
-    "TIME WITH TIME ZONE",
-    "UNION",
-    "VARIANT",
-    "GEOMETRY",
-)
+_DUCKDB_AS_TEXT = ("UUID", "HUGEINT", "UHUGEINT", "BIGNUM", "UNION", "VARIANT", "GEOMETRY")
+_DUCKDB_AS_LABELS = ("BIT", "TIME WITH TIME ZONE")  # whose text could pass for another type
 
 
-def connect_duckdb(path: Path | None, folder: Path) -> "duckdb.DuckDBPyConnection":
-    """To the database at `path`, or to none. Large sorts and joins spill into `folder`."""
+def find_databases(paths: Sequence[Path]) -> dict[Path, Engine]:
+    """Those of the files that are databases, told by their headers."""
+    paged = [path for path in paths if path.stat().st_size % _PAGE_BYTES == 0]
+    if not paged:
+        return {}
+    listed = " ".join(str(path).encode(errors="surrogatepass").hex() for path in paged)
+    headers = map(bytes.fromhex, _in_another_process(_PRINT_HEADERS, given=listed).splitlines())
+    found: dict[Path, Engine] = {}
+    for path, header in zip(paged, headers, strict=True):
+        if header == b"SQLite format 3\0":
+            found[path] = "sqlite"
+        elif header[8:12] == b"DUCK" and header[14:] == bytes(2):
+            found[path] = "duckdb"
+    return found
+
+
+def _in_another_process(script: str, *paths: Path, given: str = "") -> str:
+    command = [sys.executable, "-I", "-S", "-c", "import sys" + script, *map(str, paths)]
+    return subprocess.run(command, input=given, capture_output=True, text=True, check=True).stdout
+
+
+def connect_duckdb(
+    path: Path | None, folder: Path, readable: Path | None = None
+) -> "duckdb.DuckDBPyConnection":
+    """To the database at `path`, or to none. No other file but `readable` can be read.
+
+    Large sorts and joins spill into `folder`.
+    """
     import duckdb
 
     connection = duckdb.connect(
@@ -55,8 +92,9 @@ def connect_duckdb(path: Path | None, folder: Path) -> "duckdb.DuckDBPyConnectio
         }
     )
     if path is not None:
-        literal = str(path).replace("'", "''")
-        connection.execute(f"ATTACH '{literal}' AS source (TYPE duckdb, READ_ONLY); USE source")
+        connection.execute(f"ATTACH {literal(path)} AS source (TYPE duckdb, READ_ONLY); USE source")
+    if readable is not None:
+        connection.execute(f"SET allowed_paths = [{literal(readable)}]")
     connection.execute(
         "SET TimeZone = 'UTC'; SET enable_external_access = false; SET lock_configuration = true"
     )
@@ -66,10 +104,34 @@ def connect_duckdb(path: Path | None, folder: Path) -> "duckdb.DuckDBPyConnectio
 def select_duckdb(connection: "duckdb.DuckDBPyConnection", query: str) -> "duckdb.DuckDBPyRelation":
     import duckdb
 
-    statements = connection.extract_statements(query)
-    if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
+    kinds = [statement.type for statement in connection.extract_statements(query)]
+    if kinds == [duckdb.StatementType.MULTI]:
+        # PIVOT is several statements inside DuckDB. Unlike others such, it can be a subquery.
+        query = f"FROM (\n{query.strip().rstrip(';')}\n)"
+        with suppress(duckdb.ParserException):
+            kinds = [duckdb.StatementType.SELECT] * len(connection.extract_statements(query))
+    if kinds != [duckdb.StatementType.SELECT]:
         raise InputError("The SQL must be a single SELECT statement, since sources are only read.")
     return connection.sql(query)
+
+
+def fetch_duckdb(found: "duckdb.DuckDBPyRelation", folder: Path) -> pl.LazyFrame:
+    """The rows of a result under its column names, in a working file."""
+    check_width(len(found.columns))
+    names, _ = unique_names(found.columns)
+    kinds = list(map(str, found.types))
+    fields = (_duckdb_field(col, kind) for col, kind in enumerate(kinds, 1))
+    rows = pl.scan_arrow_c_stream(found.project(", ".join(fields)))
+    rows = rows.with_columns(
+        pl.nth(col).cast(pl.Categorical)
+        for col, kind in enumerate(kinds)
+        if kind in _DUCKDB_AS_LABELS
+    )
+    return spill(rows.rename(dict(zip(rows.collect_schema(), names, strict=True))), folder)
+
+
+def literal(path: Path) -> str:
+    return "'" + str(path).replace("'", "''") + "'"
 
 
 def quote(name: str) -> str:
@@ -103,40 +165,48 @@ def first_lines(error: Exception) -> str:
     return " ".join(str(error).split("\nLINE ")[0].split())
 
 
-def read_database(path: Path, options: ReadOptions, folder: Path) -> Rows:
+def read_database(path: Path, engine: Engine, options: ReadOptions, folder: Path) -> Rows:
     """The rows under the user's column names."""
-    read = _read_sqlite if first_bytes(path, 6) == b"SQLite" else _read_duckdb
-    return read(path, options, folder)
+    return (_read_sqlite if engine == "sqlite" else _read_duckdb)(path, options, folder)
+
+
+def sqlite_uri(path: PurePath) -> str:
+    """SQLite takes a network path only after an empty host, which `as_uri` does not write."""
+    text = path.as_posix()
+    rooted = text if text.startswith("/") else f"/{text}"
+    return f"file://{quote_url(rooted, safe='/:', errors='surrogateescape')}?mode=ro"
 
 
 def _read_sqlite(path: Path, options: ReadOptions, folder: Path) -> Rows:
+    # Read-only mode alone would still let ATTACH and VACUUM INTO create files.
+    only_select = InputError(f"SQLite cannot read {path}: only a SELECT statement may run.")
+    if options.query and not _SELECT.match(options.query):
+        raise only_select
     try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as connection:
-            tables = connection.execute(
-                "SELECT 'main', name FROM sqlite_master WHERE type IN ('table', 'view') "
-                "AND name NOT LIKE 'sqlite!_%' ESCAPE '!' ORDER BY name"
-            ).fetchall()
-            if options.query:
-                # Read-only mode alone would still let ATTACH and VACUUM INTO create files.
-                connection.set_authorizer(_allow_reads)
-            cursor = connection.execute(options.query or select_table(tables, options.table))
-            return stack(_sqlite_batches(cursor), folder)
+        with closing(sqlite3.connect(sqlite_uri(path.resolve()), uri=True)) as connection:
+            query = options.query or select_table(_sqlite_tables(connection), options.table)
+            return stack(_sqlite_batches(connection.execute(query)), folder)
     except sqlite3.Error as error:
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-        if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+        code = getattr(error, "sqlite_errorcode", 0)
+        if code & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
             raise _locked(path) from error
-        cause = "only a SELECT statement may run" if code == sqlite3.SQLITE_AUTH else error
-        raise InputError(f"SQLite cannot read {path}: {cause}.") from error
+        if code == sqlite3.SQLITE_READONLY and options.query:
+            raise only_select from error
+        raise InputError(f"SQLite cannot read {path}: {error}.") from error
+
+
+def _sqlite_tables(connection: sqlite3.Connection) -> list[tuple[str, str]]:
+    """Without the shadow tables in which a virtual table, such as FTS5's, keeps its index."""
+    shadows = {row[:2] for row in connection.execute("PRAGMA table_list") if row[2] == "shadow"}
+    tables = connection.execute(
+        "SELECT 'main', name FROM sqlite_master WHERE type IN ('table', 'view') "
+        "AND name NOT LIKE 'sqlite!_%' ESCAPE '!' ORDER BY name"
+    )
+    return [table for table in tables if table not in shadows]
 
 
 def _locked(path: Path) -> SourceUnavailable:
     return SourceUnavailable(f"{path} is locked by a program that writes to it.")
-
-
-def _allow_reads(action: int, subject: str | None, *_: str | None) -> int:
-    # SQLite asks to update its own schema table when it first sets up json_each and the like.
-    internal = action == sqlite3.SQLITE_UPDATE and subject == "sqlite_master"
-    return sqlite3.SQLITE_OK if action in _SQLITE_READS or internal else sqlite3.SQLITE_DENY
 
 
 def _sqlite_batches(cursor: sqlite3.Cursor) -> Iterator[pl.DataFrame]:
@@ -149,31 +219,49 @@ def _read_duckdb(path: Path, options: ReadOptions, folder: Path) -> Rows:
     import duckdb
 
     try:
-        with connect_duckdb(path, folder) as connection:
+        with _open_duckdb(path, folder) as connection:
             tables = connection.execute(
                 "SELECT table_schema, table_name FROM information_schema.tables "
                 "WHERE table_catalog = 'source' ORDER BY ALL"
             ).fetchall()
             found = select_duckdb(connection, options.query or select_table(tables, options.table))
-            check_width(len(found.columns))
-            names, _ = unique_names(found.columns)
-            fields = (_duckdb_field(col, str(kind)) for col, kind in enumerate(found.types, 1))
-            rows = pl.scan_arrow_c_stream(found.project(", ".join(fields)))
-            return spill(rows.rename(dict(zip(rows.collect_schema(), names, strict=True))), folder)
+            return fetch_duckdb(found, folder)
     except (duckdb.Error, pl.exceptions.ComputeError) as error:
-        if "Could not set lock" in str(error):
+        if _LOCKED.search(str(error)):
             raise _locked(path) from error
         raise InputError(f"DuckDB cannot read {path}: {first_lines(error)}") from error
+
+
+def _open_duckdb(path: Path, folder: Path) -> "duckdb.DuckDBPyConnection":
+    """A file that this process has open is copied, as the caller's connection has no guards."""
+    import duckdb
+
+    try:
+        return connect_duckdb(path, folder)
+    except duckdb.Error as error:
+        if "Unique file handle conflict" not in str(error):
+            raise
+    copy, source = new_file(folder), path.resolve()
+    modified = source.stat().st_mtime_ns
+    try:
+        _in_another_process(_COPY_WITH_LOG, source, copy)
+    except subprocess.CalledProcessError as error:
+        if "PermissionError" in error.stderr:  # Windows lets no other process read it
+            raise _locked(path) from error
+        raise OSError(f"Cannot copy {path}: {error.stderr.splitlines()[-1]}") from error
+    if source.stat().st_mtime_ns != modified:
+        raise _locked(path)
+    return connect_duckdb(copy, folder)
 
 
 def _duckdb_field(col: int, kind: str) -> str:
     field = f"#{col}"
     if kind == "INTERVAL":
         field = f"epoch({field})"
-    elif kind in ("DATE", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE"):
+    elif kind.startswith(("DATE", "TIMESTAMP")) and not kind.endswith("]"):
         field = f"CASE WHEN isfinite({field}) THEN {field} END"
     elif kind == "JSON":
         field = f"CASE WHEN {field} IS NOT NULL THEN {{'json': {field}::VARCHAR}} END"
-    elif kind.startswith(_DUCKDB_AS_TEXT) or "INTERVAL" in kind:
+    elif kind.startswith(_DUCKDB_AS_TEXT + _DUCKDB_AS_LABELS) or "INTERVAL" in kind:
         field = f"{field}::VARCHAR"
     return f"{field} AS c{col}"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import tempfile
 import uuid
@@ -11,9 +12,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import unquote
 
+import polars as pl
 import xxhash
 
-from tablesurvey.tasks.ingest.formats.compression_and_encoding import first_bytes
 from tablesurvey.tasks.ingest.formats.dataframes import read_frame
 from tablesurvey.tasks.ingest.notes import ReadNote, shorten
 from tablesurvey.tasks.ingest.raw_table import (
@@ -21,11 +22,18 @@ from tablesurvey.tasks.ingest.raw_table import (
     RawTable,
     Rows,
     count_rows,
+    missing_extra,
     new_file,
     write_rows,
 )
-from tablesurvey.tasks.ingest.sources.databases import read_database
-from tablesurvey.tasks.ingest.sources.paths import SourceFile, hash_files, list_files, stem_of
+from tablesurvey.tasks.ingest.sources.databases import find_databases, read_database
+from tablesurvey.tasks.ingest.sources.paths import (
+    SourceFile,
+    hash_files,
+    is_delta,
+    list_files,
+    stem_of,
+)
 from tablesurvey.tasks.options.reading import ReadOptions, check_options
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.urls import split_password, url_scheme
@@ -41,6 +49,7 @@ class Fetched:
     files: tuple[SourceFile, ...] = ()
     frame: RawTable | None = None
     notes: tuple[ReadNote, ...] = ()
+    query: str | None = None  # still to run, since the source is no database
 
 
 def fetch(
@@ -51,14 +60,25 @@ def fetch(
     *,
     settle: bool = True,
 ) -> Fetched:
-    """Rows from a database or a pipe are kept in `scratch`, as `<hash>.source`.
+    """Rows from a database, a Delta table or a pipe are kept in `scratch`, as `<hash>.source`.
 
     With `settle`, wait briefly to check that a just-written file has stopped changing.
     """
     check_options(options)
+    fetched = _fetch(source, options, scratch, password, settle)
+    if fetched.query:
+        raise InputError("The source is not a database, so it takes no query. Use --where instead.")
+    return fetched
+
+
+def _fetch(
+    source: object, options: ReadOptions, scratch: Path, password: str | None, settle: bool
+) -> Fetched:
     if not isinstance(source, str | os.PathLike):
         # A frame has no bytes to hash before it is typed, and no later run can name it again.
-        return Fetched(uuid.uuid4().hex, None, "table", frame=read_frame(source))
+        return Fetched(
+            uuid.uuid4().hex, None, "table", frame=read_frame(source), query=options.query
+        )
     text, written_password = split_password(os.fspath(source))
     match url_scheme(text):
         case "postgres" | "postgresql":
@@ -66,7 +86,7 @@ def fetch(
         case "sqlite" | "duckdb":
             text = unquote(text.partition("://")[2].removeprefix("/"))
         case "file":
-            text = unquote(text.partition("://")[2])
+            text = file_url_path(text, windows=os.name == "nt")
         case str() as scheme:
             raise InputError(
                 f"Cannot read {scheme}:// addresses. Download or export the table first; "
@@ -83,6 +103,15 @@ def fetch(
         raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
 
 
+def file_url_path(url: str, *, windows: bool) -> str:
+    path = re.sub(r"(?i)^localhost(?=/)", "", unquote(url.partition("://")[2]))
+    if not windows:
+        return path
+    if re.match(r"/?[A-Za-z]:", path):
+        return path.removeprefix("/")
+    return path if path.startswith("/") else f"//{path}"  # a host, and so a network path
+
+
 @contextmanager
 def working_folder(scratch: Path) -> Iterator[Path]:
     scratch.mkdir(parents=True, exist_ok=True)
@@ -93,31 +122,55 @@ def working_folder(scratch: Path) -> Iterator[Path]:
 def _fetch_files(source: str, options: ReadOptions, scratch: Path, settle: bool) -> Fetched:
     paths, others = list_files(source, newest=options.newest)
     origin, stem = os.path.abspath(Path(source).expanduser()), stem_of(source)  # noqa: PTH100
-    if paths[0].is_fifo():
-        with working_folder(scratch) as folder, paths[0].open("rb") as pipe:
-            path = new_file(folder)
-            with path.open("wb") as copy:
-                shutil.copyfileobj(pipe, copy)
-            return _keep(path, origin, stem, scratch)
-    if not paths[0].is_file():
-        raise InputError(f"{source} is empty, or a device rather than a file.")
-    if len(paths) == 1 and _is_database(paths[0]):
+    if is_delta(paths[0]) or paths[0].is_fifo():
         with working_folder(scratch) as folder:
-            rows = read_database(paths[0], options, folder)
+            copy = new_file(folder)
+            (_copy_pipe if paths[0].is_fifo() else _copy_delta)(paths[0], copy)
+            files = _keep(copy, origin, stem, scratch).files
+    elif not paths[0].is_file():
+        raise InputError(f"{source} is empty, or a device rather than a file.")
+    elif databases := find_databases(paths):
+        path, engine = next(iter(databases.items()))
+        if len(paths) > 1:
+            raise InputError(
+                f"{path} is a database, which is not joined with files. Name it alone."
+            )
+        with working_folder(scratch) as folder:
+            rows = read_database(path, engine, options, folder)
             return _keep_rows(rows, origin, stem, options, folder)
-    if options.query:
-        raise InputError(f"{source} is not a database, so it takes no query. Use --where instead.")
-    files = hash_files(paths, settle=settle)
+    else:
+        files = hash_files(paths, settle=settle)
     content = [[file.content_hash, file.partition] for file in files]
     skipped = shorten(file.name for file in others)
     fingerprint = _hash([content, options.sheet, options.table, len(others), skipped])
+    if options.query:
+        fingerprint, origin = _hash([fingerprint, options.query]), _origin(origin, options)
     notes = (ReadNote("other_files", len(others), examples=skipped),) if others else ()
-    return Fetched(fingerprint, origin, stem, files, notes=notes)
+    return Fetched(fingerprint, origin, stem, files, notes=notes, query=options.query)
 
 
-def _is_database(path: Path) -> bool:
-    start = first_bytes(path, 16)
-    return start == b"SQLite format 3\0" or (start[8:12] == b"DUCK" and start[14:] == bytes(2))
+def _copy_pipe(pipe: Path, copy: Path) -> None:
+    with pipe.open("rb") as source, copy.open("wb") as target:
+        shutil.copyfileobj(source, target)
+
+
+def _copy_delta(folder: Path, copy: Path) -> None:
+    """The latest version's rows. The folder also holds those that were deleted or rewritten."""
+    try:
+        from deltalake import DeltaTable
+        from deltalake.exceptions import DeltaError
+    except ImportError:
+        raise InputError(
+            f"Cannot read {folder}. {missing_extra('a Delta table', 'delta')}"
+        ) from None
+    try:
+        table = DeltaTable(folder.absolute())
+        if any(url_scheme(file) not in (None, "file") for file in table.file_uris()):
+            raise InputError(f"The Delta table {folder} has files on a server. Export it first.")
+        write_rows(pl.scan_delta(table), copy)
+    except (DeltaError, pl.exceptions.PolarsError, FileNotFoundError) as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(f"Cannot read the Delta table {folder}: {cause}.") from error
 
 
 def _fetch_postgres(url: str, password: str | None, options: ReadOptions, scratch: Path) -> Fetched:
@@ -130,14 +183,17 @@ def _fetch_postgres(url: str, password: str | None, options: ReadOptions, scratc
 
 
 def _keep_rows(rows: Rows, database: str, stem: str, options: ReadOptions, folder: Path) -> Fetched:
-    """Two tables of one database are two sources, so the origin names the table or query."""
     if not rows.collect_schema() or not count_rows(rows):
         raise InputError(f"The {'query' if options.query else 'table'} is empty: it gives no rows.")
     path = new_file(folder)
     write_rows(rows, path)
+    return _keep(path, _origin(database, options), options.table or stem, folder.parent)
+
+
+def _origin(source: str, options: ReadOptions) -> str:
+    """Two tables of one database are two sources, so the origin names the table or query."""
     part = options.table or (options.query and f"query-{_hash(options.query)[:8]}")
-    origin = f"{database}#{part}" if part else database
-    return _keep(path, origin, options.table or stem, folder.parent)
+    return f"{source}#{part}" if part else source
 
 
 def _keep(path: Path, origin: str, stem: str, scratch: Path) -> Fetched:

@@ -36,7 +36,7 @@ class SourceFile:
 def list_files(source: str, *, newest: bool) -> tuple[list[Path], list[Path]]:
     """The files to read in the order of their names, and the other files of a folder."""
     path = Path(source).expanduser()
-    if path.exists() and not path.is_dir():
+    if path.exists() and (not path.is_dir() or is_delta(path)):
         return [path], []
     if path.is_dir():
         files, others = _folder_files(path)
@@ -47,10 +47,19 @@ def list_files(source: str, *, newest: bool) -> tuple[list[Path], list[Path]]:
             raise InputError(f"No file matches {source}.")
     else:
         raise _not_found(source, path)
+    for folder in {parent for file in files for parent in file.parents}:
+        if is_delta(folder):
+            raise InputError(
+                f"{folder} is a Delta table, whose files also hold deleted rows. Name that folder."
+            )
     files.sort(key=_natural_order)
     if newest:
         return [max(reversed(files), key=lambda file: file.stat().st_mtime_ns)], []
     return files, others
+
+
+def is_delta(path: Path) -> bool:
+    return path.is_dir() and (path / "_delta_log").is_dir()
 
 
 def _folder_files(folder: Path) -> tuple[list[Path], list[Path]]:
@@ -137,6 +146,8 @@ def _unsettled_seconds(path: Path) -> float:
     age = max(0, time.time() - modified / 1e9)
     if age >= QUIET_SECONDS_IF_ABRUPT:
         return 0
+    if not size:  # perhaps a new database, which must not be opened
+        return QUIET_SECONDS_IF_ABRUPT - age
     with path.open("rb") as file:
         file.seek(max(0, size - 22))
         end = file.read()

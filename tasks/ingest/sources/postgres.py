@@ -16,11 +16,17 @@ from tablesurvey.tasks.outcomes import InputError, SourceUnavailable
 
 CONNECT_SECONDS = 10
 # A failed connection has no error code, so only its text tells a refusal from an outage.
-_REFUSED = re.compile(r"authentication|no password|does not exist|pg_hba|permission denied|invalid")
+_REFUSED = re.compile(
+    r"authentication|no password|does not exist|pg_hba|permission denied|invalid"
+    r"|support SSL|SSL error|certificate|sslmode|channel binding|encryption"
+)
+# Lost connections, a server that is full, starting or stopping, and conflicts with other work.
+_TRANSIENT_CODES = ("08", "53300", "57P", "40", "55P03")
 _DTYPES = {
     **dict.fromkeys(("int2", "int4", "int8"), pl.Int64),
     **dict.fromkeys(("float4", "float8", "interval"), pl.Float64),
 }
+_TEXTS = ("text", "varchar", "bpchar", "name", "uuid", "citext")
 
 
 def read_postgres(
@@ -36,13 +42,19 @@ def read_postgres(
             return _copy_rows(connection, options, folder)
     except psycopg.Error as error:
         cause = first_lines(error)
-        transient = isinstance(error, psycopg.OperationalError) and not _REFUSED.search(cause)
+        transient = _is_transient(error)
         for secret in filter(None, (password, os.environ.get("PGPASSWORD"))):
             cause = cause.replace(secret, "***")
     # Raised out here, so that no traceback or pickle carries psycopg's error and its connection.
     if transient:
         raise SourceUnavailable(f"Cannot reach {url} just now: {cause}")
     raise InputError(f"PostgreSQL refused to read {url}: {cause}")
+
+
+def _is_transient(error: psycopg.Error) -> bool:
+    if error.sqlstate:
+        return error.sqlstate.startswith(_TRANSIENT_CODES)
+    return isinstance(error, psycopg.OperationalError) and not _REFUSED.search(str(error))
 
 
 def _copy_rows(connection: psycopg.Connection, options: ReadOptions, folder: Path) -> pl.LazyFrame:
@@ -86,8 +98,9 @@ def _tables(connection: psycopg.Connection) -> list[tuple[str, str]]:
 
 def _kind(connection: psycopg.Connection, oid: int) -> str:
     known = connection.adapters.types.get(oid)
-    if known is None:
-        return "text"
+    if known is None:  # an enum, or an extension's type
+        found = connection.execute("SELECT typname FROM pg_type WHERE oid = %s", [oid]).fetchall()
+        return "citext" if found == [("citext",)] else "other"
     return "json" if known.array_oid == oid or known.name == "jsonb" else known.name
 
 
@@ -105,17 +118,37 @@ def _selected(field: str, kind: str) -> str:
 
 
 def _restored(text: pl.LazyFrame, field: str, kind: str) -> pl.Expr:
-    """The type that COPY's text lost. Dates and whole numerics are left to type inference."""
+    """The type that COPY's text lost. One that Polars lacks becomes labels, which none parses."""
     values = pl.col(field)
-    if kind in _DTYPES:
-        return values.cast(_DTYPES[kind])
-    if kind == "bool":
-        return values == "t"
-    if kind == "json":
-        return pl.when(values.is_not_null()).then(pl.struct(json=values))
-    if (
-        kind in ("numeric", "money")
-        and text.select(values.str.contains(r"\.").any()).collect().item()
-    ):
-        return values.cast(pl.Float64)
-    return values
+
+    def holds(condition: pl.Expr) -> bool:
+        return text.select(condition.all()).collect().item()
+
+    match kind:
+        case _ if kind in _TEXTS:
+            return values
+        case _ if kind in _DTYPES:
+            return values.cast(_DTYPES[kind])
+        case "bool":
+            return values == "t"
+        case "json":
+            return pl.when(values.is_not_null()).then(pl.struct(json=values))
+        case "numeric" | "money" if holds(values.str.contains(r"^-?\d+$")):
+            whole = values.cast(pl.Int64, strict=False)
+            return whole if holds(whole.is_null() == values.is_null()) else values
+        case "numeric" | "money":
+            return values.cast(pl.Float64)
+        case "date":
+            parsed = values.str.to_date("%F", strict=False)
+        case "time":
+            parsed = values.str.to_time("%T%.f", strict=False)
+        case "timestamp":
+            parsed = values.str.to_datetime("%F %T%.f", time_unit="us", strict=False)
+        case "timestamptz":
+            parsed = values.str.to_datetime(
+                "%F %T%.f+00", time_unit="us", time_zone="UTC", strict=False
+            )
+        case _:
+            return values.cast(pl.Categorical)
+    # Polars has no 24:00:00, and parses no year before 1 or after 9999.
+    return parsed if holds(parsed.is_null() == values.is_null()) else values.cast(pl.Categorical)

@@ -3,6 +3,8 @@
 import pickle
 import socket
 import sqlite3
+import subprocess
+import sys
 import traceback
 import uuid
 from contextlib import closing
@@ -166,3 +168,88 @@ def test_a_server_that_is_down_is_a_transient_error_without_the_password():
 )
 def test_split_password(source, bare, password):
     assert split_password(source) == (bare, password)
+
+
+def elsewhere(script, path):
+    """What another process says on standard error when it runs the script on the file."""
+    return subprocess.run(
+        [sys.executable, "-c", script, path], capture_output=True, text=True
+    ).stderr
+
+
+def test_reading_leaves_the_caller_s_sqlite_locks_alone(sqlite):
+    write = "import sqlite3, sys; sqlite3.connect(sys.argv[1], 0).execute('BEGIN IMMEDIATE')"
+    with closing(sqlite3.connect(sqlite)) as own:
+        own.execute("INSERT INTO shops VALUES ('new')")
+        assert rows(sqlite, table="sales")["zip"] == SALES["zip"]
+        (sqlite.parent / "other.db").write_text("n\n5\n")
+        with pytest.raises(InputError, match="is a database"):
+            rows(sqlite.parent / "*.db")
+        assert "locked" in elsewhere(write, sqlite)
+
+
+def test_a_duckdb_file_that_the_caller_has_open_is_read_and_stays_locked(duck):
+    with duckdb.connect(duck, config={"threads": 1}) as own:
+        own.execute("INSERT INTO shops VALUES ('new')")
+        assert rows(duck, table="shops") == {"name": ["new"]}
+        with pytest.raises(InputError, match="disabled"):
+            rows(duck, query="FROM read_csv('other.csv')")
+        assert "lock" in elsewhere("import duckdb, sys; duckdb.connect(sys.argv[1])", duck)
+
+
+def test_a_duckdb_file_locked_on_windows_is_a_transient_error(duck, monkeypatch):
+    def refuse(*_, **__):
+        raise duckdb.IOException(
+            'IO Error: Cannot open file "shop.db": The process cannot access the file because it '
+            "is being used by another process.\n\nFile is already open in\npython.exe (PID 1)"
+        )
+
+    monkeypatch.setattr(duckdb, "connect", refuse)
+    with pytest.raises(SourceUnavailable, match="locked"):
+        rows(duck)
+
+
+def test_a_full_text_table_is_read(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "notes.db")) as connection:
+        connection.executescript(
+            "CREATE VIRTUAL TABLE notes USING fts5(body); INSERT INTO notes VALUES ('a b'), ('c')"
+        )
+    assert rows(tmp_path / "notes.db") == {"body": ["a b", "c"]}
+    query = "/* one */ SELECT body FROM notes WHERE notes MATCH 'b'"
+    assert rows(tmp_path / "notes.db", query=query) == {"body": ["a b"]}
+    with pytest.raises(InputError, match="only a SELECT"):
+        rows(tmp_path / "notes.db", query="WITH t AS (SELECT 1) DELETE FROM notes")
+
+
+def test_duckdb_pivots_but_does_not_write_a_pivot(duck):
+    pivot = "PIVOT (SELECT zip, 2 AS n FROM sales) ON zip USING sum(n)::INT"
+    assert rows(duck, query=pivot + ";") == {"00501": [2], "10001": [2]}
+    with pytest.raises(InputError, match="single SELECT"):
+        rows(duck, query=f"CREATE TEMP TABLE t AS {pivot}")
+
+
+@pytest.mark.parametrize("kind", ["TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS"])
+def test_infinite_timestamps_are_missing(duck, kind):
+    query = f"SELECT unnest(['infinity', '2024-01-02 03:04:05', '-infinity'])::{kind} AS t"
+    assert rows(duck, query=query) == {"t": [None, datetime(2024, 1, 2, 3, 4, 5), None]}
+
+
+def test_postgres_types_that_look_like_numbers_arrive_unchanged(postgres):
+    written = {
+        "point": "(60,25)",
+        "inet": "192.168.100.200",
+        "bit(4)": "1010",
+        "int4range": "[1,5)",
+        "timetz": "10:15:00+02",
+        "time": "24:00:00",
+        "date": "0044-03-15 BC",
+    }
+    query = ", ".join(f"'{text}'::{kind} AS \"{kind}\"" for kind, text in written.items())
+    assert rows(postgres, query=f"SELECT {query}") == {k: [text] for k, text in written.items()}
+
+
+def test_a_timeout_or_a_refusal_of_tls_is_not_retried(postgres):
+    with pytest.raises(InputError, match="statement timeout"):
+        rows(postgres + "?options=-cstatement_timeout%3D100", query="SELECT pg_sleep(5)")
+    with pytest.raises(InputError, match=r"SSL|certificate"):
+        rows(postgres + "?sslmode=verify-full", table="sales")

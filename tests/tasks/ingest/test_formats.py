@@ -5,6 +5,8 @@ import gzip
 import io
 import json
 import lzma
+import struct
+import sys
 import zipfile
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
@@ -15,9 +17,12 @@ import openpyxl
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
+import pyreadstat
 import pytest
 import zstandard
 
+from tablesurvey.tasks.ingest import ReadOptions, fetch
 from tablesurvey.tasks.ingest.raw_table import MAX_CELL_BYTES, MAX_COLUMNS, MAX_DEPTH
 from tablesurvey.tasks.outcomes import InputError
 
@@ -65,6 +70,7 @@ FILES = {
     "columns.json": json.dumps(TABLE),
     "arrays.json": json.dumps([FRAME.columns, *FRAME.rows()]),
     "wrapped.json": json.dumps({"ok": True, "result": {"items": FRAME.to_dicts()}}),
+    "reply.json": json.dumps([{"page": 1}, FRAME.to_dicts()]),
     "pandas.json": pd.DataFrame(TABLE).to_json(),
     "split.json": pd.DataFrame(TABLE).to_json(orient="split"),
     "t.jsonl": FRAME.write_ndjson(),
@@ -98,7 +104,8 @@ def test_a_file_cut_short_is_refused(reading, name):
 
 
 @pytest.mark.parametrize(
-    "content", [b"%PDF-1.7\n", b"<!DOCTYPE html><p>Sign in", bytes(range(256)) * 9]
+    "content",
+    [b"%PDF-1.7\n", b"<!DOCTYPE html><p>Sign in", b"MIME-Version: 1.0\n", bytes(range(256)) * 9],
 )
 def test_what_is_no_table_is_refused(reading, content):
     with pytest.raises(InputError, match=r"not a table|neither text"):
@@ -235,3 +242,134 @@ def test_the_digest_does_not_depend_on_how_rows_are_chunked(reading):
     frame = pl.concat([FRAME] * 20_000, rechunk=True)
     chunked = pl.concat([frame, frame], rechunk=False)
     assert reading(chunked).table.digest == reading(chunked.rechunk()).table.digest
+
+
+def sheet_of(rows):
+    sheet = openpyxl.Workbook().active
+    for row in rows:
+        sheet.append(row)
+    return sheet
+
+
+def test_merged_labels_subtotals_and_errors_in_a_sheet(columns):
+    sheet = sheet_of(
+        [
+            [],
+            [None, "region", "item", "sales", "ratio"],
+            [None, "north", "soap", 2.5, 0.5],
+            [None, None, "salt", 4, "#SPILL!"],
+            [None, "north Total", None, 6.5],
+            [None, "south", "soap", 3, 0.25],
+            [None, None, "salt", 5, "#DIV/0!"],
+            [None, None, "rice", 1.5, 0.75],
+            [None, "south Total", None, 9.5],
+            [None, "Grand Total", None, 16],
+        ]
+    )
+    sheet["E4"].data_type = "e"
+    sheet.merge_cells("B3:B4")
+    sheet.merge_cells("B6:B8")
+    assert columns(written(sheet.parent.save), "t.xlsx") == {
+        "region": ["north"] * 2 + ["south"] * 3,
+        "item": ["soap", "salt", "soap", "salt", "rice"],
+        "sales": [2.5, 4, 3, 5, 1.5],
+        "ratio": [0.5, None, 0.25, None, 0.75],
+    }
+
+
+@pytest.mark.parametrize("shown", ["[h]:mm:ss", "h:mm"])
+def test_durations_in_a_sheet_may_pass_a_day(columns, shown):
+    sheet = sheet_of([["worked"], [0.5], [1.25], [2]])
+    for (cell,) in sheet["A2:A4"]:
+        cell.number_format = shown
+    hours = [seconds / 3600 for seconds in columns(written(sheet.parent.save), "t.xlsx")["worked"]]
+    assert hours == [12, 30, 48]
+
+
+def test_a_stray_cell_is_refused_with_its_place_but_mere_formatting_is_not(columns):
+    sheet = sheet_of([FRAME.columns, *FRAME.rows()])
+    sheet["AZ900000"].number_format = "0.0"
+    assert columns(written(sheet.parent.save), "t.xlsx") == TABLE
+    sheet["AZ900000"] = "x"
+    with pytest.raises(InputError, match="row 900,000 and column AZ"):
+        columns(written(sheet.parent.save), "t.xlsx")
+
+
+def test_two_sheets_are_two_contents(tmp_path):
+    (path := tmp_path / "t.xlsx").write_bytes(workbook(A=[["a"], [2]], B=[["a"], [3]]))
+    a, b = (fetch(path, ReadOptions(sheet=name), tmp_path, settle=False) for name in "AB")
+    assert a.fingerprint != b.fingerprint
+
+
+@pytest.mark.parametrize("start", [b"a,b\n1,", b'[{"a": "'])
+def test_an_endless_line_is_refused_before_it_is_unpacked(reading, start):
+    terabyte = zstandard.compress(start) + zstandard.compress(b"x" * 10**8) * 10_000
+    with pytest.raises(InputError, match="a line of more than"):
+        reading(terabyte, "t.zst")
+
+
+def test_parquet_types_that_polars_lacks(columns, tmp_path, capfd):
+    def saved(values):
+        duckdb.sql(f"COPY (SELECT 7 AS n, {values} AS x) TO '{tmp_path}/t.parquet'")
+        return columns(tmp_path / "t.parquet")["x"][0]
+
+    assert saved("'POINT (1 2)'::GEOMETRY") in (
+        "POINT (1 2)",
+        struct.pack("<BIdd", 1, 1, 1, 2).hex(),
+    )
+    assert saved("INTERVAL 90 SECONDS") == 90
+    assert saved("'a'::VARIANT") == "a"
+    assert saved("{'m': MAP {1: 2}}") == {"m": [{"key": 1, "value": 2}]}
+    assert saved("'infinity'::TIMESTAMP") is saved("'-infinity'::DATE") is None
+    assert saved("DATE '12000-01-02'") == "+12000-01-02"
+    assert capfd.readouterr().err == ""
+
+
+def test_a_logical_type_from_the_future_is_read_as_it_is_stored(columns):
+    table = pa.table({"x": pa.array(['"soap"'], pa.json_())})
+    content = written(lambda file: pq.write_table(table, file, store_schema=False))
+    # In Thrift's compact form, the union's field 12 (JSON) becomes the unassigned field 9.
+    assert content.count(b"\x4c\xcc\x00\x00") == 1
+    assert list(
+        columns(content.replace(b"\x4c\xcc\x00\x00", b"\x4c\x9c\x00\x00"), "t.parquet")
+    ) == ["x"]
+
+
+@pytest.mark.parametrize("frequency", ["Y", "Y-JUN", "Q", "Q-MAR", "M", "W", "W-WED", "D", "h"])
+def test_pandas_periods_are_their_first_moments(columns, frequency):
+    frame = pd.DataFrame({"p": pd.period_range("1969-12-30 05:00", periods=4, freq=frequency)})
+    for source in ([frame], [written(frame.to_parquet), "t.parquet"]):
+        assert list(map(pd.Timestamp, columns(*source)["p"])) == list(frame["p"].dt.start_time)
+
+
+def test_an_index_without_a_name_stays_unless_it_counts_rows(columns):
+    days = [datetime(2024, 1, 2, 3), datetime(2024, 1, 5, 6)]
+    for index, expected in [(pd.DatetimeIndex(days), {"index": days}), ([4, 9], {})]:
+        frame = pd.DataFrame({"n": [5, 6]}, index=index)
+        assert columns(frame) == {"n": [5, 6]} | expected
+        assert columns(written(frame.to_parquet), "t.parquet") == {"n": [5, 6]} | expected
+
+
+@pytest.mark.parametrize(("kind", "extra"), [("sav", "spss"), ("dta", "stata"), ("xport", "sas")])
+def test_statistical_files(columns, tmp_path, monkeypatch, kind, extra):
+    frame = pd.DataFrame({"depth": [1.5, None, 4], "day": [date(2024, 1, 2)] * 3})
+    getattr(pyreadstat, f"write_{kind}")(frame, path := tmp_path / "without-suffix")
+    assert columns(path) == {"depth": [1.5, None, 4], "day": [date(2024, 1, 2)] * 3}
+    with pytest.raises(InputError, match="damaged"):
+        columns(path.read_bytes()[:150], "cut")
+    monkeypatch.setitem(sys.modules, "pyreadstat", None)
+    with pytest.raises(InputError, match=rf"tablesurvey\[{extra}\]"):
+        columns(path)
+
+
+def test_value_labels_replace_codes_only_if_every_code_has_one(columns, tmp_path):
+    pyreadstat.write_sav(
+        pd.DataFrame({"mode": [1, 2, 3], "age": [31, 99, 18]}),
+        tmp_path / "t.sav",
+        variable_value_labels={"mode": {1: "bus", 2: "other", 3: "other"}, "age": {18: "or less"}},
+        missing_ranges={"age": [99]},
+    )
+    assert columns(tmp_path / "t.sav") == {
+        "mode": ["bus", "other (2)", "other (3)"],
+        "age": [31, None, 18],
+    }

@@ -1,5 +1,6 @@
 """Finding the table in a text file."""
 
+import numpy as np
 import pytest
 
 from tablesurvey.tasks.outcomes import InputError
@@ -46,6 +47,20 @@ SAME_TABLE = {
     "totals, then means": PLAIN + "Total,20.0,92\nMean,3.3,15\n",
     "a legend below": PLAIN + "\ncode,meaning\nN,north\n",
     "whole lines in quotes": "".join(f'"{line}"\n' for line in PLAIN.split()),
+    "rounded totals": PLAIN + "Total,20,92\n",
+    "means, then totals": PLAIN + "Mean,3.33,15.3\nTotal,20.0,92\n",
+    "subtotals": PLAIN.replace("East,0.5", "Subtotal,7.75,50\nEast,0.5")
+    + "Subtotal,12.25,42\nTotal,20.0,92\n",
+    "a second table": PLAIN + "\nStaff\nname,role,age,grade\n" + "Ann,diver,31,2\n" * 12,
+    "a second table as wide": PLAIN + "Total,20,92\n\nboat,length,crew\nAda,7.5,2\nBea,9.5,3\n",
+    "a block of numbered details": "Setting,Value\nGain,5\nOffset,3\nRate,2\nSpan,9\n\n" + PLAIN,
+    "title with more commas than the header": "Made on site,Monday, March 4, 2024\n" + PLAIN,
+    "commented header": "# spring survey\n# " + PLAIN,
+    "commented header and spaces": "# " + PLAIN.replace(",", " "),
+    "commented header with other separators": "# " + HEADER + BODY.replace(",", " "),
+    "comment of as many words": "# made by hand\n" + PLAIN.replace(",", " "),
+    "comments among the rows": PLAIN.replace("East,0.5", "# rain, wind, 4 gusts, hail\nEast,0.5"),
+    "rules among the rows": PLAIN.replace("East,0.5", "----------\nEast,0.5") + "=====\n",
     "row count": PLAIN + "(6 rows)\n",
     "code fence": "```csv\n" + PLAIN + "```\n",
     "markdown": "".join(
@@ -66,6 +81,9 @@ def test_ways_of_saving_give_the_same_table(columns, text):
         ("utf-16", "東京"),
         ("utf-16-le", "Zürich"),
         ("cp1252", "Menu d’été – 9 €"),
+        ("cp1252", "Tromsø"),
+        ("cp1252", "don’t"),
+        ("cp1252", "SÃO PAULO"),
         ("cp1251", "Нижний Новгород"),
         ("shift_jis", "東京都の天気は晴れです"),
     ],
@@ -110,6 +128,7 @@ def test_a_first_row_of_data_is_no_header(columns, text):
         "0,1,2\n0.5,0.25,0.1\n0.7,0.35,0.2\n",
         "name,colour\nAnn,red\nBob,blue\n",
         "id,400,410,420,430,440\na,3,1,4,1,5\nb,9,2,6,5,3\n",
+        "plant,2019,2020,2021\nA,1950,2010,1890\nB,2044,1999,2001\n",
         "item,1,2,3\nsoap,30,10,40\nsalt,90,20,60\n",
         "q1,q2\nyes please,never\nno thanks,always\n",
         "name,note,score\nAnn,,\nBob,,\nCy,late,3\n",
@@ -129,6 +148,9 @@ def test_headers_that_could_pass_for_data(reading, text):
         "West",
         "Total Recall,1.0,2",
         "East,20.0,92",
+        "Total,3.5,17",
+        "Max,,2",
+        "#7,1.0,2",
         "West,20.0,5",
         ",1.0,2",
         "New Town,2.0,",
@@ -243,3 +265,73 @@ def test_short_rows_are_counted_to_the_end_of_the_file(reading):
 def test_names_lose_single_quotes_only_if_all_have_them(columns):
     assert list(columns("'age' 'score' 'n'\n31 2.5 4\n45 3.5 7\n")) == ["age", "score", "n"]
     assert list(columns("'age',score\n31,2.5\n45,3.5\n")) == ["'age'", "score"]
+
+
+def test_the_note_on_an_encoding_shows_decoded_words(reading):
+    (note,) = reading(PLAIN.replace("North", "Bad Münster").encode("cp1252")).notes
+    assert (note.kind, note.examples) == ("encoding", ("Münster",))
+
+
+def test_a_total_that_does_not_add_up_stays_with_a_note(reading):
+    (note,) = reading(PLAIN + "Total,3.5,17\n").notes
+    assert (note.kind, note.examples) == ("kept_total", ("Total, 3.5, 17",))
+
+
+def test_firms_called_total_are_no_subtotals(reading):
+    text = PLAIN.replace("East,0.5", "Total Oil,3.0,8\nEast,0.5") + "Total Gas,2.0,5\n" + BODY
+    assert reading(text).table.n_rows == 14
+
+
+def test_the_note_on_a_second_table_says_how_to_read_it(reading, columns):
+    text = PLAIN + "\nboat,length\nAda,7.5\nBea,9.5\n"
+    (note,) = (note for note in reading(text).notes if note.kind == "second_table")
+    assert columns(text, skip_rows=int(note.detail)) == {
+        "boat": ["Ada", "Bea"],
+        "length": [7.5, 9.5],
+    }
+
+
+def test_blank_rows_between_groups_do_not_end_the_table(reading):
+    text = PLAIN + "\n" + BODY + "\nWest,dry,dry\n" + BODY + "\n" + PLAIN
+    assert reading(text).table.n_rows == 25
+
+
+def test_a_last_line_that_is_cut_off_is_reported(reading):
+    (note,) = reading(HEADER + BODY * 100 + "North,1.").notes
+    assert (note.kind, note.count, note.detail) == ("cut_off", 2, "3")
+    assert reading(HEADER + BODY * 100 + "North,1.5,").notes == ()
+
+
+def test_the_options_of_a_question_join_its_name(columns):
+    text = "Respondent,Age,Which?,,Again?\n,Open-Ended Response,Bus,Train,Response\n"
+    table = columns(text + "101,41,Bus,,Often\n102,35,,Train,Never\n103,52,Bus,Train,Often\n")
+    assert list(table) == ["Respondent", "Age", "Which? Bus", "Which? Train", "Again?"]
+    assert table["Age"] == [41, 35, 52]
+
+
+@pytest.mark.parametrize("title", ["", "Sales of the spring quarter\n\n", "Sales\n"])
+def test_aligned_columns_may_hold_spaces_and_blanks(columns, title):
+    text = (
+        "town           unit price  sold\n"
+        "-------------  ----------  -----\n"
+        "New Harbour           1.5  1,200\n"
+        "Elm                           44\n"
+        "Port Old Mill        2.25  3,100\n"
+        "                      4.5      7\n"
+    )
+    assert columns(title + text, decimal="point") == {
+        "town": ["New Harbour", "Elm", "Port Old Mill", None],
+        "unit price": [1.5, None, 2.25, 4.5],
+        "sold": [1200, 44, 3100, 7],
+    }
+
+
+def test_two_columns_as_numpy_saves_them(columns, tmp_path):
+    for form in ("%.18e", "%d"):
+        np.savetxt(tmp_path / "xy.txt", [[2, 30], [4, 50], [6, 70]], form, header="x y")
+        assert columns(tmp_path / "xy.txt") == {"x": [2, 4, 6], "y": [30, 50, 70]}
+
+
+@pytest.mark.parametrize("name", ["#", "# of dives"])
+def test_a_number_sign_may_be_a_name(columns, name):
+    assert list(columns(f"{name},depth\n4,1.5\n7,2.5\n")) == [name, "depth"]

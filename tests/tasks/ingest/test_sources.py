@@ -2,15 +2,20 @@
 
 import os
 import pickle
+import sys
 import threading
 import time
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
+import polars as pl
 import pytest
+from deltalake import DeltaTable, write_deltalake
 
 from tablesurvey.tasks.ingest import ReadOptions, fetch, raw_table, read, read_table
 from tablesurvey.tasks.ingest.formats import delimited
 from tablesurvey.tasks.ingest.inference import column
+from tablesurvey.tasks.ingest.sources.databases import sqlite_uri
+from tablesurvey.tasks.ingest.sources.fetching import file_url_path
 from tablesurvey.tasks.outcomes import InputError, SourceUnavailable
 
 DEFAULTS = ReadOptions()
@@ -123,7 +128,7 @@ def test_a_table_too_large_to_hold_reads_as_a_small_one_does(tmp_path, monkeypat
         + ("NA" if n % 7 else "yes")
         for n in range(300)
     ]
-    text = "Title\n\nrow,day,size,score,key,flag\n" + "\n".join(lines) + "\n\nTotal,,1,2,,\n"
+    text = "Title\n\nrow,day,size,score,key,flag\n" + "\n".join(lines) + "\n\nTotal,,45000,2,,\n"
     small = reading(text)
     monkeypatch.setattr(delimited, "MAX_BYTES_IN_MEMORY", 0)
     monkeypatch.setattr(raw_table, "MAX_CELLS_IN_MEMORY", 0)
@@ -134,3 +139,40 @@ def test_a_table_too_large_to_hold_reads_as_a_small_one_does(tmp_path, monkeypat
     assert small.table.n_rows == 300
     assert large.table.to_polars().equals(small.table.to_polars())
     assert (large.table.digest, large.notes) == (small.table.digest, small.notes)
+
+
+def test_a_delta_table_has_only_its_present_rows(tmp_path, columns, monkeypatch):
+    folder = tmp_path / "lake" / "sales"
+    for year in (2023, 2024):
+        rows = pl.DataFrame({"n": [5, 6, 7], "year": year})
+        write_deltalake(folder, rows, partition_by=["year"], mode="append")
+    DeltaTable(folder).delete("n = 6")
+    found = columns(folder)
+    assert sorted(zip(*found.values(), strict=True)) == [(5, 2023), (5, 2024), (7, 2023), (7, 2024)]
+    assert len({fetch(folder, DEFAULTS, tmp_path / "s").fingerprint for _ in range(4)}) == 1
+    with pytest.raises(InputError, match=r"is a Delta table.*Name that folder"):
+        columns(folder.parent)
+    monkeypatch.setitem(sys.modules, "deltalake", None)
+    with pytest.raises(InputError, match=r"tablesurvey\[delta\]"):
+        columns(folder)
+
+
+@pytest.mark.parametrize(
+    ("url", "windows", "path"),
+    [
+        ("file:///C:/My%20data/a.csv", True, "C:/My data/a.csv"),
+        ("file://C:/a.csv", True, "C:/a.csv"),
+        ("file://server/share/a.csv", True, "//server/share/a.csv"),
+        ("file:////server/share/a.csv", True, "//server/share/a.csv"),
+        ("file://localhost/data/a.csv", False, "/data/a.csv"),
+        ("file:///C:/a.csv", False, "/C:/a.csv"),
+    ],
+)
+def test_file_urls(url, windows, path):
+    assert file_url_path(url, windows=windows) == path
+
+
+def test_sqlite_gets_windows_paths_with_an_empty_host():
+    # Section 3.1 of sqlite.org/uri.html
+    assert sqlite_uri(PureWindowsPath(r"C:\a #1.db")) == "file:///C:/a%20%231.db?mode=ro"
+    assert sqlite_uri(PureWindowsPath(r"\\host\share\a.db")) == "file:////host/share/a.db?mode=ro"
