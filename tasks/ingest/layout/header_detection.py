@@ -117,9 +117,10 @@ class HeadRows:
         if not cols or not below:
             return False
         if all(_YEAR.fullmatch(row[col]) for col in cols):
-            years = _steps([row[col] for col in cols])
-            if len(cols) > 2 and (min(years) > 0 or max(years) < 0) and len(years) == 1:
-                return all(_steps(other) != years for other in below)
+            steps = _steps([row[col] for col in cols])
+            in_order = _are_years_in_order([row[col] for col in cols])
+            if in_order and (len(cols) > 2 or steps in ({1}, {-1})):
+                return 2 * sum(map(_are_years_in_order, below)) < len(below)
             n_years = sum(bool(_YEAR.fullmatch(cell)) for other in below for cell in other)
             return 4 * n_years < len(cols) * len(below) and (len(cols) > 1 or not n_years)
         cells = [row[col] for col in cols]
@@ -144,6 +145,11 @@ def _resembles(cell: str, others: Sequence[str]) -> bool:
     pattern = re.sub(r"\d+", "0", cell)
     some = others[-BODY_ROWS:]
     return 2 * sum(re.sub(r"\d+", "0", other) == pattern for other in some) > len(some)
+
+
+def _are_years_in_order(cells: Sequence[str]) -> bool:
+    steps = _steps(cells) or {0}
+    return all(map(_YEAR.fullmatch, cells)) and (min(steps) > 0 or max(steps) < 0)
 
 
 def _steps(cells: Sequence[str]) -> set[float]:
