@@ -11,6 +11,7 @@ import polars as pl
 from tablesurvey.flows.config import PathLike, read_config
 from tablesurvey.flows.direct import thread_pool
 from tablesurvey.flows.executor import Progress
+from tablesurvey.flows.precedent import precedent_of
 from tablesurvey.flows.publishing import survey_directly
 from tablesurvey.flows.settings import CONCEPTS, READING, Settings, make_settings
 from tablesurvey.flows.store.provenance import Provenance
@@ -61,9 +62,7 @@ def read_table(source: Any, *, config: PathLike | None = None, **settings: Any) 
         (124, 7)
     """
     source, chosen = _settle(source, config, settings)
-    with ScratchFolder() as scratch:
-        table = ingest.read_table(source, chosen.part(ReadOptions))
-        return ingest.narrow(table, chosen.ignore, chosen.where, None, scratch.path).to_polars()
+    return ingest.read_rows(source, chosen.part(ReadOptions), chosen.ignore, chosen.where)
 
 
 @keywords_for(SETTINGS)
@@ -207,17 +206,18 @@ def _side(side: Any, config: PathLike | None, given: dict[str, Any]) -> tuple[An
 
 def survey_in_memory(source: object, settings: Settings, previous: Survey | None) -> Survey:
     baseline = previous.outputs.as_baseline(previous.label) if previous else None
+    precedent = precedent_of(previous.outputs) if previous else None
     # A table too large for memory is scanned from here for as long as the Survey lives.
     folder = ScratchFolder()
     scratch = Scratch(folder.path)
     with thread_pool(Progress()) as submit:
-        ingested = read_source(submit, source, settings, scratch)
+        ingested = read_source(submit, source, settings, scratch, lambda _: precedent)
         fetched = ingested.fetched.result()
         heading = heading_for(settings.name or fetched.stem, None, settings)
         analysed = analyse(submit, ingested.reading, settings, scratch, heading, baseline)
         outputs, table = analysed.outputs.result(), analysed.table.result()
     table = dataclasses.replace(table, columns=ingested.reading.result().table.columns)
-    provenance = Provenance(fetched.origin, table.digest, settings)
+    provenance = Provenance(fetched.origin, table.digest, settings, precedent)
     return Survey(outputs, provenance, analysed.findings.result(), table, folder)
 
 

@@ -12,6 +12,7 @@ from typing import Any
 from tablesurvey.flows.cache import code_version, key_of
 from tablesurvey.flows.direct import thread_pool
 from tablesurvey.flows.executor import Progress, Step, Submit, Unkeyed
+from tablesurvey.flows.precedent import recalling
 from tablesurvey.flows.settings import Settings
 from tablesurvey.flows.store.dataset import Dataset
 from tablesurvey.flows.store.entry import Entry, entry_for
@@ -23,6 +24,7 @@ from tablesurvey.reports.quarto import Quarto, Standby
 from tablesurvey.reports.render import render
 from tablesurvey.tasks.drift import Baseline
 from tablesurvey.tasks.findings import Findings
+from tablesurvey.tasks.ingest import Precedent
 
 ReportFiles = dict[str, bytes]  # by path within the survey's folder
 
@@ -38,6 +40,7 @@ class Version:
     fingerprint: str
     origin: str | None
     baseline: Entry | None
+    precedent: Precedent | None = None
 
     @property
     def is_new(self) -> bool:
@@ -75,7 +78,14 @@ def claim_version(
             number, settings.baseline, partial(load_baseline, label=""), announce
         )
         yield Version(
-            workspace, dataset, number, digest, fetched.fingerprint, fetched.origin, baseline
+            workspace,
+            dataset,
+            number,
+            digest,
+            fetched.fingerprint,
+            fetched.origin,
+            baseline,
+            ingested.reading.result().precedent,
         )
 
 
@@ -111,7 +121,8 @@ def survey_directly(
     """The steps of the survey flow, on a thread pool."""
     with workspace.cache.run_folder() as passing, thread_pool(progress) as submit:
         scratch = Scratch(passing)
-        ingested = read_source(submit, source, settings, scratch)
+        recall = recalling(workspace, settings.name)
+        ingested = read_source(submit, source, settings, scratch, recall)
         with claim_version(workspace, ingested, settings, progress.note) as version:
             return survey_version(submit, ingested, version, settings, scratch, quarto)
 
@@ -163,7 +174,9 @@ def publish(
             (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_bytes(content)
         save(outputs, folder)
-        save_provenance(Provenance(version.origin, version.digest, settings), folder)
+        save_provenance(
+            Provenance(version.origin, version.digest, settings, version.precedent), folder
+        )
 
     dataset, workspace = version.dataset, version.workspace
     is_new = dataset.publish(entry, workspace.origins(version.origin), fill)

@@ -10,7 +10,7 @@ from prefect.states import State
 
 from tablesurvey.flows.orchestration import TaskSubmitter
 from tablesurvey.flows.settings import Settings
-from tablesurvey.flows.wiring import Ingested, Scratch, read_source
+from tablesurvey.flows.wiring import Ingested, Recall, Scratch, read_source
 from tablesurvey.tasks.outcomes import SourceUnavailable
 
 # Long enough for a file to be copied into place or a database to restart.
@@ -21,7 +21,7 @@ _ATTEMPT: ContextVar[Callable[[], None]] = ContextVar("attempt")
 
 
 def read_with_retries(
-    submit: TaskSubmitter, source: str, settings: Settings, scratch: Scratch
+    submit: TaskSubmitter, source: str, settings: Settings, scratch: Scratch, recall: Recall
 ) -> Ingested:
     """A file that changed under the reader must be fetched again, so one task holds both steps."""
     results: list[Ingested] = []
@@ -29,7 +29,7 @@ def read_with_retries(
     def attempt() -> None:
         submit.submitted.clear()
         try:
-            results.append(read_source(submit, source, settings, scratch))
+            results.append(read_source(submit, source, settings, scratch, recall))
         except SourceUnavailable as error:
             submit.progress.note(f"The source is not ready: {error}")
             raise

@@ -19,6 +19,7 @@ from tablesurvey.flows.config import read_config
 from tablesurvey.flows.connection import ANSWER_SECONDS, ServerUnavailable
 from tablesurvey.flows.executor import Progress
 from tablesurvey.flows.orchestration import TaskSubmitter
+from tablesurvey.flows.precedent import recalling
 from tablesurvey.flows.publishing import Published, claim_version, survey_version
 from tablesurvey.flows.retrying import read_with_retries
 from tablesurvey.flows.settings import Settings
@@ -142,7 +143,8 @@ def _survey(source: str, workspace: Workspace, settings: Settings) -> Published:
         cache = None if settings.private else workspace.cache
         scratch = Scratch(passing, cache.files if cache else passing)
         submit = TaskSubmitter(runner, cache, progress)
-        ingested = read_with_retries(submit, _without_password(source), settings, scratch)
+        recall = recalling(workspace, settings.name)
+        ingested = read_with_retries(submit, _without_password(source), settings, scratch, recall)
         with claim_version(workspace, ingested, settings, progress.note) as version:
             _name_run(f"{version.dataset.name} v{version.number}")
             # New content is sure to be rendered, so Quarto can load while it is analysed.

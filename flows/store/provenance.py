@@ -7,7 +7,7 @@ import msgspec
 
 from tablesurvey.flows.settings import Settings
 from tablesurvey.flows.store.integrity import naming_damage, verify
-from tablesurvey.tasks.ingest import fetch, narrow, read
+from tablesurvey.tasks.ingest import Precedent, fetch, narrow, read
 from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.table import Table
@@ -18,6 +18,7 @@ class Provenance:
     origin: str | None  # None for a table that was given in memory
     digest: str
     settings: Settings
+    precedent: Precedent | None = None
 
     def read_again(self, source: object, scratch: Path) -> Table:
         """The surveyed rows with all columns, from `source` or else from where they first were."""
@@ -25,7 +26,7 @@ class Provenance:
             raise InputError("This survey was made from a table in memory. Give that as source.")
         options = self.settings.part(ReadOptions)
         fetched = fetch(self._source() if source is None else source, options, scratch)
-        table = read(fetched, options, scratch, False).table
+        table = read(fetched, options, scratch, False, self.precedent).table
         if table.digest != self.digest:
             raise InputError(
                 f"{fetched.origin or 'The table'} no longer holds the rows that were surveyed. "
