@@ -27,7 +27,6 @@ from tablesurvey.tasks.ingest.raw_table import (
     new_file,
     scan_rows,
     spill,
-    with_keys,
     write_rows,
 )
 from tablesurvey.tasks.ingest.sources.fetching import Fetched, fetch, working_folder
@@ -207,7 +206,7 @@ def _resolved_options(
 
 
 def conform(source: object, like: Sequence[Column], options: ReadOptions | None = None) -> Table:
-    """The source's columns that `like` names, with their kinds and, where they fit, their types.
+    """All the source's columns. Those that `like` names get its kinds and, if they fit, types.
 
     Pass the earlier `Reading.options`, so that dates, decimals and missing codes mean the same.
     """
@@ -220,31 +219,34 @@ def conform(source: object, like: Sequence[Column], options: ReadOptions | None 
         if not known:
             expected = ", ".join(repr(column.name) for column in like[:8])
             raise InputError(f"The new rows have none of the survey's columns, such as {expected}.")
-        fields = [key(raw.names.index(column.name)) for column in known]
-        names = tuple(column.name for column in known)
-        raw = RawTable(names, with_keys(raw.rows.select(fields)), separator=raw.separator)
-        pinned = _pinned_options(options, known)
+        pinned = _pinned_options(options, known, raw.names)
         table = _build_table(raw, pinned, Precedent(), folder, typed, snapshot=False).table
         rows = table.scan().collect()
-    fitted = [_cast_like(values, column) for values, column in zip(rows, known, strict=True)]
+    earlier = {column.name: column for column in known}
+    fitted = [
+        _cast_like(rows[c.key], earlier[c.name]) if c.name in earlier else rows[c.key]
+        for c in table.columns
+    ]
     columns = tuple(
-        replace(column, key=values.name, dtype=values.dtype)
-        for column, values in zip(known, fitted, strict=True)
+        replace(column, kind=earlier.get(column.name, column).kind, dtype=values.dtype)
+        for column, values in zip(table.columns, fitted, strict=True)
     )
     return replace(table, columns=columns, rows=pl.DataFrame(fitted).lazy())
 
 
-def _pinned_options(options: ReadOptions, columns: Sequence[Column]) -> ReadOptions:
-    """Options that fix every type and marker, so that nothing is inferred from the new rows."""
-    names = {column.name for column in columns}
+def _pinned_options(
+    options: ReadOptions, columns: Sequence[Column], names: Sequence[str]
+) -> ReadOptions:
+    """Options for a source with these `names`, that fix each marker and the `columns`' types."""
 
     def present(entries: Sequence[str]) -> tuple[str, ...]:
         return tuple(entry for entry in entries if entry.rpartition("=")[0] in {"", *names})
 
-    formats = {name: given for name, given in options.types.items() if "%" in given}
+    chosen = {name: given for name, given in options.types.items() if name in names}
+    formats = {name: given for name, given in chosen.items() if "%" in given}
     return replace(
         options,
-        types={c.name: formats.get(c.name, c.kind) for c in columns if c.kind != "nested"},
+        types=chosen | {c.name: formats.get(c.name, c.kind) for c in columns if c.kind != "nested"},
         missing=present(options.missing),
         not_missing=(*present(options.not_missing), NO_SENTINELS),
     )

@@ -30,6 +30,14 @@ def test_labelled_rows_keep_ignored_columns(found, rows, tmp_path):
         assert labelled["key"].equals(rows.filter(pl.col("length") > 15)["key"])
 
 
+def test_new_rows_keep_ignored_and_new_columns_in_their_order(found, rows, tmp_path):
+    new = rows.head(3).insert_column(2, pl.Series("zip", ["00501", "02134", "90210"]))
+    new.write_csv(tmp_path / "new.csv")
+    labelled = found.label_rows(tmp_path / "new.csv")
+    assert labelled.columns[: new.width] == new.columns
+    assert labelled["key", "zip"].equals(new["key", "zip"])
+
+
 def test_an_export_says_how_many_cells_it_guarded_and_a_workbook_needs_none(found, tmp_path):
     with pytest.warns(UserWarning, match=f"apostrophe before {len(found.labels)} cells"):
         found.export(tmp_path / "rows.csv")

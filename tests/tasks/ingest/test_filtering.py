@@ -80,7 +80,7 @@ def test_new_rows_are_matched_by_name_and_may_be_wholly_missing():
     new = conform(
         pl.DataFrame({"extra": [1], "day": [None], "rate": [2], "site name": [None]}), like
     )
-    assert new.to_polars().schema == FRAME.drop("Rate").schema
+    assert dict(new.to_polars().schema) == {"extra": pl.Int64, **FRAME.drop("Rate").schema}
     with pytest.raises(InputError, match="none of the survey's columns"):
         conform(pl.DataFrame({"extra": [1]}), like)
 
