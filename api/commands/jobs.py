@@ -13,11 +13,15 @@ from tablesurvey.terminal import note
 POSTGRES = ("postgres", "postgresql")
 
 
-def load_config(file: Path | None) -> Config:
+def config_file(file: Path | None) -> Path | None:
     if file is None and DEFAULT_FILE.is_file():
         note(f"Using the settings in {DEFAULT_FILE}.")
-        file = DEFAULT_FILE
-    return read_config(file)
+        return DEFAULT_FILE
+    return file
+
+
+def load_config(file: Path | None) -> Config:
+    return read_config(config_file(file))
 
 
 def jobs_for(source: str | None, config: Path | None, given: dict[str, Any]) -> list[Job]:

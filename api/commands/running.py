@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tablesurvey.commands.failures import ALARM, EXPECTED, report_failure
-from tablesurvey.commands.jobs import for_prefect, jobs_for
+from tablesurvey.commands.jobs import config_file, for_prefect, jobs_for
 from tablesurvey.commands.options import config_option, json_option, options_for, workspace_option
 from tablesurvey.flows.config import Job
 from tablesurvey.flows.executor import Progress
@@ -87,7 +87,9 @@ def run(
 @workspace_option
 @config_option
 @alarm_option
-@options_for(Settings, skip=("name", "baseline", "pdf", "dask", "quarto", "download_quarto"))
+@options_for(
+    Settings, skip=("name", "baseline", "pdf", "dask", "quarto", "download_quarto", "cache_mb")
+)
 def compare(
     old: str,
     new: str,
@@ -110,15 +112,12 @@ def compare(
 
     stored = {dataset.name for dataset in Workspace.at(workspace).datasets()}
 
-    def open_or_survey(given_as: str, previous: "Survey | None") -> tuple["Survey", bool]:
+    def side(given_as: str) -> "Survey | str":
         if not Path(given_as).exists() and {given_as, given_as.rpartition("@")[0]} & stored:
-            return surveying.open_survey(given_as, workspace), True
-        (job,) = jobs_for(given_as, config, given | {"variants": given.get("variants", ["auto"])})
-        return surveying.survey_in_memory(job.source, job.settings, previous), False
+            return surveying.open_survey(given_as, workspace)
+        return given_as
 
-    before, _ = open_or_survey(old, None)
-    after, is_stored = open_or_survey(new, before)
-    changes = surveying.compare(before, after, **given) if is_stored else after.to_dict()["changes"]
+    changes = surveying.compare(side(old), side(new), config=config_file(config), **given)
     if as_json:
         print_json({"changes": changes})
     else:

@@ -7,9 +7,11 @@ import tempfile
 import altair as alt
 import polars as pl
 import pytest
+from click.testing import CliRunner
 
 import tablesurvey
 from tablesurvey import results
+from tablesurvey.commands import running
 
 
 @pytest.fixture(scope="module")
@@ -88,3 +90,19 @@ def test_a_comparison_obeys_private_in_the_file(found, parcels, tmp_path):
         tablesurvey.compare(found, found, config=config)
     assert "Lovelace" in str(tablesurvey.compare(parcels(0), later))
     assert "Lovelace" not in str(tablesurvey.compare(found, later, config=config))
+
+
+def test_the_compare_command_obeys_the_file(parcels, tmp_path, monkeypatch):
+    def compare(*arguments):
+        return CliRunner().invoke(running.compare, ["old.csv", "new.csv", *arguments])
+
+    monkeypatch.chdir(tmp_path)
+    later = parcels(1)
+    later[list(range(9)), "depot"] = "Ada Lovelace"
+    parcels(0).write_csv("old.csv")
+    later.write_csv("new.csv")
+    (tmp_path / "survey.toml").write_text("[datasets.old]\nsource='old.csv'\nprivate=true")
+    result = compare()
+    assert result.exit_code == 0 and "Lovelace" not in result.stdout
+    (tmp_path / "own.toml").write_text("variants=['own']\n[recipes.own.columns.nope]\nweight=2")
+    assert "nope" in str(compare("--config", "own.toml").exception)
