@@ -65,8 +65,7 @@ def _group_columns(table: Table, sample: Sample, columns: list[Column]) -> list[
     """Compare null masks as bits over all rows, for the pairs that the sample does not rule out."""
     keys = [column.key for column in columns]
     sampled = _null_masks(sample.frame.head(PATTERN_ROWS)[keys]).astype(np.float32)
-    both = sampled @ sampled.T
-    each = both.diagonal()
+    each = sampled.sum(axis=1)
     bits = np.hstack(
         [np.packbits(_null_masks(block), axis=1) for _, block in table.blocks(columns)]
     )
@@ -81,7 +80,7 @@ def _group_columns(table: Table, sample: Sample, columns: list[Column]) -> list[
             continue
         free[first] = False
         allowed = MAX_APART_SHARE * np.maximum(n_minority, n_minority[first])
-        sampled_apart = each + each[first] - 2 * both[first]
+        sampled_apart = each + each[first] - 2 * (sampled @ sampled[first])
         possible = sampled_apart <= 2 * allowed * sampled.shape[1] / table.n_rows + 3
         near = np.flatnonzero(free & possible & (np.abs(n_missing - n_missing[first]) <= allowed))
         near = near[np.bitwise_count(bits[near] ^ bits[first]).sum(axis=1) <= allowed[near]]
