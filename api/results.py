@@ -287,9 +287,11 @@ class Survey:
 
     def __repr__(self) -> str:
         document = self.outputs.document
+        found = document["clustering"]
+        groups = "groups on request" if found.get("requested") else f"clusters ({found['verdict']})"
         return (
             f"<Survey of {document['dataset']['name']!r}: {document['table']['rows']:,} rows, "
-            f"{len(document['clusters'])} clusters ({document['clustering']['verdict']})>"
+            f"{len(document['clusters'])} {groups}>"
         )
 
     def _repr_html_(self) -> str:

@@ -24,11 +24,15 @@ class Listed(Protocol):
     def verdict(self) -> str: ...
     @property
     def clusters(self) -> Sequence[Any]: ...
+    @property
+    def forced(self) -> bool: ...
 
 
 def groups_text(entry: Listed) -> str:
     if entry.verdict == "none":
         return "no clusters"
+    if entry.forced:
+        return f"{count(len(entry.clusters), 'group')} on request"
     return count(len(entry.clusters), f"{entry.verdict} cluster")
 
 

@@ -29,6 +29,7 @@ class Entry:
     verdict: str
     clusters: tuple[ClusterShare, ...]
     alarms: tuple[str, ...]
+    forced: bool = False  # the number of clusters was asked for
 
 
 def entry_for(
@@ -55,4 +56,5 @@ def entry_for(
             for c in document["clusters"]
         ),
         tuple(change["text"] for change in document["changes"] if change["severity"] == "alarm"),
+        document["clustering"].get("requested") is not None,
     )
