@@ -2,15 +2,14 @@
 name: tablesurvey
 
 build:
-  - prefect.deployments.steps.run_shell_script:
+  - prefect.deployments.steps.set_working_directory:
       id: here
-      script: pwd
-      stream_output: false
+      directory: .
 
 pull:
   # Relative paths below start from the folder in which `prefect deploy` ran.
   - prefect.deployments.steps.set_working_directory:
-      directory: "{{ here.stdout }}"
+      directory: "{{ here.directory }}"
 
 definitions:
   pool: &pool

@@ -2,19 +2,23 @@
 
 import atexit
 import gc
+import io
 import os
 import signal
 import sys
 import threading
+from contextlib import suppress
 from typing import NoReturn
 
 import click
 
 from tablesurvey.commands import concepts, running, serving, stored
-from tablesurvey.commands.failures import EXPECTED, INTERRUPTED, report_failure
+from tablesurvey.commands.failures import EXPECTED, FAULT, INTERRUPTED, is_full_disk, report_failure
 
 # Time for Prefect to record an interruption, after which no running step is waited for.
 GRACE_SECONDS = 3
+# Prefect sends its last logs at exit, and would keep trying a server that has failed.
+EXIT_SECONDS = 20
 
 
 @click.group(
@@ -41,29 +45,52 @@ def main() -> NoReturn:
     gc.set_threshold(200_000)
     signal.signal(signal.SIGINT, _interrupt)
     signal.signal(signal.SIGTERM, _interrupt)
+    _print_any_text()
     try:
-        status = tablesurvey.main(prog_name="tablesurvey", standalone_mode=False)
+        # On Windows, Click would expand even a quoted glob, and pin a schedule to today's files.
+        status = tablesurvey.main(
+            prog_name="tablesurvey", standalone_mode=False, windows_expand_args=False
+        )
     except click.ClickException as error:
         error.show()
         status = error.exit_code
     except click.Abort:
         click.echo("Interrupted.", err=True)
         status = INTERRUPTED
-    except EXPECTED as error:
+    except Exception as error:
+        if not isinstance(error, EXPECTED) and not is_full_disk(error):
+            raise
         status = report_failure(error)
     _leave(status or 0)
 
 
+def _print_any_text() -> None:
+    """Windows gives files and pipes a legacy code page, which lacks most characters."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
+
+
 def _interrupt(*_: object) -> NoReturn:
-    timer = threading.Timer(GRACE_SECONDS, os._exit, [INTERRUPTED])
+    _exit_after(GRACE_SECONDS, INTERRUPTED)
+    raise KeyboardInterrupt
+
+
+def _exit_after(seconds: float, status: int) -> None:
+    timer = threading.Timer(seconds, os._exit, [status])
     timer.daemon = True
     timer.start()
-    raise KeyboardInterrupt
 
 
 def _leave(status: int) -> NoReturn:
     """Skip the interpreter's teardown, which is slow and would wait for abandoned steps."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        status = status or FAULT
+    _exit_after(EXIT_SECONDS, status)
     atexit._run_exitfuncs()
-    sys.stdout.flush()
-    sys.stderr.flush()
+    with suppress(OSError):
+        sys.stderr.flush()
     os._exit(status)

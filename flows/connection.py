@@ -4,8 +4,6 @@ import itertools
 import os
 import subprocess
 import sys
-import urllib.error
-import urllib.request
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -14,15 +12,14 @@ from urllib.parse import urlsplit
 
 import filelock
 
-from tablesurvey.flows.server import REPORTS_PATH, SHUTDOWN_SECONDS
+from tablesurvey.flows.cache import key_of
+from tablesurvey.flows.server import NO_TELEMETRY, PASSWORD, REPORTS_PATH, RUNNING, SHUTDOWN_SECONDS
+from tablesurvey.tasks.files import write_file
 
-NO_TELEMETRY = {
-    "DO_NOT_TRACK": "1",
-    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
-    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
-    "PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
-    "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
-}
+LOOPBACK = "127.0.0.1"
+USER_HOME = "~/.prefect"
+# Where Prefect looks for settings, besides the environment.
+SETTINGS_FILES = (".env", "prefect.toml", "pyproject.toml", f"{USER_HOME}/profiles.toml")
 # A first start builds the database, which on a busy machine can take a minute.
 START_SECONDS = 180
 ANSWER_SECONDS = 4
@@ -50,27 +47,50 @@ class Server:
     def reports_address(self) -> str:
         return f"{self.address}{REPORTS_PATH}/index.html"
 
-    def wait(self) -> None:
-        """Return once the server answers."""
-        try:
-            seconds = START_SECONDS if self.log else ANSWER_SECONDS
-            urllib.request.urlopen(f"{self.api_url}/health", timeout=seconds).close()
-        except urllib.error.HTTPError as error:
-            if error.code not in (401, 403):  # It is there, and Prefect's client has the key.
-                raise self._unreachable(error) from None
-        except (OSError, ValueError) as error:
-            raise self._unreachable(getattr(error, "reason", error)) from None
+    @property
+    def host(self) -> str:
+        """The address with no credentials in it."""
+        return urlsplit(self.api_url).netloc.rpartition("@")[2] or self.api_url
 
-    def _unreachable(self, cause: object) -> ServerUnavailable:
+    def wait(self) -> None:
+        """Return once the server answers Prefect's client, with its credentials and TLS."""
+        from prefect import get_client
+        from prefect.settings import PREFECT_CLIENT_MAX_RETRIES, temporary_settings
+
+        timeout = {"timeout": START_SECONDS if self.log else ANSWER_SECONDS}
+        try:
+            with (
+                temporary_settings({PREFECT_CLIENT_MAX_RETRIES: 0}),
+                get_client(timeout, sync_client=True) as client,
+            ):
+                if error := client.api_healthcheck():
+                    raise error
+            if not self.log:
+                with get_client(sync_client=True) as client:
+                    client.read_flows(limit=1)  # The health check asks for no credentials.
+        except Exception as error:
+            raise self.failure(error) from None
+
+    def failure(self, error: Exception) -> ServerUnavailable:
+        """What to tell the user of an error that Prefect's client raised."""
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        cause = f"HTTP status {status}" if status else str(error) or type(error).__name__
         if self.log:
             return ServerUnavailable(
-                f"Prefect's server did not start ({cause}); see {self.log}. That folder holds "
-                "only the history of runs, and may be deleted. --direct runs without Prefect."
+                f"Prefect's server failed ({cause}); see {self.log}, and check that its disk is "
+                "not full. That folder holds only the history of runs, and may be deleted. "
+                "--direct runs without Prefect."
             )
-        host = urlsplit(self.api_url).netloc.rpartition("@")[2] or self.api_url
+        if status in (401, 403):
+            return ServerUnavailable(
+                f"The Prefect server at {self.host} refused the credentials ({cause}). Set "
+                "PREFECT_API_AUTH_STRING or PREFECT_API_KEY, in the environment or in your "
+                "Prefect profile, or add --direct."
+            )
         return ServerUnavailable(
-            f"Cannot reach the Prefect server at {host} ({cause}). Start it, correct "
-            "PREFECT_API_URL, unset it to use the embedded server, or add --direct."
+            f"Cannot reach the Prefect server at {self.host} ({cause}). Start it, correct "
+            "PREFECT_API_URL (`prefect config view` says where it is set), unset it to use the "
+            "embedded server, or add --direct."
         )
 
 
@@ -78,10 +98,14 @@ class Server:
 def connect(
     workspace: Path, announce: Callable[[str], None], ui_port: int | None = None
 ) -> Iterator[Server]:
-    """The server in PREFECT_API_URL, or else the workspace's. Enter before importing Prefect."""
-    if given := os.environ.get("PREFECT_API_URL", "").rstrip("/"):
-        _configure(workspace)
-        server = Server(given)
+    """The server in Prefect's settings, or else the workspace's. Enter before importing Prefect."""
+    os.environ.update(NO_TELEMETRY)
+    if url := _configured_url():
+        server = Server(url.rstrip("/"))
+        if "PREFECT_API_URL" not in os.environ:
+            announce(f"Using the Prefect server at {server.host}, which Prefect's settings name.")
+        if server.host.startswith(LOOPBACK):
+            _bypass_proxy()
         server.wait()
         yield server
     else:
@@ -97,14 +121,16 @@ def workspace_server(
 
     One server at a time uses the workspace's database: whoever starts one holds the lock.
     """
-    home = _configure(workspace)
+    home = workspace / "prefect"
+    home.mkdir(parents=True, exist_ok=True)
+    _bypass_proxy()
     lock = filelock.FileLock(home / "server.lock")
     for attempt in itertools.count():
         with suppress(filelock.Timeout):
             lock.acquire(timeout=0.5 if attempt else 0)
             break
         if address := _read(home / "ui-address"):
-            yield _use(Server(f"{address}/api", home / "server.log"))
+            yield _use(Server(f"{address}/api", home / "server.log"), home)
             return
         if attempt == 0:
             announce("Waiting for another run in this workspace to finish.")
@@ -112,7 +138,7 @@ def workspace_server(
         if ui_port is None:
             announce(STARTING)
         with _started(workspace, home, ui_port) as server:
-            yield _use(server)
+            yield _use(server, home)
     finally:
         lock.release()
 
@@ -122,6 +148,12 @@ def serves_reports(workspace: Path, api_url: str | None) -> bool:
     return api_url == f"{_read(workspace / 'prefect' / 'address')}/api"
 
 
+def running_folder(workspace: Path, api_url: str | None) -> Path:
+    """Where the workspace's runs on that server register."""
+    name = RUNNING if serves_reports(workspace, api_url) else f"{RUNNING}-{key_of(api_url)[:10]}"
+    return workspace / "prefect" / name
+
+
 def _read(file: Path) -> str:
     try:
         return file.read_text()
@@ -129,24 +161,40 @@ def _read(file: Path) -> str:
         return ""
 
 
-def _configure(workspace: Path) -> Path:
-    home = workspace / "prefect"
-    home.mkdir(parents=True, exist_ok=True)
-    os.environ.update(
-        NO_TELEMETRY,
-        PREFECT_HOME=str(home),
-        PREFECT_SERVER_UI_API_URL="/api",
-        PREFECT_SERVER_UI_STATIC_DIRECTORY=str(home / "ui"),
-        # One write a second, where the default is one for each change of a task's state.
-        PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE="500",
-        PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL="1",
-        no_proxy=",".join(filter(None, [os.environ.get("no_proxy"), "127.0.0.1"])),
-    )
-    return home
+def _configured_url() -> str | None:
+    """Prefect takes a second to import. Where it has no settings, the server starts meanwhile."""
+    prefixes = ("PREFECT_API", "PREFECT_HOME", "PREFECT_PROFILE")
+    in_environment = any(name.upper().startswith(prefixes) for name in os.environ)
+    if not in_environment and not any(Path(file).expanduser().exists() for file in SETTINGS_FILES):
+        return None
+    try:
+        from prefect.settings import get_current_settings
+    except ValueError as error:
+        raise ServerUnavailable(
+            f"Prefect cannot read its settings. Correct them, or add --direct. {error}"
+        ) from None
+    return get_current_settings().api.url
 
 
-def _use(server: Server) -> Server:
-    os.environ["PREFECT_API_URL"] = server.api_url
+def _bypass_proxy() -> None:
+    """Programs differ in which spelling they prefer, so each gets all of the user's hosts."""
+    names = ("no_proxy", "NO_PROXY")
+    given = [host.strip() for name in names for host in os.environ.get(name, "").split(",")]
+    hosts = "*" if "*" in given else ",".join(dict.fromkeys(filter(None, [*given, LOOPBACK])))
+    os.environ.update(dict.fromkeys(names, hosts))
+
+
+def _use(server: Server, home: Path) -> Server:
+    """Point Prefect's client at the workspace's server, here and in child processes."""
+    os.environ.update(NO_TELEMETRY, PREFECT_API_URL=server.api_url)
+    if password := os.environ.get(PASSWORD):
+        os.environ["PREFECT_API_AUTH_STRING"] = password
+    if "prefect" in sys.modules:
+        from prefect.context import refresh_global_settings_context
+
+        refresh_global_settings_context()
+    elif not Path(USER_HOME).expanduser().exists():
+        os.environ.setdefault("PREFECT_HOME", str(home))  # Prefect would make the user one.
     return server
 
 
@@ -169,15 +217,16 @@ def _started(workspace: Path, home: Path, ui_port: int | None) -> Iterator[Serve
         address = process.stdout.readline().strip()
         if not address:
             raise ServerUnavailable(f"Cannot listen on port {ui_port}. Choose another with --port.")
-        (home / "address").write_text(address)
+        write_file(home / "address", address.encode())
         if ui_port is not None:
-            (home / "ui-address").write_text(address)
+            write_file(home / "ui-address", address.encode())
         yield Server(f"{address}/api", home / "server.log", process)
     finally:
         (home / "ui-address").unlink(missing_ok=True)
         process.stdin.close()
         process.stdout.close()
         try:
-            process.wait(SHUTDOWN_SECONDS)
+            with suppress(subprocess.TimeoutExpired):  # SQLite is safe against a kill.
+                process.wait(SHUTDOWN_SECONDS)
         finally:
             process.kill()

@@ -1,14 +1,15 @@
 """Run steps as Prefect tasks, each cached under a key that chains back to the source's content."""
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from prefect import Task, allow_failure
 from prefect.cache_policies import NO_CACHE
 from prefect.context import TaskRunContext
-from prefect.futures import PrefectFuture
+from prefect.futures import PrefectFuture, PrefectWrappedFuture
 from prefect.serializers import Serializer
 from prefect.task_runners import TaskRunner
 
@@ -17,6 +18,8 @@ from tablesurvey.flows.executor import Future, Progress, Step, Unkeyed, as_skipp
 from tablesurvey.tasks.ingest import Reading
 from tablesurvey.tasks.outcomes import Skipped, unless_skipped
 from tablesurvey.tasks.table import Table
+
+POLL_SECONDS = 0.2
 
 
 class _Wrapped(NamedTuple):
@@ -44,12 +47,17 @@ class _CacheSerializer(Serializer):
 class _Submitted:
     step: Step[Any]
     future: PrefectFuture[Keyed]
+    runner: TaskRunner[Any]
     submitter: "TaskSubmitter"
+    done: threading.Event = field(default_factory=threading.Event)
+
+    @property
+    def is_done(self) -> bool:
+        """Asks the runner's own future, since callbacks may run after a later task has ended."""
+        return cast(PrefectWrappedFuture[Keyed, Any], self.future).wrapped_future.done()
 
     def result(self) -> Any:
-        self.future.wait()
-        if not self.future.state.is_completed():
-            self.submitter.raise_first_failure()
+        self.submitter.wait(self)
         return self.future.result().value
 
 
@@ -60,38 +68,56 @@ class TaskSubmitter:
     runner: TaskRunner[Any]
     cache: Cache | None
     progress: Progress
+    check: Callable[[], None]  # called during a wait, which it may end by raising
     submitted: list[_Submitted] = field(default_factory=list)
 
     def __call__(self, step: Step[Any], /, *arguments: object, **keywords: object) -> Future[Any]:
-        passed = [_pass(argument) for argument in (*arguments, *keywords.values())]
+        passed = [self._pass(argument) for argument in (*arguments, *keywords.values())]
         self.progress.submitted(step)
         task = _as_task(step, tuple(keywords), self.cache)
         future = self.runner.submit(task, {"arguments": passed})
-        future.add_done_callback(lambda _: self.progress.finished(step))
-        self.submitted.append(_Submitted(step, future, self))
-        return self.submitted[-1]
+        entry = _Submitted(step, future, self.runner, self)
+        future.add_done_callback(lambda _: self._finished(entry))
+        self.submitted.append(entry)
+        return entry
 
-    def raise_first_failure(self) -> None:
-        """Raise the cause, and not the complaint of a task that was waiting for it."""
-        for earlier in self.submitted:
-            earlier.future.wait()
-            if not earlier.step.optional:
-                earlier.future.result()
+    def wait(self, entry: _Submitted) -> None:
+        """The first failure ends the wait, even where other steps are stuck or slow."""
+        while not entry.done.wait(POLL_SECONDS):
+            self._raise_failure()
+            self.check()
+        entry.future.wait()
+        if not entry.future.state.is_completed():
+            self._raise_failure()
 
     def cacheable(self, hit: bool) -> list[str]:
         """The names of the steps that were found in the cache, or of those that were not."""
         steps = [entry for entry in self.submitted if entry.step.identify is None]
         for entry in steps:
-            entry.future.wait()
+            self.wait(entry)
         return [e.step.name for e in steps if (e.future.state.name == "Cached") == hit]
 
+    def _finished(self, entry: _Submitted) -> None:
+        entry.done.set()
+        self.progress.finished(entry.step)
 
-def _pass(argument: object) -> object:
-    if isinstance(argument, _Submitted):
-        return _MayFail(argument.future) if argument.step.optional else argument.future
-    if isinstance(argument, Unkeyed):
-        return Keyed("", argument.value, [])
-    return _keyed(key_of(argument), argument, [])
+    def _raise_failure(self) -> None:
+        """A task that a failure has left "NotReady" is passed over, so the cause is raised."""
+        for entry in self.submitted:
+            if entry.is_done and not entry.step.optional:
+                entry.future.wait()
+                state = entry.future.state
+                if not state.is_completed() and state.name != "NotReady":
+                    entry.future.result()
+
+    def _pass(self, argument: object) -> object:
+        if isinstance(argument, _Submitted):
+            if argument.runner is not self.runner:  # One runner cannot wait for another's future.
+                return argument.future.result()
+            return _MayFail(argument.future) if argument.step.optional else argument.future
+        if isinstance(argument, Unkeyed):
+            return Keyed("", argument.value, [])
+        return _keyed(key_of(argument), argument, [])
 
 
 def _as_task(step: Step[Any], names: tuple[str, ...], cache: Cache | None) -> Task[Any, Keyed]:

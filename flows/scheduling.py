@@ -1,33 +1,89 @@
 """Recurring surveys as Prefect deployments, served from this process."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
+import filelock
 import msgspec
-from prefect import serve
+from prefect import get_client, serve
 from prefect.deployments.runner import RunnerDeployment
+from prefect.exceptions import ObjectNotFound
 from prefect.schedules import Schedule
 from prefect.types.entrypoint import EntrypointType
 
+from tablesurvey.flows.cache import key_of
 from tablesurvey.flows.config import Job
 from tablesurvey.flows.surveys import DATASETS_AT_ONCE, survey
 from tablesurvey.flows.timing import Timing
 from tablesurvey.tasks.outcomes import InputError
 
+# With the source and the workspace, these settings say what a deployment surveys.
+SUBJECT = ("name", "table", "sheet", "query")
 
-def deployment_for(job: Job, timing: Timing, workspace: Path) -> RunnerDeployment:
-    name = job.settings.name or job.settings.table or Path(job.source).stem
-    try:
-        return RunnerDeployment.from_flow(
-            survey,
-            name=re.sub(r"[^\w -]+", "-", name).strip(" -") or "dataset",
-            schedules=[Schedule(timing.interval, timing.cron, timezone=timing.timezone)],
-            parameters={
+
+@contextmanager
+def deployments_for(
+    jobs: Sequence[Job], timings: Sequence[Timing], workspace: Path
+) -> Iterator[list[RunnerDeployment]]:
+    """A deployment for each job, under a name that is this process's until the block ends."""
+    with ExitStack() as locks:
+        deployments = []
+        for job, timing in zip(jobs, timings, strict=True):
+            parameters = {
                 "source": job.source,
                 "workspace": str(workspace),
                 "settings": msgspec.json.decode(msgspec.json.encode(job.settings)),
-            },
+            }
+            name = locks.enter_context(_claim_name(job, timing, parameters, workspace))
+            deployments.append(_deployment(name, timing, parameters))
+        yield deployments
+
+
+@contextmanager
+def _claim_name(
+    job: Job, timing: Timing, parameters: dict[str, Any], workspace: Path
+) -> Iterator[str]:
+    """Prefect replaces a deployment of the same name, so a name that is taken gets a suffix."""
+    given = job.settings.name or job.settings.table or Path(job.source).stem
+    plain = re.sub(r"[^\w -]+", "-", given).strip(" -") or "dataset"
+    folder = workspace / "prefect" / "serving"
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in (plain, f"{plain}-{key_of(parameters, timing)[:6]}"):
+        if _surveys_another_source(name, parameters):
+            continue
+        try:
+            lock = filelock.FileLock(folder / f"{key_of(name)}.lock").acquire(timeout=0)
+        except filelock.Timeout:
+            continue
+        with lock:
+            yield name
+        return
+    raise InputError(f"Another process serves this very schedule of {given}. Stop that one first.")
+
+
+def _surveys_another_source(name: str, parameters: dict[str, Any]) -> bool:
+    def subject(of: dict[str, Any]) -> list[object]:
+        settings = of.get("settings") or {}
+        return [of.get("source"), of.get("workspace"), *map(settings.get, SUBJECT)]
+
+    with get_client(sync_client=True) as client:
+        try:
+            existing = client.read_deployment_by_name(f"{survey.name}/{name}")
+        except ObjectNotFound:
+            return False
+    return subject(existing.parameters) != subject(parameters)
+
+
+def _deployment(name: str, timing: Timing, parameters: dict[str, Any]) -> RunnerDeployment:
+    try:
+        return RunnerDeployment.from_flow(
+            survey,
+            name=name,
+            schedules=[Schedule(timing.interval, timing.cron, timezone=timing.timezone)],
+            parameters=parameters,
             concurrency_limit=1,
             entrypoint_type=EntrypointType.MODULE_PATH,
         )

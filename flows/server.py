@@ -1,7 +1,8 @@
 """A workspace's Prefect server, as a process: `python -m tablesurvey.flows.server`.
 
-It is Prefect's own application, with two additions: it serves the workspace's reports, so that
-links in the UI work, and it ends with the process that started it, however that one ends.
+It is Prefect's own application, with three additions: it serves the workspace's reports, so that
+links in the UI work, it marks killed runs as crashed, and it ends with the process that started
+it, however that one ends.
 """
 
 import gc
@@ -10,7 +11,12 @@ import socket
 import sys
 import threading
 import time
+import traceback
+from contextlib import suppress
 from pathlib import Path
+
+from tablesurvey.flows.liveness import crash_dead_runs
+from tablesurvey.tasks.files import write_file
 
 REPORTS_PATH = "/reports"
 # Labels, models and digests hold the data itself, and stay on the disk.
@@ -18,6 +24,19 @@ SERVED_SUFFIXES = (".html", ".pdf")
 SHUTDOWN_SECONDS = 5
 # No other name may be pointed at this server. Automations call it by the last, in process.
 HOSTS = ["127.0.0.1", "localhost", "prefect-in-memory"]
+# The folder, in the server's home, in which its runs register.
+RUNNING = "running"
+LIVENESS_SECONDS = 1
+PASSWORD = "PREFECT_SERVER_API_AUTH_STRING"
+# Of the user's settings, only those that protect a server apply to this one.
+INHERITED = (PASSWORD, "PREFECT_SERVER_ENCRYPTION_KEY")
+NO_TELEMETRY = {
+    "DO_NOT_TRACK": "1",
+    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
+    "PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
+    "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+}
 
 
 def serve(workspace: Path, port: int, with_ui: bool) -> None:
@@ -29,13 +48,13 @@ def serve(workspace: Path, port: int, with_ui: bool) -> None:
     address = f"http://127.0.0.1:{listener.getsockname()[1]}"
     print(address, flush=True)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    # The server asks for no password, so pages from other sites must not be able to call it.
-    os.environ["PREFECT_SERVER_CORS_ALLOWED_ORIGINS"] = address
-    os.environ["PREFECT_API_URL"] = f"{address}/api"
+    home = workspace / "prefect"
+    _configure(home, address, with_ui)
 
-    started, stopping = threading.Event(), threading.Event()
-    threading.Thread(target=_follow_parent, args=(started, stopping), daemon=True).start()
-    unfinished = _mark_new_database(Path(os.environ["PREFECT_HOME"]))
+    started, orphaned, stopping = threading.Event(), threading.Event(), threading.Event()
+    threading.Thread(target=_follow_parent, args=(started, orphaned), daemon=True).start()
+    watcher = threading.Thread(target=_watch_runs, args=(home, orphaned, stopping), daemon=True)
+    unfinished = _mark_new_database(home)
     gc.disable()  # Start-up makes millions of lasting objects; collecting among them is wasted.
 
     import uvicorn
@@ -64,27 +83,70 @@ def serve(workspace: Path, port: int, with_ui: bool) -> None:
             if not started.is_set():
                 unfinished.unlink(missing_ok=True)
                 started.set()
+                watcher.start()
             return stopping.is_set() or await super().on_tick(counter)
 
     Server(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=2)).run([listener])
     os._exit(0)  # Everything is stored; tearing the interpreter down would take a second more.
 
 
+def _configure(home: Path, address: str, with_ui: bool) -> None:
+    """The user's Prefect settings describe another server: its database, its broker, its keys.
+
+    They are in the environment, in the profiles of PREFECT_HOME, and in the working folder's .env,
+    prefect.toml and pyproject.toml. This server sees none of them.
+    """
+    os.chdir(home)
+    for name in list(os.environ):
+        if name.upper().startswith("PREFECT_") and name not in INHERITED:
+            del os.environ[name]
+    if password := os.environ.get(PASSWORD):
+        os.environ["PREFECT_API_AUTH_STRING"] = password
+    os.environ.update(
+        NO_TELEMETRY,
+        PREFECT_HOME=str(home),
+        PREFECT_API_URL=f"{address}/api",
+        # Relative, since a ? or % in the workspace's path would be read as part of the URL.
+        PREFECT_SERVER_DATABASE_CONNECTION_URL="sqlite+aiosqlite:///prefect.db",
+        # The server asks for no password, so pages from other sites must not be able to call it.
+        PREFECT_SERVER_CORS_ALLOWED_ORIGINS=address,
+        PREFECT_SERVER_UI_ENABLED=str(with_ui),
+        PREFECT_SERVER_UI_API_URL="/api",
+        PREFECT_SERVER_UI_STATIC_DIRECTORY=str(home / "ui"),
+        # One write a second, where the default is one for each change of a task's state.
+        PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE="500",
+        PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL="1",
+    )
+
+
 def _mark_new_database(home: Path) -> Path:
     """A database whose first build was cut short cannot be opened, so it is built again."""
     unfinished = home / "unfinished"
     if unfinished.exists() or not (home / "prefect.db").exists():
-        unfinished.touch()
+        write_file(unfinished, b"")
         for file in (*home.glob("prefect.db*"), *home.glob("memo_store.toml")):
             file.unlink()
     return unfinished
 
 
-def _follow_parent(started: threading.Event, stopping: threading.Event) -> None:
+def _watch_runs(home: Path, orphaned: threading.Event, stopping: threading.Event) -> None:
+    """The last look comes after the parent has gone, since that may have been a run."""
+    while not stopping.is_set():
+        is_last = orphaned.wait(LIVENESS_SECONDS)
+        try:
+            crash_dead_runs(home / RUNNING)
+        except Exception:  # The run stays registered, and the next look tries again.
+            with suppress(OSError):
+                traceback.print_exc(limit=0)
+        if is_last:
+            stopping.set()
+
+
+def _follow_parent(started: threading.Event, orphaned: threading.Event) -> None:
     """The parent holds our standard input open for as long as it wants a server."""
     while os.read(sys.stdin.fileno(), 1):
         pass
-    stopping.set()
+    orphaned.set()
     if started.is_set():
         time.sleep(SHUTDOWN_SECONDS)
     os._exit(1)

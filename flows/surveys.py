@@ -1,34 +1,37 @@
 """The Prefect flows: one survey, a comparison of variants, and many datasets at once."""
 
 import contextvars
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+import os
+import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from prefect import flow, get_client, get_run_logger
 from prefect.context import FlowRunContext
+from prefect.settings import PREFECT_API_URL
 from prefect.states import Failed, State
-from prefect.task_runners import TaskRunner
 from threadpoolctl import threadpool_limits
 
 from tablesurvey.flows.artifacts import announce
 from tablesurvey.flows.config import read_config
-from tablesurvey.flows.connection import ANSWER_SECONDS, ServerUnavailable
+from tablesurvey.flows.connection import running_folder, serves_reports
 from tablesurvey.flows.executor import Progress
+from tablesurvey.flows.liveness import crash_dead_runs, registered
 from tablesurvey.flows.orchestration import TaskSubmitter
 from tablesurvey.flows.precedent import recalling
 from tablesurvey.flows.publishing import Published, claim_version, survey_version
 from tablesurvey.flows.retrying import read_with_retries
 from tablesurvey.flows.settings import Settings
 from tablesurvey.flows.store.workspace import Workspace
+from tablesurvey.flows.task_runners import WorkerWatch, dask_runner, local_runner
 from tablesurvey.flows.wiring import Scratch
 from tablesurvey.reports.quarto import Standby, locate
 from tablesurvey.tasks.options.recipes import RECIPES
 from tablesurvey.tasks.outcomes import InputError
-from tablesurvey.tasks.urls import split_password
+from tablesurvey.tasks.urls import split_password, url_scheme
 
 # Each survey uses every core for part of its run; more at once would only take more memory.
 DATASETS_AT_ONCE = 2
@@ -36,6 +39,8 @@ DEFAULTS = Settings()
 
 # Flow parameters are stored, so a caller's display reaches the flow this way.
 LISTENER: contextvars.ContextVar[Progress | None] = contextvars.ContextVar("listener", default=None)
+# Only the main thread gets a Ctrl-C, and passes it on to the surveys on other threads by this.
+_INTERRUPTED: contextvars.ContextVar[threading.Event] = contextvars.ContextVar("interrupted")
 
 
 class _Logged(Progress):
@@ -114,46 +119,90 @@ def survey_datasets(config: str = "survey.toml", workspace: str = "surveys") -> 
     jobs = read_config(Path(config)).jobs({})
     sources = [_without_password(job.source) for job in jobs]
 
+    interrupted = threading.Event()
+
     def run(source: str, settings: Settings) -> State:
+        _INTERRUPTED.set(interrupted)
         return survey(source, workspace, settings, return_state=True)
 
-    with ThreadPoolExecutor(DATASETS_AT_ONCE) as pool:
-        runs = {
-            str(job.settings.name): pool.submit(
-                contextvars.copy_context().run, run, source, job.settings
-            )
-            for job, source in zip(jobs, sources, strict=True)
-        }
+    pool = ThreadPoolExecutor(DATASETS_AT_ONCE)
+    with _registered(Workspace.at(workspace)):
+        try:
+            runs = {
+                str(job.settings.name): pool.submit(
+                    contextvars.copy_context().run, run, source, job.settings
+                )
+                for job, source in zip(jobs, sources, strict=True)
+            }
+            wait(runs.values())
+        finally:
+            interrupted.set()
+            pool.shutdown(wait=False, cancel_futures=True)
     if failed := [name for name, run in runs.items() if not run.result().is_completed()]:
         return Failed(message=f"{len(failed)} of {len(runs)} datasets failed: {', '.join(failed)}")
     return list(runs)
 
 
 def _survey(source: str, workspace: Workspace, settings: Settings) -> Published:
-    _name_run(settings.name or Path(_without_password(source)).stem)
-    settings.check()
+    with _registered(workspace):
+        _name_run(settings.name or Path(_without_password(source)).stem)
+        settings.check()
+        published = _run_steps(_without_password(source), workspace, settings)
+        announce(published, workspace)
+        return published
+
+
+def _run_steps(source: str, workspace: Workspace, settings: Settings) -> Published:
     progress = LISTENER.get() or _Logged()
     quarto = locate(settings.quarto, settings.download_quarto, progress.note)
     with (
         workspace.cache.run_folder(settings.cache_mb * 1e6) as passing,
-        _task_runner(settings.dask) as runner,
         threadpool_limits(1, "blas"),
+        ExitStack() as held,  # The runners stop first, while their steps still have all this.
+        local_runner() as local,
+        dask_runner(settings.dask) if settings.dask else nullcontext() as dask,
     ):
+        if dask:  # A temporary folder is its owner's alone, and a worker may be another user.
+            shutil.copymode(passing.parent, passing)
+        watch = dask and WorkerWatch(dask, progress.note)
+
+        def check() -> None:
+            if _INTERRUPTED.get(threading.Event()).is_set():
+                raise KeyboardInterrupt
+            if watch:
+                watch.check()
+
         # Results hold rows, so a private run caches none, and its copy of the table ends with it.
         cache = None if settings.private else workspace.cache
         scratch = Scratch(passing, cache.files if cache else passing)
-        submit = TaskSubmitter(runner, cache, progress)
+        reader = local if dask is None or _has_password_here(source) else dask
+        submit = TaskSubmitter(reader, cache, progress, check)
         recall = recalling(workspace, settings.name)
-        ingested = read_with_retries(submit, _without_password(source), settings, scratch, recall)
-        with claim_version(workspace, ingested, settings, progress.note) as version:
-            _name_run(f"{version.dataset.name} v{version.number}")
-            # New content is sure to be rendered, so Quarto can load while it is analysed.
-            early = version.is_new and settings.dask is None
-            with Standby(quarto) if early else nullcontext(quarto) as renderer:
-                published = survey_version(submit, ingested, version, settings, scratch, renderer)
+        ingested = read_with_retries(submit, source, settings, scratch, recall)
+        submit.runner = dask or local
+        version = held.enter_context(claim_version(workspace, ingested, settings, progress.note))
+        _name_run(f"{version.dataset.name} v{version.number}")
+        # New content is sure to be rendered, so Quarto can load while it is analysed.
+        early = version.is_new and dask is None
+        renderer = held.enter_context(Standby(quarto)) if early else quarto
+        published = survey_version(submit, ingested, version, settings, scratch, renderer)
         computed, cached = submit.cacheable(hit=False), submit.cacheable(hit=True)
-    announce(published, workspace)
     return replace(published, computed=computed, cached=cached)
+
+
+def _has_password_here(source: str) -> bool:
+    """Dask's traffic is in the clear, so the process that has the password reads the database."""
+    return url_scheme(source) in ("postgres", "postgresql") and "PGPASSWORD" in os.environ
+
+
+def _registered(workspace: Workspace) -> AbstractContextManager[None]:
+    """The workspace's server looks for dead runs by itself. For any other, the next run does."""
+    context, api_url = FlowRunContext.get(), PREFECT_API_URL.value()
+    assert context and context.flow_run
+    folder = running_folder(workspace.root, api_url)
+    if not serves_reports(workspace.root, api_url):
+        crash_dead_runs(folder)
+    return registered(folder, context.flow_run.id)
 
 
 def _without_password(source: str) -> str:
@@ -171,24 +220,3 @@ def _name_run(name: str) -> None:
     with get_client(sync_client=True) as client:
         client.update_flow_run(context.flow_run.id, name=name)
     context.flow_run.name = name
-
-
-@contextmanager
-def _task_runner(dask: str | None) -> Iterator[TaskRunner[Any]]:
-    if dask is None:
-        context = FlowRunContext.get()
-        assert context
-        yield context.task_runner
-        return
-    try:
-        from prefect_dask import DaskTaskRunner
-    except ImportError:
-        raise InputError("The dask setting needs tablesurvey's `dask` extra installed.") from None
-    with DaskTaskRunner(address=dask, client_kwargs={"timeout": ANSWER_SECONDS}) as runner:
-        try:
-            runner.client.scheduler_info()
-        except (OSError, ValueError):
-            raise ServerUnavailable(
-                f"Cannot reach the Dask scheduler at {dask}. Start it, or remove the dask setting."
-            ) from None
-        yield runner

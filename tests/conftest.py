@@ -26,6 +26,8 @@ class Command:
         self.folder = folder
         self.workspace = folder / "surveys"
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("PREFECT_")}
+        if Path("~/.prefect/profiles.toml").expanduser().exists():  # It may name a real server.
+            inherited["PREFECT_PROFILES_PATH"] = str(folder / "no-profiles.toml")
         self.environment = inherited | environment
 
     def start(self, *arguments, module="tablesurvey", **details):
@@ -48,6 +50,11 @@ class Command:
         assert process.returncode == status, out + err
         assert "Traceback" not in err, err
         return subprocess.CompletedProcess(arguments, status, out, err)
+
+    def patched(self, code):
+        """The name of a module that runs this code, and then the command."""
+        (self.folder / "patched.py").write_text(f"{code}\nfrom tablesurvey.cli import main\nmain()")
+        return "patched"
 
     def json(self, *arguments, status=0):
         return json.loads(self(*arguments, "--json", status=status).stdout)

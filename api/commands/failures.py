@@ -1,5 +1,8 @@
 """Exit statuses, and the one message that an expected failure prints."""
 
+import errno
+import os
+
 from tablesurvey.reports.quarto import QuartoFailed
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.terminal import note
@@ -10,6 +13,11 @@ ALARM = 3
 INTERRUPTED = 130
 
 EXPECTED = (InputError, OSError, QuartoFailed)
+
+
+def is_full_disk(error: Exception) -> bool:
+    """Polars and DuckDB report it in errors of their own, with the system's words inside."""
+    return os.strerror(errno.ENOSPC) in str(error)
 
 
 def report_failure(error: Exception, subject: str = "") -> int:

@@ -17,7 +17,7 @@ def config_file(file: Path | None) -> Path | None:
     if file is None and DEFAULT_FILE.is_file():
         note(f"Using the settings in {DEFAULT_FILE}.")
         return DEFAULT_FILE
-    return file
+    return file and file.expanduser()
 
 
 def load_config(file: Path | None) -> Config:

@@ -1,5 +1,6 @@
 """The commands that survey: run and compare."""
 
+import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -155,6 +156,7 @@ def _as_flow(folder: Path) -> Iterator[Runner]:
 
     # Logs still reach the UI. Here they would bury the progress and the one error message.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    logging.raiseExceptions = False  # So would each log that a failing server does not take.
     with connect(folder, note) as server:
 
         def runner(job: Job, progress: Progress) -> "Published":
@@ -163,15 +165,21 @@ def _as_flow(folder: Path) -> Iterator[Runner]:
 
                 list_files(job.source, newest=job.settings.newest)  # A typo need not wait.
             # The imports take their second or two while the server starts.
+            from httpx import HTTPError
+
             from tablesurvey.flows.history import await_history
             from tablesurvey.flows.surveys import LISTENER, survey
 
-            server.wait()
+            if server.log:
+                server.wait()
             LISTENER.set(progress)
-            state = survey(job.source, str(folder), job.settings, return_state=True)
-            if server.process and state.state_details.flow_run_id:
-                await_history(state.state_details.flow_run_id)
-            return state.result()
+            try:
+                state = survey(job.source, str(folder), job.settings, return_state=True)
+                if server.process and state.state_details.flow_run_id:
+                    await_history(state.state_details.flow_run_id)
+                return state.result()
+            except HTTPError as error:
+                raise server.failure(error) from None
 
         yield runner
 

@@ -52,7 +52,7 @@ def schedule(
 ) -> None:
     """Survey a source, or all the datasets of survey.toml, on a schedule until stopped.
 
-    It uses the server in PREFECT_API_URL, or else the workspace's UI, which it starts if need be.
+    It uses the server in Prefect's settings, or else the workspace's UI, started if need be.
 
     \b
     Examples:
@@ -67,15 +67,13 @@ def schedule(
     timings = [read_timing(job.timing, job.settings.name or job.source) for job in jobs]
     workspace = workspace.expanduser().resolve()
     with connect(workspace, note, port) as server:
-        from tablesurvey.flows.scheduling import deployment_for, serve_deployments
+        from tablesurvey.flows.scheduling import deployments_for, serve_deployments
 
         server.wait()
-        deployments = [
-            deployment_for(job, timing, workspace)
-            for job, timing in zip(jobs, timings, strict=True)
-        ]
-        click.echo(f"Serving {', '.join(d.name for d in deployments)}. Watch at {server.address}")
-        serve_deployments(deployments)
+        with deployments_for(jobs, timings, workspace) as deployments:
+            names = ", ".join(deployment.name for deployment in deployments)
+            click.echo(f"Serving {names}. Watch at {server.address}")
+            serve_deployments(deployments)
 
 
 COMMANDS = [ui, schedule]

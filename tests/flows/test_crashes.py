@@ -70,6 +70,96 @@ def test_a_killed_run_is_finished_from_the_cache(ui, first_version, parcels, eve
     assert not (folder / ".building").exists() and not any(runs.iterdir())
 
 
+STUCK = """
+import pathlib, threading
+from tablesurvey.tasks import profile
+
+def profile_table(*_):
+    pathlib.Path("stuck").touch()
+    threading.Event().wait()
+
+profile.profile_table = profile_table
+"""
+
+
+@pytest.mark.parametrize(("ending", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
+def test_a_run_that_is_ended_shows_as_crashed(ui, command, parcels, eventually, ending, status):
+    parcels(42, 60).write_csv(command.folder / f"{ending.name}.csv")
+    arguments = ("run", f"{ending.name}.csv", "--workspace", ui.command.workspace)
+    process = command.start(*arguments, module=command.patched(STUCK))
+    eventually((command.folder / "stuck").exists)
+    time.sleep(1.5)  # The server has looked at the run by now, and must have left it alone.
+    assert not ui.runs(f"{ending.name} v1")
+    process.send_signal(ending)
+    process.communicate(timeout=10)
+    assert process.returncode == status
+    (run,) = eventually(lambda: ui.runs(f"{ending.name} v1"), seconds=20)
+    assert run["state_name"] == "Crashed"
+    eventually(
+        lambda: not {t["state_type"] for t in ui.of_run("task_runs", run)} & {"RUNNING", "PENDING"},
+        seconds=20,
+    )
+
+
+def test_on_another_server_the_next_run_reports_a_killed_one(ui, client, parcels, eventually):
+    parcels(43, 60).write_csv(client.folder / "elsewhere.csv")
+    process = client.start("run", "elsewhere.csv", module=client.patched(STUCK))
+    eventually((client.folder / "stuck").exists)
+    process.kill()
+    process.communicate()
+    client("run", "absent.csv", status=2)
+    assert [run["state_name"] for run in ui.runs("elsewhere v1")] == ["Crashed"]
+
+
+def test_a_full_disk_ends_the_run_though_another_step_is_stuck(client, penguins_csv):
+    full = """
+import polars, time
+from tablesurvey.flows import task_runners
+
+def associate(*_):
+    while not pathlib.Path("stuck").exists():
+        time.sleep(0.05)
+    raise polars.exceptions.ComputeError("IO error: No space left on device (os error 28)")
+
+profile.associate = associate
+task_runners.FINISH_SECONDS = 0.1
+"""
+    said = client("run", penguins_csv, module=client.patched(STUCK + full), status=1).stderr
+    assert "No space left" in said
+
+
+INTERRUPTED_FLOW = """
+import os, signal, time
+from tablesurvey.flows.surveys import survey_datasets
+from tablesurvey.flows import wiring
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+original, first = wiring.draw_sample, iter([True])
+
+def draw_sample(*arguments, **keywords):
+    if next(first, False):
+        os.kill(os.getpid(), signal.SIGINT)
+    time.sleep(2)
+    return original(*arguments, **keywords)
+
+wiring.draw_sample = draw_sample
+try:
+    survey_datasets("survey.toml")
+except KeyboardInterrupt:
+    print("interrupted")
+"""
+
+
+def test_ctrl_c_in_python_starts_no_further_step_or_dataset(client, penguins_csv):
+    datasets = (f'[datasets.{name}]\nsource = "{penguins_csv}"\n' for name in "abc")
+    (client.folder / "survey.toml").write_text("".join(datasets))
+    (client.folder / "script.py").write_text(INTERRUPTED_FLOW)
+    out, log = client.start(module="script").communicate(timeout=120)
+    assert out == "interrupted\n" and "draw sample" in log
+    assert "prepare (auto)' - Finished in state Completed" not in log
+    assert log.count("'read: source' - Finished") <= 2
+
+
 def test_two_runs_at_once_make_two_whole_versions(ui, parcels):
     for seed in (40, 41):
         parcels(seed).write_csv(ui.command.folder / f"racing-{seed}.csv")

@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import polars as pl
+import pytest
 
 import tablesurvey
 
@@ -69,18 +70,62 @@ def test_schedule_serves_the_newest_file_of_a_glob(ui, client, parcels, eventual
     assert "cron" in client("schedule", "orders-22.csv", "--cron", "at six", status=2).stderr
 
 
-def test_dask_workers_give_the_same_survey(ui, client, penguins_csv, eventually):
-    shutil.copy(penguins_csv, client.folder / "birds.csv")
-    contact = client.folder / "scheduler.json"
+def test_namesakes_are_both_served(ui, client, parcels, eventually):
+    sources = [client.folder / region / "sales.csv" for region in ("eu", "us")]
+    for source in sources:
+        source.parent.mkdir()
+        parcels(24, 30).write_csv(source)
+
+    def served():
+        found = ui.api("deployments/filter", {"deployments": {"name": {"like_": "sales"}}})
+        return sorted(deployment["parameters"]["source"] for deployment in found)
+
+    yearly = ("--cron", "0 0 29 2 *")
+    with (
+        client.serving("schedule", sources[0], *yearly) as eu,
+        client.serving("schedule", sources[1], *yearly) as us,
+    ):
+        names = {process.stdout.readline().split()[1] for process in (eu, us)}
+        assert len(names) == 2 and "sales." in names
+        eventually(lambda: served() == list(map(str, sources)))
+    with client.serving("schedule", sources[1], *yearly) as again:
+        assert again.stdout.readline().split()[1] in names
+    assert served() == list(map(str, sources))
+
+
+@pytest.fixture(scope="module")
+def dask(tmp_path_factory, command_in, eventually):
+    """A scheduler with no workers, as its address and the arguments that start a worker."""
+    command = command_in(tmp_path_factory.mktemp("dask"))
+    contact = command.folder / "scheduler.json"
     loopback = ("--host", "127.0.0.1", "--no-dashboard", "--scheduler-file", contact)
     loopback += ("--dashboard-address", "127.0.0.1:0")
-    with (
-        client.serving("scheduler", *loopback, "--port", 0, module="dask"),
-        client.serving("worker", *loopback, "--nworkers", 2, "--nthreads", 1, module="dask"),
-    ):
-        address = json.loads(eventually(lambda: contact.exists() and contact.read_text()))[
-            "address"
-        ]
+    with command.serving("scheduler", *loopback, "--port", 0, module="dask"):
+        written = eventually(lambda: contact.exists() and contact.read_text())
+        yield json.loads(written)["address"], ("worker", *loopback, "--nthreads", 1)
+
+
+def test_a_scheduler_without_workers_ends_the_run(client, dask, penguins_csv):
+    hurried = client.patched(
+        "from tablesurvey.flows import task_runners\ntask_runners.WORKER_SECONDS = 1"
+    )
+    said = client("run", penguins_csv, "--dask", dask[0], module=hurried, status=1).stderr
+    assert "no workers. Waiting" in said and f"dask worker {dask[0]}" in said
+
+
+def test_a_password_in_the_address_works_on_dask(client, dask, postgres_url):
+    address, worker = dask
+    query = "SELECT i * i AS x FROM generate_series(1, 40) i"
+    with client.serving(*worker, module="dask"):
+        options = ("--query", query, "--variants", "auto", "--dask", address)
+        assert "40 rows" in client("run", postgres_url, *options).stdout
+    assert "report: publish" in (client.folder / "worker.log").read_text()
+
+
+def test_dask_workers_give_the_same_survey(ui, client, dask, penguins_csv, eventually):
+    shutil.copy(penguins_csv, client.folder / "birds.csv")
+    address, worker = dask
+    with client.serving(*worker, "--nworkers", 2, module="dask"):
         log = client.folder / "worker.log"
         eventually(lambda: log.read_text().count("Registered to") == 2)
         spread = client.json("run", "birds.csv", "--dask", address)
