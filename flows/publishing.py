@@ -148,10 +148,11 @@ def _baseline_content(baseline: Baseline) -> object:
 def render_report(
     findings: Findings, pdf: bool, quarto: Quarto | Standby, scratch: Path
 ) -> ReportFiles:
-    folder = Path(tempfile.mkdtemp(prefix="report-", dir=scratch))
-    render(findings, folder, quarto, pdf)
-    files = sorted(file for file in folder.rglob("*") if file.is_file())
-    return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
+    with tempfile.TemporaryDirectory(prefix="report-", dir=scratch) as name:
+        folder = Path(name)
+        render(findings, folder, quarto, pdf)
+        files = sorted(file for file in folder.rglob("*") if file.is_file())
+        return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
 
 
 def publish(

@@ -1,6 +1,6 @@
 """A source's cells before type inference, in memory or on disk, and the limits on their size."""
 
-import tempfile
+import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -62,8 +62,10 @@ def blocks(rows: Rows, field: str) -> Iterator[pl.Series]:
 
 
 def new_file(folder: Path) -> Path:
-    with tempfile.NamedTemporaryFile(dir=folder, prefix=".", delete=False) as file:
-        return Path(file.name)
+    """Its permissions follow the umask, since a Dask worker that reads it may be another user."""
+    path = folder / f".{uuid.uuid4().hex}"
+    path.touch(exist_ok=False)
+    return path
 
 
 def write_rows(rows: Rows, path: Path) -> None:
