@@ -57,7 +57,15 @@ def run_query(table: Table, query: str, folder: Path) -> RawTable:
         raise InputError(f"The query cannot be used. {first_lines(error)}{hint}") from error
     if not count_rows(rows):
         raise InputError("The query is empty: it gives no rows.")
-    raw = from_named(rows)
+    # What was a category stays one, though the rows that are left may look like numbers.
+    labels = {column.sql_name for column in table.columns if column.kind == "category"}
+    raw = from_named(
+        rows.with_columns(
+            pl.nth(col).cast(pl.Categorical)
+            for col, (name, dtype) in enumerate(rows.collect_schema().items())
+            if name in labels and dtype == pl.String
+        )
+    )
     return replace(raw, notes=(*raw.notes, ReadNote("query", table.n_rows)))
 
 

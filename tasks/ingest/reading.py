@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from tablesurvey.tasks.ingest.content_hash import hash_content
-from tablesurvey.tasks.ingest.filtering import narrow
+from tablesurvey.tasks.ingest.filtering import narrow, run_query
 from tablesurvey.tasks.ingest.formats.compression_and_encoding import first_bytes
 from tablesurvey.tasks.ingest.formats.format_detection import join_files, read_file
 from tablesurvey.tasks.ingest.inference.date_parsing import DATE_ORDERS
@@ -85,7 +85,41 @@ def read(
     with working_folder(scratch) as folder:
         raw = _load(fetched, options, folder)
         typed = _declares_types(fetched, raw)
+        if fetched.query:
+            return _read_query(raw, options, precedent or Precedent(), folder, typed, snapshot)
         return _build_table(raw, options, precedent or Precedent(), folder, typed, snapshot)
+
+
+def _read_query(
+    raw: RawTable,
+    options: ReadOptions,
+    precedent: Precedent,
+    folder: Path,
+    typed_source: bool,
+    snapshot: bool,
+) -> Reading:
+    """Type the source, then run the query over it. `types` may name a column of either."""
+    types = {name: kind for name, kind in options.types.items() if name in raw.names}
+    with working_folder(folder) as inner:
+        whole = _build_table(
+            raw, replace(options, types=types), precedent, inner, typed_source, False
+        )
+    result = run_query(whole.table, str(options.query), folder)
+    given = {
+        name: kind
+        for name, kind in options.types.items()
+        if name not in types or (name in result.names and "%" not in kind)
+    }
+    # The result's kinds are decided, and noted, afresh.
+    notes = [
+        note
+        for note in whole.notes
+        if note.kind not in ("identifier", "text", "code", "given_type")
+    ]
+    result = replace(result, notes=(*notes, *result.notes))
+    reading = _build_table(result, ReadOptions(types=given), Precedent(), folder, True, snapshot)
+    resolved = replace(whole.options, types=options.types)
+    return replace(reading, options=resolved, precedent=whole.precedent)
 
 
 def _declares_types(fetched: Fetched, raw: RawTable) -> bool:
@@ -215,6 +249,9 @@ def conform(source: object, like: Sequence[Column], options: ReadOptions | None 
         fetched = fetch(source, options, folder, settle=False)
         raw = _load(fetched, options, folder)
         typed = _declares_types(fetched, raw)
+        if fetched.query:
+            queried = _read_query(raw, options, Precedent(), folder, typed, snapshot=False).table
+            raw, typed = RawTable(tuple(c.name for c in queried.columns), queried.scan()), True
         known = [column for column in like if column.name in raw.names]
         if not known:
             expected = ", ".join(repr(column.name) for column in like[:8])

@@ -51,7 +51,7 @@ class ReadOptions:
     table: Public[str | None] = described(
         None, "The table of a database, or the key of a JSON file's rows."
     )
-    query: str | None = described(None, "A SELECT statement to run, read-only, on a database.")
+    query: str | None = described(None, "A SELECT statement to run, read-only, on the source.")
     newest: Public[bool] = described(False, "Read only the newest file of a folder or glob.")
 
 

@@ -76,11 +76,22 @@ def _unless_lossy(rows: Rows, values: pl.Expr, narrowed: pl.Expr) -> pl.Expr:
 def _decoded(wrapped: pl.Series) -> pl.Series:
     """As lists and structs if the values share a shape that Parquet can store, else unchanged."""
     try:
-        values = wrapped.struct.field("json").str.json_decode(infer_schema_length=None)
+        text = wrapped.struct.field("json")
+        values = text.str.json_decode(infer_schema_length=None)
+        check_depth("of JSON values", values.dtype)
+        if (ordered := _sorted_fields(values.dtype)) != values.dtype:
+            values = text.str.json_decode(ordered)
     except pl.exceptions.PolarsError:
         return wrapped
-    check_depth("of JSON values", values.dtype)
     return values if values.dtype.is_nested() and "Struct({})" not in str(values.dtype) else wrapped
+
+
+def _sorted_fields(dtype: AnyType) -> AnyType:
+    """Polars orders the fields that it infers differently in each run, and so would the digest."""
+    if isinstance(dtype, pl.Struct):
+        fields = sorted(dtype.fields, key=lambda field: field.name)
+        return pl.Struct({field.name: _sorted_fields(field.dtype) for field in fields})
+    return pl.List(_sorted_fields(dtype.inner)) if isinstance(dtype, pl.List) else dtype
 
 
 def _portable(dtype: AnyType) -> AnyType:

@@ -65,15 +65,6 @@ def fetch(
     With `settle`, wait briefly to check that a just-written file has stopped changing.
     """
     check_options(options)
-    fetched = _fetch(source, options, scratch, password, settle)
-    if fetched.query:
-        raise InputError("The source is not a database, so it takes no query. Use --where instead.")
-    return fetched
-
-
-def _fetch(
-    source: object, options: ReadOptions, scratch: Path, password: str | None, settle: bool
-) -> Fetched:
     if not isinstance(source, str | os.PathLike):
         # A frame has no bytes to hash before it is typed, and no later run can name it again.
         return Fetched(

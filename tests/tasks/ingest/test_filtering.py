@@ -92,3 +92,43 @@ def test_unparsed_values_are_not_claimed_for_the_rows_that_a_filter_leaves(tmp_p
     table = read_table(tmp_path / "t.csv")
     assert [values.n_cells for values in table.unparsed] == [1]
     assert narrow(table, [], "x > 2", None, tmp_path).unparsed == ()
+
+
+@pytest.mark.parametrize(
+    "source", [FRAME, FRAME.write_csv(separator=";", decimal_comma=True)], ids=type
+)
+def test_a_query_runs_over_the_typed_table(columns, source):
+    query = """SELECT "site name", sum(rate) AS rate, sum(Rate_1) AS n, max(day) AS last
+        FROM "my data" WHERE "site name" IS NOT NULL GROUP BY ALL ORDER BY ALL"""
+    assert columns(source, query=query) == {
+        "site name": ["North", "South"],
+        "rate": [0.5, 1.5],
+        "n": [40, 20],
+        "last": [date(2024, 1, 3), date(2024, 1, 2)],
+    }
+    pivot = "PIVOT (SELECT 'x' AS a, rate FROM t) ON a USING sum(rate)"
+    assert columns(source, query=pivot) == {"x": [5.5]}
+
+
+@pytest.mark.parametrize(
+    ("query", "message"),
+    [
+        ("SELECT dy FROM data", '"day"'),
+        ("FROM data WHERE rate > 99", "no rows"),
+        ("COPY (SELECT 1) TO 'out.csv'", "single SELECT"),
+        ("FROM read_csv('rates.csv')", "disabled"),
+        ("FROM data JOIN other USING (day)", "only the source"),
+    ],
+)
+def test_bad_queries_name_the_cause(columns, query, message):
+    with pytest.raises(InputError, match=message):
+        columns(FRAME, query=query)
+
+
+def test_each_query_of_a_file_is_a_source_of_its_own(tmp_path):
+    FRAME.write_csv(path := tmp_path / "a.csv")
+    queries = (None, "FROM t", "FROM t LIMIT 2")
+    found = [fetch(path, ReadOptions(query=query), tmp_path, settle=False) for query in queries]
+    assert len({f.fingerprint for f in found}) == len({f.origin for f in found}) == 3
+    like = read_table(path).columns
+    assert conform(path, like, ReadOptions(query=queries[2])).to_polars().height == 2

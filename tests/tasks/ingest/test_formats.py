@@ -373,3 +373,8 @@ def test_value_labels_replace_codes_only_if_every_code_has_one(columns, tmp_path
         "mode": ["bus", "other (2)", "other (3)"],
         "age": [31, None, 18],
     }
+
+
+def test_nested_json_has_one_digest(reading):
+    text = json.dumps([{"doc": {"a": {"z": 1}}}, {"doc": {"a": {"y": 2, "x": 1, "w": 3}}}])
+    assert len({reading(text, "t.json").table.digest for _ in range(12)}) == 1
