@@ -29,7 +29,7 @@ LIBRARIES = (
     "altair",
     "chardet",
     "duckdb",
-    "fastexcel",
+    "python-calamine",
     "numpy",
     "polars",
     "scipy",
