@@ -15,6 +15,7 @@ import polars as pl
 from tablesurvey.flows.config import PathLike
 from tablesurvey.flows.contrasting import contrast_groups
 from tablesurvey.flows.labelling import append_labels, assign_clusters, name_labels, read_new_rows
+from tablesurvey.flows.rereading import read_again
 from tablesurvey.flows.settings import READING, check_names
 from tablesurvey.flows.store.integrity import naming_damage, verify
 from tablesurvey.flows.store.outputs import Outputs, load
@@ -279,7 +280,8 @@ class Survey:
             True
         """
         settings = self._provenance.settings
-        table = replace(self._table(), columns=self.outputs.columns)
+        table = self._table()
+        table = replace(table, columns=tuple(table.column(c.name) for c in self.outputs.columns))
         return contrast_groups(self.outputs, table, settings, (group, against), classes, measure)
 
     def __str__(self) -> str:
@@ -306,8 +308,9 @@ class Survey:
         table = self._known_table
         if table is None or (isinstance(table.rows, Path) and not table.rows.exists()):
             self._scratch = ScratchFolder()
-            table = self._known_table = self._provenance.read_again(
-                self._source, self._scratch.path
+            stored = self._report if isinstance(self._report, Path) else None
+            table = self._known_table = read_again(
+                self.outputs, self._provenance, stored, self._source, self._scratch.path
             )
         return table
 
@@ -334,7 +337,7 @@ class Survey:
         for source in (self._provenance.origin, self._source, *sources):
             if (
                 isinstance(source, str | os.PathLike)
-                and Path(source).resolve() == destination.resolve()
+                and Path(source).expanduser().resolve() == destination.resolve()
             ):
                 raise InputError(f"{destination} is the source, which is never written to.")
         destination.parent.mkdir(parents=True, exist_ok=True)

@@ -19,7 +19,8 @@ def read_new_rows(outputs: Outputs, source: Any, reading: Mapping[str, Any]) -> 
     check_names(reading, READING)
     checked = make_settings(reading)
     given = {name: getattr(checked, name) for name in reading if reading[name] is not None}
-    table = conform(source, outputs.columns, replace(outputs.options, **given))
+    options = replace(outputs.options, **given)
+    table = conform(source, outputs.columns, options, as_text=not outputs.digest.lossless)
     for name in checked.types:
         table.column(name)
     return table

@@ -26,7 +26,7 @@ def _recall(workspace: Workspace, name: str | None, fetched: Fetched) -> Precede
         if dataset is None:
             return None
         entries = dataset.entries()
-        own = [entry.version for entry in entries if entry.fingerprint == fetched.fingerprint]
+        own = [e.version for e in entries if e.fingerprint.startswith(fetched.fingerprint)]
         earlier = [entry for entry in entries if not own or entry.version < own[0]]
         return precedent_of(load(dataset.path(earlier[-1]))) if earlier else None
     except (InputError, OSError):

@@ -71,9 +71,12 @@ def claim_version(
     workspace: Workspace, ingested: Ingested, settings: Settings, announce: Callable[[str], None]
 ) -> Iterator[Version]:
     """No other run can add a version to the dataset until this one leaves."""
-    fetched, digest = ingested.fetched.result(), ingested.reading.result().table.digest
+    fetched, reading = ingested.fetched.result(), ingested.reading.result()
+    digest, fingerprint = reading.table.digest, fetched.fingerprint
+    if reading.other_table:  # It is other content, in the same bytes.
+        fingerprint += f"#{settings.skip_rows}"
     with workspace.claim(settings.name, fetched.stem, fetched.origin, announce) as dataset:
-        number = dataset.number(digest, fetched.fingerprint)
+        number = dataset.number(digest, fingerprint)
         baseline = dataset.baseline(
             number, settings.baseline, partial(load_baseline, label=""), announce
         )
@@ -82,10 +85,10 @@ def claim_version(
             dataset,
             number,
             digest,
-            fetched.fingerprint,
+            fingerprint,
             fetched.origin,
             baseline,
-            ingested.reading.result().precedent,
+            reading.precedent,
         )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 import polars as pl
@@ -14,7 +14,7 @@ from tablesurvey.tasks.outcomes import unknown
 from tablesurvey.tasks.stats.binning import FIRST_SECOND, LAST_SECOND, Scale
 from tablesurvey.tasks.stats.counts import as_count, commonest_first
 from tablesurvey.tasks.stats.hashing import row_hashes
-from tablesurvey.tasks.visibility import Public
+from tablesurvey.tasks.visibility import Public, Withheld
 
 Kind = Literal["number", "category", "boolean", "datetime", "text", "identifier", "nested"]
 Moment = date | datetime | time
@@ -35,6 +35,8 @@ class Column:
     sql_name: Public[str]  # what DuckDB calls it: `Rate` after `rate` becomes `Rate_1`
     kind: Public[Kind]
     dtype: Public[pl.DataType]
+    # Numbers such as 999 that the user declared real, and that no stage may take for missing.
+    kept_codes: Annotated[tuple[float, ...], Withheld(())] = ()
 
     @property
     def ordered(self) -> bool:

@@ -7,10 +7,9 @@ import msgspec
 
 from tablesurvey.flows.settings import Settings
 from tablesurvey.flows.store.integrity import naming_damage, verify
-from tablesurvey.tasks.ingest import Precedent, fetch, narrow, read
+from tablesurvey.tasks.ingest import Fetched, Precedent, fetch
 from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import InputError
-from tablesurvey.tasks.table import Table
 
 
 @dataclass(frozen=True)
@@ -20,20 +19,12 @@ class Provenance:
     settings: Settings
     precedent: Precedent | None = None
 
-    def read_again(self, source: object, scratch: Path) -> Table:
-        """The surveyed rows with all columns, from `source` or else from where they first were."""
+    def fetch_again(self, source: object, scratch: Path) -> Fetched:
+        """From `source`, or else from where the rows first were."""
         if source is None and self.origin is None:
             raise InputError("This survey was made from a table in memory. Give that as source.")
         options = self.settings.part(ReadOptions)
-        fetched = fetch(self._source() if source is None else source, options, scratch)
-        table = read(fetched, options, scratch, False, self.precedent).table
-        if table.digest != self.digest:
-            raise InputError(
-                f"{fetched.origin or 'The table'} no longer holds the rows that were surveyed. "
-                "Give a copy that does as source, or use assign to label the new rows."
-            )
-        settings = self.settings
-        return narrow(table, (), settings.where, settings.weight, scratch)
+        return fetch(self._source() if source is None else source, options, scratch)
 
     def _source(self) -> str:
         """A database's origin ends in the name of its table or query, which the settings hold."""

@@ -116,6 +116,8 @@ class Digest:
     misfit_share: float = 0.0  # of the rows, those that fit none of this version's clusters
     lineage: str = ""  # as in `Identities`
     format: int = 1
+    # False for a survey by 0.1.0, whose reader guessed more, and at a typed source's values too.
+    lossless: bool = False
 
     def to_json(self) -> bytes:
         return msgspec.json.encode(self)

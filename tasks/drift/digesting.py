@@ -107,6 +107,7 @@ def digest_values(table: Table, sample: Sample, scale: float = 1.0) -> tuple[Dig
         ignored=table.ignored + ((table.weight.name,) if table.weight else ()),
         features=matrix.features,
         breakdowns=_break_down(sample, columns, matrix),
+        lossless=True,
     )
     return digest, matrix
 

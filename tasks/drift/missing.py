@@ -205,8 +205,17 @@ def find_filled_missing(pair: ColumnPair, _: Context) -> Placeholder | None:
     filler = move.share_before <= move.share_after / 3 or move.value == "0" or pair.discrete
     if not (filler and _fills_missing(pair, move)):
         return None
-    severity: Severity = "alarm" if move.share_after >= MIN_FILLED_SHARE else "note"
+    # 0.1.0 took codes and words for missing that are now kept, so the source may be as it was.
+    upgraded = pair.new.digest.lossless and not pair.old.digest.lossless
+    kept_now = upgraded and move.value != "0" and _is_placeholder(move.value)
+    severity: Severity = (
+        "alarm" if move.share_after >= MIN_FILLED_SHARE and not kept_now else "note"
+    )
     return Placeholder(severity, pair.names, move, was_missing=True)
+
+
+def _is_placeholder(value: str) -> bool:
+    return bool(PLACEHOLDER_NUMBER.fullmatch(value) or PLACEHOLDER_WORD.fullmatch(value))
 
 
 def find_placeholder(pair: ColumnPair, _: Context) -> Placeholder | None:

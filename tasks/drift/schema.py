@@ -136,7 +136,21 @@ def find_type_change(pair: ColumnPair, _: Context) -> Retyped | None:
         codes = "number" not in (pair.old.column.kind, pair.new.column.kind)
         harmless = codes and bool(style and style.numeric_share >= 0.9)
         harmless |= any(s.missing_share > 0.5 and s.n < FEW_VALUES for s in (pair.old, pair.new))
+    harmless |= _retyped_by_upgrade(pair)
     return Retyped("note" if harmless else "alarm", pair.names, before, after)
+
+
+def _retyped_by_upgrade(pair: ColumnPair) -> bool:
+    """Whether values written alike could have had one type in 0.1.0 and the other since."""
+    if pair.old.digest.lossless == pair.new.digest.lossless:
+        return False
+    earlier, later = (pair.new, pair.old) if pair.old.digest.lossless else (pair.old, pair.new)
+    if (earlier.column.storage, later.column.storage) == ("date", "number"):
+        return True
+    # Numbers or dates on one side are digits in strings on the other, apart from missing ones.
+    strings, typed = (earlier, later) if earlier.column.style else (later, earlier)
+    style = strings.column.style
+    return style is not None and style.digit_share >= 0.9 * (1 - typed.missing_share)
 
 
 def _flags(side: ColumnVersion) -> list[float]:

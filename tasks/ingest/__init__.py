@@ -3,7 +3,14 @@
 from tablesurvey.tasks.ingest.filtering import narrow
 from tablesurvey.tasks.ingest.inference.precedent import Precedent
 from tablesurvey.tasks.ingest.notes import ReadNote
-from tablesurvey.tasks.ingest.reading import Reading, conform, read, read_rows, read_table
+from tablesurvey.tasks.ingest.reading import (
+    Reading,
+    conform,
+    conform_fetched,
+    read,
+    read_rows,
+    read_table,
+)
 from tablesurvey.tasks.ingest.sources.fetching import Fetched, fetch
 from tablesurvey.tasks.options.reading import ReadOptions
 
@@ -14,6 +21,7 @@ __all__ = [
     "ReadOptions",
     "Reading",
     "conform",
+    "conform_fetched",
     "fetch",
     "narrow",
     "read",

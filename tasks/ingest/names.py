@@ -23,6 +23,9 @@ _BIRTHS = {
     "naissance",
     "nacimiento",
 }
+_EXPIRY = re.compile(
+    r"\b(?:exp|expir\w*|due|matur\w*|until|thru|valid to|deadline|renewal|ablauf\w*|vencimiento)\b"
+)
 _ROW_WORDS = {"index", "idx", "row", "rownames", "obs"}
 _SERIALS = {"no", "nr", "num", "number", "#", "serial", "ref", *_ROW_WORDS}
 _NUMBERED = {"account", "invoice", "card", "serial", "tracking", "customer", "ticket", "policy"}
@@ -92,6 +95,10 @@ def suggests_row_number(name: str) -> bool:
 
 def suggests_birth(name: str) -> bool:
     return "dateofbirth" in name.lower() or not _BIRTHS.isdisjoint(words(name))
+
+
+def suggests_expiry(name: str) -> bool:
+    return _EXPIRY.search(" ".join(words(name))) is not None
 
 
 def suggests_date(name: str) -> bool:

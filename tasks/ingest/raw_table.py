@@ -38,6 +38,8 @@ class RawTable:
     rows: Rows  # a field for each name, called `key(place)`
     notes: tuple[ReadNote, ...] = ()
     separator: str | None = None  # of a text file, which hints at its decimal mark
+    typed: bool = False  # the source declares its columns' types, and has nulls of its own
+    other_table: bool = False  # `skip_rows` chose another of the file's tables than the default
 
 
 def key(position: int) -> str:

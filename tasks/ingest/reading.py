@@ -9,10 +9,9 @@ import polars as pl
 
 from tablesurvey.tasks.ingest.content_hash import hash_content
 from tablesurvey.tasks.ingest.filtering import narrow, run_query
-from tablesurvey.tasks.ingest.formats.compression_and_encoding import first_bytes
 from tablesurvey.tasks.ingest.formats.format_detection import join_files, read_file
 from tablesurvey.tasks.ingest.inference.date_parsing import DATE_ORDERS
-from tablesurvey.tasks.ingest.inference.missing_markers import NO_SENTINELS
+from tablesurvey.tasks.ingest.inference.missing_markers import NO_SENTINELS, kept_codes
 from tablesurvey.tasks.ingest.inference.precedent import Precedent
 from tablesurvey.tasks.ingest.inference.type_inference import infer_types
 from tablesurvey.tasks.ingest.names import sql_names
@@ -36,11 +35,6 @@ from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.scratch import ScratchFolder
 from tablesurvey.tasks.table import Column, Table, UnparsedValues
 
-# How the files that declare their columns' types begin, or are named when they are packed.
-_TYPED_STARTS = (b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")
-_TYPED_SUFFIXES = {".parquet", ".pq", ".arrow", ".feather", ".ipc", ".arrows"}
-_TYPED_SUFFIXES |= {".sav", ".zsav", ".por", ".dta", ".sas7bdat", ".xpt"}
-
 
 @dataclass(frozen=True)
 class Reading:
@@ -49,6 +43,7 @@ class Reading:
     options: ReadOptions  # with the inferred locale and markers, for `conform` to read new rows
     categorical: tuple[str, ...] = ()  # the columns that the source declares as such
     precedent: Precedent | None = None  # that was followed, which reading the same again needs
+    other_table: bool = False  # as in `RawTable`
 
 
 def read_table(source: object, options: ReadOptions | None = None) -> Table:
@@ -84,10 +79,14 @@ def read(
     """With `snapshot`, or if they do not fit in memory, the rows go to a file in `scratch`."""
     with working_folder(scratch) as folder:
         raw = _load(fetched, options, folder)
-        typed = _declares_types(fetched, raw)
-        if fetched.query:
-            return _read_query(raw, options, precedent or Precedent(), folder, typed, snapshot)
-        return _build_table(raw, options, precedent or Precedent(), folder, typed, snapshot)
+        build = _read_query if fetched.query else _build_table
+        reading = build(raw, options, precedent or Precedent(), folder, snapshot)
+    columns = tuple(
+        replace(c, kept_codes=kept_codes(options, c.name)) if c.kind == "number" else c
+        for c in reading.table.columns
+    )
+    table = replace(reading.table, columns=columns)
+    return replace(reading, table=table, other_table=raw.other_table)
 
 
 def _read_query(
@@ -95,15 +94,12 @@ def _read_query(
     options: ReadOptions,
     precedent: Precedent,
     folder: Path,
-    typed_source: bool,
     snapshot: bool,
 ) -> Reading:
     """Type the source, then run the query over it. `types` may name a column of either."""
     types = {name: kind for name, kind in options.types.items() if name in raw.names}
     with working_folder(folder) as inner:
-        whole = _build_table(
-            raw, replace(options, types=types), precedent, inner, typed_source, False
-        )
+        whole = _build_table(raw, replace(options, types=types), precedent, inner, False)
     result = run_query(whole.table, str(options.query), folder)
     given = {
         name: kind
@@ -117,18 +113,9 @@ def _read_query(
         if note.kind not in ("identifier", "text", "code", "given_type")
     ]
     result = replace(result, notes=(*notes, *result.notes))
-    reading = _build_table(result, ReadOptions(types=given), Precedent(), folder, True, snapshot)
+    reading = _build_table(result, ReadOptions(types=given), Precedent(), folder, snapshot)
     resolved = replace(whole.options, types=options.types)
     return replace(reading, options=resolved, precedent=whole.precedent)
-
-
-def _declares_types(fetched: Fetched, raw: RawTable) -> bool:
-    """False for text files and workbooks. A database's rows arrive as a Parquet file."""
-    return raw.separator is None and all(
-        _TYPED_SUFFIXES.intersection(map(str.lower, file.path.suffixes))
-        or first_bytes(file.path).startswith(_TYPED_STARTS)
-        for file in fetched.files[:1]
-    )
 
 
 def _load(fetched: Fetched, options: ReadOptions, folder: Path) -> RawTable:
@@ -161,11 +148,10 @@ def _build_table(
     options: ReadOptions,
     precedent: Precedent,
     folder: Path,
-    typed_source: bool,
     snapshot: bool,
 ) -> Reading:
     """A snapshot is written in `folder` and renamed into its parent."""
-    types, rows, value_notes = infer_types(raw, options, precedent, typed_source=typed_source)
+    types, rows, value_notes = infer_types(raw, options, precedent)
     columns = tuple(
         Column(key(col), name, sql_name, kind, dtype)
         for col, (name, sql_name, (kind, dtype)) in enumerate(
@@ -239,25 +225,38 @@ def _resolved_options(
     )
 
 
-def conform(source: object, like: Sequence[Column], options: ReadOptions | None = None) -> Table:
+def conform(
+    source: object,
+    like: Sequence[Column],
+    options: ReadOptions | None = None,
+    as_text: bool = False,
+) -> Table:
     """All the source's columns. Those that `like` names get its kinds and, if they fit, types.
 
     Pass the earlier `Reading.options`, so that dates, decimals and missing codes mean the same.
+    With `as_text`, a typed source's strings are trimmed and searched for markers as a text file's.
     """
     options = options or ReadOptions()
-    with tempfile.TemporaryDirectory() as scratch, working_folder(Path(scratch)) as folder:
-        fetched = fetch(source, options, folder, settle=False)
+    with tempfile.TemporaryDirectory() as scratch:
+        fetched = fetch(source, options, Path(scratch), settle=False)
+        return conform_fetched(fetched, like, options, Path(scratch), as_text)
+
+
+def conform_fetched(
+    fetched: Fetched, like: Sequence[Column], options: ReadOptions, scratch: Path, as_text: bool
+) -> Table:
+    with working_folder(scratch) as folder:
         raw = _load(fetched, options, folder)
-        typed = _declares_types(fetched, raw)
         if fetched.query:
-            queried = _read_query(raw, options, Precedent(), folder, typed, snapshot=False).table
-            raw, typed = RawTable(tuple(c.name for c in queried.columns), queried.scan()), True
+            queried = _read_query(raw, options, Precedent(), folder, snapshot=False).table
+            raw = RawTable(tuple(c.name for c in queried.columns), queried.scan(), typed=True)
         known = [column for column in like if column.name in raw.names]
         if not known:
             expected = ", ".join(repr(column.name) for column in like[:8])
             raise InputError(f"The new rows have none of the survey's columns, such as {expected}.")
         pinned = _pinned_options(options, known, raw.names)
-        table = _build_table(raw, pinned, Precedent(), folder, typed, snapshot=False).table
+        raw = replace(raw, typed=raw.typed and not as_text)
+        table = _build_table(raw, pinned, Precedent(), folder, snapshot=False).table
         rows = table.scan().collect()
     earlier = {column.name: column for column in known}
     fitted = [

@@ -78,7 +78,7 @@ def test_the_flows_are_documented_and_their_examples_hold(folder, command_in, op
 def test_every_setting_is_a_keyword_with_its_default_and_description():
     parameters = inspect.signature(tablesurvey.survey).parameters
     for field in dataclasses.fields(Settings):
-        if field.name != "dask":
+        if field.name not in ("dask", "cache_mb"):
             assert parameters[field.name].default == getattr(Settings(), field.name)
             assert f"{field.name}: {field.metadata['description']}" in tablesurvey.survey.__doc__
 

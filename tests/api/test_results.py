@@ -106,3 +106,12 @@ def test_the_compare_command_obeys_the_file(parcels, tmp_path, monkeypatch):
     assert result.exit_code == 0 and "Lovelace" not in result.stdout
     (tmp_path / "own.toml").write_text("variants=['own']\n[recipes.own.columns.nope]\nweight=2")
     assert "nope" in str(compare("--config", "own.toml").exception)
+
+
+def test_a_tilde_means_home_and_does_not_hide_the_source(parcels, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    parcels(n_rows=60).write_csv(tmp_path / "new.csv")
+    survey = tablesurvey.survey(parcels(n_rows=60), variants="auto")
+    assert survey.export("~/out.csv") == tmp_path / "out.csv"
+    with pytest.raises(tablesurvey.InputError, match="is the source"):
+        survey.export("~/new.csv", "~/new.csv")

@@ -88,6 +88,11 @@ def test_the_embedded_server_leaves_the_users_database_alone_and_may_be_slow_to_
     (command.folder / "prefect.toml").write_text(f'server.database.connection_url = "{url}"\n')
     command.environment["PREFECT_SERVER_DATABASE_CONNECTION_URL"] = url
     command.environment["PREFECT_HOME"] = str(command.folder / "home")
+    # An empty address in the environment overrules the profile's.
+    (profiles := command.folder / "profiles.toml").write_text(
+        f'active = "a"\n[profiles.a]\nPREFECT_API_URL = "http://127.0.0.1:{closed_port}/api"\n'
+    )
+    command.environment |= {"PREFECT_PROFILES_PATH": str(profiles), "PREFECT_API_URL": ""}
     command.environment["HTTP_PROXY"] = f"http://127.0.0.1:{closed_port}"
     parcels(51, 60).write_csv(command.folder / "own.csv")
     impatient = command.patched(

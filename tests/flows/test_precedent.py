@@ -43,3 +43,16 @@ def test_a_survey_of_the_first_format_serves_as_the_previous_version(tmp_path):
 def test_read_table_gives_a_categorical_back():
     frame = pl.DataFrame({"size": pl.Series(["1", "2"], dtype=pl.Categorical)})
     assert tablesurvey.read_table(frame).schema == frame.schema
+
+
+def version_of(source, workspace, **settings):
+    survey = tablesurvey.survey(source, workspace=workspace, variants="auto", **settings)
+    return survey.to_dict()["dataset"]["version"]
+
+
+def test_a_second_table_is_other_content_but_another_header_is_not(tmp_path):
+    upper = "".join(f"s{n},{n * 3},{n % 4}\n" for n in range(8))
+    lower = "".join(f"{n * 2},r{n}\n" for n in range(8))
+    (path := tmp_path / "two.csv").write_text(f"shop,sales,staff\n{upper}\ncost,route\n{lower}")
+    skips = [None, 10, 1]
+    assert [version_of(path, tmp_path / "w", skip_rows=n) for n in skips] == [1, 2, 1]

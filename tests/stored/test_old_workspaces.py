@@ -42,3 +42,46 @@ def test_its_history_goes_on(workspace, command, penguins_csv):
     assert new["dataset"] == {"name": "penguins", "version": 3, "baseline": "v1"}
     for key in ("id", "name", "colour"):
         assert [c[key] for c in new["clusters"]] == [c[key] for c in old["clusters"]]
+
+
+@pytest.fixture
+def guessed(tmp_path, monkeypatch):
+    """Surveys by 0.1.0 of files that are now read otherwise, beside those files and later ones.
+
+    Each file has 300 rows, in two groups that `flag` tells apart, with NA, -999 and dates as
+    digits. `p0.parquet` is dataset p. `c0.csv` is c, and adds weights in kg and a Total that does
+    not add up. `s0.csv` is s, and adds a comment line among the rows, which was kept as a row.
+    """
+    with tarfile.open(Path(__file__).with_name("read-by-0.1.0.tar.xz")) as archive:
+        archive.extractall(tmp_path, filter="data")
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.mark.parametrize("source", ["p0.parquet", "c0.csv"])
+def test_a_source_that_is_now_read_otherwise_keeps_its_labels(guessed, source):
+    survey = tablesurvey.open_survey(source[0], guessed)
+    rows = survey.labelled()
+    assert (rows.height, rows.select("flag", "cluster").n_unique()) == (300, 2)
+    assert survey.contrast(1, 2)["rule"]["d"] == 1
+    assert survey.assign(source).head(300).equals(survey.labels)
+
+
+def test_a_frame_that_is_now_read_otherwise_keeps_its_labels(guessed):
+    rows = pl.read_parquet("p0.parquet")
+    assert tablesurvey.open_survey("p", guessed, source=rows).labelled().height == 300
+    with pytest.raises(tablesurvey.InputError, match="no longer holds"):
+        tablesurvey.open_survey("p", guessed, source=rows.reverse()).labelled()
+
+
+def test_labels_never_slip_onto_other_rows(guessed):
+    """Without the comment and with the Total, the rows are as many as before."""
+    with pytest.raises(tablesurvey.InputError, match="now read as other rows"):
+        tablesurvey.open_survey("s", guessed).labelled()
+
+
+@pytest.mark.parametrize("source", ["p1.parquet", "c1.csv"])
+def test_the_upgrade_alone_raises_no_alarm(guessed, source):
+    old = tablesurvey.open_survey(source[0], guessed)
+    changes = tablesurvey.survey(source, previous=old, variants="auto").to_dict()["changes"]
+    assert {change["severity"] for change in changes} == {"note"}

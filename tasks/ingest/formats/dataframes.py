@@ -66,7 +66,7 @@ def from_columns(given: Sequence[str], columns: Iterable[pl.Series]) -> RawTable
 def _named(given: Sequence[str], rows: Rows) -> RawTable:
     names, notes = unique_names(given)
     rows, type_notes = convert_stored(collect_if_small(rows), names)
-    return RawTable(names, rows, (*notes, *type_notes))
+    return RawTable(names, rows, (*notes, *type_notes), typed=True)
 
 
 def _index_name(names: Iterable[object]) -> str:

@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Any
 from xml.etree import ElementTree
+from xml.parsers import expat
 
 import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -33,13 +34,24 @@ _FILLED_CELL = r'<(?:\w+:)?c\s[^>]*?\br="[A-Z]+\d+"(?:[^>]*[^>/])?><[^/]'
 _DAY_ZERO = datetime(1899, 12, 31)
 _FIRST_REAL_DATE = datetime(1900, 3, 1)
 
+# By sheet, the first and last cell of each merged range, as row and column.
+Merges = dict[str, list[tuple[tuple[int, int], tuple[int, int]]]]
+
 
 def read_workbook(path: Path, options: ReadOptions) -> RawTable:
     try:
+        # The reader expands every sheet of an .ods file on opening it.
+        merges = _scan_ods(path) if "content.xml" in _members(path) else None
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            name, grid, notes = _choose_sheet(book, path, options.sheet)
+            name, grid, notes = _choose_sheet(book, path, options.sheet, merges)
             others = tuple(other for other in book.sheet_names if other != name)
-    except (CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError) as error:
+    except (
+        CalamineError,
+        zipfile.BadZipFile,
+        zlib.error,
+        ElementTree.ParseError,
+        expat.ExpatError,
+    ) as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"It is damaged, locked or not a workbook: {cause}.") from error
     if not _n_filled(grid):
@@ -54,7 +66,7 @@ def _n_filled(grid: CellGrid) -> int:
 
 
 def _choose_sheet(
-    book: CalamineWorkbook, path: Path, wanted: str | None
+    book: CalamineWorkbook, path: Path, wanted: str | None, merges: Merges | None
 ) -> tuple[str, CellGrid, list[ReadNote]]:
     """The named sheet, or else the first visible one with a table on it."""
     names = book.sheet_names
@@ -63,12 +75,12 @@ def _choose_sheet(
             wanted = names[int(wanted) - 1]
         if wanted not in names:
             raise unknown("sheet", wanted, names)
-        return wanted, *_load(book, path, wanted)
+        return wanted, *_load(book, path, wanted, merges)
     chosen, most = None, 0
     for sheet in book.sheets_metadata:
         if sheet.visible != SheetVisibleEnum.Visible or sheet.typ != SheetTypeEnum.WorkSheet:
             continue
-        grid, notes = _load(book, path, sheet.name)
+        grid, notes = _load(book, path, sheet.name, merges)
         if _n_filled(grid) > LARGER * most:
             chosen, most = (sheet.name, grid, notes), _n_filled(grid)
             numbers = grid.cells.lazy().cast(pl.Float64, strict=False).collect()
@@ -81,14 +93,18 @@ def _choose_sheet(
     return chosen
 
 
-def _load(book: CalamineWorkbook, path: Path, name: str) -> tuple[CellGrid, list[ReadNote]]:
+def _load(
+    book: CalamineWorkbook, path: Path, name: str, merges: Merges | None
+) -> tuple[CellGrid, list[ReadNote]]:
     """Rows count from the top of the sheet, and columns from the first that is filled."""
-    members = _members(path)
-    if member := _sheet_member(path, members, name):
-        _check_extent(path, member, name)
-    sheet = book.get_sheet_by_name(name, load_merged_cells="content.xml" not in members)
+    if member := _sheet_member(path, _members(path), name):
+        _scan_xlsx(path, member, name)
+    sheet = book.get_sheet_by_name(name, load_merged_cells=merges is None)
     if sheet.start is None:
         return CellGrid(pl.DataFrame()), []
+    if not member and sheet.width * sheet.height > MAX_SPARSE_CELLS:
+        n_filled = sum(len(row) - row.count(None) for row in sheet.iter_rows(empty_as_none=True))
+        _check_extent(name, sheet.total_height + 1, sheet.total_width + 1, n_filled)
     columns: list[list] = [[] for _ in range(sheet.width)]
     rows = sheet.iter_rows(empty_as_none=True)
     while batch := list(islice(rows, BATCH_ROWS)):
@@ -103,7 +119,7 @@ def _load(book: CalamineWorkbook, path: Path, name: str) -> tuple[CellGrid, list
     merged = [
         (col - left, top, bottom)
         for (top, col), (bottom, _) in (
-            [] if "content.xml" in members else sheet.merged_cell_ranges
+            sheet.merged_cell_ranges if merges is None else merges.get(name, [])
         )
         if bottom > top and 0 <= col - left < sheet.width
     ]
@@ -177,8 +193,8 @@ def _sheet_member(path: Path, members: Sequence[str], name: str) -> str | None:
     return next((member for member in found if member in members), None)
 
 
-def _check_extent(path: Path, member: str, name: str) -> None:
-    """Refuse a sheet whose stray cell would make the reader take gigabytes."""
+def _scan_xlsx(path: Path, member: str, name: str) -> None:
+    """Check a sheet's extent without loading it."""
     n_filled, last_row, last_column = 0, 0, ""
     for chunk in zip_chunks(path, member):
         tags = pl.Series([chunk.decode(errors="ignore")]).str.extract_all(_FILLED_CELL)[0]
@@ -188,8 +204,49 @@ def _check_extent(path: Path, member: str, name: str) -> None:
             last_row = max(last_row, int(cells["2"][-1]))
             last_column = max([last_column, *cells["1"].unique()], key=lambda c: (len(c), c))
     width = sum((ord(letter) - 64) * 26**power for power, letter in enumerate(last_column[::-1]))
-    if width * last_row > max(MAX_SPARSE_CELLS, n_filled / MIN_FILLED_SHARE):
+    _check_extent(name, last_row, width, n_filled)
+
+
+def _scan_ods(path: Path) -> Merges:
+    """Check each sheet's extent, and find the merged ranges, which the reader does not give."""
+    merges: Merges = {}
+    name, top, bottom, left, width, height, n_filled = "", 0, 0, 0, 0, 0, 0
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal name, top, bottom, left, width, height, n_filled
+
+        def count(what: str) -> int:
+            written = attributes.get(f"table:number-{what}", "")
+            return int(written) if written.isdecimal() else 1
+
+        if tag == "table:table":
+            _check_extent(name, height, width, n_filled)
+            name, bottom, width, height, n_filled = attributes.get("table:name", ""), 0, 0, 0, 0
+        elif tag == "table:table-row":
+            top, bottom, left = bottom, bottom + count("rows-repeated"), 0
+        elif tag in ("table:table-cell", "table:covered-table-cell"):
+            if (n_rows := count("rows-spanned")) > 1:
+                merges.setdefault(name, []).append(((top, left), (top + n_rows - 1, left)))
+            left += count("columns-repeated")
+            if "office:value-type" in attributes:
+                n_filled += 1  # once, or a few bytes could ask for a billion repeats
+                width, height = max(width, left), bottom
+
+    parser = expat.ParserCreate()
+    parser.StartElementHandler = start
+    for chunk in zip_chunks(path, "content.xml"):
+        parser.Parse(chunk)
+    _check_extent(name, height, width, n_filled)
+    return merges
+
+
+def _check_extent(name: str, height: int, width: int, n_filled: int) -> None:
+    """Refuse a sheet whose stray cell would make the reader take gigabytes."""
+    if width * height > max(MAX_SPARSE_CELLS, n_filled / MIN_FILLED_SHARE):
+        from xlsxwriter.utility import xl_col_to_name
+
         raise InputError(
-            f"Sheet {name!r} reaches to row {last_row:,} and column {last_column}, but has only "
-            f"{n_filled:,} filled cells. Delete the stray cells there, far from the table."
+            f"Sheet {name!r} reaches to row {height:,} and column {xl_col_to_name(width - 1)}, "
+            f"but has only {n_filled:,} filled cells. Delete the stray cells there, far from the "
+            "table."
         )

@@ -86,6 +86,7 @@ def read_file(path: Path, name: str, options: ReadOptions, folder: Path) -> RawT
         from tablesurvey.tasks.ingest.formats.json_tables import read_json
 
         raw = read_json(path, options, folder, lines=suffix in (".jsonl", ".ndjson"))
+        raw = replace(raw, typed=False)  # JSON has no dates, and its strings are often numbers
     else:
         from tablesurvey.tasks.ingest.formats.delimited import read_delimited
 
@@ -159,4 +160,4 @@ def join_files(parts: Sequence[tuple[str, RawTable]], folder: Path) -> RawTable:
         notes.append(ReadNote("uneven_files", len(uneven), columns=tuple(sorted(uneven))))
     rows = collect_if_small(concatenate(frames))
     stacked = rows if isinstance(rows, pl.DataFrame) else spill(rows, folder)
-    return RawTable(tuple(fields), stacked, tuple(notes), first.separator)
+    return replace(first, names=tuple(fields), rows=stacked, notes=tuple(notes))

@@ -17,6 +17,7 @@ from tablesurvey.tasks.ingest.inference.column import (
     TypedColumn,
 )
 from tablesurvey.tasks.ingest.inference.date_parsing import (
+    FIRST_EXPIRY_YEAR,
     FIRST_YEAR,
     MICROS_PER_DAY,
     first_year_of,
@@ -34,7 +35,7 @@ from tablesurvey.tasks.ingest.inference.semantic_types import (
     infer_numeric_kind,
     is_whole,
 )
-from tablesurvey.tasks.ingest.names import suggests_birth
+from tablesurvey.tasks.ingest.names import suggests_birth, suggests_expiry
 from tablesurvey.tasks.ingest.notes import ReadNote
 from tablesurvey.tasks.ingest.raw_table import blocks
 from tablesurvey.tasks.outcomes import InputError
@@ -91,6 +92,8 @@ def _number_parser(digits: Converter, counts: ParseCounts, as_fractions: bool) -
 def _first_year(counts: ParseCounts, distinct: DistinctValues, order: str, spec: ColumnSpec) -> int:
     if not counts.traits["short_year"]:
         return FIRST_YEAR
+    if suggests_expiry(spec.name):
+        return FIRST_EXPIRY_YEAR
     short = (parse_dates(part["text"]).filter("short_year")[order] for part in distinct.parts())
     dates = {day for part in short for day in part.drop_nulls().dt.date().unique()}
     return first_year_of(dates, past=suggests_birth(spec.name))

@@ -6,6 +6,7 @@ from collections import Counter
 import polars as pl
 
 from tablesurvey.tasks.ingest.inference.column import ColumnSpec, Converter, DistinctValues
+from tablesurvey.tasks.ingest.inference.date_parsing import months_spanned
 from tablesurvey.tasks.ingest.inference.locale_detection import LocaleHints, ParseCounts
 from tablesurvey.tasks.ingest.inference.number_parsing import parse_numbers
 from tablesurvey.tasks.ingest.names import suggests_code, suggests_date
@@ -170,7 +171,8 @@ def lists_options(distinct: DistinctValues, hints: LocaleHints) -> bool:
 def merged_spellings(distinct: DistinctValues, parse: Converter) -> tuple[str, ...]:
     """Texts that parse to one value without being the same value, if there are any.
 
-    Two of the same shape differ in a digit, which the parser must have dropped.
+    Two of the same shape differ in a digit, which the parser must have dropped. Nor is a month
+    the same value as its first day.
     """
     text = pl.col("text")
     # A zone or an exponent makes up for other digits, so it counts as part of the shape.
@@ -180,6 +182,11 @@ def merged_spellings(distinct: DistinctValues, parse: Converter) -> tuple[str, .
         read = part.select("text", value=parse(part["text"])).drop_nulls().unique("text")
         merged = read.filter(pl.col("value").is_duplicated())
         wrong = merged.filter(pl.struct("value", *shape).is_duplicated())
+        if wrong.is_empty() and merged["value"].dtype == pl.Datetime:
+            spans = merged.with_columns(span=months_spanned(text)).sort("text")
+            wrong = spans.unique(["value", "span"], keep="first").filter(
+                pl.col("value").is_duplicated()
+            )
         if wrong.height:
             return shorten(wrong.sort("value", "text")["text"].head(2))
     return ()

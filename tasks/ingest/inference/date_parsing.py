@@ -8,6 +8,7 @@ import polars as pl
 DATE_ORDERS = ("day", "month", "year")  # what comes first in 01/02/03
 # Two-digit years mean this year and the 99 after it, unless the column shows otherwise.
 FIRST_YEAR = 1940
+FIRST_EXPIRY_YEAR = 1980  # for dates that may well lie decades ahead
 MICROS_PER_DAY = 86_400_000_000
 SPREADSHEET_DAYS = (18_264, 73_050)  # 1950 to 2100
 SPREADSHEET_DAY_OF_1970 = 25_569
@@ -49,24 +50,29 @@ _TIMESTAMP = (
     r"(?P<mark_2>[-/., ]*)(?P<c>[0-9]{4}|[0-9]{1,2})\.?"
     rf"(?:(?:t|,? +(?:at |- )?|:|_){_CLOCK})?{_ZONE}$"
 )
+# A quarter or a month stands for its first day.
+_WHOLE_QUARTERS = tuple(
+    (rf"^([0-9]{{4}})[-: ]?q{n}$|^q{n}[-/ ]([0-9]{{4}})$", f"${{1}}${{2}}-{3 * n - 2:02}-01")
+    for n in range(1, 5)
+)
+_WHOLE_MONTHS = (
+    (r"^(\p{L}{3})-([0-9]{2})$", "01-${1}-${2}"),  # how Excel shows a month
+    (r"^((?:1[89]|2[01])[0-9]{2})[-/m]([0-9]{2}|\p{L}{3,10})$", "${1}-${2}-01"),
+    (
+        r"^(?:([0-9]{1,2})/|([0-9]{2})-|(\p{L}{3,10})[-. ]+)((?:19|20)[0-9]{2})$",
+        "${4}-${1}${2}${3}-01",
+    ),
+)
 # Other formats, rewritten to three fields and a clock.
 _REWRITES = (
-    (r"^(\p{L}{3})-([0-9]{2})$", "01-${1}-${2}"),  # how Excel shows a month
-    *(  # a quarter stands for its first day
-        (rf"^([0-9]{{4}})[-: ]?q{n}$|^q{n}[-/ ]([0-9]{{4}})$", f"${{1}}${{2}}-{3 * n - 2:02}-01")
-        for n in range(1, 5)
-    ),
     (r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +", ""),
     (r"([0-9])(?:st|nd|rd|th|er)\b(?: of)?| de\b", "${1}"),
     (r"^([0-9]{4}) ?[年년] ?([0-9]{1,2}) ?[月월] ?([0-9]{1,2}) ?[日일]", "${1}-${2}-${3}"),
     (r"^(\p{L}+ +[0-9]{1,2}) ([0-9]{2}:.*) ([0-9]{4})$", "${1} ${3} ${2}"),
     (r"^([0-9]{4})([0-9]{2})([0-9]{2})t([0-9]{2})([0-9]{2})", "${1}-${2}-${3} ${4}:${5}:"),
     (r"^([0-9]{4})([0-9]{2})([0-9]{2})( [0-9]{1,2}:)", "${1}-${2}-${3}${4}"),
-    (r"^((?:1[89]|2[01])[0-9]{2})[-/m]([0-9]{2}|\p{L}{3,10})$", "${1}-${2}-01"),
-    (
-        r"^(?:([0-9]{1,2})/|([0-9]{2})-|(\p{L}{3,10})[-. ]+)((?:19|20)[0-9]{2})$",
-        "${4}-${1}${2}${3}-01",
-    ),
+    *_WHOLE_QUARTERS,
+    *_WHOLE_MONTHS,
 )
 # A spreadsheet holds 25 hours as 1 January 1900, 01:00.
 _DURATION = (
@@ -113,6 +119,15 @@ def parse_dates(text: pl.Series, first_year: int = FIRST_YEAR) -> pl.DataFrame:
             text = text.str.replace_all(pattern, replacement)
     read = _timestamps(text.str.extract_groups(_TIMESTAMP).struct.unnest(), first_year)
     return read.with_columns(pl.col(DATE_ORDERS).fill_null(serials), serial=serials.is_not_null())
+
+
+def months_spanned(text: pl.Expr) -> pl.Expr:
+    """3 for a date written as a quarter, 1 for a month, and 0 for a day."""
+    quarter, month = (
+        text.str.to_lowercase().str.contains("|".join(pattern for pattern, _ in rewrites))
+        for rewrites in (_WHOLE_QUARTERS, _WHOLE_MONTHS)
+    )
+    return pl.when(quarter).then(3).when(month).then(1).otherwise(0)
 
 
 def from_spreadsheet_days(days: pl.Series) -> pl.Series:

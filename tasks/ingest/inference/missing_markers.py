@@ -61,6 +61,16 @@ def _by_column(entries: Sequence[str], names: Sequence[str]) -> dict[str, set[st
     return values
 
 
+def kept_codes(options: ReadOptions, name: str) -> tuple[float, ...]:
+    """The conventional codes that `not_missing` declares to be real values of that column."""
+    entries = (str(entry).rpartition("=") for entry in options.not_missing)
+    kept = {value.strip() for column, _, value in entries if column in ("", name)}
+    if not kept:
+        return ()
+    named = CONVENTIONAL_CODES if NO_SENTINELS in kept else as_numbers(kept)
+    return tuple(sorted(map(float, CONVENTIONAL_CODES.intersection(named))))
+
+
 def na_is_region(others: pl.Series) -> bool:
     """Whether the other values are region codes, so that NA is Namibia or North America."""
     two_letters = others.str.contains("^[A-Z]{2}$").sum()

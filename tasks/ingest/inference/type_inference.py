@@ -58,11 +58,11 @@ MIN_SHARED_NA = 3
 
 
 def infer_types(
-    raw: RawTable, options: ReadOptions, precedent: Precedent, *, typed_source: bool
+    raw: RawTable, options: ReadOptions, precedent: Precedent
 ) -> tuple[list[tuple[Kind, pl.DataType]], Rows, list[ReadNote]]:
     """Each column's kind and type, the converted rows (lazy if the raw are), and the notes."""
     rows, notes = normalise_dtypes(raw)
-    specs = _column_specs(raw, options, precedent, typed_source)
+    specs = _column_specs(raw, options, precedent)
     # A date format applies to the digits of a number such as 31012024 as well.
     formatted = [field for field, spec in specs.items() if spec.has_date_format]
     rows = rows.with_columns(pl.col(formatted).cast(pl.String)) if formatted else rows
@@ -99,7 +99,7 @@ def infer_types(
 
 
 def _column_specs(
-    raw: RawTable, options: ReadOptions, precedent: Precedent, typed_source: bool
+    raw: RawTable, options: ReadOptions, precedent: Precedent
 ) -> dict[str, ColumnSpec]:
     for name in options.types:
         if name not in raw.names:
@@ -111,7 +111,7 @@ def _column_specs(
         declared = "category" if labelled else "identifier" if dtype == pl.Binary else None
         given = options.types.get(name, declared)
         before = precedent.columns.get(name, ColumnPrecedent())
-        specs[field] = ColumnSpec(name, field == key(0), given, markers[name], typed_source, before)
+        specs[field] = ColumnSpec(name, field == key(0), given, markers[name], raw.typed, before)
     return specs
 
 

@@ -65,6 +65,7 @@ def extract_table(grid: CellGrid, options: ReadOptions) -> RawTable:
     body = cells.with_row_index(_ROW)
     blank = _find_rows(body, head, [[""] * len(fields)])
     bounds, notes = _find_bounds(body, blank, options)
+    other_table = _skips_to_other_table(body, blank, options)
     body, head = body.slice(0, bounds.stop), head[: bounds.stop]
     details = [[""] * len(fields)] * bounds.start
     header = find_header([*details, *head[bounds.start :]], options, grid.widths)
@@ -108,7 +109,7 @@ def extract_table(grid: CellGrid, options: ReadOptions) -> RawTable:
         *(renamed if header.stop > header.start else []),
     ]
     rows = with_keys(body.select(fields[col] for col in kept) if empty else body.drop(_ROW))
-    return RawTable(names, rows, tuple(note for note in notes if note.count))
+    return RawTable(names, rows, tuple(n for n in notes if n.count), other_table=other_table)
 
 
 def _header_notes(header: Header, head: Sequence[Row]) -> list[ReadNote]:
@@ -182,6 +183,17 @@ def _find_bounds(
     n_below = n_rows - bounds.stop - int((blank > bounds.stop).sum())
     first = shorten([as_line(rows[bounds.stop])])
     return bounds, [ReadNote("second_table", n_below, str(bounds.stop), examples=first)]
+
+
+def _skips_to_other_table(body: Rows, blank: pl.Series, options: ReadOptions) -> bool:
+    """Whether `skip_rows` chooses a table, rather than where the default one's header is."""
+    if options.skip_rows is None:
+        return False
+    default, _ = _find_bounds(body, blank, ReadOptions())
+    first = options.skip_rows
+    while first in blank:
+        first += 1
+    return first < default.start or (default.stop is not None and first >= default.stop)
 
 
 def _find_comments(body: Rows, head: Sequence[Row], typed: Mapping[int, CellType]) -> pl.DataFrame:

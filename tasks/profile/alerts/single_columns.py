@@ -57,7 +57,7 @@ def code_cases(table: Table, profile: Profile) -> Iterator[Case]:
         values = (
             table.counted_rows().select(cells.drop_nulls().sort()).collect().to_series().to_numpy()
         )
-        codes = suspected_codes(values)
+        codes = [code for code in suspected_codes(values) if code not in column.kept_codes]
         others = values[np.isfinite(values) & ~np.isin(values, codes)]
         for code in codes:
             (n_rows,) = table.count_rows(cells == code)

@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import lzma
+import re
 import struct
 import sys
 import zipfile
@@ -378,3 +379,57 @@ def test_value_labels_replace_codes_only_if_every_code_has_one(columns, tmp_path
 def test_nested_json_has_one_digest(reading):
     text = json.dumps([{"doc": {"a": {"z": 1}}}, {"doc": {"a": {"y": 2, "x": 1, "w": 3}}}])
     assert len({reading(text, "t.json").table.digest for _ in range(12)}) == 1
+
+
+def ods_with(rows, path):
+    """The example's archive, with a sheet of these rows."""
+    with (
+        zipfile.ZipFile(Path(__file__).with_name("cells.ods")) as example,
+        zipfile.ZipFile(path, "w") as archive,
+    ):
+        for member in example.namelist():
+            content = example.read(member)
+            if member == "content.xml":
+                whole = r"(?s)<table:table-row.*</table:table-row>"
+                content = re.sub(whole, rows, content.decode()).encode()
+            archive.writestr(member, content)
+    return path
+
+
+def ods_cell(text, attributes=""):
+    opening = f'<table:table-cell office:value-type="string" {attributes}>'
+    return f"{opening}<text:p>{text}</text:p></table:table-cell>"
+
+
+def ods_row(*cells, attributes=""):
+    return f"<table:table-row {attributes}>{''.join(cells)}</table:table-row>"
+
+
+def test_a_label_merged_downwards_in_an_open_workbook_fills_its_rows(columns, tmp_path):
+    rows = [
+        ods_row(ods_cell("region"), ods_cell("sales")),
+        ods_row(ods_cell("North", 'table:number-rows-spanned="2"'), ods_cell(5)),
+        ods_row("<table:covered-table-cell/>", ods_cell(7)),
+        ods_row(ods_cell("South"), ods_cell(9)),
+    ]
+    found = columns(ods_with("".join(rows), tmp_path / "merged.ods"))
+    assert found == {"region": ["North", "North", "South"], "sales": [5, 7, 9]}
+
+
+def test_a_stray_cell_in_an_open_workbook_is_refused(reading, tmp_path):
+    rows = [
+        ods_row(ods_cell("a"), ods_cell("b")),
+        ods_row("<table:table-cell/>", attributes='table:number-rows-repeated="999998"'),
+        ods_row('<table:table-cell table:number-columns-repeated="701"/>', ods_cell("x")),
+    ]
+    with pytest.raises(InputError, match="row 1,000,000 and column ZZ"):
+        reading(ods_with("".join(rows), tmp_path / "stray.ods"))
+
+
+def test_a_stray_cell_in_an_older_workbook_is_refused(reading):
+    book = Path(__file__).with_name("cells.xls").read_bytes()
+    # The record of the last cell: its type (a number), length, row and column.
+    number = struct.pack("<HH", 0x203, 14)
+    last, far = (number + struct.pack("<HH", *place) for place in [(1, 5), (49_999, 99)])
+    with pytest.raises(InputError, match="row 50,000 and column CV"):
+        reading(book.replace(last, far), "stray.xls")

@@ -240,3 +240,13 @@ def test_a_code_that_an_older_survey_only_suspected_is_not_carried_on(reading):
     precedent = Precedent.of(columns, options)
     assert [column.codes for column in precedent.columns.values()] == [(), (-200,), (-200,)]
     assert precedent.decimal is None
+
+
+@pytest.mark.parametrize("cells", [["2024-01", "2024-01-01"], ["2024-Q1", "2024-01"]])
+def test_a_period_never_merges_with_its_start(column, cells):
+    assert column([*cells, "2024-02-05"])[1] == [*cells, "2024-02-05"]
+
+
+def test_expiry_dates_lie_ahead(column):
+    cells = [f"25/12/{year}" for year in range(35, 45)]
+    assert [day.year for day in column(cells, "ExpiryDate")[1]] == [*range(2035, 2045)]

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from sklearn.datasets import load_iris
 
 from tablesurvey.reports.words.alerts import alert_text
-from tablesurvey.tasks.ingest import read_table
+from tablesurvey.tasks.ingest import ReadOptions, read_table
 from tablesurvey.tasks.table import UnparsedValues
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -330,3 +330,11 @@ def test_any_table_gives_plain_facts_and_ranked_sentences(alerts_of, profile_of,
 def test_the_peak_of_a_tight_group_beside_the_range_s_end_is_no_heap(alerts_of):
     petal_widths = load_iris().data[:, 3]
     assert alerts_of({"width": petal_widths}) == ()
+
+
+@pytest.mark.parametrize("kept", [(), ("age=999",), ("999",), ("codes",), ("id=999",)])
+def test_a_code_that_the_user_keeps_is_not_suspected(alerts_of, kept):
+    cells = pl.DataFrame({"id": range(100), "age": [*range(20, 68)] * 2 + [999] * 4})
+    table = read_table(cells, ReadOptions(not_missing=kept))
+    suspected = "suspected_code" in [alert.kind for alert in alerts_of(table)]
+    assert suspected == (kept in [(), ("id=999",)])
