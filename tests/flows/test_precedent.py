@@ -5,6 +5,7 @@ from datetime import date
 from pathlib import Path
 
 import polars as pl
+import xlsxwriter
 
 import tablesurvey
 from tablesurvey.flows.precedent import recalling
@@ -56,3 +57,10 @@ def test_a_second_table_is_other_content_but_another_header_is_not(tmp_path):
     (path := tmp_path / "two.csv").write_text(f"shop,sales,staff\n{upper}\ncost,route\n{lower}")
     skips = [None, 10, 1]
     assert [version_of(path, tmp_path / "w", skip_rows=n) for n in skips] == [1, 2, 1]
+
+
+def test_another_sheet_is_other_content(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "book.xlsx") as book:
+        for step, sheet in enumerate("ab", 2):
+            pl.DataFrame({"x": range(0, 8 * step, step)}).write_excel(book, sheet)
+    assert [version_of(path, tmp_path / "w", sheet=s) for s in (None, "b", "a")] == [1, 2, 1]
