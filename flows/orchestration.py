@@ -68,10 +68,11 @@ class TaskSubmitter:
     runner: TaskRunner[Any]
     cache: Cache | None
     progress: Progress
-    check: Callable[[], None]  # called during a wait, which it may end by raising
+    check: Callable[[], None]  # called before each step and during a wait; it may raise
     submitted: list[_Submitted] = field(default_factory=list)
 
     def __call__(self, step: Step[Any], /, *arguments: object, **keywords: object) -> Future[Any]:
+        self.check()  # Submitting all steps can take longer than the first ones do.
         passed = [self._pass(argument) for argument in (*arguments, *keywords.values())]
         self.progress.submitted(step)
         task = _as_task(step, tuple(keywords), self.cache)

@@ -48,7 +48,9 @@ def first_version(ui, parcels):
     return files_of(ui.command.workspace / "datasets" / "killed" / "v1")
 
 
-@pytest.mark.parametrize("moment", ["clustering", "rendering", "publishing"])
+@pytest.mark.parametrize(
+    "moment", ["clustering", pytest.param("rendering", marks=pytest.mark.soak), "publishing"]
+)
 def test_a_killed_run_is_finished_from_the_cache(ui, first_version, parcels, eventually, moment):
     command, folder = ui.command, ui.command.workspace / "datasets" / "killed"
     results, runs = (command.workspace / "cache" / name for name in ("results", "runs"))
