@@ -84,6 +84,7 @@ class Standby:
                 self._process.communicate(timeout=CLOSE_SECONDS)
             except subprocess.TimeoutExpired:  # A fork of this process holds its input open.
                 self._process.kill()
+                self._process.wait()
         self._scratch.close()
 
     def __enter__(self) -> Self:
