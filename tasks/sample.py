@@ -35,6 +35,9 @@ class Sample:
         complete = self.complete and n_rows >= self.n_rows
         return Sample(self.columns, self.frame.head(n_rows), self.index[:n_rows], complete)
 
+    def take(self, rows: np.ndarray) -> "Sample":
+        return Sample(self.columns, self.frame[rows], self.index[rows], complete=False)
+
     def as_table(self) -> Table:
         return Table(self.columns, self.n_rows, "", self.frame.lazy())
 
@@ -46,7 +49,8 @@ def draw_sample(table: Table) -> Sample:
     in proportion, where a threshold on the hash would take all its copies or none.
     """
     columns = tuple(column for column in table.columns if column != table.weight)
-    order = _hash_order(table, columns)
+    keys = _sorted_keys(table, columns)
+    order = (keys & np.uint64(2 ** table.n_rows.bit_length() - 1)).view(np.int64)
     weights = table.weights()
     limit = max(MIN_SAMPLE_ROWS, min(SAMPLE_ROWS, SAMPLE_CELLS // max(1, len(columns))))
     if weights is None:
@@ -59,7 +63,7 @@ def draw_sample(table: Table) -> Sample:
         size = min(max(round(total), int(np.count_nonzero(weights))), limit)
         complete = size == total and bool(np.all(weights == np.round(weights)))
         picks = np.searchsorted(reach, (np.arange(size) + 0.5) * (total / size), side="right")
-    index = np.random.default_rng(0).permutation(order[picks]).astype(np.int64)
+    index = order[picks][_shuffle(keys[picks] >> np.uint64(32))]
     return Sample(columns, take_rows(table, columns, index), index, complete)
 
 
@@ -74,9 +78,20 @@ def take_rows(table: Table, columns: tuple[Column, ...], index: np.ndarray) -> p
     return pl.concat(parts)[np.argsort(by_position)]
 
 
-def _hash_order(table: Table, columns: tuple[Column, ...]) -> np.ndarray:
-    """Row positions by ascending hash. Positions ride in the low bits, so one sort does it."""
-    hashed = sorted((c for c in columns if c.kind != "nested"), key=lambda column: column.name)
+def _shuffle(hashes: np.ndarray) -> np.ndarray:
+    """A random order that rows keep when others come or go, and that parts a row's copies.
+
+    So a version that differs by a few rows is fitted on nearly the same rows. `hashes` ascend.
+    """
+    copy_numbers = np.arange(len(hashes)) - np.searchsorted(hashes, hashes)
+    return np.argsort(row_hashes(pl.DataFrame([hashes, copy_numbers])), kind="stable")
+
+
+def _sorted_keys(table: Table, columns: tuple[Column, ...]) -> np.ndarray:
+    """The rows' hashes, ascending. Positions ride in the low bits, so one sort does it."""
+    # Whether a table comes with its identifiers must change nothing that is fitted.
+    telling = [c for c in columns if c.kind not in ("nested", "identifier")]
+    hashed = sorted(telling or (c for c in columns if c.kind != "nested"), key=lambda c: c.name)
     numbers = [column.key for column in hashed if column.kind == "number"]
     ends = _ends(table, numbers)
     keys = np.zeros(table.n_rows, dtype=np.uint64)
@@ -87,8 +102,7 @@ def _hash_order(table: Table, columns: tuple[Column, ...]) -> np.ndarray:
         hashes = row_hashes(block.drop(numbers).hstack(steps))
         keys[place] = hashes >> bits << bits | np.arange(place.start, place.stop, dtype=np.uint64)
     keys.sort()
-    keys &= (np.uint64(1) << bits) - np.uint64(1)
-    return keys.view(np.int64)
+    return keys
 
 
 def _ends(table: Table, keys: list[str]) -> dict[str, tuple[float, float]]:

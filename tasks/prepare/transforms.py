@@ -202,12 +202,8 @@ def quantisation_step(ordered: np.ndarray) -> float:
     return max(step, float(np.quantile(away[away > 0], 0.25)))
 
 
-def has_dip(ordered: np.ndarray) -> bool:
-    """Whether sorted values fall into groups by themselves. A few values never do."""
-    return _dip_strength(ordered) > MIN_DIP_STRENGTH
-
-
-def _dip_strength(ordered: np.ndarray) -> float:
+def dip_strength(ordered: np.ndarray) -> float:
+    """The evidence that sorted values fall into groups by themselves. A few values never do."""
     if np.count_nonzero(np.diff(ordered)) < FEW_VALUES:
         return 0.0
     return find_any_dip(ordered, quantisation_step(ordered)).strength
@@ -235,12 +231,12 @@ def _unskew(standard: NumberCode, ordered: np.ndarray, quantiles: np.ndarray) ->
     if longer < SKEW_RATIO * shorter:
         return None
     # Groups of unequal size make a column lopsided too, and a curve may only distort them.
-    plain = _dip_strength(standard.encode(ordered))
+    plain = dip_strength(standard.encode(ordered))
     if ordered[0] >= 0 and above >= below:
         logged = _logarithm(standard.name, ordered)
         log_below, log_above = np.diff(logged.encode(quantiles))
         straighter = log_below * below <= log_above * above
-        clearer = ordered[0] > 0 and _dip_strength(logged.encode(ordered)) > CLEARER_RATIO * plain
+        clearer = ordered[0] > 0 and dip_strength(logged.encode(ordered)) > CLEARER_RATIO * plain
         if straighter and (plain <= MIN_DIP_STRENGTH or clearer or above >= STEEP_RATIO * below):
             return logged
     if shorter > 0 and plain <= MIN_DIP_STRENGTH:

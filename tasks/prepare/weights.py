@@ -7,33 +7,42 @@ import numpy as np
 
 from tablesurvey.tasks.options.recipes import Recipe
 from tablesurvey.tasks.prepare.encoder import NumberCode
-from tablesurvey.tasks.prepare.transforms import RANKED_VALUES, EncodedColumn, has_dip
+from tablesurvey.tasks.prepare.transforms import (
+    MIN_DIP_STRENGTH,
+    RANKED_VALUES,
+    EncodedColumn,
+    dip_strength,
+)
 from tablesurvey.tasks.sample_sizes import TRIAL_ROWS
 from tablesurvey.tasks.stats.linalg import eigenpairs
 from tablesurvey.tasks.stats.quantiles import mid_ranks
-from tablesurvey.tasks.stats.significance import chi_square_exceeds
+from tablesurvey.tasks.stats.significance import chi_square_critical
 
 # Pairs are compared on at most this many cells of features.
 MAX_CELLS = 1_500_000
-# A column explains at least this share of a copy's variance.
-COPY_SHARE = 0.9
+# A column explains this share of a copy's variance. Their weights are shared more and more from
+# the first figure to the last.
+COPY_SHARES = (0.85, 0.9, 0.95)
 # Curves of a number's rank up to this degree also see rings, crosses and small corners.
 DEGREE = 4
 MAX_FEATURES = 1200  # wide tables get a lower degree
 # At most this share of independent columns pass for related.
 FALSE_RELATION_SHARE = 0.05
-# A relation is missed too easily among fewer rows to leave a column out for lack of one.
-MIN_ROWS_TO_DROP = 60
-# A column that depends this much on another counts in full, and one that depends at all this much.
+# A column that depends this much on another counts in full.
 FULL_STRENGTH = 0.3
-LEAST_WEIGHT = 0.3
+# Among few rows a relation is easily missed, so no column weighs less than this over their number.
+DOUBT_ROWS = 20
+# A column this light adds a 400th of another's variance, and is left out.
+NEGLIGIBLE_WEIGHT = 0.05
 
 
 @dataclass(frozen=True)
 class Relations:
     # For each column, its strongest dependence on a column of another family, as a sum of squared
-    # canonical correlations; 0 where chance explains them all.
+    # canonical correlations, less what chance could give.
     strengths: np.ndarray
+    evidence: float  # from 0 to 1: how sure it is that any columns are related at all
+    n_copies: np.ndarray  # for each column, itself included; a near copy counts in part
     families: np.ndarray  # for each column, the one that stands for it and its copies
 
 
@@ -63,17 +72,20 @@ def relate(blocks: Sequence[np.ndarray], discrete: np.ndarray, numbers: np.ndarr
     explained = np.where(two_numbers, r_squared, chi_square / n_shared / sizes[:, None])
     # A category that explains a continuous number is a sign of clusters, and no copy.
     alike = two_numbers | np.outer(discrete, discrete)
-    overlap = n_shared >= COPY_SHARE * known.sum(axis=1)[:, None]
-    families = _families((explained >= COPY_SHARE) & alike & overlap, sizes)
+    explained = np.minimum(explained * alike, n_shared / np.maximum(known.sum(axis=1), 1)[:, None])
+    families = _families(explained >= COPY_SHARES[1], sizes)
+    copying = np.interp(np.maximum(explained, explained.T), COPY_SHARES, (0, 0.5, 1))
+    np.fill_diagonal(copying, 1)
 
     # Each column has many partners, so the bar rises with their number. A correlation can clear
     # it with either sign.
     bar = np.sqrt(2 * np.log(len(blocks) / FALSE_RELATION_SHARE))
-    significant = chi_square_exceeds(chi_square, freedom, bar)
-    significant |= r_squared * n_shared > bar**2 + 2
-    significant &= families[:, None] != families
-    excess = np.maximum(chi_square - freedom, r_squared * n_shared - 1) / n_shared
-    return Relations(np.where(significant, excess, 0).max(axis=1), families)
+    excess = np.maximum(
+        chi_square - chi_square_critical(freedom, bar), r_squared * n_shared - bar**2 - 2
+    )
+    excess = excess.clip(0) * (1 - copying)
+    evidence = min(1.0, float(excess.max()) / bar**2)
+    return Relations((excess / n_shared).max(axis=1), evidence, copying.sum(axis=1), families)
 
 
 def _rank_curves(values: np.ndarray, degree: int) -> np.ndarray:
@@ -116,8 +128,8 @@ def weigh_columns(
     if recipe.base == "auto":
         relations = relate(blocks, discrete, numbers)
         families = relations.families
-        weights = _weigh_structure(blocks, numbers, relations.strengths)
-        weights /= np.sqrt(np.bincount(families)[families])
+        weights = _weigh_structure(blocks, numbers, relations)
+        weights /= np.sqrt(relations.n_copies)
     elif discrete.sum() > 1:
         # No weights here, but the search must still know which discrete columns step together.
         chosen = np.flatnonzero(discrete)
@@ -131,16 +143,18 @@ def weigh_columns(
 
 
 def _weigh_structure(
-    blocks: Sequence[np.ndarray], numbers: np.ndarray, strengths: np.ndarray
+    blocks: Sequence[np.ndarray], numbers: np.ndarray, relations: Relations
 ) -> np.ndarray:
-    """Groups show in a column as a relation to another column, or as a dip of its own."""
-    full = min(FULL_STRENGTH, strengths.max()) or 1.0
-    signs = np.sqrt(np.minimum(strengths / full, 1))
+    """Groups show in a column as a relation to another column, or as a dip of its own.
+
+    No weight jumps as evidence grows, so a few rows cannot tip a column in or out.
+    """
+    full = min(FULL_STRENGTH, relations.strengths.max()) or 1.0
+    signs = np.sqrt(np.minimum(relations.strengths / full, 1)) * relations.evidence
     for i in np.flatnonzero(numbers & (signs < 1)).tolist():
         values = blocks[i][:, 0]
-        if has_dip(np.sort(values[~np.isnan(values)])):
-            signs[i] = 1
-    if not signs.any():
-        return np.ones(len(blocks))
-    may_drop = len(blocks[0]) >= MIN_ROWS_TO_DROP
-    return np.where((signs == 0) & may_drop, 0, np.maximum(signs, LEAST_WEIGHT))
+        beyond = dip_strength(np.sort(values[~np.isnan(values)])) - MIN_DIP_STRENGTH
+        signs[i] = max(signs[i], min(beyond, 1))
+    # With no sign of groups anywhere, all columns count alike.
+    weights = np.maximum(signs, max(1 - signs.max(), min(1, DOUBT_ROWS / len(blocks[0]))))
+    return np.where(weights < NEGLIGIBLE_WEIGHT, 0, weights)

@@ -162,6 +162,7 @@ class FittedMap:
     lattice: Lattice
     prototypes: np.ndarray  # units by the matrix's columns, float32, nothing missing
     winners: np.ndarray  # the nearest unit of each row of the matrix; -1 for an empty row
+    runners_up: np.ndarray  # the second nearest
     hits: np.ndarray  # how many rows each unit wins
     u_matrix: np.ndarray
     axes: Axes
@@ -192,6 +193,7 @@ def fit_matrix(matrix: np.ndarray) -> FittedMap | Skipped:
         lattice=lattice,
         prototypes=prototypes,
         winners=winners.astype(np.int16),
+        runners_up=runners_up.astype(np.int16),
         hits=np.bincount(winners[usable], minlength=lattice.n_units),
         u_matrix=lattice.u_matrix(prototypes),
         axes=trained.axes,

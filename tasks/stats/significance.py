@@ -6,14 +6,19 @@ import numpy as np
 from scipy import special
 
 
-def chi_square_exceeds(chi_square: np.ndarray, freedom: np.ndarray, z: float) -> np.ndarray:
-    """Whether each statistic is rarer than a normal one above `z`. Never with no freedom."""
+def chi_square_critical(freedom: np.ndarray, z: float) -> np.ndarray:
+    """The statistics that are as rare as a normal one above `z`; infinite with no freedom."""
     degrees = np.maximum(freedom, 0).astype(np.intp)
     # The quantile is slow, and a large matrix holds few distinct degrees of freedom.
     present = np.flatnonzero(np.bincount(degrees.ravel()))
     limits = np.full(degrees.max() + 1, np.inf)
     limits[present] = special.chdtri(present, special.ndtr(-z))
-    return (degrees > 0) & (chi_square > limits[degrees])
+    limits[0] = np.inf
+    return limits[degrees]
+
+
+def chi_square_exceeds(chi_square: np.ndarray, freedom: np.ndarray, z: float) -> np.ndarray:
+    return chi_square > chi_square_critical(freedom, z)
 
 
 def ks_critical(p_value: float) -> float:
