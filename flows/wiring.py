@@ -192,10 +192,15 @@ def _variant(
     def step(function: Callable[..., T], *arguments: object) -> Future[T]:
         return submit(Step("clusters", function, name, optional=not leads), *arguments)
 
-    prepared = step(prepare, sample, settings.recipe(name), left_out)
+    recipe = settings.recipe(name)
+    prepared = step(prepare, sample, recipe, left_out)
     fitted = step(som.fit_map, prepared)
-    clustering = step(clusters.find_clusters, prepared, fitted, settings.clusters, predicted)
-    stability = step(clusters.measure_stability, prepared, fitted, clustering)
+    method = settings.method
+    resamples = step(clusters.cluster_resamples, sample, recipe, left_out, prepared, method)
+    clustering = step(
+        clusters.find_clusters, prepared, fitted, resamples, settings.clusters, predicted, method
+    )
+    stability = step(clusters.measure_stability, sample, prepared, clustering, resamples)
     view = step(clusters.view_map, prepared, fitted, clustering, sample, leads)
     gather = Step("clusters", variants.gather_variant, name)
     outcome = submit(gather, name, prepared, clustering, stability, view)

@@ -48,7 +48,7 @@ def segmentations(shown: ShownClusters) -> list[Block]:
     if shown.forced:
         choice = f"The report shows {n_leading}, on request."
     elif is_steady(shown):
-        choice = f"The report shows {n_leading}, the finest division that is steady."
+        choice = f"The report shows {n_leading}, the finest steady division that adds much."
     else:
         choice = f"The report shows {n_leading}, but even that division is not steady."
     opening = say("No number of segments is the right one, so choose by use. ", choice)

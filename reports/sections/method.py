@@ -60,6 +60,7 @@ TREATMENTS = {
     "skewed": "Skewed, so it is put on a logarithm-like scale.",
     "outliers": "Its far values are pulled in.",
     "few_values": "It has few values, so the steps between them are no sign of clusters.",
+    "circular": "It goes round, as a clock does, so its two ends count as neighbours.",
     "category": "Its categories together weigh no more than one number.",
 }
 

@@ -2,6 +2,7 @@
 
 from tablesurvey.reports.shown_clusters import ShownClusters
 from tablesurvey.reports.text import Text, code, count, join, listing, names, percent, say
+from tablesurvey.tasks.clusters import STEADY
 from tablesurvey.tasks.findings import Influence
 from tablesurvey.tasks.rules import Restatement
 
@@ -25,8 +26,8 @@ def verdict_meaning(shown: ShownClusters) -> Text:
     if clustering.verdict == "none":
         slices = "are only slices" if n > 1 else "is only a slice"
         meaning = (
-            "no border between them stands out from chance, or from the steps between a "
-            f"variable's values. The {count(n, 'segment')} "
+            "no border between them stands out from chance, and from the steps between a "
+            f"variable's values, and holds when rows are resampled. The {count(n, 'segment')} "
             f"{'cut on request' if shown.forced else 'offered here'} {slices}."
         )
     elif shown.forced:
@@ -51,8 +52,10 @@ def verdict_meaning(shown: ShownClusters) -> Text:
 def is_steady(shown: ShownClusters) -> bool:
     overlaps = [shown.stability.by_node[node.index] for node in shown.hierarchy.clusters]
     # Segments are offered as a whole division, and their table shows its agreement.
-    agreement = shown.stability.agreement if shown.clustering.verdict == "none" else 1
-    return min(agreement, sum(overlaps) / len(overlaps)) >= STABLE
+    offered = {each.n_segments: each.agreement for each in shown.clustering.segmentations}
+    if len(overlaps) in offered:
+        return offered[len(overlaps)] >= STEADY
+    return sum(overlaps) / len(overlaps) >= STABLE
 
 
 def _unsteadiness(shown: ShownClusters) -> str:

@@ -4,12 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from tablesurvey.tasks.clusters.borders import draw_borders
-from tablesurvey.tasks.clusters.cloud import Cloud
-from tablesurvey.tasks.clusters.joining import join_groups
-from tablesurvey.tasks.clusters.mixture import fit_mixture
-from tablesurvey.tasks.clusters.pieces import cut_pieces
-from tablesurvey.tasks.clusters.search import CLEAR_DEPTH, Partition, convinces, measure_separation
+from tablesurvey.tasks.clusters.agglomeration import join_groups
+from tablesurvey.tasks.clusters.embedding import Embedding
+from tablesurvey.tasks.clusters.mixture import draw_borders, fit_mixture
+from tablesurvey.tasks.clusters.search import Partition, grade
 from tablesurvey.tasks.stats.counts import contingency_table, renumber
 from tablesurvey.tasks.stats.matching import adjusted_rand
 
@@ -25,43 +23,48 @@ FIRM_SHARE = 0.05
 NEW_SHARE = 0.3
 # Among firm clusters, an old border goes if it runs over a ridge of this strength.
 RIDGE = -1.0
+MIN_OLD_ROWS = 4
 
 
-def keep_previous(cloud: Cloud, fresh: Partition, previous: np.ndarray) -> Partition:
-    """`previous` is each point's old cluster, or -1 where it fits none."""
-    # Chance alone takes a cluster of the least size below it half of the time.
-    cloud = replace(cloud, min_rows=max(2, cloud.min_rows // 2))
+def keep_previous(embedding: Embedding, fresh: Partition, previous: np.ndarray) -> Partition | None:
+    """The old clusters, redrawn, or None where the fresh ones are to be used.
+
+    `previous` is each point's old cluster, or -1 where it fits none. `fresh` labels the same
+    points, and perhaps more after them.
+    """
+    # An old cluster stays even if it has become too rare to be found anew.
+    embedding = replace(embedding, min_rows=MIN_OLD_ROWS)
+    found = fresh.labels[: len(previous)]
     sizes = np.bincount(previous + 1)
-    known = (previous >= 0) & (sizes[previous + 1] >= cloud.min_rows)
+    known = (previous >= 0) & (sizes[previous + 1] >= embedding.min_rows)
     if known.mean() < 0.5:
-        return fresh
+        return None
     old = np.full(len(previous), -1)
     old[known] = renumber(previous[known])
-    counts = contingency_table(old, fresh.labels, (old.max() + 1, len(fresh.separation)))
-    n_rows = np.bincount(fresh.labels)
+    counts = contingency_table(old, found, (old.max() + 1, len(fresh.separation)))
+    n_rows = np.bincount(found, minlength=len(fresh.separation))
     unknown = counts.sum(axis=0) < (1 - NEW_SHARE) * n_rows
     same = len(counts) == np.count_nonzero(~unknown) and adjusted_rand(counts) >= SAME
     if same or (fresh.verdict == "none" and unknown.any()):
-        return fresh
+        return None
 
     large = n_rows >= max(FIRM_ROWS, FIRM_SHARE * len(old))
     firm = (fresh.separation >= FIRM_DEPTH) & large & (fresh.verdict == "clear")
-    labels = _start_labels(cloud, old, fresh.labels, unknown | _carved_out(counts, firm))
-    pieces = cut_pieces(cloud)
+    labels = _start_labels(embedding, old, found, unknown | _carved_out(counts, firm))
     merged = labels
     if firm.all():
-        merged = join_groups(cloud.regrain(0), pieces, labels, RIDGE).groups[labels]
-    joined = join_groups(cloud, pieces, merged, -np.inf)
-    borders = draw_borders(cloud, pieces, joined.groups[merged], n_rounds=1)
+        merged = join_groups(embedding.scale_steps(0), labels, RIDGE).groups[labels]
+    joined = join_groups(embedding, merged, -np.inf)
+    borders = draw_borders(embedding, joined.groups[merged], n_rounds=1)
     drifted = adjusted_rand(contingency_table(labels, borders.labels)) < STILL_FITTING
     if drifted or not 1 < borders.n_groups == joined.n_groups:
-        return fresh
+        return None
     each = np.arange(joined.n_groups)
-    if not convinces(joined):
+    if fresh.verdict == "none" or not joined.has_dip:
         return Partition(borders, each, np.zeros(len(each)), "none")
-    separation = measure_separation(joined, each)
-    clear = fresh.verdict == "clear" and separation[borders.labels].mean() >= CLEAR_DEPTH
-    return Partition(borders, each, separation, "clear" if clear else "weak")
+    separation = joined.separation(each)
+    verdict = grade(separation, borders.labels) if fresh.verdict == "clear" else "weak"
+    return Partition(borders, each, separation, verdict)
 
 
 def _carved_out(counts: np.ndarray, firm: np.ndarray) -> np.ndarray:
@@ -74,11 +77,13 @@ def _carved_out(counts: np.ndarray, firm: np.ndarray) -> np.ndarray:
     )
 
 
-def _start_labels(cloud: Cloud, old: np.ndarray, fresh: np.ndarray, new: np.ndarray) -> np.ndarray:
+def _start_labels(
+    embedding: Embedding, old: np.ndarray, fresh: np.ndarray, new: np.ndarray
+) -> np.ndarray:
     """The old labels, with the `new` fresh clusters laid over them, and no point left out."""
     labels = np.where(new[fresh], old.max() + 1 + fresh, old)
     known = labels >= 0
     labels[known] = renumber(labels[known])
-    mixture = fit_mixture(cloud.take(known), labels[known], 0)[0]
-    labels[~known] = mixture.nearest(cloud.points[~known])[0]
+    mixture = fit_mixture(embedding.take(known), labels[known], 0)[0]
+    labels[~known] = mixture.nearest(embedding.points[~known])[0]
     return labels

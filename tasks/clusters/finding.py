@@ -1,32 +1,42 @@
 """The step that finds one variant's clusters."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
-from tablesurvey.tasks.clusters.cloud import gather_cloud
+from tablesurvey.tasks.clusters.consensus import (
+    Resample,
+    find_consensus,
+    searched_rows,
+    usable_rows,
+)
 from tablesurvey.tasks.clusters.continuity import keep_previous
-from tablesurvey.tasks.clusters.mixture import Mixture
+from tablesurvey.tasks.clusters.embedding import Embedding, embed, fit_space
+from tablesurvey.tasks.clusters.mixture import Borders, Mixture, smooth_borders
 from tablesurvey.tasks.clusters.model import ClusterModel
+from tablesurvey.tasks.clusters.paper import pruned_hierarchy, weigh_borders
 from tablesurvey.tasks.clusters.rare import add_rare
-from tablesurvey.tasks.clusters.results import Clustering, Nodes
-from tablesurvey.tasks.clusters.search import Partition, search
-from tablesurvey.tasks.clusters.space import find_blank, fit_space
-from tablesurvey.tasks.clusters.tree import grow_tree
+from tablesurvey.tasks.clusters.results import Clustering, Method, Nodes, Segmentation
+from tablesurvey.tasks.clusters.search import Partition
+from tablesurvey.tasks.clusters.segments import finest_steady, offer_segments, slice_cluster
+from tablesurvey.tasks.clusters.tree import Cut, grow_tree
 from tablesurvey.tasks.outcomes import InputError, Skipped
 from tablesurvey.tasks.prepare import Prepared
 from tablesurvey.tasks.sample_sizes import CLUSTER_ROWS
+from tablesurvey.tasks.som.base_clusters import build_base_tree
 from tablesurvey.tasks.som.training import FittedMap
-from tablesurvey.tasks.stats.counts import rows_by_label
+from tablesurvey.tasks.stats.counts import contingency_table, renumber, rows_by_label
 from tablesurvey.tasks.stats.linalg import principal_axes
 
 MAX_CLUSTERS = 100
 # "All the rest" describes nothing. A cluster with this share of the rows, whose longest axis has
 # this many times the mean variance, is offered in slices. A round one is left whole, and so is
 # a clear one unless the others are mere splinters.
-BULK_SHARES = {"weak": 0.7, "clear": 0.9}
+BULK_SHARES = {"weak": 0.8, "clear": 0.9}
 BULK_STRETCH = 3.0
-N_SLICES = 3
 # A row fits within this many standard deviations beyond a normal cloud's ordinary radius. Where
 # tails are heavier, it fits within twice the distance that holds nine rows in ten.
 FIT_MARGIN = 4.5
@@ -37,54 +47,127 @@ FIT_RATIO = 2.0
 def find_clusters(
     prepared: Prepared,
     fitted: FittedMap,
+    resamples: tuple[Resample, ...],
     n_clusters: int | None = None,
     previous: np.ndarray | None = None,
+    method: Method = "density",
 ) -> Clustering | Skipped:
     """`previous` is the last version's cluster of each row of the sample, or -1 for none."""
     if n_clusters is not None and not 2 <= n_clusters <= MAX_CLUSTERS:
         raise InputError(f"Cannot make {n_clusters} clusters. Ask for 2 to {MAX_CLUSTERS}.")
-    matrix = np.vstack([prepared.matrix, prepared.rest])
-    usable = np.setdiff1d(prepared.independent, find_blank(matrix), assume_unique=True)
-    rows = usable[usable < len(prepared.matrix)][:CLUSTER_ROWS]
-    space = fit_space(prepared.matrix, fitted)
-    cloud = gather_cloud(prepared, fitted, space, rows)
-    found = search(cloud, n_clusters)
-    old = None if previous is None or n_clusters else previous[usable].astype(np.intp)
-    if old is not None:
-        found = keep_previous(cloud, found, old[: len(rows)])
-    points, off = (values.take(usable, axis=0) for values in space.place(matrix))
-    found = add_rare(cloud, found, points, old)
+    placed = _Placed(prepared, fitted)
+    if method == "paper":
+        return _by_paper(placed, n_clusters)
+    found = add_rare(placed.searched, find_consensus(placed.searched, resamples), placed.points)
+    offers: tuple[Segmentation, ...] = ()
+    if found.verdict == "none" or (not n_clusters and _hides_a_continuum(found, placed.points)):
+        found, offers = _slice_bulk(placed, found, resamples, n_clusters)
+    kept_share = None
+    if previous is not None and not n_clusters:
+        old = previous[placed.usable].astype(np.intp)
+        if kept := keep_previous(placed.mapped, found, old[: len(placed.mapped.points)]):
+            found = kept.of(placed.points)
+            kept_share = float(contingency_table(old, found.labels).max(axis=1).sum() / len(old))
     if len(found.separation) < 2:
         return Skipped("The rows are too alike to divide.")
 
-    borders, verdict, n_wanted = found.borders, found.verdict, n_clusters
-    # What the last version left whole is not sliced now, since its clusters should keep their ids.
-    as_before = old is not None and len(np.unique(old[old >= 0])) == len(found.separation)
-    if n_wanted is None and not as_before and _hides_a_continuum(found, points):
-        verdict, n_wanted = "weak", len(found.separation) + N_SLICES - 1
-    tree = grow_tree(points, borders.labels, found.clusters, n_wanted, cloud.min_rows)
-    model = ClusterModel(
-        encoder=prepared.encoder,
-        space=space,
-        mixture=borders.mixture,
-        owners=borders.owners,
-        cut_leaves=np.array([cut.leaf for cut in tree.cuts], dtype=np.intp),
-        cuts=np.array([cut.plane for cut in tree.cuts], np.float32).reshape(
-            -1, points.shape[1] + 1
-        ),
-        limits=_limits(borders.mixture, points, off, max(q.step for q in prepared.quantisation)),
+    borders = found.borders
+    tree = grow_tree(
+        placed.points, borders.labels, found.clusters, n_clusters, placed.searched.min_rows
     )
-    leaves = np.full(len(matrix), -1, dtype=np.int16)
-    leaves[usable] = tree.leaves
-    leaves[leaves < 0] = model.locate(matrix[leaves < 0])[0]
-    separation = _separation(found, tree.hierarchy.clusters, tree.leaves)
-    return Clustering(verdict, tree.hierarchy, model, leaves, separation, len(rows), n_clusters)
+    model = placed.model(borders, tree.cuts)
+    leaves = np.full(len(placed.matrix), -1, dtype=np.int16)
+    leaves[placed.usable] = tree.leaves
+    leaves[leaves < 0] = model.locate(placed.matrix[leaves < 0])[0]
+    return Clustering(
+        found.verdict,
+        tree.hierarchy,
+        model,
+        leaves,
+        _separation(found, tree.hierarchy.clusters, tree.leaves),
+        len(placed.searched.points),
+        n_clusters,
+        segmentations=offers if found.verdict == "none" and kept_share is None else (),
+        kept_share=kept_share,
+    )
+
+
+class _Placed:
+    """The sample's rows as points. Those that are searched, or are on the map, come first."""
+
+    def __init__(self, prepared: Prepared, fitted: FittedMap) -> None:
+        self.prepared, self.fitted = prepared, fitted
+        self.matrix = np.vstack([prepared.matrix, prepared.rest])
+        self.usable = usable_rows(prepared)
+        self.space = fit_space(prepared.matrix, fitted)
+        self.points, self.off = (x.take(self.usable, axis=0) for x in self.space.place(self.matrix))
+        self.searched = embed(prepared, fitted, self.space, searched_rows(prepared))
+
+    @cached_property
+    def mapped(self) -> Embedding:
+        rows = self.usable[self.usable < len(self.prepared.matrix)]
+        if len(rows) == len(self.searched.points):
+            return self.searched
+        return embed(self.prepared, self.fitted, self.space, rows)
+
+    def model(self, borders: Borders, cuts: Sequence[Cut] = ()) -> ClusterModel:
+        step = max(q.step for q in self.prepared.quantisation)
+        return ClusterModel(
+            encoder=self.prepared.encoder,
+            space=self.space,
+            mixture=borders.mixture,
+            owners=borders.owners,
+            cut_leaves=np.array([cut.leaf for cut in cuts], dtype=np.intp),
+            cuts=np.array([cut.plane for cut in cuts], np.float32).reshape(
+                -1, self.points.shape[1] + 1
+            ),
+            limits=_limits(borders.mixture, self.points, self.off, step),
+        )
+
+
+def _slice_bulk(
+    placed: _Placed, found: Partition, resamples: Sequence[Resample], n_slices: int | None
+) -> tuple[Partition, tuple[Segmentation, ...]]:
+    """Slice the largest cluster, which may be the only one."""
+    bulk, n_searched = int(np.bincount(found.labels).argmax()), len(placed.searched.points)
+    inside = np.zeros(len(placed.matrix), dtype=bool)
+    inside[placed.usable] = found.labels == bulk
+    offers = offer_segments(placed.searched, placed.usable[:n_searched], inside, resamples)
+    if not offers:
+        return found, ()
+    n_mapped = len(placed.mapped.points)
+    members = placed.mapped.take(found.labels[:n_mapped] == bulk)
+    sliced = slice_cluster(
+        found,
+        bulk,
+        members,
+        n_slices or finest_steady(offers, len(members.points)),
+        n_searched / n_mapped,
+    )
+    return sliced.of(placed.points), offers
+
+
+def _by_paper(placed: _Placed, n_clusters: int | None) -> Clustering | Skipped:
+    fitted, searched = placed.fitted, placed.searched
+    tree = build_base_tree(placed.prepared.matrix, fitted)
+    if tree.n_bases < 2:
+        return Skipped("The map has only one base cluster.")
+    hierarchy = pruned_hierarchy(tree, n_clusters)
+    bases = tree.unit_bases[searched.units].astype(np.intp)
+    separation, verdict = weigh_borders(
+        searched, hierarchy.groups(bases).astype(np.intp), len(hierarchy.clusters)
+    )
+    # The mixture labels no row here. It only tells which rows fit.
+    model = placed.model(smooth_borders(searched, renumber(bases), 0))
+    model = replace(model, prototypes=fitted.prototypes, unit_leaves=tree.unit_bases)
+    leaves, depths = model.locate(placed.matrix)[0], tuple(separation.tolist())
+    return Clustering(verdict, hierarchy, model, leaves, depths, len(bases), n_clusters, "paper")
 
 
 def _hides_a_continuum(found: Partition, points: np.ndarray) -> bool:
     """Whether most rows are in one cluster, within which many columns still vary together."""
     sizes = np.bincount(found.labels)
-    if found.verdict == "none" or sizes.max() < BULK_SHARES[found.verdict] * len(points):
+    if sizes.max() < BULK_SHARES[found.verdict] * len(points):
         return False
     bulk = points[found.labels == sizes.argmax()][:CLUSTER_ROWS]
     squares = principal_axes(bulk - bulk.mean(axis=0))[0]
@@ -108,7 +191,7 @@ def _limits(mixture: Mixture, points: np.ndarray, off: np.ndarray, step: float) 
 
 
 def _separation(found: Partition, level: Nodes, leaves: np.ndarray) -> tuple[float, ...]:
-    """A node that is only part of a cluster, as the user may ask for, has no valley around it."""
+    """A node that is only part of a cluster, as the user may ask for, has no dip around it."""
     homes = np.empty(leaves.max() + 1, dtype=np.intp)
     homes[leaves] = found.labels
     depths = []

@@ -100,7 +100,7 @@ def _known_mean(matrix: np.ndarray) -> np.ndarray:
 
 
 def _most_central(matrix: np.ndarray) -> Iterator[int]:
-    """Rows with the fewest gaps, and among them those nearest to the mean."""
+    """Rows with the fewest missing cells, and among them those nearest to the mean."""
     squares = _deviations(matrix)[1]
     return map(
         int, np.lexsort((np.nansum(squares, axis=1), np.isnan(squares).sum(axis=1)))[:N_TYPICAL]

@@ -1,10 +1,14 @@
-"""A mixture of Student-t components, which draws the borders between clusters."""
+"""The borders between groups, as a mixture of Student-t components that can label any row."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from tablesurvey.tasks.clusters.cloud import Cloud
+from tablesurvey.tasks.clusters.embedding import Embedding
+from tablesurvey.tasks.sample_sizes import TRIAL_ROWS
+from tablesurvey.tasks.stats.counts import contingency_table, renumber
+from tablesurvey.tasks.stats.kmeans import nearest
+from tablesurvey.tasks.stats.linalg import relative_distances
 
 # Tails this heavy keep a stray row from bending a component, yet fit a normal cloud well.
 DEGREES = 8.0
@@ -16,12 +20,26 @@ FLOOR = 0.002
 SETTLED_SHARE = 0.002
 # The arrays made from this many rows stay in the processor's cache.
 BLOCK_ROWS = 4096
+EM_ROUNDS = 8
+N_NEIGHBOURS = 4
+# Smooth borders may part this many times as many neighbours, and a few more, as they replace.
+PARTED_RATIO = 1.5
+PARTED_SLACK = 3
+# They may also drop a group, but no more than this share of the rows with it.
+DROPPED_SHARE = 0.1
 
 
 @dataclass(frozen=True)
 class Mixture:
     forms: np.ndarray  # components by terms: `forms @ terms(points)` are squared distances
     offsets: np.ndarray  # each component's log weight, less half its log determinant
+    # A point that is likeliest in any slice goes to the slice with the nearest of these k-means
+    # centres. They are NaN for the components that are no slices.
+    centres: np.ndarray | None = None
+
+    def take(self, kept: np.ndarray) -> "Mixture":
+        centres = None if self.centres is None else self.centres[kept]
+        return Mixture(self.forms[kept], self.offsets[kept], centres)
 
     def nearest(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each point's likeliest component, and its squared Mahalanobis distance from that."""
@@ -31,6 +49,10 @@ class Mixture:
             squares, scores = self.score(terms(points[place]), points.shape[1])
             best[place] = scores.argmax(axis=0)
             within[place] = squares[best[place], np.arange(squares.shape[1])]
+        if self.centres is not None and not np.isnan(self.centres).all():
+            slices = np.flatnonzero(~np.isnan(self.centres[:, 0]))
+            closest = slices[nearest(points, self.centres[slices])]
+            best = np.where(np.isin(best, slices), closest, best)
         return best, within
 
     def score(self, expanded: np.ndarray, n_dims: int) -> tuple[np.ndarray, np.ndarray]:
@@ -55,13 +77,15 @@ def terms(points: np.ndarray) -> np.ndarray:
     return expanded
 
 
-def fit_mixture(cloud: Cloud, labels: np.ndarray, n_rounds: int) -> tuple[Mixture, np.ndarray]:
+def fit_mixture(
+    embedding: Embedding, labels: np.ndarray, n_rounds: int
+) -> tuple[Mixture, np.ndarray]:
     """Expectation-maximisation from one component a label; also each point's component."""
-    expanded = terms(cloud.points)
-    n_dims = cloud.points.shape[1]
+    expanded = terms(embedding.points)
+    n_dims = embedding.points.shape[1]
     shares = (np.arange(labels.max() + 1)[:, None] == labels).astype(np.float32)
     sizes = shares.sum(axis=1)
-    mixture = _maximise(sizes, shares @ expanded.T, cloud)
+    mixture = _maximise(sizes, shares @ expanded.T, embedding)
     for _ in range(n_rounds):
         squares, scores = mixture.score(expanded, n_dims)
         scores -= scores.max(axis=0)
@@ -69,15 +93,15 @@ def fit_mixture(cloud: Cloud, labels: np.ndarray, n_rounds: int) -> tuple[Mixtur
         shares /= shares.sum(axis=0)
         pulls = shares * (DEGREES + n_dims) / (DEGREES + squares)
         before, sizes = sizes, shares.sum(axis=1)
-        mixture = _maximise(sizes, pulls @ expanded.T, cloud)
+        mixture = _maximise(sizes, pulls @ expanded.T, embedding)
         if np.all(np.abs(sizes - before) < SETTLED_SHARE * sizes):
             break
     return mixture, mixture.score(expanded, n_dims)[1].argmax(axis=0)
 
 
-def _maximise(sizes: np.ndarray, sums: np.ndarray, cloud: Cloud) -> Mixture:
+def _maximise(sizes: np.ndarray, sums: np.ndarray, embedding: Embedding) -> Mixture:
     """The components with these numbers of rows and these weighted sums of `terms`."""
-    n_dims = cloud.points.shape[1]
+    n_dims = embedding.points.shape[1]
     upper = np.nonzero(np.tri(n_dims + 1).T)
     moments = np.empty((len(sizes), n_dims + 1, n_dims + 1))
     moments[:, upper[0], upper[1]] = moments[:, upper[1], upper[0]] = sums
@@ -87,7 +111,9 @@ def _maximise(sizes: np.ndarray, sums: np.ndarray, cloud: Cloud) -> Mixture:
     spreads = (np.trace(scatters, axis1=1, axis2=2) + pooled.trace()) / (sizes + 1)
     prior = PRIOR_ROWS * n_dims
     shapes = spreads[:, None, None] * pooled / (pooled.trace() + 1e-12)
-    covariances = (scatters + prior * shapes) / (sizes + prior)[:, None, None] + cloud.grain.blur
+    covariances = (scatters + prior * shapes) / (sizes + prior)[
+        :, None, None
+    ] + embedding.discreteness.blur
     # The second term covers what float32 loses of a tight component far from the origin.
     lengths = np.trace(moments[:, 1:, 1:], axis1=1, axis2=2) / sizes
     floors = FLOOR * spreads / n_dims + 1e-5 * lengths + 1e-9
@@ -99,3 +125,56 @@ def _maximise(sizes: np.ndarray, sums: np.ndarray, cloud: Cloud) -> Mixture:
     offsets = np.log(sizes) - np.linalg.slogdet(covariances).logabsdet / 2
     forms = forms[:, upper[0], upper[1]] * np.where(upper[0] == upper[1], 1, 2)
     return Mixture(forms.astype(np.float32), offsets.astype(np.float32))
+
+
+@dataclass(frozen=True)
+class Borders:
+    mixture: Mixture
+    owners: np.ndarray  # the group of each component
+    labels: np.ndarray  # the group of each point
+
+    @property
+    def n_groups(self) -> int:
+        return int(self.owners.max()) + 1
+
+
+def smooth_borders(embedding: Embedding, labels: np.ndarray, n_rounds: int) -> Borders:
+    """One component a group, moved by rounds of expectation-maximisation."""
+    return own_components(*fit_mixture(embedding, labels, n_rounds), np.arange(labels.max() + 1))
+
+
+def draw_borders(embedding: Embedding, labels: np.ndarray, n_rounds: int = EM_ROUNDS) -> Borders:
+    """Smooth borders or, for rings and chains that those would cut, a component for each cell."""
+    smooth = smooth_borders(embedding, labels, n_rounds if labels.any() else 0)
+    if np.array_equal(labels, smooth.labels) or not _spoils(embedding, labels, smooth.labels):
+        return smooth
+    cells, owners = embedding.overlay(labels)
+    return own_components(*fit_mixture(embedding, cells, 0), owners)
+
+
+def own_components(mixture: Mixture, components: np.ndarray, owners: np.ndarray) -> Borders:
+    """Components that win no row are dropped, so every group has rows."""
+    kept = np.bincount(components, minlength=len(owners)) > 0
+    mixture, owners = mixture.take(kept), renumber(owners[kept])
+    return Borders(mixture, owners, owners[renumber(components)])
+
+
+def _spoils(embedding: Embedding, before: np.ndarray, after: np.ndarray) -> bool:
+    """Whether the new labels lose a large group, or part clearly more near neighbours."""
+    kept_share = contingency_table(before, after).max(axis=0).sum() / len(before)
+    if after.max() < before.max() and kept_share < 1 - DROPPED_SHARE:
+        return True
+    # Spread over their steps, or a row's neighbours would only ever be its twins.
+    points = embedding.points[:TRIAL_ROWS]
+    variances, axes = np.linalg.eigh(3 * embedding.discreteness.blur)
+    noise = np.random.default_rng(0).standard_normal(points.shape, np.float32)
+    points = points + noise @ (axes * np.sqrt(np.abs(variances))).T
+    distances = relative_distances(points, points)
+    every = near = np.arange(len(points))
+    n_before = n_after = 0
+    for _ in range(N_NEIGHBOURS):
+        distances[every, near] = np.inf
+        near = distances.argmin(axis=1)
+        n_before += int(np.count_nonzero(before[every] != before[near]))
+        n_after += int(np.count_nonzero(after[every] != after[near]))
+    return n_after > PARTED_RATIO * n_before + PARTED_SLACK

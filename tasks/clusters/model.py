@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from tablesurvey.tasks.clusters.embedding import Subspace, find_blank
 from tablesurvey.tasks.clusters.mixture import BLOCK_ROWS, Mixture
-from tablesurvey.tasks.clusters.space import Subspace, find_blank
 from tablesurvey.tasks.prepare.encoder import Encoder, NumberCode
+from tablesurvey.tasks.som.bmu import find_winners
 from tablesurvey.tasks.table import Column, Table
 
 # Polars encodes this many rows at a time.
@@ -30,6 +31,9 @@ class ClusterModel:
     cuts: np.ndarray
     # For each component, how far a row may lie from it, within the space and off it (squared).
     limits: np.ndarray
+    # By the paper's method a row's leaf is instead that of its nearest prototype.
+    prototypes: np.ndarray | None = None
+    unit_leaves: np.ndarray | None = None
 
     def assign(self, rows: pl.DataFrame | Table) -> tuple[np.ndarray, np.ndarray]:
         """Each row's leaf (-1 with nothing to cluster on), and whether it fits that leaf.
@@ -72,7 +76,10 @@ class ClusterModel:
             components, within = self.mixture.nearest(points)
             limits = self.limits[components]
             distances[place] = np.sqrt(np.maximum(within / limits[:, 0], off / limits[:, 1]))
-            leaves[place] = self._follow_cuts(points, self.owners[components])
+            if self.prototypes is None or self.unit_leaves is None:
+                leaves[place] = self._follow_cuts(points, self.owners[components])
+            else:
+                leaves[place] = self.unit_leaves[find_winners(matrix[place], self.prototypes)]
         blank = find_blank(matrix)
         leaves[blank], distances[blank] = -1, np.inf
         return leaves, distances
@@ -98,6 +105,11 @@ class ClusterModel:
     def to_arrays(self) -> dict[str, np.ndarray]:
         """Plain arrays for `np.savez`. The encoder is JSON in UTF-8 bytes."""
         encoder = json.dumps(self.encoder.to_json()).encode()
+        optional = {
+            "centres": self.mixture.centres,
+            "prototypes": self.prototypes,
+            "unit_leaves": self.unit_leaves,
+        }
         return {
             "encoder": np.frombuffer(encoder, dtype=np.uint8),
             "anchors": self.space.anchors,
@@ -109,16 +121,18 @@ class ClusterModel:
             "cut_leaves": self.cut_leaves,
             "cuts": self.cuts,
             "limits": self.limits,
-        }
+        } | {name: array for name, array in optional.items() if array is not None}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "ClusterModel":
         return cls(
             Encoder.from_json(json.loads(arrays["encoder"].tobytes())),
             Subspace(arrays["anchors"], arrays["centre"], arrays["axes"]),
-            Mixture(arrays["forms"], arrays["offsets"]),
+            Mixture(arrays["forms"], arrays["offsets"], arrays.get("centres")),
             arrays["owners"],
             arrays["cut_leaves"],
             arrays["cuts"],
             arrays["limits"],
+            arrays.get("prototypes"),
+            arrays.get("unit_leaves"),
         )

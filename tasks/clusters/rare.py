@@ -5,70 +5,57 @@ from dataclasses import replace
 
 import numpy as np
 
-from tablesurvey.tasks.clusters.borders import Borders
-from tablesurvey.tasks.clusters.cloud import Cloud
-from tablesurvey.tasks.clusters.continuity import NEW_SHARE
-from tablesurvey.tasks.clusters.joining import join_groups
-from tablesurvey.tasks.clusters.mixture import Mixture, fit_mixture
-from tablesurvey.tasks.clusters.pieces import cut_pieces
-from tablesurvey.tasks.clusters.search import MAKE, Partition
-from tablesurvey.tasks.clusters.straight import straight_valley
+from tablesurvey.tasks.clusters.agglomeration import join_micro_clusters
+from tablesurvey.tasks.clusters.dips import dip_between
+from tablesurvey.tasks.clusters.embedding import Embedding, on_map
+from tablesurvey.tasks.clusters.mixture import Borders, Mixture, fit_mixture
+from tablesurvey.tasks.clusters.search import Partition
 from tablesurvey.tasks.sample_sizes import PROBE_ROWS, REPEATED_ROWS
-from tablesurvey.tasks.stats.counts import renumber, rows_by_label
+from tablesurvey.tasks.som.bmu import find_two_winners
+from tablesurvey.tasks.som.training import train
+from tablesurvey.tasks.stats.counts import rows_by_label
 from tablesurvey.tasks.stats.dip_test import Dip
 
 MIN_ROWS = 12
 MIN_SHARE = 0.0008
 # A far row lies this many standard deviations beyond its component's ordinary radius.
 FAR = 3.0
-# Tails are lumpy, so only an unmistakable valley makes a rare cluster.
+# Tails are lumpy, so only an unmistakable dip makes a rare cluster.
 RARE = Dip(strength=4.0, depth=0.9)
-GRAIN = 1.5  # and it must outlast steps this many times as wide
-# An old cluster that now lies within one this many times its size needs only this valley to return.
-SWALLOWED_RATIO = 5
-STILL_RARE = Dip(strength=0.5, depth=0.5)
+RARE_STEPS = 1.5  # and it must outlast steps this many times as wide
 
 
-def add_rare(
-    cloud: Cloud, found: Partition, points: np.ndarray, previous: np.ndarray | None = None
-) -> Partition:
-    """The partition that comes back labels `points`, of which `previous` gives the old clusters.
-
-    Old rare clusters are kept on less evidence. Rows that fitted an old cluster make no new one.
-    """
-    components, squares = found.borders.mixture.nearest(points)
-    found = found.of(components)
+def add_rare(embedding: Embedding, found: Partition, points: np.ndarray) -> Partition:
+    """The partition that comes back labels `points`."""
+    found = found.of(points)
+    squares = found.borders.mixture.nearest(points)[1]
+    unmapped = np.zeros(len(points), dtype=np.intp)
     min_rows = max(MIN_ROWS, round(MIN_SHARE * len(points)))
-    whole = Cloud(points, np.zeros(len(points), dtype=np.intp), cloud.grain, min_rows)
+    whole = replace(
+        embedding, points=points, units=unmapped, runners_up=unmapped, min_rows=min_rows
+    )
     for rows in _far_groups(whole, squares):
-        if previous is None or np.mean(previous[rows] < 0) >= NEW_SHARE:
-            found = _try_cluster(whole, found, rows, len(cloud.points), RARE)
-    if previous is not None:
-        whole = replace(whole.regrain(0), min_rows=min_rows // 3)
-        for rows in rows_by_label(renumber(previous + 1)):
-            host = np.bincount(found.labels[rows]).argmax()
-            swallowed = np.count_nonzero(found.labels == host) > SWALLOWED_RATIO * len(rows)
-            if swallowed and previous[rows[0]] >= 0 and len(rows) >= whole.min_rows:
-                found = _try_cluster(whole, found, rows, len(cloud.points), STILL_RARE)
+        found = _try_cluster(whole, found, rows, len(embedding.points))
     return found
 
 
-def _far_groups(whole: Cloud, squares: np.ndarray) -> list[np.ndarray]:
+def _far_groups(whole: Embedding, squares: np.ndarray) -> list[np.ndarray]:
     far = np.flatnonzero(squares > (math.sqrt(whole.points.shape[1]) + FAR) ** 2)
     far = far[np.argsort(-squares[far], kind="stable")[:PROBE_ROWS]]
     if len(far) < whole.min_rows:
         return []
-    # These rows have no units, so each stands for itself.
-    outskirts = replace(whole, points=whole.points[far], units=np.arange(len(far)))
-    pieces = cut_pieces(outskirts)
-    groups = join_groups(outskirts, pieces, pieces, MAKE).groups[pieces]
+    # The map gave these rows few units, so they get a map of their own.
+    points = whole.points[far]
+    prototypes = train(points).prototypes.astype(np.float32)
+    outskirts = on_map(
+        points, find_two_winners(points, prototypes), prototypes, whole.discreteness, whole.min_rows
+    )
+    groups = join_micro_clusters(outskirts)
     return [far[rows] for rows in rows_by_label(groups) if len(rows) >= whole.min_rows]
 
 
-def _try_cluster(
-    whole: Cloud, found: Partition, rows: np.ndarray, n_fitted: int, least: Dip
-) -> Partition:
-    """Give the rows a component, and keep it if a valley parts what it wins from their hosts."""
+def _try_cluster(whole: Embedding, found: Partition, rows: np.ndarray, n_fitted: int) -> Partition:
+    """Give the rows a component, and keep it if a dip parts what it wins from their hosts."""
     before = found.borders
     own = fit_mixture(whole.take(rows), np.zeros(len(rows), dtype=np.intp), 3)[0]
     # The other components were weighed on fewer rows.
@@ -84,15 +71,15 @@ def _try_cluster(
     won = labels == before.n_groups
     apart = np.linalg.norm(whole.points - whole.points[won].mean(axis=0), axis=1)
     hosts = np.argsort(np.where(won, np.inf, apart))[: min(REPEATED_ROWS, len(won) - sizes[-1])]
-    valley = straight_valley(whole.regrain(GRAIN), hosts, np.flatnonzero(won))
-    if valley.strength < least.strength or valley.depth < least.depth:
+    dip = dip_between(whole.scale_steps(RARE_STEPS), hosts, np.flatnonzero(won))
+    if dip.strength < RARE.strength or dip.depth < RARE.depth:
         return found
     clusters, separation, verdict = found.clusters, found.separation, found.verdict
-    if verdict == "none":  # the segments become the finer level of one large cluster
-        clusters, separation, verdict = np.zeros_like(clusters), np.array([valley.depth]), "clear"
+    if verdict == "none":
+        separation, verdict = np.array([dip.depth]), "clear"
     return Partition(
         Borders(mixture, owners, labels),
         np.append(clusters, len(separation)),
-        np.append(separation, valley.depth),
+        np.append(separation, dip.depth),
         verdict,
     )

@@ -10,6 +10,8 @@ from tablesurvey.tasks.visibility import Public, Withheld
 
 Verdict = Literal["clear", "weak", "none"]
 Method = Literal["density", "paper"]
+# Segments are steady if those of resampled rows agree with them at this adjusted Rand index.
+STEADY = 0.75
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ class Clustering:
     # Int16, for every row of the sample; -1 with nothing to cluster on.
     leaves: Annotated[np.ndarray, Withheld(np.empty(0, np.int16))]
     # For each recommended cluster, how far the density falls on the way to its closest
-    # neighbour: 1 is an empty gap, and 0 is no valley, as around a segment or a slice of a cluster.
+    # neighbour: 1 is no row at all, and 0 is no dip, as around a segment or a slice of a cluster.
     separation: Public[tuple[float, ...]]
     n_searched: Public[int]  # the sampled rows among which the clusters were sought
     n_clusters: Public[int | None] = None  # the number that the user asked for

@@ -1,47 +1,101 @@
-"""Slices of a continuum, for rows with no valley among them."""
+"""Slices of a continuum, for rows with no dip among them: k-means on the map's units."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from tablesurvey.tasks.clusters.cloud import Cloud
-from tablesurvey.tasks.clusters.cuts import cut_leaves
-from tablesurvey.tasks.clusters.pieces import centres_of, settle
-from tablesurvey.tasks.sample_sizes import CUT_ROWS, PROBE_ROWS
-from tablesurvey.tasks.stats.linalg import relative_distances
+from tablesurvey.tasks.clusters.consensus import Resample
+from tablesurvey.tasks.clusters.embedding import Embedding
+from tablesurvey.tasks.clusters.mixture import Borders, Mixture, fit_mixture
+from tablesurvey.tasks.clusters.results import STEADY, Segmentation
+from tablesurvey.tasks.clusters.search import Partition
+from tablesurvey.tasks.stats.counts import renumber
+from tablesurvey.tasks.stats.kmeans import centroids, explained_share, lloyd_from_each, nearest
+from tablesurvey.tasks.stats.matching import agreement
 
 MAX_SEGMENTS = 8
-# A slice smaller than this is a few stray rows, which would flatter the silhouette.
-MIN_SHARE = 0.03
+# Many starts run on the units, and the best few of those go on with the rows.
+N_STARTS = 24
+N_FINALISTS = 4
+N_ROUNDS = 8
+# One more segment is worth reading if it explains this much more of the variance, and this
+# much over the root of the rows, which chance gives.
+MIN_GAIN = 0.02
+CHANCE_GAIN = 1.5
 
 
-def slice_up(cloud: Cloud, n_segments: int | None) -> np.ndarray:
-    """k-means, grown by one cut at a time; of 2 to 8 segments, those with the best silhouette."""
-    points = cloud.points[:CUT_ROWS]
-    min_rows = 1 if n_segments else max(2, round(MIN_SHARE * len(points)))
-    labels = np.zeros(len(points), dtype=np.intp)
-    slicings = []
-    for _ in range((n_segments or MAX_SEGMENTS) - 1):
-        labels = cut_leaves(points, labels, 1, min_rows)[1]
-        labels = settle(points, centres_of(points, labels), 8)
-        slicings.append(labels)
-    if n_segments is None:
-        fair = [s for s in slicings if np.bincount(s).min() >= min_rows] or slicings[:1]
-        labels = fair[int(np.argmax(_silhouettes(points, fair)))]
-    return settle(cloud.points, centres_of(points, labels), 5)
+def segment(embedding: Embedding, n_segments: int) -> np.ndarray:
+    """Each point's segment."""
+    centres = _centres(embedding, embedding.points, n_segments, 3 * N_ROUNDS)
+    return renumber(nearest(embedding.points, centres))
 
 
-def _silhouettes(points: np.ndarray, slicings: list[np.ndarray]) -> list[float]:
-    """Rousseeuw's mean silhouette of each labelling, over the first points."""
-    head = points[:PROBE_ROWS]
-    distances = np.sqrt(
-        np.maximum(relative_distances(points, head) + (points**2).sum(axis=1)[:, None], 0)
+def _centres(mapped: Embedding, points: np.ndarray, n_segments: int, n_rounds: int) -> np.ndarray:
+    units, hits = mapped.unit_points[mapped.hits > 0], mapped.hits[mapped.hits > 0]
+    # Each start draws units in proportion to their rows, and none twice.
+    turns = np.random.default_rng(0).exponential(size=(len(units), N_STARTS)) / hits[:, None]
+    centres, left = lloyd_from_each(
+        units, hits, units[turns.argsort(axis=0)[:n_segments]], N_ROUNDS
     )
-    every = np.arange(len(head))
-    scores = []
-    for labels in slicings:
-        sizes, own = np.bincount(labels), labels[: len(head)]
-        sums = (np.arange(len(sizes))[:, None] == labels).astype(np.float32) @ distances
-        within = sums[own, every] / np.maximum(sizes[own] - 1, 1)
-        sums[own, every] = np.float32(1e30)
-        nearest = (sums / sizes[:, None]).min(axis=0)
-        scores.append(float(np.mean((nearest - within) / np.maximum(nearest, within + 1e-12))))
-    return scores
+    finalists = centres[:, np.unique(left, return_index=True)[1][:N_FINALISTS]]
+    centres, left = lloyd_from_each(points, np.ones(len(points), np.float32), finalists, n_rounds)
+    return centres[:, left.argmin()]
+
+
+def segment_again(run: Resample, inside: np.ndarray, n_segments: int) -> np.ndarray:
+    """The segments that a resample gives to the shared rows, from the sample's rows `inside`."""
+    mapped = run.embedding.take(inside[run.rows])
+    points = run.shared[run.drawn][inside[run.shared_rows[run.drawn]]]
+    if len(mapped.points) == 0 or len(points) == 0:
+        return np.zeros(len(run.shared), dtype=np.intp)
+    return nearest(run.shared, _centres(mapped, points, n_segments, N_ROUNDS))
+
+
+def offer_segments(
+    embedding: Embedding, rows: np.ndarray, inside: np.ndarray, resamples: Sequence[Resample]
+) -> tuple[Segmentation, ...]:
+    """What each number of segments explains, and how steady it is.
+
+    `inside` marks the sample's rows that are to be sliced, and `rows` are the embedding's.
+    """
+    bulk, offers = embedding.take(inside[rows]), []
+    for k in range(2, MAX_SEGMENTS + 1):
+        labels = segment(bulk, k)
+        if labels.max() + 1 < k:
+            break
+        again = [agreement(labels, segment_again(r, inside, k)[inside[rows]]) for r in resamples]
+        offers.append(
+            Segmentation(k, explained_share(bulk.points, labels), float(np.mean(again or 0)))
+        )
+    return tuple(offers)
+
+
+def finest_steady(offers: Sequence[Segmentation], n_rows: int) -> int:
+    """The most segments that are steady and worth reading, or else two."""
+    gains = np.diff([offer.explained for offer in offers], prepend=0)
+    good = (gains >= MIN_GAIN + CHANCE_GAIN / n_rows**0.5) & [o.agreement >= STEADY for o in offers]
+    return 2 + int(np.flatnonzero(good).max(initial=0))
+
+
+def slice_cluster(
+    found: Partition, cluster: int, members: Embedding, n_slices: int, share: float
+) -> Partition:
+    """Put a component for each slice in place of the cluster's own. `Partition.of` must follow.
+
+    The other components were weighed on a `share` as many rows as the `members` come from.
+    """
+    old, slices = found.borders, segment(members, n_slices)
+    own = fit_mixture(members, slices, 0)[0]
+    centres = centroids(members.points, slices)
+    others, new = found.clusters[old.owners] != cluster, np.arange(len(own.offsets))
+    mixture = Mixture(
+        np.vstack([old.mixture.forms[others], own.forms]),
+        np.append(old.mixture.offsets[others], own.offsets + np.float32(np.log(share))),
+        np.vstack([np.full((others.sum(), centres.shape[1]), np.nan, np.float32), centres]),
+    )
+    return Partition(
+        Borders(mixture, np.append(old.owners[others], old.n_groups + new), old.labels),
+        np.append(found.clusters, len(found.separation) + new),
+        np.append(found.separation, np.zeros(len(new))),
+        "weak" if others.any() else "none",
+    )

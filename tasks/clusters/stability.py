@@ -1,64 +1,65 @@
-"""Whether the clusters come back when they are sought again in part of the rows."""
-
-import math
+"""How well the clusters come back in the resamples, where everything was fitted afresh."""
 
 import numpy as np
 
-from tablesurvey.tasks.clusters.cloud import gather_cloud
+from tablesurvey.tasks.clusters.consensus import Resample, searched_rows, usable_rows
 from tablesurvey.tasks.clusters.rare import add_rare
 from tablesurvey.tasks.clusters.results import Clustering, ClusterTree, Stability
-from tablesurvey.tasks.clusters.search import search
-from tablesurvey.tasks.clusters.tree import grow_tree, level_of
+from tablesurvey.tasks.clusters.segments import segment_again
+from tablesurvey.tasks.clusters.tree import grow_tree
 from tablesurvey.tasks.prepare import Prepared
-from tablesurvey.tasks.sample_sizes import REPEATED_ROWS
-from tablesurvey.tasks.som.training import FittedMap
-from tablesurvey.tasks.stats.counts import contingency_table, membership, rows_by_label
+from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.stats.counts import contingency_table, membership, renumber, rows_by_label
 from tablesurvey.tasks.stats.matching import adjusted_rand, jaccard
 
-# Resamples of few rows overlap and differ by luck, so there are more of them.
-N_RESAMPLES_SMALL = 3
-N_RESAMPLES_LARGE = 2
-SMALL_ROWS = 1000
-RESAMPLE_SHARE = 0.8
-# A small cluster keeps this many rows, or it would vanish only because the resample is small.
-MIN_CLUSTER_ROWS = 40
+# A resample has too few rows of a cluster below this share, so it is also given this many of them.
+RARE_SHARE = 0.05
+RARE_ROWS = 40
 
 
-def measure_stability(prepared: Prepared, fitted: FittedMap, clustering: Clustering) -> Stability:
-    """Search each resample afresh, in the same space, and compare the trees on its rows."""
-    hierarchy, n_clusters = clustering.hierarchy, len(clustering.hierarchy.clusters)
-    usable = prepared.independent[prepared.independent < len(prepared.matrix)]
-    usable = usable[clustering.leaves[usable] >= 0]
-    groups = hierarchy.groups(clustering.leaves[usable])
+def measure_stability(
+    sample: Sample, prepared: Prepared, clustering: Clustering, resamples: tuple[Resample, ...]
+) -> Stability:
+    """Match each cluster among a resample's clusters, and each other node anywhere in its tree."""
+    hierarchy = clustering.hierarchy
+    searched, usable = searched_rows(prepared), usable_rows(prepared)
+    groups = hierarchy.groups(clustering.leaves)
+    members = [usable[rows] for rows in rows_by_label(groups[usable])]
+    rare = [rows[:RARE_ROWS] for rows in members if len(rows) < RARE_SHARE * len(usable)]
+    extra = np.setdiff1d(np.concatenate([searched[:0], *rare]), searched)
+    leaves = clustering.leaves[np.append(searched, extra)]
+    is_slice = np.array([*np.equal(clustering.separation, 0), False])
+    by_density = clustering.method == "density"
+    is_sliced = by_density and (clustering.verdict == "none" or not clustering.n_clusters)
+
     matches, agreements = [], []
-    for seed in range(N_RESAMPLES_SMALL if len(groups) <= SMALL_ROWS else N_RESAMPLES_LARGE):
-        rows = usable[_resample(groups, np.random.default_rng(seed))]
-        cloud = gather_cloud(prepared, fitted, clustering.model.space, rows)
-        found = add_rare(cloud, search(cloud, n_clusters), cloud.points)
-        repeat = grow_tree(
-            cloud.points, found.borders.labels, found.clusters, n_clusters, cloud.min_rows
-        )
-        counts = contingency_table(
-            clustering.leaves[rows], repeat.leaves, (hierarchy.n_leaves, repeat.hierarchy.n_leaves)
-        )
-        ours, theirs = _contents(hierarchy), _contents(repeat.hierarchy)
-        shared = ours @ counts @ theirs.T
-        matches.append(jaccard(shared, sizes=(shared[:, -1], shared[-1])).max(axis=1))
-        level = [node.index for node in level_of(repeat.hierarchy.nodes, n_clusters)]
-        agreements.append(
-            adjusted_rand(shared[[node.index for node in hierarchy.clusters]][:, level])
-        )
+    for run in resamples:
+        found, points = run.partition, run.shared
+        if rare and by_density:
+            matrix = run.encoder.encode(sample.frame[extra], sample.columns)
+            points = np.vstack([points, run.space.place(matrix)[0]])
+            found = add_rare(run.embedding, found, points)
+        labels, clusters = found.borders.labels, found.clusters
+        if is_sliced and is_slice.any():
+            slices = segment_again(run, is_slice[groups], int(is_slice.sum()))
+            bulk = (found.labels == np.bincount(found.labels).argmax()) | is_slice[:-1].all()
+            labels = np.where(bulk, len(clusters) + np.resize(slices, len(labels)), labels)
+            clusters = np.append(clusters, clusters.max() + 1 + np.arange(slices.max() + 1))
+            labels, clusters = renumber(labels), renumber(clusters[np.unique(labels)])
+        tree = grow_tree(points, labels, clusters, clustering.n_clusters, run.embedding.min_rows)
+        shape = hierarchy.n_leaves, tree.hierarchy.n_leaves
+        counts = contingency_table(leaves[: len(points)], tree.leaves, shape)
+        shared = _contents(hierarchy) @ counts @ _contents(tree.hierarchy).T
+        overlaps = jaccard(shared, sizes=(shared[:, -1], shared[-1]))
+        level = np.ix_(*([node.index for node in h.clusters] for h in (hierarchy, tree.hierarchy)))
+        best = overlaps.max(axis=1)
+        best[level[0].ravel()] = overlaps[level].max(axis=1)
+        matches.append(best)
+        agreements.append(adjusted_rand(shared[level]))
+    if not resamples:
+        return Stability((0.0,) * len(hierarchy.nodes), 0.0, 0, 0)
     by_node = tuple(np.mean(matches, axis=0).tolist())
-    return Stability(by_node, float(np.mean(agreements)), len(matches), len(rows))
-
-
-def _resample(groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A share of each cluster's rows, without replacement: twins would look like structure."""
-    parts = []
-    for rows in rows_by_label(groups):
-        size = max(REPEATED_ROWS * len(rows) / len(groups), MIN_CLUSTER_ROWS)
-        parts.append(rng.permutation(rows)[: math.ceil(min(size, RESAMPLE_SHARE * len(rows)))])
-    return np.sort(np.concatenate(parts))
+    return Stability(by_node, float(np.mean(agreements)), len(matches), len(resamples[0].rows))
 
 
 def _contents(hierarchy: ClusterTree) -> np.ndarray:

@@ -11,7 +11,7 @@ import polars as pl
 from tablesurvey.tasks.outcomes import unknown
 from tablesurvey.tasks.table import Column
 
-Curve = Literal["linear", "log", "asinh", "logistic", "knots"]
+Curve = Literal["linear", "log", "asinh", "logistic", "knots", "circle", "clock"]
 
 # Squares of values this far out still sum within float32.
 FARTHEST = 1e6
@@ -21,7 +21,10 @@ LARGEST = 1e305
 
 @dataclass(frozen=True)
 class NumberCode:
-    """One matrix column: `(curve((x - origin) / unit) - centre) * factor`."""
+    """One matrix column: `(curve((x - origin) / unit) - centre) * factor`.
+
+    The curves "circle" and "clock" (for hhmm) give two, a cosine and a sine, with `unit` one turn.
+    """
 
     name: str
     curve: Curve
@@ -32,17 +35,23 @@ class NumberCode:
     knots: tuple[float, ...] = ()  # for the curve "knots": the inputs that go to 0 ... 1 evenly
     clip: tuple[float, float] | None = None
     fill: float | None = None  # stands in for a missing value
+    sentinels: tuple[float, ...] = ()  # suspected codes, which count as missing
 
     @property
     def width(self) -> int:
-        return 1
+        return 2 if self.curve in ("circle", "clock") else 1
 
     def encode(self, values: np.ndarray) -> np.ndarray:
         """Floats in the column's own units, in the matrix's units. Infinities are missing."""
+        if self.sentinels:
+            values = np.where(np.isin(values, self.sentinels), np.nan, values)
         values = np.array(values if self.clip is None else np.clip(values, *self.clip), np.float64)
         values[np.abs(values) > LARGEST] = np.nan
         if self.fill is not None:
             values[np.isnan(values)] = self.fill
+        if self.width == 2:
+            turns = (values - 40 * (values // 100) if self.curve == "clock" else values) / self.unit
+            return np.array([np.cos(2 * np.pi * turns), np.sin(2 * np.pi * turns)]) * self.factor
         with np.errstate(over="ignore"):
             values -= self.origin
             values /= self.unit
@@ -53,6 +62,10 @@ class NumberCode:
 
     def decode(self, encoded: np.ndarray) -> np.ndarray:
         """Values of the matrix column, back in the column's own units."""
+        if self.width == 2:
+            along = np.arctan2(encoded[1], encoded[0]) / (2 * np.pi) * self.unit
+            along = (along - self.origin) % self.unit + self.origin
+            return along + 40 * (along // 60) if self.curve == "clock" else along
         bent = np.asarray(encoded, dtype=np.float64) / self.factor + self.centre
         return self._straighten(bent) * self.unit + self.origin
 

@@ -27,7 +27,13 @@ from tablesurvey.tasks.stats.linalg import centre
 # Among fewer rows, not even a complete separation can be told from chance.
 MIN_ROWS = 10
 
-TRANSFORMS = {"linear": "standard", "log": "log", "asinh": "asinh"}
+TRANSFORMS = {
+    "linear": "standard",
+    "log": "log",
+    "asinh": "asinh",
+    "circle": "circle",
+    "clock": "circle",
+}
 
 MAX_PARTNERS = 50
 # Whole numbers may name things, as flight numbers do. Such a nominal column has at least so many
@@ -112,7 +118,9 @@ def _check(recipe: Recipe, leave_out: Sequence[str], names: Sequence[str]) -> No
 def _nominal_numbers(sample: Sample, coded: dict[str, EncodedColumn], recipe: Recipe) -> list[str]:
     whole = {c.name for c in sample.columns if c.dtype.is_integer()} - set(recipe.columns)
     names = [name for name, column in coded.items() if not column.few_values]
-    candidates = [i for i, name in enumerate(names) if name in whole]
+    candidates = [
+        i for i, name in enumerate(names) if name in whole and coded[name].code.width == 1
+    ]
     return [names[i] for i in find_nominal([coded[name].block[:, 0] for name in names], candidates)]
 
 

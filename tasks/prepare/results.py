@@ -24,6 +24,7 @@ Reason = Literal[
     "skewed",
     "outliers",
     "few_values",
+    "circular",
     "category",
 ]
 
@@ -33,7 +34,7 @@ class Choice:
     """What became of one column."""
 
     name: Public[str]
-    # A recipe's name, "asinh" or "indicators"; None for a column left out.
+    # A recipe's name, "asinh", "circle" or "indicators"; None for a column left out.
     transform: Public[str | None]
     weight: Public[float]  # 1 is a full column, 0 one left out
     reason: Public[Reason]

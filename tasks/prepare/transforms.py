@@ -8,11 +8,13 @@ import polars as pl
 
 from tablesurvey.tasks.options.recipes import Base, ColumnRecipe
 from tablesurvey.tasks.outcomes import InputError
+from tablesurvey.tasks.prepare.circular import fit_circle
 from tablesurvey.tasks.prepare.encoder import LARGEST, CategoryCode, Code, NumberCode
 from tablesurvey.tasks.prepare.results import Reason
 from tablesurvey.tasks.stats.counts import count_sorted, count_values
-from tablesurvey.tasks.stats.dip_test import find_any_dip
+from tablesurvey.tasks.stats.dip_test import BAR, find_any_dip
 from tablesurvey.tasks.stats.quantiles import sorted_quantiles
+from tablesurvey.tasks.stats.sentinels import suspected_codes
 from tablesurvey.tasks.table import Column
 
 # A category's commonest values get a matrix column each, and the rest count as one other value.
@@ -42,8 +44,8 @@ CLEARER_RATIO = 1.2
 OUTLIER_RATIO = 1.6
 # The SOM Toolbox ranks each of up to this many values, and interpolates among more.
 RANKED_VALUES = 20
-# A column's own dip counts from this strength; its many tries make weaker ones common.
-MIN_DIP_STRENGTH = 2.5
+# A column's own dip is sought in many places, so chance takes it somewhat higher.
+MIN_DIP_STRENGTH = BAR + 0.5
 
 
 @dataclass(frozen=True)
@@ -80,13 +82,19 @@ def _code_number(
 ) -> EncodedColumn | Reason:
     values = column.floats(cells.to_frame())
     clip = own.clip if own else None
+    sentinels = tuple(c for c in suspected_codes(np.sort(values)) if c not in column.kept_codes)
+    if sentinels:
+        values = np.where(np.isin(values, sentinels), np.nan, values)
     treated = values if clip is None else np.clip(values, *clip)
     ordered = np.sort(treated[np.abs(treated) <= LARGEST])
     if len(ordered) == 0 or ordered[0] == ordered[-1]:
         return "constant" if len(ordered) else "mostly_missing"
     if own is None and len(ordered) < MIN_KNOWN_SHARE * len(values):
         return "mostly_missing"
+    if base == "auto" and own is None and (circle := fit_circle(column.name, ordered)):
+        return _code_circle(replace(circle, sentinels=sentinels), values, ordered)
     code, reason = fit_number(column.name, ordered, (own and own.transform) or base)
+    code = replace(code, sentinels=sentinels)
     if own is not None:
         code, reason = replace(code, clip=clip, fill=_number_fill(column, ordered, own)), "custom"
     encoded = code.encode(ordered)
@@ -95,6 +103,19 @@ def _code_number(
     block = code.encode(values).astype(np.float32)[:, None]
     n_values = int(np.count_nonzero(np.diff(encoded))) + 1
     return EncodedColumn(code, reason, block, n_values, quantisation_step(encoded))
+
+
+def _code_circle(
+    code: NumberCode, values: np.ndarray, ordered: np.ndarray
+) -> EncodedColumn | Reason:
+    """The cosine and the sine together vary as much as one number."""
+    spread = math.sqrt(code.encode(ordered).var(axis=1).sum())
+    if spread < 1e-6:
+        return "constant"
+    code, distinct = replace(code, factor=1 / spread), np.unique(ordered)
+    step = np.median(np.linalg.norm(np.diff(code.encode(distinct)), axis=0))
+    block = code.encode(values).T.astype(np.float32)
+    return EncodedColumn(code, "circular", block, len(distinct), float(step))
 
 
 def _number_fill(column: Column, ordered: np.ndarray, own: ColumnRecipe) -> float | None:

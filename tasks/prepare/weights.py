@@ -18,6 +18,8 @@ from tablesurvey.tasks.stats.linalg import eigenpairs
 from tablesurvey.tasks.stats.quantiles import mid_ranks
 from tablesurvey.tasks.stats.significance import chi_square_critical
 
+# The pairs grow with the square of the columns, so those of a wider table are compared in parts.
+MAX_COMPARED_COLUMNS = 1_000
 # Pairs are compared on at most this many cells of features.
 MAX_CELLS = 1_500_000
 # A column explains this share of a copy's variance. Their weights are shared more and more from
@@ -121,8 +123,12 @@ def weigh_columns(
     columns: Sequence[EncodedColumn], recipe: Recipe, rows: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each column's weight, and its family of copies."""
+    if len(columns) > MAX_COMPARED_COLUMNS:
+        half = len(columns) // 2
+        first, second = (weigh_columns(c, recipe, rows) for c in (columns[:half], columns[half:]))
+        return np.append(first[0], second[0]), np.append(first[1], second[1] + half)
     blocks = [c.block if len(c.block) == len(rows) else c.block[rows] for c in columns]
-    numbers = np.array([isinstance(column.code, NumberCode) for column in columns])
+    numbers = np.array([isinstance(c.code, NumberCode) and c.code.width == 1 for c in columns])
     discrete = np.array([column.n_values <= RANKED_VALUES for column in columns]) | ~numbers
     weights, families = np.ones(len(columns)), np.arange(len(columns))
     if recipe.base == "auto":

@@ -24,7 +24,9 @@ def find_planes(
     offsets = [int(variances[spans[i]].argmax()) for i in shown]
     encoded = prototypes[:, [spans[i].start + k for i, k in zip(shown, offsets, strict=True)]]
     return tuple(
-        _plane(found[shown[i]], encoder.codes[shown[i]], offsets[i], encoded[:, i])
+        _plane(
+            found[shown[i]], encoder.codes[shown[i]], offsets[i], prototypes[:, spans[shown[i]]].T
+        )
         for i in order_by_similarity(encoded)
     )
 
@@ -43,8 +45,8 @@ def order_by_similarity(planes: np.ndarray) -> tuple[int, ...]:
 
 
 def _plane(column: Column, code: Code, offset: int, encoded: np.ndarray) -> Plane:
-    with np.errstate(over="ignore"):
-        values = np.nan_to_num(code.decode(encoded))
+    """`encoded` has a line for each of the code's matrix columns."""
     if isinstance(code, CategoryCode):
-        return Plane(column, code.values[offset], values.clip(0, 1))
-    return Plane(column, None, values)
+        return Plane(column, code.values[offset], code.decode(encoded[offset]).clip(0, 1))
+    with np.errstate(over="ignore"):
+        return Plane(column, None, np.nan_to_num(code.decode(encoded)).ravel())

@@ -13,6 +13,8 @@ BINS = 24
 # more tries at the narrow ones, so they lose some standard errors.
 PENALTIES = {3: 0.8, 5: 0.4, 9: 0.0, 15: 0.0}
 PEAK_BINS = 11
+# A dip this strong is real. `python -m benchmarks.clusters` shows how seldom chance reaches it.
+BAR = 2.0
 # Among very many rows the slightest dip is significant, so only depth beyond this is evidence.
 SLIGHT_DEPTH = 0.1
 # Two places that differ mostly by one discrete step have no dip, only that step.

@@ -6,6 +6,8 @@ import numpy as np
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import squareform
 
+from tablesurvey.tasks.stats.counts import renumber
+
 
 @dataclass(frozen=True)
 class Linkage:
@@ -31,3 +33,17 @@ def average_linkage(distances: np.ndarray) -> Linkage:
         first, second = min(turns, key=lambda turn: distances[turn[0][-1], turn[1][0]])
         members.append(first + second)
     return Linkage(tuple(children), tuple(heights), tuple(members))
+
+
+def link_weighted(distances: np.ndarray, weights: np.ndarray, below: float) -> np.ndarray:
+    """Each item's group, after average linkage up to a height. SciPy's takes no weights."""
+    distances, weights, groups = distances.copy(), weights.astype(float), np.arange(len(weights))
+    np.fill_diagonal(distances, np.inf)
+    while distances.min() < below:
+        a, b = divmod(int(distances.argmin()), len(groups))
+        merged = np.average(distances[[a, b]], axis=0, weights=weights[[a, b]])
+        distances[a] = distances[:, a] = merged
+        distances[b] = distances[:, b] = np.inf
+        weights[a] += weights[b]
+        groups[groups == b] = a
+    return renumber(groups)

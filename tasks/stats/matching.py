@@ -5,6 +5,8 @@
 
 import numpy as np
 
+from tablesurvey.tasks.stats.counts import contingency_table
+
 
 def jaccard(counts: np.ndarray, sizes: tuple[np.ndarray, np.ndarray] | None = None) -> np.ndarray:
     """For each pair of clusters, the rows in both as a share of those in either.
@@ -35,3 +37,8 @@ def adjusted_rand(counts: np.ndarray) -> float:
     expected = first * second / every if every else 0.0
     most = (first + second) / 2
     return 1.0 if most == expected else (both - expected) / (most - expected)
+
+
+def agreement(first: np.ndarray, second: np.ndarray) -> float:
+    """The adjusted Rand index of two labellings."""
+    return adjusted_rand(contingency_table(first, second))

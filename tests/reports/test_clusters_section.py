@@ -71,14 +71,12 @@ def test_variables_are_told_by_how_much_they_count(findings):
     ) in words(replace(findings, choices=choices))
 
 
-@pytest.mark.parametrize(("overlap", "said"), [(0.9, "that is steady"), (0.4, "is not steady")])
+@pytest.mark.parametrize(("overlap", "said"), [(0.9, "finest steady"), (0.4, "is not steady")])
 def test_segments_are_offered_in_several_numbers(findings, overlap, said):
-    offered = tuple(Segmentation(n, n / 10, 1 - n / 10) for n in range(2, 9))
+    offered = tuple(Segmentation(n, n / 10, overlap) for n in range(2, 9))
     found = with_clustering(findings, verdict="none", segmentations=offered)
-    old = found.clusters.stability
-    stability = replace(old, by_node=(overlap,) * len(old.by_node), agreement=overlap)
-    found = replace(found, clusters=replace(found.clusters, stability=stability))
-    assert "3 | 30% | 0.70 | shown here\n4 | 40% | 0.60 | --clusters 4" in words(found)
+    row = f"3 | 30% | {overlap:.2f} | shown here\n4 | 40% | {overlap:.2f} | --clusters 4"
+    assert row in words(found)
     assert said in words(found)
     document = summarise(found)
     assert ("not steady" in document["findings"][0]) == (overlap < 0.5)

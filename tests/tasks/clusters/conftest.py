@@ -6,7 +6,12 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tablesurvey.tasks.clusters import find_clusters, label_rows, measure_stability
+from tablesurvey.tasks.clusters import (
+    cluster_resamples,
+    find_clusters,
+    label_rows,
+    measure_stability,
+)
 from tablesurvey.tasks.ingest import read_table
 from tablesurvey.tasks.outcomes import unless_skipped
 from tablesurvey.tasks.prepare import RECIPES, prepare
@@ -20,6 +25,7 @@ class Run:
     sample: object
     prepared: object
     fitted: object
+    resamples: object
     clustering: object
     labels: object
 
@@ -32,24 +38,30 @@ class Run:
         return len(self.clustering.hierarchy.clusters)
 
     def stability(self):
-        return unless_skipped(measure_stability, self.prepared, self.fitted, self.clustering)
+        return unless_skipped(
+            measure_stability, self.sample, self.prepared, self.clustering, self.resamples
+        )
 
 
 @pytest.fixture(scope="session")
 def cluster():
-    def run(cells, recipe="auto", n_clusters=None, previous=None):
+    def run(cells, recipe="auto", n_clusters=None, previous=None, method="density"):
         """`previous` gives the old cluster of each row of the table."""
         table = read_table(pl.DataFrame(cells))
         sample = draw_sample(table)
         prepared = prepare(sample, RECIPES[recipe])
         fitted = unless_skipped(fit_map, prepared)
         recalled = None if previous is None else previous[sample.index]
-        clustering = unless_skipped(find_clusters, prepared, fitted, n_clusters, recalled)
+        runs = unless_skipped(cluster_resamples, sample, RECIPES[recipe], (), prepared, method)
+        clustering = unless_skipped(
+            find_clusters, prepared, fitted, runs, n_clusters, recalled, method
+        )
         return Run(
             table,
             sample,
             prepared,
             fitted,
+            runs,
             clustering,
             unless_skipped(label_rows, table, clustering),
         )

@@ -7,6 +7,7 @@ from sklearn.datasets import load_wine, make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score
 
 from tablesurvey.tasks.ingest import read_table
+from tablesurvey.tasks.som.base_clusters import build_base_tree
 
 
 def irrelevant_columns(cells, rng):
@@ -68,7 +69,7 @@ POPULATIONS = {
         rng.normal(size=n), rng.integers(0, 2, (n, 1)) * [3, 5]
     ],
     "repeated rows": lambda rng, n: np.repeat(rng.normal(size=(300, 3)), n // 100, axis=0),
-    "a block of gaps": lambda rng, n: np.where(
+    "a block of missing cells": lambda rng, n: np.where(
         (rng.random((n, 1)) < 0.5) & (np.arange(4) > 1),
         np.nan,
         rng.normal(size=(n, 4)) + rng.normal(size=(n, 1)),
@@ -150,5 +151,38 @@ def test_a_bulk_that_is_a_long_continuum_is_offered_in_slices(cluster):
     cells[:150, :2] += [12, -12]
     run = cluster(cells)
     assert run.clustering.verdict == "weak"
-    assert sorted(depth > 0 for depth in run.clustering.separation) == [False, False, False, True]
-    assert np.array_equal(run.groups == 3, np.arange(3000) < 150)
+    *slices, splinter = run.clustering.separation
+    assert len(slices) > 1 and not any(slices) and splinter > 0
+    assert np.array_equal(run.groups == len(slices), np.arange(3000) < 150)
+
+
+def test_groups_hidden_behind_overall_size(cluster):
+    """Every length grows with the animal, and only their proportions tell two kinds apart."""
+    rng = np.random.default_rng(0)
+    truth = rng.integers(0, 2, 300)
+    shape = np.outer(truth - 0.5, [1, -1, 0.5, 0, -0.5])
+    cells = 30 + 6 * rng.normal(size=(300, 1)) + 1.5 * shape + 0.4 * rng.normal(size=(300, 5))
+    assert adjusted_rand_score(truth, cluster(cells).groups) > 0.9
+
+
+def test_counts_that_fall_smoothly_get_no_border(cluster):
+    rng = np.random.default_rng(0)
+    calls = rng.poisson(1.5, 4000)
+    frame = {"calls": calls, "left": rng.random(4000) < np.where(calls > 3, 0.5, 0.1)}
+    frame["minutes"] = rng.normal(size=4000) + frame["left"]
+    assert cluster(frame).clustering.verdict == "none"
+
+
+def test_each_cluster_is_a_region_of_the_map(cluster, blobs):
+    run = cluster(blobs()[0])
+    units, groups = run.fitted.winners, run.groups[run.sample.index]
+    assert len(set(zip(units, groups, strict=True))) == len(set(units))
+
+
+def test_the_papers_method_labels_rows_by_their_units_base_cluster(cluster, blobs):
+    cells, truth = blobs()
+    run = cluster(cells, method="paper")
+    bases = build_base_tree(run.prepared.matrix, run.fitted).unit_bases
+    assert np.array_equal(run.clustering.leaves, bases[run.fitted.winners])
+    assert adjusted_rand_score(truth, run.groups) > 0.95
+    assert run.clustering.verdict == "clear" and run.stability().agreement > 0.9

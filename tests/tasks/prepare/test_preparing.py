@@ -86,7 +86,7 @@ def test_auto_gives_each_column_its_reason():
     assert choices["plain"].weight ** 2 + choices["inches"].weight ** 2 <= 1 + 1e-9
 
 
-def test_auto_keeps_a_column_for_its_own_valley():
+def test_auto_keeps_a_column_for_its_own_dip():
     rng = np.random.default_rng(0)
     columns = {"x": rng.normal(size=500) + 8 * rng.integers(0, 2, 500), "y": rng.normal(size=500)}
     assert [choice.weight for choice in prepared(columns)[0].choices] == [1, 0]

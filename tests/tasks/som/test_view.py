@@ -19,7 +19,7 @@ def survey_map(frame, leads=True):
     sample = draw_sample(read_table(frame))
     prepared = prepare(sample, RECIPES["standard"])
     fitted = unless_skipped(fit_map, prepared)
-    clustering = unless_skipped(find_clusters, prepared, fitted)
+    clustering = unless_skipped(find_clusters, prepared, fitted, ())
     return (
         prepared,
         clustering,

@@ -11,7 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from tablesurvey.reports.text import say
 from tablesurvey.reports.words import variants as words
-from tablesurvey.tasks.clusters import find_clusters, measure_stability, view_map
+from tablesurvey.tasks.clusters import cluster_resamples, find_clusters, measure_stability, view_map
 from tablesurvey.tasks.ingest import read_table
 from tablesurvey.tasks.outcomes import Skipped, unless_skipped
 from tablesurvey.tasks.prepare import RECIPES, ColumnRecipe, Recipe, prepare
@@ -35,10 +35,12 @@ def run_variants(frame, *names):
     sample = draw_sample(read_table(frame))
     outcomes = []
     for name in names:
-        prepared = prepare(sample, (RECIPES | OWN_RECIPES)[name])
+        recipe = (RECIPES | OWN_RECIPES)[name]
+        prepared = prepare(sample, recipe)
+        runs = unless_skipped(cluster_resamples, sample, recipe, (), prepared)
         fitted = unless_skipped(fit_map, prepared)
-        clustering = unless_skipped(find_clusters, prepared, fitted)
-        stability = unless_skipped(measure_stability, prepared, fitted, clustering)
+        clustering = unless_skipped(find_clusters, prepared, fitted, runs)
+        stability = unless_skipped(measure_stability, sample, prepared, clustering, runs)
         view = unless_skipped(view_map, prepared, fitted, clustering, sample)
         outcomes.append(unless_skipped(gather_variant, name, prepared, clustering, stability, view))
     return sample, outcomes

@@ -1,41 +1,41 @@
-"""The valley between two whole groups, seen along the direction that best tells them apart."""
+"""The dip between two whole groups, seen along the direction that best tells them apart."""
 
 import math
 
 import numpy as np
 
-from tablesurvey.tasks.clusters.cloud import Cloud
+from tablesurvey.tasks.clusters.embedding import Embedding
 from tablesurvey.tasks.stats.dip_test import NO_DIP, Dip, find_dip
 from tablesurvey.tasks.stats.linalg import squared_lengths
 
-# Two bells that fit better than one hump add a standard error to a valley at most, and a worse
+# Two Gaussians that fit better than one hump add a standard error to a dip at most, and a worse
 # fit takes as much. They break even a little below a tie, since a hard cut understates their fit.
-BELLS_GAIN = 15.0
-BELLS_TIE = -0.03
-# A bend in a chain of rows can look like a valley this deep.
+MIXTURE_GAIN = 15.0
+MIXTURE_TIE = -0.03
+# A bend in a chain of rows can look like a dip this deep.
 BEND_DEPTH = 0.8
 BEND_MIN_ROWS = 8
 BEND_STEP_SHARE = 0.1
 
 
-def straight_valley(cloud: Cloud, first: np.ndarray, second: np.ndarray) -> Dip:
-    points = cloud.points.take(np.concatenate([first, second]), axis=0)
+def dip_between(embedding: Embedding, first: np.ndarray, second: np.ndarray) -> Dip:
+    points = embedding.points.take(np.concatenate([first, second]), axis=0)
     points -= _mean(points)
-    direction, places = _discriminate(points, len(first), cloud.grain.blur)
+    direction, places = _discriminate(points, len(first), embedding.discreteness.blur)
     sides = places[: len(first)], places[len(first) :]
     low, high = map(_median, sides)
     move = _mean(points[len(first) :]) - _mean(points[: len(first)])
-    step = cloud.grain.step_along(direction, move)
-    valley = find_dip(places, low, high, step)
-    if valley.strength <= 0:  # no fit of bells could make a border of it
-        return valley
+    step = embedding.discreteness.step_along(direction, move)
+    dip = find_dip(places, low, high, step)
+    if dip.strength <= 0:  # no fit of Gaussians could make a border of it
+        return dip
     # Rows of discrete values leave the line by whole steps, which is no bend.
-    if valley.depth < BEND_DEPTH and step < BEND_STEP_SHARE * (high - low):
+    if dip.depth < BEND_DEPTH and step < BEND_STEP_SHARE * (high - low):
         between = np.abs(places - (low + high) / 2) < (high - low) / 4
         if _bends(points, len(first), between, move / np.linalg.norm(move)):
             return NO_DIP
-    bonus = BELLS_GAIN * (_two_bells_lead(places, sides) - BELLS_TIE)
-    return Dip(valley.strength + min(1.0, max(-1.0, bonus)), valley.depth)
+    bonus = MIXTURE_GAIN * (_mixture_lead(places, sides) - MIXTURE_TIE)
+    return Dip(dip.strength + min(1.0, max(-1.0, bonus)), dip.depth)
 
 
 def _discriminate(
@@ -44,7 +44,7 @@ def _discriminate(
     """Fisher's direction between the first centred points and the others, and their places on it.
 
     Each point is placed as if the direction had been fitted without it. Otherwise few rows in
-    many dimensions would always show a gap.
+    many dimensions would always show a dip.
     """
     n, n_dims = points.shape
     sides = np.full(n, n_first / n, dtype=np.float32)
@@ -54,16 +54,16 @@ def _discriminate(
     total = scatter.trace()
     within = max(total - float(pull @ pull) * n / (n_first * (n - n_first)), 0)
     scatter += n * blur
-    # Shrunk towards a sphere, as if by one more row for each dimension.
-    scatter.flat[:: n_dims + 1] += within / n + 1e-5 * total + 1e-12
+    # Shrunk towards a sphere, as if by one more row.
+    scatter.flat[:: n_dims + 1] += within / n / n_dims + 1e-5 * total + 1e-12
     inverse = np.linalg.inv(scatter).astype(np.float32)
     direction = inverse @ pull
     leverages = np.einsum("ij,ij->i", points @ inverse, points)
     return direction, (points @ direction - leverages * sides) / np.maximum(1 - leverages, 0.1)
 
 
-def _two_bells_lead(places: np.ndarray, sides: tuple[np.ndarray, np.ndarray]) -> float:
-    """Log-likelihood a row of a bell for each side, less that of one bell or one flat stretch."""
+def _mixture_lead(places: np.ndarray, sides: tuple[np.ndarray, np.ndarray]) -> float:
+    """Log-likelihood a row of a Gaussian for each side, less that of one Gaussian or a uniform."""
     shares = [len(side) / len(places) for side in sides]
     two = sum(
         p * math.log(_deviation(side) / p + 1e-12) for p, side in zip(shares, sides, strict=True)
