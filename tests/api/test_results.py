@@ -43,7 +43,7 @@ def test_new_rows_keep_ignored_and_new_columns_in_their_order(found, rows, tmp_p
 def test_an_export_says_how_many_cells_it_guarded_and_a_workbook_needs_none(found, tmp_path):
     with pytest.warns(UserWarning, match=f"apostrophe before {len(found.labels)} cells"):
         found.export(tmp_path / "rows.csv")
-    assert pl.read_excel(found.export(tmp_path / "rows.xlsx"))["key"].equals(
+    assert pl.read_excel(found.export(tmp_path / "rows.xlsx"), engine="openpyxl")["key"].equals(
         found.labelled()["key"]
     )
 
@@ -115,3 +115,12 @@ def test_a_tilde_means_home_and_does_not_hide_the_source(parcels, tmp_path, monk
     assert survey.export("~/out.csv") == tmp_path / "out.csv"
     with pytest.raises(tablesurvey.InputError, match="is the source"):
         survey.export("~/new.csv", "~/new.csv")
+
+
+def test_the_papers_clusters_go_through_report_and_storage(penguins_csv, tmp_path):
+    tablesurvey.survey(penguins_csv, method="paper", workspace=tmp_path, variants="auto")
+    stored = tablesurvey.open_survey("penguins", tmp_path)
+    document = stored.to_dict()
+    assert document["clustering"]["method"] == "paper"
+    assert all(cluster["rule"]["conditions"] for cluster in document["clusters"])
+    assert stored.assign(penguins_csv).equals(stored.labels)
