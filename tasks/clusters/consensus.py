@@ -1,6 +1,5 @@
 """The whole method run on resampled rows, and the partition that most of those runs agree on."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -23,7 +22,7 @@ from tablesurvey.tasks.stats.linkage import link_weighted
 from tablesurvey.tasks.stats.matching import agreement, jaccard
 
 # Fewer resamples will do where they all agree, and must do for a table of very many columns.
-MIN_RESAMPLES, MAX_RESAMPLES = 3, 5
+MIN_RESAMPLES, MAX_RESAMPLES = 3, 9
 UNANIMOUS = 0.95
 MAX_RESAMPLED_COLUMNS = 300
 RESAMPLE_SHARE = 0.9
@@ -34,6 +33,7 @@ DEEP = 0.8  # the depth of a dip that counts although the other borders do not h
 # The clusters' mean stability and the depth of their dips must add up to this. A shallow dip that
 # comes and goes with the rows is no finding.
 MIN_SUPPORT = 1.25
+CLEAR_SUPPORT = 1.6  # and to this for the clusters to be called clear
 
 
 @dataclass(frozen=True)
@@ -67,8 +67,12 @@ def cluster_resamples(
     leave_out: tuple[str, ...],
     prepared: Prepared,
     method: Method = "density",
+    quick: bool = False,
 ) -> tuple[Resample, ...]:
-    """Run everything again, preprocessing included. A run with nothing to cluster is left out."""
+    """Run everything again, preprocessing included. A run with nothing to cluster is left out.
+
+    `quick` stops at the fewest runs, for a variant that only checks the leading one.
+    """
     usable, shared_rows = usable_rows(prepared), searched_rows(prepared)
     shared = sample.take(shared_rows)
     runs: list[Resample] = []
@@ -92,7 +96,7 @@ def cluster_resamples(
             )
         )
         is_wide = len(own.encoder.codes) > MAX_RESAMPLED_COLUMNS
-        if len(runs) == MIN_RESAMPLES and (is_wide or _are_unanimous(runs)):
+        if len(runs) == MIN_RESAMPLES and (quick or is_wide or _are_unanimous(runs)):
             break
     return tuple(runs)
 
@@ -122,8 +126,7 @@ def find_consensus(embedding: Embedding, resamples: Sequence[Resample]) -> Parti
         stability = np.mean([jaccard(counts).max(axis=1) for counts in shared])
         depth = found.separation[found.labels].mean()
         if depth >= least_depth and stability + depth >= MIN_SUPPORT:
-            votes = Counter(partition.verdict for partition in (found, *runs))
-            is_clear = (votes["clear"], found.verdict == "clear") > (votes["weak"], False)
+            is_clear = found.verdict == "clear" and stability + depth >= CLEAR_SUPPORT
             return replace(found, verdict="clear" if is_clear else "weak")
     return undivided(embedding)
 
