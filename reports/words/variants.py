@@ -37,6 +37,7 @@ TRANSFORMS: dict[str | None, str] = {
     "log": "is on a log scale",
     "logistic": "has its extremes squeezed",
     "asinh": "has its tails drawn in",
+    "circle": "goes round like a clock",
     "indicators": "enters as indicators",
     "rank": "is replaced by its ranks",
 }

@@ -15,6 +15,7 @@ from tablesurvey.tasks.clusters import cluster_resamples, find_clusters, measure
 from tablesurvey.tasks.ingest import read_table
 from tablesurvey.tasks.outcomes import Skipped, unless_skipped
 from tablesurvey.tasks.prepare import RECIPES, ColumnRecipe, Recipe, prepare
+from tablesurvey.tasks.prepare.preparing import TRANSFORMS
 from tablesurvey.tasks.rules import bin_columns
 from tablesurvey.tasks.sample import draw_sample
 from tablesurvey.tasks.som import fit_map
@@ -202,3 +203,7 @@ def test_renumbering_the_other_clusters_changes_no_fate(counts):
     found = follow(counts, 0, "other")
     assert found == follow(counts[:, ::-1], 0, "other")
     assert 0 <= found.overlap <= 1
+
+
+def test_every_transform_has_its_words():
+    assert {*TRANSFORMS.values(), *RECIPES} - {"auto"} <= set(words.TRANSFORMS)
