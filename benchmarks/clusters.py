@@ -89,11 +89,14 @@ def peer_labels(cells: pl.DataFrame) -> list[np.ndarray]:
     """k-means by silhouette, a Gaussian mixture by BIC and HDBSCAN, on z-scores and indicators."""
     points = scale(cells.to_dummies(pl.selectors.string()).cast(pl.Float64).to_numpy())
     some = points[np.random.default_rng(0).permutation(len(points))[:3_000]]
+    counts = range(1, min(36, len(np.unique(some, axis=0)) + 1))
     means = max(
-        (KMeans(k, n_init=3, random_state=0).fit(some) for k in range(2, 36)),
+        (KMeans(k, n_init=3, random_state=0).fit(some) for k in counts[1:]),
         key=lambda fit: silhouette_score(some, fit.labels_),
     )
-    mixtures = (GaussianMixture(k, random_state=0).fit(some) for k in (*range(1, 11), 15, 20, 30))
+    mixtures = (
+        GaussianMixture(k, random_state=0).fit(some) for k in (*counts[:10], *counts[14::5])
+    )
     mixture = min(mixtures, key=lambda fit: fit.bic(some))
     dense = HDBSCAN(min_cluster_size=max(5, len(points) // 100), copy=True)
     return [means.predict(points), mixture.predict(points), dense.fit_predict(points)]

@@ -28,12 +28,11 @@ MAX_RESAMPLED_COLUMNS = 300
 RESAMPLE_SHARE = 0.9
 # Of the distinct sequences of labels that the runs give to rows, this many are linked.
 MAX_ITEMS = 200
-MOST, ALL = 0.5, 0.9  # of the runs
-DEEP = 0.8  # the depth of a dip that counts although the other borders do not hold
-# The clusters' mean stability and the depth of their dips must add up to this. A shallow dip that
-# comes and goes with the rows is no finding.
-MIN_SUPPORT = 1.25
-CLEAR_SUPPORT = 1.6  # and to this for the clusters to be called clear
+# The share of runs that must draw a border, and the support that the clusters then need: their
+# mean stability plus the depth of their dips. A shallow dip that comes and goes is no finding, and
+# each further try needs more.
+TRIES = ((0.5, 1.25), (0.7, 1.5), (0.85, 1.5))
+CLEAR_SUPPORT = 1.6
 
 
 @dataclass(frozen=True)
@@ -112,21 +111,21 @@ def _are_unanimous(runs: Sequence[Resample]) -> bool:
 
 
 def find_consensus(embedding: Embedding, resamples: Sequence[Resample]) -> Partition:
-    """The borders that most runs draw or, if those do not hold, deep ones that all runs draw.
+    """The borders that most runs draw or, if those do not hold, those that nearly all runs draw.
 
     They are redrawn and tested on all the searched rows.
     """
     runs = [run.partition for run in resamples] or [search(embedding)]
-    for share, least_depth in ((MOST, 0), (ALL, DEEP)):
+    for share, least_support in TRIES:
         agreed = _co_associate([run.borders.labels for run in runs], share, embedding.min_rows)
         found = judge(embedding, draw_borders(embedding, agreed))
         if found.verdict == "none":
-            break
+            continue
         shared = (contingency_table(found.labels, run.labels) for run in runs)
         stability = np.mean([jaccard(counts).max(axis=1) for counts in shared])
-        depth = found.separation[found.labels].mean()
-        if depth >= least_depth and stability + depth >= MIN_SUPPORT:
-            is_clear = found.verdict == "clear" and stability + depth >= CLEAR_SUPPORT
+        support = stability + found.separation[found.labels].mean()
+        if support >= least_support:
+            is_clear = found.verdict == "clear" and support >= CLEAR_SUPPORT
             return replace(found, verdict="clear" if is_clear else "weak")
     return undivided(embedding)
 

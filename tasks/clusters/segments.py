@@ -11,6 +11,7 @@ from tablesurvey.tasks.clusters.results import STEADY, Segmentation
 from tablesurvey.tasks.clusters.search import Partition
 from tablesurvey.tasks.stats.counts import renumber
 from tablesurvey.tasks.stats.kmeans import centroids, explained_share, lloyd_from_each, nearest
+from tablesurvey.tasks.stats.linalg import squared_lengths
 from tablesurvey.tasks.stats.matching import agreement
 
 MAX_SEGMENTS = 8
@@ -18,6 +19,8 @@ MAX_SEGMENTS = 8
 N_STARTS = 24
 N_FINALISTS = 4
 N_ROUNDS = 8
+# Rows farther out than this share weigh less and less, so that a few strays get no segment.
+FULL_WEIGHT_SHARE = 0.9
 # One more segment is worth reading if it explains this much more of the variance, and this
 # much over the root of the rows, which chance gives.
 MIN_GAIN = 0.02
@@ -32,13 +35,17 @@ def segment(embedding: Embedding, n_segments: int) -> np.ndarray:
 
 def _centres(mapped: Embedding, points: np.ndarray, n_segments: int, n_rounds: int) -> np.ndarray:
     units, hits = mapped.unit_points[mapped.hits > 0], mapped.hits[mapped.hits > 0]
+    middle = points.mean(axis=0)
+    reach = np.quantile(squared_lengths(points - middle), FULL_WEIGHT_SHARE) + np.float32(1e-9)
+    pulls = [reach / np.maximum(squared_lengths(x - middle), reach) for x in (units, points)]
+    hits = hits * pulls[0]
     # Each start draws units in proportion to their rows, and none twice.
     turns = np.random.default_rng(0).exponential(size=(len(units), N_STARTS)) / hits[:, None]
     centres, left = lloyd_from_each(
         units, hits, units[turns.argsort(axis=0)[:n_segments]], N_ROUNDS
     )
     finalists = centres[:, np.unique(left, return_index=True)[1][:N_FINALISTS]]
-    centres, left = lloyd_from_each(points, np.ones(len(points), np.float32), finalists, n_rounds)
+    centres, left = lloyd_from_each(points, pulls[1], finalists, n_rounds)
     return centres[:, left.argmin()]
 
 

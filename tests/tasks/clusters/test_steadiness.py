@@ -72,3 +72,9 @@ def test_segments_lead_with_the_finest_steady_offer(cluster):
     assert list(offers) == [*range(2, 9)]
     assert np.all(np.diff([offer.explained for offer in offers.values()]) > 0)
     assert run.n_clusters > 2 and offers[run.n_clusters].agreement >= 0.75
+
+
+def test_a_few_strays_get_no_segment_of_their_own(cluster):
+    cells = np.random.default_rng(0).normal(size=(200, 4))
+    cells[:4, :2] += 9
+    assert np.bincount(cluster(cells, "standard", n_clusters=2).groups).min() > 40
