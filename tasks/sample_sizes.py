@@ -21,6 +21,8 @@ PATTERN_ROWS = 10_000
 CODE_ROWS = 8_000
 # The search for clusters. More rows would only make ever slighter dips significant.
 CLUSTER_ROWS = 6_000
+# The search for subgroups, which runs a dozen times. The sample's other rows confirm them.
+SUBGROUP_ROWS = 6_000
 # One estimate, such as a median, the principal axes or whether a formula holds.
 ESTIMATE_ROWS = 5_000
 # A search that runs many times: for each group's rule, or in each resample.

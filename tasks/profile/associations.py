@@ -43,7 +43,7 @@ MIN_LEVEL_ROWS = 3
 MIN_COVERED_SHARE = 1 / 3
 N_BINS = 10
 # A curve is reported in place of a rank correlation only where it tells this much more.
-MIN_CURVE_GAIN = 0.25
+MIN_CURVE_GAIN = 0.1
 RANK_CORRELATION, CORRELATION_RATIO, CRAMERS_V = range(3)
 
 

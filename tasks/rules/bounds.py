@@ -106,17 +106,7 @@ def _refit(
 
     The `kept` rows meet the rule wherever the bound lies.
     """
-    n = score.n_inside
-    sides = np.sort(x[:n][free[:n]]), np.sort(x[n:][free[n:]])
-    points = np.unique(np.concatenate(sides))
-    # Cut i parts the points before i from the others. Either end is no bound, or no row.
-    counts = []
-    for side, fixed in zip(sides, (kept[:n], kept[n:]), strict=True):
-        before = np.append(side.searchsorted(points), len(side))
-        counts.append(
-            (before if upper != negated else len(side) - before) + np.count_nonzero(fixed)
-        )
-    scores = score(*counts)
+    points, scores = score.cuts(x, free, kept, below=upper != negated)
     firsts, lasts = bound_spans(bins, points, closed_above=upper and bins.column.kind == "number")
     inner = np.where(firsts <= lasts, scores[1:-1], 0)
     best = inner.max(initial=0)

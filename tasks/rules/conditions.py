@@ -1,6 +1,7 @@
 """Conditions on one column, each as SQL and as a Polars expression that selects the same rows."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time
 
@@ -114,6 +115,16 @@ class Missing:
 
 
 Condition = Range | OneOf | Missing
+
+
+def conjunction(conditions: Sequence[Condition]) -> pl.Expr:
+    """Whether a row of `Table.scan()` meets them all. It is never null."""
+    return pl.all_horizontal([c.expression() for c in conditions] or [pl.lit(True)])
+
+
+def conjunction_sql(conditions: Sequence[Condition]) -> str:
+    """The same test as a DuckDB WHERE clause, over the table under its user's names."""
+    return " AND ".join(condition.sql for condition in conditions) or "TRUE"
 
 
 def sql_name(column: Column) -> str:

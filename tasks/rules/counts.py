@@ -64,7 +64,7 @@ def rank_variables(counts: Counts) -> tuple[Relevance, ...]:
     has two bins, present and missing, so it cannot win by naming each row.
     """
     found = [
-        Relevance(bins.column.name, *score_relevance(_in_ranges(bins, table)))
+        Relevance(bins.column.name, *score_relevance(in_ranges(bins, table, table.sum(axis=1))))
         for bins, table in zip(counts.bins, counts.tables, strict=True)
     ]
     return tuple(
@@ -72,9 +72,9 @@ def rank_variables(counts: Counts) -> tuple[Relevance, ...]:
     )
 
 
-def _in_ranges(bins: Bins, table: np.ndarray) -> np.ndarray:
-    """Merge a number's bins into ranges of like size, as many as Rice's rule gives the rows."""
-    rows = table[:-1].sum(axis=1)
+def in_ranges(bins: Bins, table: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Merge a number's bins into ranges of like size, as many as Rice's rule gives the `rows`."""
+    rows = rows[:-1]
     n_ranges = max(2, round(2 * rows.sum() ** (1 / 3)))
     if not bins.column.ordered or bins.stepped or np.count_nonzero(rows) <= n_ranges:
         return table

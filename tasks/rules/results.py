@@ -7,8 +7,9 @@ from typing import Annotated, Literal
 import numpy as np
 import polars as pl
 
-from tablesurvey.tasks.rules.conditions import Condition
+from tablesurvey.tasks.rules.conditions import Condition, conjunction, conjunction_sql
 from tablesurvey.tasks.stats.counts import share
+from tablesurvey.tasks.stats.significance import g_test, odds_differ
 from tablesurvey.tasks.table import Column, Point, Value
 from tablesurvey.tasks.visibility import Public, Withheld
 
@@ -16,6 +17,11 @@ Measure = Literal["s1", "s2", "s3"]
 
 # Below this s2, t and d cannot both reach 71%.
 POOR_FIT = 0.5
+# A finding multiplies or divides the odds of a guess by this much: from 28% to 37%, or to 21%.
+MIN_ODDS_RATIO = 1.5
+HANDFUL = 10  # rows
+# About the most standard errors that the search finds between shuffled groups.
+CHANCE_Z = 5
 
 
 @dataclass(frozen=True)
@@ -34,11 +40,11 @@ class Rule:
     @property
     def sql(self) -> str:
         """A DuckDB WHERE clause over the table under its user's names."""
-        return " AND ".join(condition.sql for condition in self.conditions) or "TRUE"
+        return conjunction_sql(self.conditions)
 
     def expression(self) -> pl.Expr:
         """The same test over `Table.scan()`. It is never null."""
-        return pl.all_horizontal([c.expression() for c in self.conditions] or [pl.lit(True)])
+        return conjunction(self.conditions)
 
     @property
     def t(self) -> float:
@@ -73,6 +79,17 @@ class Rule:
     def fits_poorly(self) -> bool:
         """Whether the rule errs often, or does little better than taking every row."""
         return self.s2 < POOR_FIT or self.s2 - self.base_share < (1 - self.base_share) / 4
+
+    @property
+    def is_weak(self) -> bool:
+        """Whether it hardly beats a guess or rests on a handful of rows, and so is no finding."""
+        n_group, n_others = self.n_covered + self.n_missed, self.n_intruding + self.n_excluded
+        return (
+            min(self.n_covered, self.n_missed + self.n_excluded) < HANDFUL
+            or self.d < self.base_share
+            or not odds_differ(self.d, self.base_share, MIN_ODDS_RATIO)
+            or g_test(self.t, n_group, share(self.n_intruding, n_others), n_others) < CHANCE_Z
+        )
 
 
 @dataclass(frozen=True)

@@ -47,14 +47,24 @@ def spearman(ranks: np.ndarray, present: np.ndarray, z: float) -> np.ndarray:
 def correlation_ratio(
     levels: Indicators, ranks: np.ndarray, present: np.ndarray, z: float
 ) -> np.ndarray:
-    """The root of the share of the ranks' variance that lies between levels (Kelley's epsilon)."""
+    """The root of the share of the ranks' variance that lies between levels, beyond chance."""
     sums = levels.lines @ ranks.T
     counts = levels.lines.sum(1, keepdims=True) if present.all() else levels.lines @ present.T
     n, total = levels.sum_levels(counts), levels.sum_levels(sums)
     freedom = levels.sum_levels(counts > 0) - 1
     spread = _spread(levels.sum_levels(levels.lines) @ (ranks * ranks).T, total, n)
     between = levels.sum_levels(_divide(sums * sums, counts)) - _divide(total * total, n)
-    explained = _divide(between, spread)
+    return kelleys_epsilon(_divide(between, spread), freedom, n, z)
+
+
+def kelleys_epsilon(
+    explained: np.ndarray, freedom: np.ndarray, n: np.ndarray, z: float
+) -> np.ndarray:
+    """The correlation ratio, less what `freedom + 1` levels explain of `n` rows by chance.
+
+    It sees a relation of any shape, and gains nothing from many levels. `explained` is the share
+    of the variance that lies between the levels.
+    """
     corrected = 1 - (1 - explained) * _divide(n - 1, n - 1 - freedom)
     real = _beyond_chance(explained * (n - 1), freedom, n, z)
     return np.where(real, np.sqrt(corrected.clip(0)), 0)

@@ -249,6 +249,11 @@ def infer_text_kind(distinct: DistinctValues, spec: ColumnSpec, *, keep_na: bool
     return TypedColumn(kind, (blank if verbatim else distinct.converter(blank),), notes)
 
 
+def affirms(value: object) -> bool:
+    """Whether a value is a way to write true, such as 1 or Yes."""
+    return value == 1 or _BOOLEANS.get(str(value).lower(), False)
+
+
 def _reads_as_boolean(distinct: DistinctValues, texts: pl.Series, spec: ColumnSpec) -> bool:
     if spec.before.is_text or len(texts) > 4 * len(_BOOLEANS):
         return False

@@ -19,6 +19,8 @@ MIN_ROWS = 30
 MAX_CLASSES = 10
 N_BINS = 50
 MAX_CONFIRMED = 40
+# A number of which one value, or none, fills this share of the rows may be a flag in disguise.
+MIN_FLAG_SHARE = 0.25
 
 
 def leaks(table: Table, coded: CodedSample, target: str, n_target_rows: float) -> Iterator[Case]:
@@ -37,9 +39,19 @@ def leaks(table: Table, coded: CodedSample, target: str, n_target_rows: float) -
         pair, score = (names[i], target), float(scores[i])
         if graded and score >= MIN_NUMBER_SCORE:
             yield Case("leak", pair, n_target_rows, n_target_rows, figure=round(score, 3))
-        elif not graded and score >= MIN_CLASS_SCORE:
+        elif not graded and score >= (
+            MIN_NUMBER_SCORE if _is_measurement(coded, i) else MIN_CLASS_SCORE
+        ):
             n_right = _rows_predicted(table, _predictor(coded, i, t), coded.columns[t])
             yield Case("leak", pair, n_right, n_target_rows)
+
+
+def _is_measurement(coded: CodedSample, i: int) -> bool:
+    """Classes may well differ that much in a length. Only a near-perfect cut is suspect."""
+    counts = coded.counts[i]
+    commonest = max(counts.max(), coded.n_rows - counts.sum())
+    is_graded = coded.columns[i].ordered and len(counts) > MAX_CLASSES
+    return is_graded and bool(commonest < MIN_FLAG_SHARE * coded.n_rows)
 
 
 def _score(coded: CodedSample, i: int, rows: np.ndarray, outcome: np.ndarray) -> float:
