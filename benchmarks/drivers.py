@@ -1,4 +1,4 @@
-"""Subgroups as predictors of unseen rows, beside a tree and boosting; chance; and the time taken."""
+"""Subgroups as predictors of unseen rows, beside a tree and boosting; chance; and speed."""
 
 import json
 import statistics
@@ -36,7 +36,9 @@ class Case:
 
     def read(self, data: Path) -> tuple[Table, str]:
         table = read_table(data / self.file)
-        return table, self.target if isinstance(self.target, str) else table.columns[self.target].name
+        return table, self.target if isinstance(self.target, str) else table.columns[
+            self.target
+        ].name
 
 
 # The method was developed on the first twelve. The others were first run when it was finished.
@@ -172,7 +174,8 @@ def survey_time(data: Path) -> None:
     for case in TIMED:
         command = (*TABLESURVEY, "run", (data / case.file).resolve(), "--direct")
         runs = [
-            (measure(*command), measure(*command, "--target", case.target)) for _ in range(N_TIMINGS)
+            (measure(*command), measure(*command, "--target", case.target))
+            for _ in range(N_TIMINGS)
         ]
         plain, targeted = (median(each).seconds for each in zip(*runs, strict=True))
         added = f"{targeted / plain - 1:.0%}"
@@ -199,7 +202,9 @@ def peer_time(data: Path) -> None:
             script = Path(__file__).with_name("drivers_peer.py")
             command = [peers_python(), script, path, str(len(found.subgroups))]
             theirs = json.loads(subprocess.check_output(command))
-        print_row([Path(case.file).stem, f"{ours:.2f} s", f"{theirs:.2f} s", f"{theirs / ours:.0f}"])
+        print_row(
+            [Path(case.file).stem, f"{ours:.2f} s", f"{theirs:.2f} s", f"{theirs / ours:.0f}"]
+        )
 
 
 PARTS = {part.__name__: part for part in (prediction, chance, causes, survey_time, peer_time)}

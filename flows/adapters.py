@@ -11,8 +11,9 @@ from tablesurvey.reports.words.group_names import name_classes, name_clusters
 from tablesurvey.reports.words.ranges import range_names
 from tablesurvey.tasks import concepts, ingest, rules
 from tablesurvey.tasks.clusters import Clustering, Labels, Stability
-from tablesurvey.tasks.concepts import Concepts, GivenHierarchies, Hierarchies
+from tablesurvey.tasks.concepts import ConceptOptions, Concepts, GivenHierarchies, Hierarchies
 from tablesurvey.tasks.drift import Baseline, Changes
+from tablesurvey.tasks.drivers import Drivers, Exclusions
 from tablesurvey.tasks.findings import Extent, Findings, Heading
 from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import InputError, Skipped, unless_skipped
@@ -80,6 +81,28 @@ def describe_clusters(
     return name_clusters(described, bins, target)
 
 
+def describe_classes(
+    table: Table,
+    sample: Sample,
+    bins: tuple[Bins, ...],
+    classes: Groups,
+    measure: Measure,
+    excluded: Exclusions,
+) -> Description:
+    return rules.describe_classes(table, sample, bins, classes, measure, excluded.names)
+
+
+def describe_concepts(
+    table: Table,
+    sample: Sample,
+    hierarchies: Hierarchies,
+    groups: Groups,
+    options: ConceptOptions,
+    excluded: Exclusions,
+) -> Concepts | Skipped:
+    return concepts.describe_concepts(table, sample, hierarchies, groups, options, excluded.names)
+
+
 def identify_clusters(
     clustering: Clustering,
     stability: Stability,
@@ -129,6 +152,7 @@ def gather_findings(
     view: MapView | Skipped,
     clusters: TrackedClusters | Skipped,
     classes: Description | Skipped,
+    drivers: Drivers | Skipped,
     cross: CrossTable | Skipped,
     concepts: Concepts | Skipped,
     variants: VariantComparison | Skipped,
@@ -159,6 +183,7 @@ def gather_findings(
         view=view,
         clusters=clusters,
         classes=classes,
+        drivers=drivers,
         cross=cross,
         concepts=concepts,
         variants=variants,

@@ -62,6 +62,8 @@ def announce(published: Published, workspace: Workspace) -> None:
 
 
 def _rule_cells(rule: dict[str, Any]) -> tuple[str, str, str]:
+    if rule.get("weak"):
+        return "None stands out", "", ""
     return rule["sql"], percent(rule["t"]), percent(rule["d"])
 
 

@@ -73,12 +73,12 @@ class TaskData:
         return induce(classes.rows, self.hierarchies, task, self.options)
 
     def grow_tree(
-        self, classes: ClassPartition, attributes: Sequence[str], depth: int | None
+        self, classes: ClassPartition, attributes: Sequence[str], depth: int | None, prune: bool
     ) -> TreeNode:
         _require_contrast(classes)
         task = MiningTask(attributes, classes.columns)
         plan = plan_attributes(classes.rows, self.hierarchies, task, self.options).plan
-        return tree_of_rows(classes.rows, dimensions_of(plan), depth)
+        return tree_of_rows(classes.rows, dimensions_of(plan), depth, prune)
 
     def cuboid(self, down: Sequence[str], across: str | None) -> Cuboid:
         aggregates = read_aggregates(self.table, self.options.aggregates)

@@ -30,6 +30,7 @@ def contrast_groups(
         if isinstance(found, Skipped):
             raise InputError(f"There are no classes to contrast. {found.reason}")
         labels, known = found.labels, {value(v): i for i, v in enumerate(found.values)}
+        known = {name: i for i, name in enumerate(found.names)} | known
     else:
         labels = outputs.labels.fill_null(-1).to_numpy()
         known = {str(cluster["id"]): cluster["id"] for cluster in outputs.document["clusters"]}

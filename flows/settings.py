@@ -38,7 +38,10 @@ class Settings(ConceptOptions, ReadOptions):
         None, "The dataset's name, by default the file's stem. New content makes a new version."
     )
     target: Public[str | None] = described(
-        None, "A column whose classes to describe. It stays out of the clustering.", metavar="COL"
+        None, "The outcome whose drivers to find. It stays out of the clustering.", metavar="COL"
+    )
+    keep_leaks: Public[bool] = described(
+        False, "Explain the target also by the columns that seem to give it away."
     )
     weight: Public[str | None] = described(
         None, "A column that says how many rows each row counts as.", metavar="COL"

@@ -13,6 +13,7 @@ from tablesurvey.flows.executor import Future, Stage, Step, Submit, Unkeyed
 from tablesurvey.flows.settings import Settings
 from tablesurvey.flows.store.outputs import Outputs, gather_outputs
 from tablesurvey.tasks import clusters, concepts, drift, ingest, profile, rules, som, variants
+from tablesurvey.tasks.drivers import find_drivers, find_exclusions
 from tablesurvey.tasks.findings import Findings, Heading
 from tablesurvey.tasks.options.concepts import ConceptOptions
 from tablesurvey.tasks.options.reading import ReadOptions
@@ -122,8 +123,19 @@ def analyse(
     cluster_rules = step(
         "describe", adapters.describe_clusters, *described, lead.clustering, labels, measure, target
     )
+
+    profiled = step("profile", profile.profile_table, table, sample)
+    associations = step("profile", profile.associate, sample)
+    alerts = step("profile", profile.find_alerts, table, sample, profiled, associations, target)
+
+    excluded = step(
+        "describe", find_exclusions, profiled, associations, alerts, target, settings.keep_leaks
+    )
     classes = step("describe", adapters.find_classes, table, sample, target, private)
-    class_rules = step("describe", rules.describe_classes, *described, classes, measure)
+    drivers = step("describe", find_drivers, *described, classes, excluded)
+    class_rules = step(
+        "describe", adapters.describe_classes, *described, classes, measure, excluded
+    )
     cross = step("describe", rules.cross, lead.clustering, labels, classes, table)
     found = (lead.clustering, lead.stability, labels, cluster_rules, lead.view)
     tracked = step(
@@ -136,7 +148,14 @@ def analyse(
     groups = step("describe", adapters.groups_to_describe, classes, tracked)
     options = settings.part(ConceptOptions)
     induced = step(
-        "describe", concepts.describe_concepts, table, sample, hierarchies, groups, options
+        "describe",
+        adapters.describe_concepts,
+        table,
+        sample,
+        hierarchies,
+        groups,
+        options,
+        excluded,
     )
 
     checks = [_variant(submit, name, settings, sample, left_out) for name in settings.variants[1:]]
@@ -144,10 +163,6 @@ def analyse(
     comparison = step(
         "compare", variants.compare_variants, sample, bins, settings.variants, *outcomes
     )
-
-    profiled = step("profile", profile.profile_table, table, sample)
-    associations = step("profile", profile.associate, sample)
-    alerts = step("profile", profile.find_alerts, table, sample, profiled, associations, target)
 
     digest = step("compare", drift.digest_table, table, sample, associations, tracked, diagnosis)
     changes = step(
@@ -169,6 +184,7 @@ def analyse(
         view=lead.view,
         clusters=tracked,
         classes=class_rules,
+        drivers=drivers,
         cross=cross,
         concepts=induced,
         variants=comparison,

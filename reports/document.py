@@ -162,6 +162,7 @@ class Document:
     title: str
     blocks: Sequence[Block]
     clusters: Mapping[str, Any] | None = None  # the hierarchy as JSON, for the page's controls
+    classes: Sequence[Mapping[str, Any]] = ()  # likewise the target's classes
 
     @property
     def anchors(self) -> frozenset[str]:

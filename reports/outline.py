@@ -17,6 +17,7 @@ from tablesurvey.reports.sections import (
     classes,
     clusters,
     concepts,
+    drivers,
     maps,
     method,
     relations,
@@ -44,7 +45,9 @@ def outline(findings: Findings) -> Document:
     found = shown_clusters(findings)
     shown = None if isinstance(found, Skipped) else found
     of_classes = unless_skipped(classes.section, findings, findings.classes, shown)
+    of_drivers = unless_skipped(drivers.section, findings, findings.drivers)
     parts = [
+        None if findings.heading.target is None else _or_reason("Drivers", of_drivers),
         changes.section(findings),
         table.glance(findings),
         table.alerts(findings),
@@ -62,7 +65,12 @@ def outline(findings: Findings) -> Document:
     ]
     sections = [part for part in parts if isinstance(part, Section)]
     blocks = [*_first_screen(findings, shown), *sections]
-    return Document(findings.heading.name, blocks, shown.for_page() if shown else None)
+    return Document(
+        findings.heading.name,
+        blocks,
+        shown.for_page() if shown else None,
+        classes.for_page(findings),
+    )
 
 
 def _or_reason(title: str, part: Section | Skipped) -> Section:
@@ -80,7 +88,9 @@ def _first_screen(findings: Findings, shown: ShownClusters | None) -> list[Block
     ]
     screen: list[Block] = [Box("findings", [Bullets(headlines(findings))])]
     view = findings.view
-    if not isinstance(view, Skipped) and len(view.projection.by_leaf.x):
+    if not isinstance(findings.drivers, Skipped) and findings.drivers.subgroups:
+        screen.append(Box("picture", [drivers.picture(findings, findings.drivers)]))
+    elif not isinstance(view, Skipped) and len(view.projection.by_leaf.x):
         picture: list[Block] = [
             maps.projection(view, maps.cluster_nodes(view, shown), "groups", PICTURE_HEIGHT)
         ]

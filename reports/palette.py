@@ -14,6 +14,9 @@ _PALETTE = """
 """
 PALETTE = tuple(_PALETTE.split())
 N_BEST = 6
+CLASS_COLOURS = ("#7890d0", "#c03848", "#a89848", "#6038a8", "#48b890", "#e8b0c8", "#705000")
+# Above and below the figure for all rows.
+HIGH, LOW = "#d55e00", "#0072b2"
 # How far the outermost shades of a colour go towards black and white.
 SHADE_REACH = 0.4
 GOLDEN = (5**0.5 - 1) / 2
@@ -34,6 +37,15 @@ def pick_colours(hues: Sequence[float], taken: Collection[str] = ()) -> list[str
     colours = list(free)[: len(hues)]
     first, rest = slice(N_BEST), slice(N_BEST, None)
     return _by_hue(colours[first], hues[first]) + _by_hue(colours[rest], hues[rest])
+
+
+def class_palette(n_classes: int) -> list[str]:
+    """Colours that the first few clusters do not have, so that the two are not confused."""
+    colours = [
+        *CLASS_COLOURS,
+        *(colour for colour in PALETTE[N_BEST:] if colour not in CLASS_COLOURS),
+    ]
+    return [colours[place % len(colours)] for place in range(n_classes)]
 
 
 def _by_hue(colours: list[str], hues: Sequence[float]) -> list[str]:

@@ -62,6 +62,7 @@ def write_page(document: Document, folder: Path, quarto: Standby) -> Catalogue:
     survey = vars(catalogue) | {
         "themes": THEMES,
         "clusters": document.clusters,
+        "classes": document.classes,
         "tables": _small_tables(folder / "tables"),
     }
     assets = {

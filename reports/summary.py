@@ -1,6 +1,7 @@
 """Findings as the JSON document: survey.json, `--json` and `Survey.to_dict`."""
 
 import math
+from collections.abc import Sequence
 from datetime import date, time
 from typing import Any
 
@@ -10,13 +11,15 @@ from tablesurvey.reports.words.alerts import alert_text
 from tablesurvey.reports.words.changes import change_text
 from tablesurvey.reports.words.headlines import headlines
 from tablesurvey.reports.words.reading import note_text
-from tablesurvey.reports.words.rules import condition_text, rule_text, trait_text
+from tablesurvey.reports.words.rules import condition_text, conditions_text, trait_text
 from tablesurvey.reports.words.variants import conclusion_text, difference_text
 from tablesurvey.tasks.drift import Change
+from tablesurvey.tasks.drivers import Drivers
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.profile import ColumnProfile
-from tablesurvey.tasks.rules import GroupDescription, Relevance, Rule
+from tablesurvey.tasks.rules import Condition, GroupDescription, Relevance, Rule
+from tablesurvey.tasks.rules.conditions import conjunction_sql
 from tablesurvey.tasks.stats.counts import as_count
 
 FORMAT = 1
@@ -50,6 +53,7 @@ def summarise(findings: Findings) -> JsonObject:
         ],
         **_clustering(findings),
         "classes": [{"value": group.value, **group_entry(group)} for group in classes],
+        "drivers": None if isinstance(findings.drivers, Skipped) else _drivers(findings.drivers),
         "relevance": [] if isinstance(described, Skipped) else [*map(_ranked, described.relevance)],
         **_variants(findings),
         "changes": [] if isinstance(changes, Skipped) else [*map(change_entry, changes.entries)],
@@ -105,17 +109,58 @@ def _variable(column: ColumnProfile) -> JsonObject:
     } | {key: figure for key, figure in figures.items() if figure is not None}
 
 
-def _rule(rule: Rule) -> JsonObject:
-    conditions = [
-        {"variable": c.column.name, "sql": c.sql, "text": str(condition_text(c))}
-        for c in rule.conditions
-    ]
+def _conditions(conditions: Sequence[Condition]) -> JsonObject:
     return {
-        "sql": rule.sql,
-        "text": str(rule_text(rule)),
-        "conditions": conditions,
+        "sql": conjunction_sql(conditions),
+        "text": str(conditions_text(conditions)),
+        "conditions": [
+            {"variable": c.column.name, "sql": c.sql, "text": str(condition_text(c))}
+            for c in conditions
+        ],
+    }
+
+
+def _rule(rule: Rule) -> JsonObject:
+    return {
+        **_conditions(rule.conditions),
         **{measure: getattr(rule, measure) for measure in ("t", "d", "s1", "s2", "s3")},
         "fits_poorly": rule.fits_poorly,
+        "weak": rule.is_weak,
+    }
+
+
+def _drivers(drivers: Drivers) -> JsonObject:
+    outcomes = drivers.outcomes
+    return {
+        "target": drivers.target.name,
+        "measure": "mean" if drivers.is_numeric else "rate",
+        "base": outcomes[0].base.value if len(outcomes) == 1 else None,
+        "classes": [
+            {"value": each.value, "name": each.name, "base": each.base.value}
+            for each in outcomes
+            if not drivers.is_numeric
+        ],
+        "leaks": drivers.leaks,
+        "variables": [
+            {"variable": each.column.name, "strength": each.strength, "copies": each.copies}
+            for each in drivers.variables
+        ],
+        "subgroups": [
+            {
+                **_conditions(each.conditions),
+                "class": outcomes[each.outcome].value,
+                "direction": each.direction,
+                "rows": each.n_rows,
+                "rows_with_target": each.estimate.n_rows,
+                "value": each.estimate.value,
+                "interval": [each.estimate.low, each.estimate.high],
+                "median": each.median,
+                "base": outcomes[each.outcome].base.value,
+                "lift": each.lift,
+                "share": each.outcome_share,
+            }
+            for each in drivers.subgroups
+        ],
     }
 
 

@@ -6,11 +6,12 @@ from typing import Annotated, NamedTuple
 
 from tablesurvey.tasks.concepts import Concepts
 from tablesurvey.tasks.drift import Changes
+from tablesurvey.tasks.drivers import Drivers
 from tablesurvey.tasks.ingest import ReadNote
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.prepare import Choice
 from tablesurvey.tasks.profile import Alert, Associations, Profile
-from tablesurvey.tasks.rules import CrossTable, Description
+from tablesurvey.tasks.rules import NO_TARGET, CrossTable, Description
 from tablesurvey.tasks.som import MapView
 from tablesurvey.tasks.table import Column
 from tablesurvey.tasks.tracking import TrackedClusters
@@ -65,6 +66,7 @@ class Findings:
     view: Public[MapView | Skipped]  # of the leading variant, like `clusters`
     clusters: Public[TrackedClusters | Skipped]
     classes: Public[Description | Skipped]
+    drivers: Public[Drivers | Skipped] = NO_TARGET
     cross: Public[CrossTable | Skipped]
     concepts: Public[Concepts | Skipped]
     variants: Public[VariantComparison | Skipped]

@@ -1,7 +1,7 @@
 """The typed table that every stage scans."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -24,6 +24,7 @@ Value = bool | str | Point
 # About 64 MB of numbers at a time: large enough to amortise a scan, small enough to stay flat.
 BLOCK_CELLS = 8_000_000
 EPOCH = datetime(1970, 1, 1)
+PLAIN_SPELLING = ("false", "true")
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class Column:
     dtype: Public[pl.DataType]
     # Numbers such as 999 that the user declared real, and that no stage may take for missing.
     kept_codes: Annotated[tuple[float, ...], Withheld(())] = ()
+    # How the source writes a boolean's false and true, such as No and Yes.
+    spelling: Public[tuple[str, str]] = field(default=PLAIN_SPELLING, compare=False)
 
     @property
     def ordered(self) -> bool:

@@ -151,6 +151,7 @@ def mine(
 @versus_option
 @attribute_option
 @click.option("--depth", type=click.IntRange(1), help="The most splits on a path.  [default: 3]")
+@click.option("--prune/--no-prune", default=True, help="Drop the splits that tell little.")
 @_chart_option("--chart", "the drawn tree")
 @json_option
 @_settings(*CONCEPTS, less=["aggregates", "relation_threshold"])

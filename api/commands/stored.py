@@ -163,6 +163,8 @@ def contrast(
         f"It covers {percent(rule['t'])} of {group}, and is right {percent(rule['d'])} of the time"
     )
     fit += ", which is a poor fit." if rule["fits_poorly"] else "."
+    if rule["weak"]:
+        fit += " It is too weak to be a finding: no short rule sets these rows apart."
     print_sentences([f"Rule: {rule['text']}", f"SQL: {rule['sql']}", fit, *found["traits"]])
 
 

@@ -127,6 +127,7 @@ def decision_tree(
     versus: Versus = (),
     attributes: Names = (),
     depth: int | None = DEPTH,
+    prune: bool = True,
     **settings: Any,
 ) -> DecisionTree:
     """Grow the ID3 tree that tells classes apart.
@@ -137,6 +138,7 @@ def decision_tree(
         versus: The classes that contrast with a single target class; by default all other rows.
         attributes: Columns, or levels as `COLUMN:LEVEL`. By default all within their thresholds.
         depth: The most splits on a path; None for no limit.
+        prune: Whether to drop the splits that tell little, and pool the smallest branches.
         **settings: The settings of survey.toml for reading, and the attributes' thresholds.
 
     Returns:
@@ -151,7 +153,7 @@ def decision_tree(
     """
     data = load(source, settings)
     classes = data.partition(target, versus)
-    return DecisionTree(data.grow_tree(classes, _names(attributes), depth), classes.names)
+    return DecisionTree(data.grow_tree(classes, _names(attributes), depth, prune), classes.names)
 
 
 @keywords_for(("hierarchies", "aggregates", *ROW_SETTINGS))

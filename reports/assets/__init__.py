@@ -3,7 +3,7 @@
 from importlib.resources import files
 
 STYLES = ("base.css", "layout.css", "parts.css")
-SCRIPTS = ("elements.js", "clusters.js", "charts.js", "variables.js", "page.js")
+SCRIPTS = ("elements.js", "clusters.js", "classes.js", "charts.js", "variables.js", "page.js")
 
 
 def read_asset(name: str) -> str:

@@ -41,7 +41,7 @@ async function draw(element) {
   const key = [kind, width, themeName()].join();
   const fill = (source) =>
     Object.hasOwn(data, source.name)
-      ? { ...source, values: rowsOf(data[source.name]).map(linkRow) }
+      ? { ...source, values: rowsOf(data[source.name]).map(linkRow).map(linkClass) }
       : source;
   const patch = (spec) => {
     compiled.set(key, spec);
@@ -64,6 +64,9 @@ async function draw(element) {
   state.view = (await vegaEmbed(element, compiled.get(key) ?? sourceOf(kind, width), options)).view;
   state.view.addEventListener("click", (_, item) => {
     if (tree?.nodes[item?.datum?.cluster]) choose(item.datum.cluster);
+    // The bars keep no field of a part but `cluster`, which for a class reads "class 2".
+    const place = item?.datum?.class_place ?? /^class (\d+)$/.exec(item?.datum?.cluster)?.[1];
+    if (classes.some((each) => each.place === Number(place))) chooseClass(Number(place));
   });
   // A screen reader gets the title and the caption, not thousands of marks.
   element.setAttribute("role", "img");
@@ -92,7 +95,7 @@ function redraw(affected = () => true) {
 
 function isLinked(element) {
   return Object.values(SURVEY.charts[element.dataset.chart].data).some(
-    (fields) => "leaf" in fields || "node" in fields,
+    (fields) => "leaf" in fields || "node" in fields || "class_place" in fields,
   );
 }
 

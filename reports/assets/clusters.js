@@ -1,7 +1,7 @@
 // The level of the hierarchy on show, and the cluster that is lit in every view.
 
 const tree = SURVEY.clusters;
-const view = { level: tree?.recommended, chosen: null, listeners: [] };
+const view = { level: tree?.recommended, chosen: null, chosenClass: null, listeners: [] };
 const UNLIT = "#9aa3ad";
 
 function changeView(change) {
@@ -9,7 +9,8 @@ function changeView(change) {
   for (const listener of view.listeners) listener();
 }
 
-const choose = (node) => changeView({ chosen: node === view.chosen ? null : node });
+const choose = (node) =>
+  changeView({ chosen: node === view.chosen ? null : node, chosenClass: null });
 const isLit = (leaves) =>
   view.chosen === null || leaves.every((leaf) => tree.nodes[view.chosen].leaves.includes(leaf));
 
@@ -77,8 +78,12 @@ function clusterPicker() {
 
 function choice(node) {
   const { colour, title } = tree.nodes[node];
+  return pickerButton(title, colour, { "data-node": node, click: () => choose(node) });
+}
+
+function pickerButton(title, colour, attributes) {
   return button(
-    { "data-node": node, title, click: () => choose(node) },
+    { ...attributes, title },
     make("span", { class: "swatch", style: `background:${colour}` }),
     make("span", { class: "name" }, title),
   );

@@ -130,11 +130,13 @@ document.body.prepend(
     { class: "sidebar", "aria-label": "Contents and controls" },
     make("a", { class: "skip", href: "#top" }, "Skip to the findings"),
     contents(),
+    classes.length ? classPicker() : "",
     tree ? clusterPicker() : "",
     themeButton(),
   ),
 );
 if (tree) linkCards();
+linkClassCards();
 changeView({});
 all(".variables").forEach(variableTools);
 all(".copyable").forEach(copyButton);

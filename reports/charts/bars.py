@@ -29,10 +29,14 @@ def vertical() -> alt.LayerChart:
         .mark_rect()
         .encode(x, alt.X2("x2:Q"), alt.Y("start:Q"), alt.Y2("end:Q"), OWN_COLOUR, TIP)
     )
+    return alt.LayerChart(layer=[whole, parts, *tick_layers(x)], width="container", height=HEIGHT)
+
+
+def tick_layers(x: alt.X) -> list[alt.Chart]:
     ticks = alt.Chart(alt.NamedData("ticks")).encode(x, alt.YValue(HEIGHT))
     marks = ticks.mark_rule(opacity=0.6).encode(alt.Y2Value(HEIGHT + 4))
     labels = ticks.mark_text(baseline="top", dy=6, opacity=0.8).encode(alt.Text("label:N"))
-    return alt.LayerChart(layer=[whole, parts, marks, labels], width="container", height=HEIGHT)
+    return [marks, labels]
 
 
 def horizontal() -> alt.LayerChart:

@@ -1,8 +1,10 @@
 """The classes of the target, described as the clusters are, and set against them."""
 
+from collections.abc import Collection
+from typing import Any
+
 from tablesurvey.reports import text
 from tablesurvey.reports.document import (
-    ACCENT,
     Block,
     Box,
     Cell,
@@ -10,17 +12,20 @@ from tablesurvey.reports.document import (
     Number,
     Paragraph,
     Section,
+    Swatch,
     count_cell,
 )
+from tablesurvey.reports.palette import class_palette
 from tablesurvey.reports.sections import groups
 from tablesurvey.reports.shown_clusters import ShownClusters
 from tablesurvey.reports.text import code, link, say
-from tablesurvey.reports.words.headlines import class_title
+from tablesurvey.tasks.drivers import Drivers
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.rules import MIN_GROUP, CrossTable, Description, GroupDescription
 
 MOST_WRITTEN_CARDS = 6
+MOST_KEYED = 12
 
 
 def section(
@@ -37,13 +42,19 @@ def section(
     if (unclassed := 1 - sum(group.share for group in classes.groups)) > 1e-9:
         why = "their target is missing, or too rare a value to be described"
         opening = say(opening, f" {text.percent(unclassed)} of the rows are in no class: {why}.")
+    colours = class_colours(findings)
     blocks: list[Block] = [
         Paragraph(opening),
-        _summary(classes),
-        groups.colour_key("blue", "class"),
+        _summary(classes, colours),
+        groups.colour_key("coloured", "class"),
     ]
     blocks += [
-        Box("class", [_card(group, classes)], bulk=place >= MOST_WRITTEN_CARDS)
+        Box(
+            "class",
+            [_card(group, classes, colours[group.group])],
+            {"class": group.group},
+            bulk=place >= MOST_WRITTEN_CARDS,
+        )
         for place, group in enumerate(classes.groups)
     ]
     if classes.relevance:
@@ -54,16 +65,45 @@ def section(
     return Section("Classes", "classes", blocks)
 
 
-def _summary(classes: Description) -> DataTable:
-    rows = [[link(g.name, f"class-{g.group}"), *groups.summary_cells(g)] for g in classes.groups]
+def class_colours(findings: Findings) -> dict[int, str]:
+    """By a class's place. Of two, the one whose rate is reported has the stronger colour."""
+    if isinstance(findings.classes, Skipped):
+        return {}
+    places = [group.group for group in findings.classes.groups]
+    if isinstance(findings.drivers, Drivers) and len(places) == 2:
+        reported = findings.drivers.outcomes[0].group
+        places.sort(key=lambda place: place == reported)
+    return dict(zip(places, class_palette(len(places)), strict=True))
+
+
+def class_key(findings: Findings, places: Collection[int | None] | None = None) -> Box:
+    """The colours of some classes, or of all."""
+    listed = [each for each in for_page(findings) if places is None or each["place"] in places]
+    swatches: list[Cell] = [Swatch(each["colour"], each["title"]) for each in listed[:MOST_KEYED]]
+    return Box("class-key", [DataTable(swatches, [])])
+
+
+def for_page(findings: Findings) -> list[dict[str, Any]]:
+    colours = class_colours(findings)
+    shown = () if isinstance(findings.classes, Skipped) else findings.classes.groups
+    return [{"place": g.group, "title": g.name, "colour": colours[g.group]} for g in shown]
+
+
+def _summary(classes: Description, colours: dict[int, str]) -> DataTable:
+    rows: list[list[Cell]] = [
+        [Swatch(colours[g.group], link(g.name, f"class-{g.group}")), *groups.summary_cells(g)]
+        for g in classes.groups
+    ]
     header = ["Class", "Rows", "Share", *groups.RULE_HEADER]
     return DataTable(header, rows, say(groups.RULE_NOTE), "classes")
 
 
-def _card(group: GroupDescription, classes: Description) -> Section:
+def _card(group: GroupDescription, classes: Description, colour: str) -> Section:
     anchor = f"class-{group.group}"
-    blocks = [*groups.card(group, classes, ACCENT, anchor), *groups.evidence(group)]
-    return Section(class_title(classes, group), anchor, blocks)
+    blocks = [*groups.card(group, classes, colour, anchor), *groups.evidence(group)]
+    return Section(
+        f"{classes.target.name}: {group.name}" if classes.target else group.name, anchor, blocks
+    )
 
 
 def _cross(cross: CrossTable, shown: ShownClusters, private: bool) -> Section:

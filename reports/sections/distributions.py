@@ -13,6 +13,7 @@ import numpy as np
 from tablesurvey.reports import text
 from tablesurvey.reports.document import ACCENT, Chart, ChartRows
 from tablesurvey.reports.words.ranges import bin_labels
+from tablesurvey.reports.words.rules import value_name
 from tablesurvey.reports.words.variables import FEW_VALUES
 from tablesurvey.tasks.profile.results import ColumnProfile
 from tablesurvey.tasks.rules import GroupHistogram, Trait
@@ -60,7 +61,7 @@ def bar_chart(bars: Bars, parts: ChartRows, capacity: Capacity = WIDE) -> Chart:
         )
     ]
     if bars.ticks is not None:
-        ticks = _fitting_ticks(bars.ticks, len(rows), capacity.n_characters)
+        ticks = fitting_ticks(bars.ticks, len(rows), capacity.n_characters)
         data = {"bars": rows, "parts": parts, "ticks": [{"x": x, "label": a} for x, a in ticks]}
         return Chart("bars.vertical", data, height=VERTICAL_HEIGHT)
     # Beside a bar stands its share of the rows that are coloured.
@@ -96,8 +97,9 @@ def from_distribution(
         )
     if not values:
         return None
-    names = point_labels(values) if distribution.column.ordered else list(map(text.value, values))
-    if distribution.column.ordered and len(values) > min(FEW_VALUES, capacity.n_values):
+    column = distribution.column
+    names = point_labels(values) if column.ordered else [value_name(column, v) for v in values]
+    if column.ordered and len(values) > min(FEW_VALUES, capacity.n_values):
         ticks = tuple((place + 0.5, name) for place, name in enumerate(names))
         return Bars(names, totals[: len(values)].tolist(), counts[: len(values)], ticks)
     # One group's chart shows the values that are common in it, or in the table.
@@ -121,7 +123,7 @@ def from_trait(trait: Trait, n_rows: float, n_others: float) -> Bars | None:
     labels = {"missing": [MISSING, PRESENT], "present": [PRESENT, MISSING]}
     inside = n_rows * np.array([trait.share, 1 - trait.share])
     outside = n_others * np.array([trait.contrast_share, 1 - trait.contrast_share])
-    names = labels.get(trait.kind, [text.value(trait.value), OTHERS])
+    names = labels.get(trait.kind, [value_name(trait.column, trait.value), OTHERS])
     return Bars(names, (inside + outside).tolist(), inside[:, None])
 
 
@@ -139,7 +141,7 @@ def from_profile(column: Column, profile: ColumnProfile) -> Bars | None:
     top = profile.top[: WIDE.n_values]
     if not top:
         return None
-    pairs = [(text.value(entry.value), entry.n_rows) for entry in top]
+    pairs = [(value_name(column, entry.value), entry.n_rows) for entry in top]
     if profile.n_distinct > len(top):
         pairs.append((OTHERS, profile.n_present - sum(entry.n_rows for entry in top)))
     pairs += [(MISSING, profile.n_missing)] if profile.n_missing else []
@@ -196,7 +198,7 @@ def _precision(label: str) -> float:
 
 
 @lru_cache(maxsize=256)
-def _fitting_ticks(ticks: Ticks, n_bars: int, n_characters: int) -> Ticks:
+def fitting_ticks(ticks: Ticks, n_bars: int, n_characters: int) -> Ticks:
     """Evenly spaced ticks that do not collide, the roundest where there is a choice."""
     least = math.ceil((max(len(label) for _, label in ticks) + 2) * n_bars / n_characters)
     steps = range(least, max(least, min(2 * least, len(ticks) // 3)) + 1)

@@ -27,7 +27,7 @@ from tablesurvey.reports.sections.distributions import (
     one_part,
 )
 from tablesurvey.reports.text import code, link, say
-from tablesurvey.reports.words.rules import fit_text, rule_text, trait_text
+from tablesurvey.reports.words.rules import NO_RULE, fit_text, rule_text, trait_text
 from tablesurvey.tasks.rules import Description, GroupDescription, Rule
 from tablesurvey.tasks.table import Column
 
@@ -45,7 +45,10 @@ def rule_cells(rule: Rule) -> list[Cell]:
 
 
 def summary_cells(group: GroupDescription) -> list[Cell]:
-    return [count_cell(group.n_rows), share_cell(group.share, bar=True), *rule_cells(group.rule)]
+    cells: list[Cell] = (
+        ["None stands out", "", ""] if group.rule.is_weak else rule_cells(group.rule)
+    )
+    return [count_cell(group.n_rows), share_cell(group.share, bar=True), *cells]
 
 
 def colour_key(colour: str, noun: str) -> Paragraph:
@@ -67,8 +70,8 @@ def card(
 
 
 def _rule_blocks(rule: Rule) -> list[Block]:
-    if not rule.conditions:
-        return [Paragraph(say("No short rule sets these rows apart from the rest."), "warning")]
+    if rule.is_weak:
+        return [Paragraph(say(NO_RULE), "warning")]
     sentence = say(text.strong("Rule: "), rule_text(rule), ". ", fit_text(rule))
     return [Paragraph(sentence, "warning" if rule.fits_poorly else "plain"), Code(rule.sql)]
 
@@ -132,6 +135,7 @@ def _fixed(x: float) -> Number:
 
 def _other_rules(group: GroupDescription, against_parent: str) -> DataTable | None:
     kinds = [
+        ("The best, but too weak to be a finding", group.rule if group.rule.is_weak else None),
         (against_parent, group.parent_rule),
         ("Covers nearly all (characterising)", group.characterising),
         ("Nearly always right (differentiating)", group.differentiating),

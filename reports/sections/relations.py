@@ -76,8 +76,8 @@ def _pairs(associations: Associations) -> DataTable:
     ]
     note = say(
         "Rank correlation compares two ordered variables, and is negative where one falls as the "
-        "other rises. The correlation ratio compares an ordered one with a category, and "
-        "Cramér's V two categories."
+        "other rises. The correlation ratio compares an ordered one with a category, or two "
+        "whose relation is curved. Cramér's V compares two categories."
     )
     return DataTable(
         ["Closest pairs", "Strength", "Measure"], rows, note, "associations", most_rows=10

@@ -2,9 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from tablesurvey.reports import text
 from tablesurvey.reports.document import (
+    GREY,
     Block,
     Box,
     Bullets,
@@ -16,7 +20,9 @@ from tablesurvey.reports.document import (
     Section,
     variable_anchor,
 )
+from tablesurvey.reports.sections.classes import class_colours, class_key
 from tablesurvey.reports.sections.distributions import (
+    Bars,
     bar_chart,
     from_distribution,
     from_profile,
@@ -25,9 +31,11 @@ from tablesurvey.reports.sections.distributions import (
 from tablesurvey.reports.shown_clusters import UNGROUPED, ShownClusters
 from tablesurvey.reports.text import Text, code, link, say
 from tablesurvey.reports.words import variables as words
+from tablesurvey.tasks.drivers import Drivers
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.profile.results import Association, ColumnProfile
+from tablesurvey.tasks.rules import Description
 from tablesurvey.tasks.table import Column
 
 # A PDF has cards for this many; the table of columns lists the others.
@@ -43,12 +51,18 @@ def section(findings: Findings, shown: ShownClusters | None) -> Section:
     if len(boxes) > MOST_PRINTED:
         boxes[MOST_PRINTED:] = [Box("more-variables", boxes[MOST_PRINTED:])]
     opening = "Counts, minima, maxima and means cover all rows."
-    if shown:
+    if cards.class_parts:
+        opening += (
+            " Bars are split by the class of the target. When a class or a cluster is lit up, its "
+            "own distribution stands in front of that of all rows, in grey."
+        )
+    elif shown:
         opening += (
             f" Bars are coloured by {shown.noun}. When one is lit up, its own distribution stands "
             "in front of that of all rows, in grey."
         )
-    blocks: list[Block] = [Paragraph(say(opening)), Box("variables", boxes, bulk=True)]
+    key = [class_key(findings)] if cards.class_parts else []
+    blocks: list[Block] = [Paragraph(say(opening)), *key, Box("variables", boxes, bulk=True)]
     return Section("Variables", "variables", blocks)
 
 
@@ -62,9 +76,20 @@ class _Cards:
         self.distributions = {d.column.key: d for d in clusters.distributions} if clusters else {}
         self.parts = _leaf_parts(shown) if shown else []
         self.noun = shown.noun if shown else ""
-        explained = classes or clusters
-        self.explained = "the classes" if classes else f"the {self.noun}s"
-        self.relevance = {r.variable: r for r in explained.relevance} if explained else {}
+        self.by_class = {d.column.key: d for d in classes.distributions} if classes else {}
+        self.class_parts = _class_parts(classes, class_colours(findings)) if classes else []
+        self.target = findings.heading.target
+        # How much each variable tells: the label and figure on its card, and its order.
+        self.relevance: dict[str, tuple[tuple[str, str], float]] = {}
+        if isinstance(findings.drivers, Drivers):
+            for driver in findings.drivers.variables:
+                fact = "Strength as a driver", f"{driver.strength:.2f}"
+                names = driver.column.name, *driver.copies
+                self.relevance |= dict.fromkeys(names, (fact, driver.strength))
+        elif clusters:
+            for each in clusters.relevance:
+                fact = f"Explains the {self.noun}s", text.percent(each.uncertainty)
+                self.relevance[each.variable] = fact, max(0, each.beyond_chance)
         self.alerts: dict[str, list[tuple[float, Item]]] = defaultdict(list)
         # A card says what its variable goes with anyway.
         for alert in (alert for alert in findings.alerts if alert.kind != "correlation"):
@@ -80,7 +105,7 @@ class _Cards:
         relevance = self.relevance.get(column.name)
         facts = words.counts(profile)
         if relevance and (column.ordered or column.discrete):
-            facts.append((f"Explains {self.explained}", text.percent(relevance.uncertainty)))
+            facts.append(relevance[0])
         blocks: list[Block] = [Facts(facts), *self._figure(column, profile)]
         if figures := words.statistics(profile):
             blocks.append(Facts(figures))
@@ -90,7 +115,7 @@ class _Cards:
             blocks.append(Bullets([item for _, item in alerts]))
         data = {
             "place": place,
-            "relevance": round(max(0, relevance.beyond_chance), 4) if relevance else 0,
+            "relevance": round(relevance[1], 4) if relevance else 0,
             "alerts": round(sum(harm for harm, _ in alerts), 3),
             "missing": round(profile.missing_share, 6),
         }
@@ -102,8 +127,11 @@ class _Cards:
         if profile.n_distinct < 2 and not profile.n_missing:
             return []
         distribution = self.distributions.get(column.key)
-        bars = distribution and from_distribution(distribution)
+        bars = from_distribution(distribution) if distribution else None
         parts, colouring = self.parts, f", by {self.noun}"
+        if column.key in self.by_class and (split := from_distribution(self.by_class[column.key])):
+            bars, parts = self._either_split(split, bars)
+            colouring = f", by {self.target}"
         # Where far values squeeze the rest into one bar, the profile's histogram leaves them out.
         if not bars or (bars.ticks and bars.tallest_share > SQUEEZED_SHARE):
             whole = from_profile(column, profile)
@@ -117,12 +145,33 @@ class _Cards:
         caption = say(f"{'Share of the values' if bars.ticks else what}{colouring}.{ends}")
         return [Figure(variable_anchor(column), f"Distribution of {column.name}", chart, caption)]
 
+    def _either_split(self, by_class: Bars, by_cluster: Bars | None) -> tuple[Bars, ChartRows]:
+        """The bars by class, which also hold those by cluster for when one is lit."""
+        if not by_cluster or by_cluster.labels != by_class.labels:
+            return by_class, self.class_parts
+        standby = [
+            part | {"place": part["place"] + len(self.class_parts), "standby": True, "lit": False}
+            for part in map(dict, self.parts)
+        ]
+        counts = np.hstack([by_class.counts, by_cluster.counts])
+        return replace(by_class, counts=counts), [*self.class_parts, *standby]
+
     def _related(self, partners: Sequence[tuple[str, Association]]) -> Text:
         mentions = [
             say(link(code(other), self.anchors[other]), f" ({words.strength(pair)})")
             for other, pair in partners[:MOST_PARTNERS]
         ]
         return say("Goes with ", text.listing(mentions), ".") if mentions else Text()
+
+
+def _class_parts(classes: Description, colours: dict[int, str]) -> ChartRows:
+    """One for each class, and a last one for the rows in none."""
+    n_parts = classes.distributions[0].counts.shape[1] if classes.distributions else 0
+    return [
+        {"place": i, "class_place": i, "cluster": f"class {i}", "colour": colours.get(i, GREY)}
+        | {"lit": True, "alone": False}
+        for i in range(n_parts)
+    ]
 
 
 def _leaf_parts(shown: ShownClusters) -> ChartRows:

@@ -36,7 +36,8 @@ _MOMENTS = {"high": "late", "low": "early", "middle": "mid"}
 def name_classes(classes: Classes) -> Groups:
     """A range's name is also its value, by which users' programs look the class up."""
     if not classes.edges:
-        names = tuple(map(_written, classes.values))
+        spelling = classes.target.spelling
+        names = tuple(spelling[v] if isinstance(v, bool) else _written(v) for v in classes.values)
         return Groups(classes.labels, classes.values, names, classes.target)
     edges = [_written(edge) for edge in classes.edges]
     names = bin_labels(edges)
@@ -47,8 +48,6 @@ def name_classes(classes: Classes) -> Groups:
 
 def _written(value: object) -> str:
     """Unlike `text.value`, with every digit, so that no two classes share a name."""
-    if isinstance(value, bool):
-        return str(value).lower()
     if isinstance(value, str):
         return value
     return str(value).removesuffix("+00:00").removesuffix(" 00:00:00").removesuffix(".0")

@@ -16,7 +16,7 @@ from tablesurvey.reports.text import (
     say,
     strong,
 )
-from tablesurvey.reports.words import changes, variants
+from tablesurvey.reports.words import changes, drivers, variants
 from tablesurvey.reports.words.alerts import alert_text, case_text
 from tablesurvey.reports.words.clusters import (
     restatement_text,
@@ -30,7 +30,7 @@ from tablesurvey.reports.words.variables import strength
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.profile import Alert
-from tablesurvey.tasks.rules import Description, GroupDescription, Rule
+from tablesurvey.tasks.rules import GroupDescription, Rule
 
 MOST_HEADLINES = 8
 LONGEST_ALERT = 140  # characters, beyond which its worst case stands for it
@@ -45,8 +45,6 @@ KINDS = {
     "identifier": ("identifier", "identifiers"),
     "nested": ("nested value", "nested values"),
 }
-# Less than this share of the doubt about the classes is not worth a mention.
-TELLING_SHARE = 0.01
 # Decisions of the reader that set data aside, the gravest first.
 WEIGHTY_NOTES = ("missing_code", "long_rows", "footer_rows", "sheet", "other_files")
 
@@ -55,14 +53,15 @@ Ranked = Iterator[tuple[int, Text]]
 
 def headlines(findings: Findings) -> tuple[Text, ...]:
     """Up to eight findings in reading order, each with a link to its evidence."""
-    ranked = [(ALWAYS, _size(findings)), *_changes(findings), *_target(findings)]
+    ranked = [(ALWAYS, _size(findings)), *_target(findings), *_changes(findings)]
     shown = shown_clusters(findings)
     if isinstance(shown, Skipped):
         ranked.append(
             (ALWAYS, say(_lead("No clusters are offered", "clusters"), ". ", shown.reason))
         )
     else:
-        place = 0 if shown.clustering.verdict == "none" else len(ranked)
+        leads = shown.clustering.verdict == "none" and findings.heading.target is None
+        place = 0 if leads else len(ranked)
         ranked.insert(place, (ALWAYS, _verdict(findings, shown)))
         ranked += _basis(findings, shown)
         ranked += _clusters(shown)
@@ -126,7 +125,7 @@ def _clusters(shown: ShownClusters) -> Ranked:
     for rank, group in zip(ranks, shown.clusters, strict=False):  # the largest few
         title = f"{shown.noun.title()} {shown.title(group.group)}"
         lead = _lead(title, shown.anchor(group.group))
-        if group.rule.fits_poorly or not group.rule.conditions:
+        if group.rule.fits_poorly or group.rule.is_weak:
             told = join([*map(trait_text, group.traits[:1]), "No short rule fits it well."])
         else:
             told = _rule_and_fit(group.rule)
@@ -145,23 +144,24 @@ def _rule_and_fit(rule: Rule) -> Text:
 
 
 def _target(findings: Findings) -> Ranked:
-    target, classes = findings.heading.target, findings.classes
-    if target is None or isinstance(classes, Skipped):
+    found = findings.drivers
+    if isinstance(found, Skipped):
+        if findings.heading.target is not None:
+            yield ALWAYS, say(_lead("No drivers are offered", "drivers"), ". ", found.reason)
         return
-    lead = _lead(f"The target {target}", "classes")
-    telling = [r.variable for r in classes.relevance[:3] if r.beyond_chance >= TELLING_SHARE]
-    if not telling:
-        yield ALWAYS, say(lead, " goes with no single variable.")
-        return
-    yield ALWAYS, say(lead, " goes most with ", names(telling), ".")
-    if ruled := [group for group in classes.groups if group.rule.conditions]:
-        best = max(ruled, key=lambda group: group.rule.s2 - group.rule.base_share)
-        lead = _lead(class_title(classes, best), f"class-{best.group}")
-        yield PRESSING, say(lead, _extent(best), _rule_and_fit(best.rule))
-
-
-def class_title(classes: Description, group: GroupDescription) -> str:
-    return f"{classes.target.name}: {group.name}" if classes.target else group.name
+    lead, rest = drivers.base_text(found)
+    told = [
+        say(_lead(lead, "drivers"), rest),
+        drivers.ranking_text(found),
+        drivers.leaks_text(found),
+    ]
+    yield ALWAYS, join([*told, "" if found.subgroups else "No subgroup stands out."])
+    directions = set()
+    for subgroup in drivers.headline_subgroups(found):
+        lead, sentence = drivers.subgroup_text(found, subgroup)
+        rank = PRESSING if subgroup.direction in directions else ALWAYS
+        yield rank, say(_lead(lead, "subgroups"), sentence)
+        directions.add(subgroup.direction)
 
 
 def _changes(findings: Findings) -> Ranked:

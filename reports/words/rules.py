@@ -1,20 +1,27 @@
 """Rules and traits in words."""
 
+from collections.abc import Sequence
+
 from tablesurvey.reports import text
 from tablesurvey.reports.text import Text, code, join, listing, percent, say
 from tablesurvey.reports.words.ranges import range_text
 from tablesurvey.tasks.rules import Condition, Missing, OneOf, Range, Rule, Trait
-from tablesurvey.tasks.table import Point
+from tablesurvey.tasks.table import Column, Point
 
+NO_RULE = "No short rule sets these rows apart from the rest."
 _NUMBERS = {"high": "high", "low": "low", "middle": "in the middle of its range"}
 _MOMENTS = {"high": "late", "low": "early", "middle": "in the middle of its span"}
 
 
 def rule_text(rule: Rule) -> Text:
+    return conditions_text(rule.conditions)
+
+
+def conditions_text(conditions: Sequence[Condition]) -> Text:
     """The conditions as a phrase, without a full stop."""
-    if not rule.conditions:
+    if not conditions:
         return say("any row")
-    parts = [condition_text(condition) for condition in rule.conditions]
+    parts = [condition_text(condition) for condition in conditions]
     # A comma shows where a condition ends if it has an "and" or an "or" of its own.
     is_nested = any(word in str(part) for part in parts for word in (" and ", " or "))
     return join(parts, ", and " if is_nested else " and ")
@@ -42,7 +49,7 @@ def _range(condition: Range) -> str:
 
 
 def _one_of(condition: OneOf) -> Text:
-    values = [_value(value) for value in condition.values]
+    values = [_value(condition.column, value) for value in condition.values]
     if not condition.negated:
         return listing(values, most=len(values), last="or")
     if len(values) == 2:
@@ -50,9 +57,14 @@ def _one_of(condition: OneOf) -> Text:
     return say("not ", listing(values, most=len(values), last="or"))
 
 
-def _value(value: object) -> str:
+def value_name(column: Column, value: object) -> str:
+    """A value as the table writes it: Yes, where that was read as true."""
+    return column.spelling[value] if isinstance(value, bool) else text.value(value)
+
+
+def _value(column: Column, value: object) -> str:
     """In quotes where it could be taken for part of the sentence."""
-    shown = text.value(value)
+    shown = value_name(column, value)
     is_plain = shown.isalnum() and shown not in ("missing", "not", "or", "and")
     return shown if is_plain or not isinstance(value, str) else f"“{shown}”"
 
@@ -82,7 +94,8 @@ def trait_text(trait: Trait) -> Text:
         against = "" if theirs in (None, mine) else f", against {theirs} in the other rows"
         return say(name, f" is {level}: median {mine}{against}.")
     state = {"missing": "is missing", "present": "has a value"}.get(trait.kind)
-    mine = f" {state or 'is ' + _value(trait.value)} in {percent(trait.share)} of these rows"
+    state = state or f"is {_value(trait.column, trait.value)}"
+    mine = f" {state} in {percent(trait.share)} of these rows"
     if trait.contrast_share is None:
         return say(name, mine, ".")
     return say(name, mine, f", against {percent(trait.contrast_share)} of the others.")

@@ -1,6 +1,6 @@
 """Attribute-oriented induction: from classes of rows to their prime relation."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -121,13 +121,16 @@ def describe_concepts(
     hierarchies: Hierarchies,
     groups: Groups,
     options: ConceptOptions,
+    set_aside: Collection[str] = (),
 ) -> Concepts | Skipped:
     """The survey's step: compare the target's classes, or else the clusters."""
     rows = LabelledRows(table, groups.labels, len(groups.names))
     sampled = _sampled(rows, sample)
     if rows.n_classes < 2 or not (sampled or rows).weights().any():
         return Skipped("A comparison needs two groups of rows or more.")
-    task = MiningTask(class_columns=[groups.target.name] if groups.target else [])
+    task = MiningTask(
+        class_columns=[groups.target.name, *sorted(set_aside)] if groups.target else []
+    )
     induction = induce(rows, hierarchies, task, options, sampled)
     if not induction.relation.axes:
         return Skipped("No variable tells the groups apart at a level with few enough values.")

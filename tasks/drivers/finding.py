@@ -169,7 +169,9 @@ def _subgroup(
         n_rows=n_rows,
         estimate=inside,
         lift=lift,
-        outcome_share=lift * inside.n_rows / base.n_rows if has_parts and lift is not None else None,
+        outcome_share=lift * inside.n_rows / base.n_rows
+        if has_parts and lift is not None
+        else None,
         explained=float(np.corrcoef(found.mask, evidence.outcomes[found.outcome])[0, 1] ** 2),
         median=_median(target, evidence, found.mask),
     )

@@ -41,7 +41,9 @@ class Subgroup:
     n_rows: Public[float]  # all that meet the conditions, with a target or not
     estimate: Public[Estimate]
     lift: Public[float | None]  # its value over the base; None unless the base is above zero
-    outcome_share: Public[float | None]  # of the class's rows or the number's sum, if that has parts
+    outcome_share: Public[
+        float | None
+    ]  # of the class's rows or the number's sum, if that has parts
     explained: Public[float]  # the share of the outcome's variance that it accounts for alone
     median: Public[float | None] = None  # of a number, in the sample
 

@@ -61,7 +61,7 @@ class Selected:
 
 
 def select_subgroups(space: SearchSpace, evidence: Evidence) -> tuple[list[Selected], int]:
-    """The subgroups in the order found, and the rows searched. Each outcome gets one, then they compete."""
+    """The subgroups, and how many rows were searched. Each outcome gets one, then they compete."""
     n_units = int(evidence.units.max()) + 1
     if not space.bins or n_units < 3 * HANDFUL:
         return [], 0
@@ -75,7 +75,9 @@ def select_subgroups(space: SearchSpace, evidence: Evidence) -> tuple[list[Selec
             waiting[found[-1].outcome] = next(streams[found[-1].outcome], None)
         else:
             served = {selected.outcome for selected in found}
-            found.append(max(filter(None, waiting), key=lambda s: (s.outcome not in served, s.gain)))
+            found.append(
+                max(filter(None, waiting), key=lambda s: (s.outcome not in served, s.gain))
+            )
     return found, max(len(selection.rows) for selection in selections)
 
 
@@ -131,7 +133,8 @@ class _Selection:
             for aim in directions
             for candidate in search.candidates(aim)
             for mask in [search.matched(candidate.splits)]
-            if self._stands_out(self._mean(mask), aim) and self._is_productive(search, candidate, aim)
+            if self._stands_out(self._mean(mask), aim)
+            and self._is_productive(search, candidate, aim)
         ]
         # Of a rule and its negation, which gain the same, the one with fewer rows says more.
         options.sort(key=lambda option: (-round(option[0], 9), option[1].sum()))
@@ -173,7 +176,7 @@ class _Selection:
 
 
 def _thin(rows: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rows to search and their weights. Those off a dominant value are the last to be thinned."""
+    """The rows to search and their weights. A dominant value's rows are thinned first."""
     usual = y[rows] == np.median(y[rows])
     common, rare = rows[usual], rows[~usual]
     n_rare = min(len(rare), max(SUBGROUP_ROWS // 2, SUBGROUP_ROWS * len(rare) // len(rows)))

@@ -1,4 +1,4 @@
-"""A target as numbers to average: in the sample for the search, and over all rows for the counts."""
+"""A target as numbers to average: in the sample to search, and over all rows to count."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -136,7 +136,8 @@ def sum_target(
     table: Table, target: Target, columns: Iterable[Column], partitions: Sequence[Partition]
 ) -> list[np.ndarray]:
     """For each partition, the sums of all rows as [bin, sum], from one scan of `columns`."""
-    weights, totals = table.weights(), []
+    weights = table.weights()
+    totals: list[np.ndarray] = []
     for place, block in table.blocks([target.column, *columns]):
         weight, known = None if weights is None else weights[place], target.known(block)
         own, unknown = target.summer(block, place, weight), np.flatnonzero(~known)

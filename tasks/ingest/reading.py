@@ -153,8 +153,8 @@ def _build_table(
     """A snapshot is written in `folder` and renamed into its parent."""
     types, rows, value_notes = infer_types(raw, options, precedent)
     columns = tuple(
-        Column(key(col), name, sql_name, kind, dtype)
-        for col, (name, sql_name, (kind, dtype)) in enumerate(
+        Column(key(col), name, sql_name, kind, dtype, spelling=spelling)
+        for col, (name, sql_name, (kind, dtype, spelling)) in enumerate(
             zip(raw.names, sql_names(raw.names), types, strict=True)
         )
     )

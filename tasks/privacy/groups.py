@@ -100,7 +100,7 @@ def screen_rule(rule: Rule | None, policy: Policy) -> Rule | None:
     """A rule is kept whole or not at all, so that its SQL still gives its counts."""
     if rule is None or rule.n_covered < MIN_GROUP:
         return None
-    return rule if all(_may_state(condition, policy) for condition in rule.conditions) else None
+    return rule if all(may_state(condition, policy) for condition in rule.conditions) else None
 
 
 def _decision_list(
@@ -111,7 +111,7 @@ def _decision_list(
         return None
     if any(line.conditions and line.n_covered < MIN_GROUP for line in found.lines):
         return None
-    return found if all(_may_state(c, policy) for c in found.conditions) else None
+    return found if all(may_state(c, policy) for c in found.conditions) else None
 
 
 def _means(means: GroupMeans, large: Sequence[bool], policy: Policy) -> GroupMeans | None:
@@ -130,7 +130,7 @@ def _means(means: GroupMeans, large: Sequence[bool], policy: Policy) -> GroupMea
     )
 
 
-def _may_state(condition: Condition, policy: Policy) -> bool:
+def may_state(condition: Condition, policy: Policy) -> bool:
     name = condition.column.name
     if isinstance(condition, Range):
         return all(x is None or policy.is_inner(name, x) for x in (condition.low, condition.high))

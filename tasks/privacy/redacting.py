@@ -9,6 +9,7 @@ from tablesurvey.tasks.outcomes import InputError, Skipped, unless_skipped
 from tablesurvey.tasks.privacy import groups
 from tablesurvey.tasks.privacy.changes import screen_changes
 from tablesurvey.tasks.privacy.columns import screen_alert, screen_note, screen_profile
+from tablesurvey.tasks.privacy.drivers import screen_drivers
 from tablesurvey.tasks.privacy.maps import screen_variants, screen_view
 from tablesurvey.tasks.privacy.policy import TOO_SMALL, Policy, keep_public, make_policy
 from tablesurvey.tasks.rules import MIN_GROUP, Bins, Description, GroupDescription, bin_columns
@@ -45,6 +46,7 @@ def screen_findings(
         view=unless_skipped(screen_view, findings.view, pools, large, policy),
         clusters=clusters,
         classes=unless_skipped(groups.screen_description, findings.classes, policy),
+        drivers=unless_skipped(screen_drivers, findings.drivers, policy),
         cross=unless_skipped(groups.screen_cross, findings.cross, large, policy),
         concepts=unless_skipped(screen_concepts, findings.concepts, names, policy),
         variants=unless_skipped(screen_variants, findings.variants, policy, sample.n_rows),

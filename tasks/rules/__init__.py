@@ -1,7 +1,7 @@
 """The one description engine: bins, counts, relevance, traits and rules for any groups of rows."""
 
 from tablesurvey.tasks.rules.bins import MIN_GROUP, Bins, bin_columns
-from tablesurvey.tasks.rules.classes import Classes, Groups, find_classes
+from tablesurvey.tasks.rules.classes import NO_TARGET, Classes, Groups, find_classes
 from tablesurvey.tasks.rules.conditions import Condition, Missing, OneOf, Range
 from tablesurvey.tasks.rules.counts import Counts, count, rank_variables
 from tablesurvey.tasks.rules.describing import (
@@ -26,6 +26,7 @@ from tablesurvey.tasks.rules.results import (
 
 __all__ = [
     "MIN_GROUP",
+    "NO_TARGET",
     "Bins",
     "Classes",
     "Condition",

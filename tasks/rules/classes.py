@@ -20,6 +20,8 @@ N_RANGES = 4
 # A range's edge may move by this share of the rows to become round.
 EDGE_SLACK = 0.04
 
+NO_TARGET = Skipped("No target was named, so there are no classes to describe.")
+
 
 @dataclass(frozen=True)
 class Groups:
@@ -53,7 +55,7 @@ def find_classes(
     In a private survey, a value that few rows share is no class.
     """
     if target is None:
-        return Skipped("No target was named, so there are no classes to describe.")
+        return NO_TARGET
     column = table.column(target)
     if column == table.weight:
         raise InputError(f"{target!r} cannot be both the target and the weight.")

@@ -1,7 +1,7 @@
 """Describe groups of rows. A group is a union of parts: leaves of the tree, or classes."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -86,12 +86,12 @@ def describe(
     labels: np.ndarray,
     specs: Sequence[GroupSpec],
     measure: Measure,
-    not_in_rules: str | None = None,
+    not_in_rules: Collection[str | None] = (),
 ) -> tuple[list[GroupDescription], Counts]:
     """The descriptions, and counts with a column for each part and a last for rows in none."""
     check_measure(measure)
     n_parts = 1 + max(part for spec in specs for part in (*spec.parts, *spec.against))
-    space = build_space(sample, [b for b in bins if b.column.name != not_in_rules])
+    space = build_space(sample, [b for b in bins if b.column.name not in not_in_rules])
     sampled = labels[sample.index].astype(np.intp)
     n_starts = N_STARTS if space.codes.size > SMALL_CELLS else N_STARTS_IF_SMALL
     n_starts //= sum(spec.is_main for spec in specs)
@@ -203,7 +203,7 @@ def describe_clusters(
         for node in level:
             specs.setdefault(node.index, _cluster_spec(hierarchy, level, node))
     groups, counts = describe(
-        table, sample, bins, labels.leaves, [*specs.values()], measure, target
+        table, sample, bins, labels.leaves, [*specs.values()], measure, [target]
     )
     pools = [node.leaves for node in hierarchy.clusters]
     described = _description(groups, counts, pools, measure)
@@ -260,8 +260,9 @@ def describe_classes(
     bins: Sequence[Bins],
     classes: Groups,
     measure: Measure = "s2",
+    set_aside: Collection[str] = (),
 ) -> Description:
-    """Each class against all other rows, by every variable but the target."""
+    """Each class against all other rows. What is set aside is measured, but is no rule or trait."""
     places = range(len(classes.values))
     specs = [
         GroupSpec(
@@ -274,7 +275,11 @@ def describe_classes(
         for i in places
     ]
     others = [b for b in bins if b.column != classes.target]
-    groups, counts = describe(table, sample, others, classes.labels, specs, measure)
+    groups, counts = describe(table, sample, others, classes.labels, specs, measure, set_aside)
+    groups = [
+        replace(g, traits=tuple(t for t in g.traits if t.column.name not in set_aside))
+        for g in groups
+    ]
     return replace(
         _description(groups, counts, [(i,) for i in places], measure), target=classes.target
     )

@@ -100,11 +100,15 @@ class CorrelationScore:
     def __call__(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         total, mean, squares = self._moments
         n = a + b
-        allowed = (n >= self.min_rows - 0.5) & (n <= min(total - self.min_rows, total * self.max_share))
+        allowed = (n >= self.min_rows - 0.5) & (
+            n <= min(total - self.min_rows, total * self.max_share)
+        )
         spread = np.sqrt(np.maximum(n * (1 - n / total), 0.5) * squares)
         # Powers of zero are slow, so what is not allowed is zeroed last.
         correlation = (a - mean * n) / spread
-        return np.maximum(correlation, 1e-9) ** (1 / CORRELATION_ROOT) * (allowed & (correlation > 0))
+        return np.maximum(correlation, 1e-9) ** (1 / CORRELATION_ROOT) * (
+            allowed & (correlation > 0)
+        )
 
     def of(self, matched: np.ndarray) -> float:
         return float(self(*(self.shares @ matched)))

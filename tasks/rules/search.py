@@ -233,7 +233,9 @@ class Search(LocalSearch[Aim]):
 
     def _starts(self, aim: Aim) -> list[Candidate]:
         # A loose first condition leaves the others more to work with.
-        loose = self._ranked((), "characterising", self._n_starts // 2) if self._n_starts > 1 else []
+        loose = (
+            self._ranked((), "characterising", self._n_starts // 2) if self._n_starts > 1 else []
+        )
         return super()._starts(aim) + loose
 
     def _histograms(self, others: tuple[Split, ...], aim: Aim) -> np.ndarray:

@@ -66,7 +66,7 @@ def odds_differ(first: float, second: float, factor: float) -> bool:
 
 
 def score_test(added: np.ndarray, residuals: np.ndarray, units: np.ndarray) -> float:
-    """How many standard errors a term adds to a linear model. Both arrays are the model's residuals.
+    """How many standard errors a term adds to a linear model. The model is taken out of both.
 
     Rows of one unit count as one piece of evidence. The variance is the larger of the classical
     and the robust one, since a rare outcome fools the first where it occurs, and the second where

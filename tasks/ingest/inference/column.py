@@ -10,7 +10,7 @@ from tablesurvey.tasks.ingest.inference.missing_markers import MissingMarkers
 from tablesurvey.tasks.ingest.inference.precedent import ColumnPrecedent
 from tablesurvey.tasks.ingest.notes import NoteKind, ReadNote
 from tablesurvey.tasks.ingest.raw_table import MAX_CELL_BYTES, Rows, blocks, too_long
-from tablesurvey.tasks.table import Kind
+from tablesurvey.tasks.table import PLAIN_SPELLING, Kind
 
 # Spaces, and the invisible characters that exports and copying leave around a value.
 PADDING = " \t\r\n\x00\x1a\u00a0\u200b\u202f\u3000\ufeff"
@@ -131,6 +131,7 @@ class TypedColumn:
     notes: tuple[ReadNote, ...] = ()
     values: pl.Series | None = None  # the converted column, if inference already computed it
     suspected: frozenset[float] = frozenset()  # codes that repeat far outside its values
+    spelling: tuple[str, str] = PLAIN_SPELLING  # of a boolean
 
     def convert(self, raw: pl.Series) -> pl.Series:
         for step in self.steps:

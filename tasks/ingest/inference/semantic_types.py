@@ -23,7 +23,7 @@ from tablesurvey.tasks.ingest.inference.missing_markers import (
 from tablesurvey.tasks.ingest.names import suggests_code, suggests_date, suggests_row_number, words
 from tablesurvey.tasks.ingest.notes import ReadNote
 from tablesurvey.tasks.outcomes import InputError
-from tablesurvey.tasks.table import Kind
+from tablesurvey.tasks.table import PLAIN_SPELLING, Kind
 
 # A code column with more distinct values than this is an identifier, not a category.
 MAX_CODE_CATEGORIES = 50
@@ -82,7 +82,7 @@ def _as_before(
         case "number":
             return typed
         case "boolean" if distinct.cast(pl.Float64).is_in([0.0, 1.0]).all():
-            return typed.cast(pl.Boolean, "boolean").with_notes(spec.note("boolean", n_filled))
+            return _as_flag(typed).with_notes(spec.note("boolean", n_filled))
         case "datetime" if not declared:
             return _as_dates(typed, values, spec)
         case "category" | "identifier" as kind if is_whole(values):
@@ -100,7 +100,7 @@ def _by_values(
     assert isinstance(low, int | float) and isinstance(high, int | float)
     if (low, high) == (0, 1) and is_whole(values):
         if not declared:
-            return typed.cast(pl.Boolean, "boolean").with_notes(spec.note("boolean", n_filled))
+            return _as_flag(typed).with_notes(spec.note("boolean", n_filled))
         return replace(typed, kind="category") if values.dtype.is_integer() else typed
     if suggests_date(spec.name) and not coded and (dated := _as_dates(typed, values, spec)):
         return typed.with_notes(spec.note("maybe_dates", n_filled)) if declared else dated
@@ -167,7 +167,7 @@ def _as_given(typed: TypedColumn, values: pl.Series, spec: ColumnSpec) -> TypedC
         case "number":
             return typed
         case "boolean" if values.drop_nulls().cast(pl.Float64).is_in([0.0, 1.0]).all():
-            return typed.cast(pl.Boolean, "boolean")
+            return _as_flag(typed)
         case "datetime" if dated := _as_dates(typed, values, spec):
             return dated
         case "category" | "identifier" | "text" as kind:
@@ -232,10 +232,10 @@ def infer_text_kind(distinct: DistinctValues, spec: ColumnSpec, *, keep_na: bool
     texts = counts.present["text"]
 
     if spec.given == "boolean" or (not spec.given and _reads_as_boolean(distinct, texts, spec)):
-        to_boolean = _boolean_converter(texts, spec)
+        to_boolean, spelling = _boolean_converter(texts, spec), _spelling(counts.present)
         if set(texts.str.to_lowercase()) - {"true", "false"}:
             notes += spec.note("boolean", counts.n_filled)
-        return TypedColumn("boolean", (distinct.converter(to_boolean),), notes)
+        return TypedColumn("boolean", (distinct.converter(to_boolean),), notes, spelling=spelling)
 
     kind = _text_kind(counts.present, spec)
     if kind in ("identifier", "text") and not spec.given:
@@ -247,6 +247,16 @@ def infer_text_kind(distinct: DistinctValues, spec: ColumnSpec, *, keep_na: bool
         return text.set((clean_text(text) if verbatim else text).is_in(list(markers)), None)
 
     return TypedColumn(kind, (blank if verbatim else distinct.converter(blank),), notes)
+
+
+def _as_flag(typed: TypedColumn) -> TypedColumn:
+    return replace(typed.cast(pl.Boolean, "boolean"), spelling=("0", "1"))
+
+
+def _spelling(counts: pl.DataFrame) -> tuple[str, str]:
+    """The commonest way in which false is written, and true."""
+    words = {affirms(text): text for text in counts.sort("n", "text")["text"]}
+    return words.get(False, PLAIN_SPELLING[0]), words.get(True, PLAIN_SPELLING[1])
 
 
 def affirms(value: object) -> bool:

@@ -59,8 +59,8 @@ MIN_SHARED_NA = 3
 
 def infer_types(
     raw: RawTable, options: ReadOptions, precedent: Precedent
-) -> tuple[list[tuple[Kind, pl.DataType]], Rows, list[ReadNote]]:
-    """Each column's kind and type, the converted rows (lazy if the raw are), and the notes."""
+) -> tuple[list[tuple[Kind, pl.DataType, tuple[str, str]]], Rows, list[ReadNote]]:
+    """Each column's kind, type and spelling, the rows (lazy if the raw are), and the notes."""
     rows, notes = normalise_dtypes(raw)
     specs = _column_specs(raw, options, precedent)
     # A date format applies to the digits of a number such as 31012024 as well.
@@ -88,12 +88,12 @@ def infer_types(
         if isinstance(rows, pl.DataFrame):
             values = typed.convert(rows[field]) if typed.values is None else typed.values
             results.append(values.alias(field))
-            types.append((typed.kind, values.dtype))
+            types.append((typed.kind, values.dtype, typed.spelling))
         else:
             dtype = typed.convert(empty[field]).dtype
             step = pl.col(field).map_batches(typed.convert, return_dtype=dtype, is_elementwise=True)
             results.append(step if typed.steps else pl.col(field))
-            types.append((typed.kind, dtype))
+            types.append((typed.kind, dtype, typed.spelling))
     converted = pl.DataFrame(results) if isinstance(rows, pl.DataFrame) else rows.select(results)
     return types, converted, notes
 
