@@ -29,12 +29,12 @@ def subgroups(domain: list[float], rates: bool) -> alt.LayerChart:
 
 
 def along(domain: list[float], rates: bool) -> alt.LayerChart:
-    """Points at `x`, joined within each `line`. Data "ticks" labels the axis, up to `end`."""
+    """Points at `x`, joined within each `line`. A line of "bases" runs from `x` to `end`."""
     x = alt.X("x:Q", axis=None, scale=alt.Scale(nice=False, zero=True))
     y = alt.Y("value:Q", scale=_scale(domain), axis=_axis(rates, 3))
     points = _points().encode(x)
     layers = [
-        _bases().encode(alt.XValue(0), alt.X2("end:Q"), alt.Y("base:Q")),
+        _bases().encode(x, alt.X2("end:Q"), alt.Y("base:Q")),
         points.mark_rule(opacity=0.4).encode(alt.Y("low:Q"), alt.Y2("high:Q"), OWN_COLOUR),
         points.mark_line(strokeWidth=1.5).encode(y, alt.Detail("line:N"), OWN_COLOUR, LIT),
         points.mark_circle(size=34).encode(y, OWN_COLOUR, LIT, TIP),

@@ -92,7 +92,7 @@ def _subgroups(drivers: Drivers) -> list[Block]:
     whole = "the target's total" if drivers.is_numeric else "the class's rows"
     note = say(
         f"Lift is the figure over that of all rows, and share the part of {whole} that lies in "
-        "the subgroup. Subgroups may overlap, and the weightiest come first. They were chosen on "
+        "the subgroup. Subgroups may overlap, and number 1 is the weightiest. They were chosen on "
         f"{text.count(drivers.n_searched, 'sampled row')} and confirmed on "
         f"{drivers.n_confirming:,} others; the counts cover all rows that have a target.",
         " Far values pull the means, but did not choose the subgroups." if drivers.skewed else "",
@@ -213,7 +213,7 @@ class _Curves:
             is_missing = point["place"] == missing
             point["x"] = end - 1 if is_missing else point["place"] + 0.5
             point["line"] = f"{point.get('class_place')} {is_missing}"
-        bases = [base | {"end": end} for base in self.bases]
+        bases = [base | {"x": 0, "end": end} for base in self.bases]
         data = {"points": points, "ticks": ticks, "bases": bases}
         return Chart("drivers.along", data, self.options, VERTICAL_HEIGHT)
 

@@ -82,11 +82,14 @@ def subgroup_text(drivers: Drivers, subgroup: Subgroup) -> tuple[str, Text]:
 
 
 def headline_subgroups(drivers: Drivers) -> list[Subgroup]:
-    """The weightiest high one and low one, then high ones that tell another story."""
+    """The weightiest high ones that are of another class or variable, and the weightiest low."""
     highs: list[Subgroup] = []
     for subgroup in (s for s in drivers.subgroups if s.direction == "high"):
-        told = {c.column for s in highs if s.outcome == subgroup.outcome for c in s.conditions}
-        if subgroup.conditions[0].column not in told:
+        earlier = [s for s in highs if s.outcome == subgroup.outcome]
+        told = {condition.column for s in earlier for condition in s.conditions}
+        if not earlier or (
+            len(drivers.outcomes) == 1 and subgroup.conditions[0].column not in told
+        ):
             highs.append(subgroup)
     lows = [s for s in drivers.subgroups if s.direction == "low"]
     return [*highs[:MOST_NAMED], *lows[: len(drivers.outcomes) == 1 or not highs]]

@@ -13,6 +13,8 @@ from tablesurvey.tasks.stats.significance import z_of
 
 # The chance that any variable which has nothing to do with the target gets a strength.
 P_VALUE = 0.05
+# Likewise, that one is taken as proof that the target goes with something.
+P_VALUE_OF_PROOF = 0.002
 # A curve's bins are tenths of the rows, and finer at both ends, where effects tend to be strongest.
 CURVE_SHARES = np.array([0.01, 0.04, *np.arange(1, 10) / 10, 0.96, 0.99])
 MIN_BIN_ROWS = 25
@@ -20,11 +22,14 @@ MIN_BIN_ROWS = 25
 EDGE_SLACK = 0.35
 
 
-def measure_strengths(bins: list[Bins], evidence: Evidence) -> list[float]:
+def measure_strengths(bins: list[Bins], evidence: Evidence) -> tuple[list[float], bool]:
     """The correlation ratio of the outcomes over each variable's bins, with missing as a bin.
 
     Several classes' variances are pooled, which gives the root of Goodman and Kruskal's tau.
+    Also gives whether any variable is related beyond doubt.
     """
+    if not bins:
+        return [], False
     _, first, sizes = np.unique(evidence.units, return_index=True, return_counts=True)
     frame = evidence.frame[first] if len(first) < len(evidence.units) else evidence.frame
     outcomes = evidence.outcomes[:, first] if frame is not evidence.frame else evidence.outcomes
@@ -42,8 +47,11 @@ def measure_strengths(bins: list[Bins], evidence: Evidence) -> list[float]:
         # As many single rows as would let chance explain as much as these uneven units do.
         by_chance = ((squared / rows).sum() - squared.sum() / n) / n
         n_effective[i] = freedom[i] / by_chance if freedom[i] else 0
-    z = z_of(P_VALUE / max(len(bins), 1))
-    return kelleys_epsilon(explained, freedom, n_effective, z).clip(max=1).tolist() if bins else []
+    strengths, proven = (
+        kelleys_epsilon(explained, freedom, n_effective, z_of(p_value / len(bins)))
+        for p_value in (P_VALUE, P_VALUE_OF_PROOF)
+    )
+    return strengths.clip(max=1).tolist(), bool(proven.any())
 
 
 def curve_bins(bins: Bins, evidence: Evidence) -> Bins:

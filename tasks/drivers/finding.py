@@ -61,10 +61,10 @@ def find_drivers(
 
     excluded = exclusions.names | {own.column.name}
     usable = [b for b in bins if b.column.name not in excluded]
-    strengths = measure_strengths(usable, evidence)
+    strengths, is_related = measure_strengths(usable, evidence)
     ranked = sorted(zip(usable, strengths, strict=True), key=lambda p: (-p[1], p[0].column.name))
     space = build_space(sample, [b for b, _ in ranked[:MAX_VARIABLES]])
-    selected, n_searched = select_subgroups(space, evidence)
+    selected, n_searched = select_subgroups(space, evidence, in_doubt=not is_related)
 
     drawn = [curve_bins(b, evidence) for b, _ in ranked[:MAX_CURVES]]
     partitions = [Partition(lambda block: np.zeros(block.height), 1)]

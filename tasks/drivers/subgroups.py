@@ -22,13 +22,16 @@ from tablesurvey.tasks.stats.significance import odds_differ, score_test, z_of
 
 MAX_SUBGROUPS = 8
 CONFIRMING_SHARE = 1 / 3
-# The chance that a target which goes with nothing gets a subgroup, and that each later one is idle.
-FIRST_P, LATER_P = 0.01, 0.05
+# A rule must hold on the confirming rows at this level; later ones at less with each failure. If no
+# variable goes with the target by itself, the first is the only sign that anything does.
+P_VALUE, P_VALUE_IN_DOUBT = 0.05, 0.01
 # The search ends when so many rules have failed to hold.
-MAX_FAILURES = 3
+MAX_FAILURES = 4
 N_STARTS = 3
 # A rule for more of the rows only negates several causes at once, and hides them.
 MAX_SHARE = 2 / 3
+# A rule that shares more of their rows (Jaccard) with an earlier one is that one in other words.
+MAX_OVERLAP = 0.7
 # A subgroup's mean lies this many standard deviations from the base: Cohen's small effect.
 MIN_EFFECT = 0.2
 # A rule is not worth reading for less than this share of the outcome's variance.
@@ -60,14 +63,16 @@ class Selected:
     gain: float  # the share of the outcome's variance that it adds to the earlier subgroups
 
 
-def select_subgroups(space: SearchSpace, evidence: Evidence) -> tuple[list[Selected], int]:
+def select_subgroups(
+    space: SearchSpace, evidence: Evidence, in_doubt: bool
+) -> tuple[list[Selected], int]:
     """The subgroups, and how many rows were searched. Each outcome gets one, then they compete."""
     n_units = int(evidence.units.max()) + 1
     if not space.bins or n_units < 3 * HANDFUL:
         return [], 0
     space = replace(space, min_rows=max(space.min_rows, HANDFUL * len(evidence.units) / n_units))
     selections = [_Selection(space, evidence, i) for i in range(len(evidence.outcomes))]
-    streams = [selection.confirmed() for selection in selections]
+    streams = [selection.confirmed(in_doubt) for selection in selections]
     waiting = [next(stream, None) for stream in streams]
     found: list[Selected] = []
     while len(found) < MAX_SUBGROUPS and any(waiting):
@@ -90,17 +95,23 @@ class _Selection:
         self.rows, self.weights = _thin(np.flatnonzero(~evidence.confirming), self.y)
         self.space, self.weighted = space.take(self.rows), self.y[self.rows] * self.weights
         self.mean, self.deviation = float(self.y.mean()), float(self.y.std())
+        self.is_alone = len(evidence.outcomes) == 1
+        self.kept: list[np.ndarray] = []  # each confirmed subgroup's mask over the searched rows
         self.min_gain = max(MIN_GAIN, MIN_GAINED_ROWS / len(self.rows) * evidence.are_rates)
 
-    def confirmed(self) -> Iterator[Selected]:
+    def confirmed(self, in_doubt: bool) -> Iterator[Selected]:
         """A rule that fails stays in the search's model, so that it is not proposed again."""
         searched = _LinearModel(self.y[self.rows], self.weights)
         held = _LinearModel(self.y[self.held], np.ones(len(self.held)))
-        first_p, n_failures = FIRST_P / len(self.evidence.outcomes) / MAX_FAILURES, 0
+        n_failures = 0
         for proposed in self._proposals(searched):
             searched.add(proposed.mask[self.rows])
-            if self._holds(proposed, held, z_of(LATER_P if held.n_terms else first_p)):
+            p_value = P_VALUE / (1 + n_failures) if self.kept else P_VALUE
+            if in_doubt and not self.kept:
+                p_value = P_VALUE_IN_DOUBT / len(self.evidence.outcomes) / MAX_FAILURES
+            if self._holds(proposed, held, z_of(p_value)):
                 held.add(proposed.mask[self.held])
+                self.kept.append(proposed.mask[self.rows])
                 yield proposed
             elif (n_failures := n_failures + 1) == MAX_FAILURES:
                 return
@@ -113,13 +124,18 @@ class _Selection:
                 self.rows,
                 model.residuals,
                 self.weights,
-                n_starts=N_STARTS if len(self.evidence.outcomes) == 1 else 1,
+                n_starts=N_STARTS if self.is_alone else 1,
                 max_share=MAX_SHARE,
             )
-            if not (best := self._best(search, model, get_args(Direction))):
+            # One of several classes is first told by where it is, not by where it is not.
+            first: list[Direction] = ["high"] if not self.kept and not self.is_alone else []
+            best = self._best(search, model, first) or self._best(
+                search, model, get_args(Direction)
+            )
+            if not best:
                 return
             # A reader wants both ends of the outcome itself, before any correction to them.
-            wants_opposite = not model.n_terms and len(self.evidence.outcomes) == 1
+            wants_opposite = not model.n_terms and self.is_alone
             yield best
             opposite: Direction = "low" if best.direction == "high" else "high"
             if wants_opposite and (other := self._best(search, model, [opposite])):
@@ -138,12 +154,20 @@ class _Selection:
         ]
         # Of a rule and its negation, which gain the same, the one with fewer rows says more.
         options.sort(key=lambda option: (-round(option[0], 9), option[1].sum()))
-        for _, _, candidate, direction in options:
-            if conditions := search.conditions(candidate, direction):
+        for _, searched, candidate, direction in options:
+            if self._is_new(searched) and (conditions := search.conditions(candidate, direction)):
                 mask = self.evidence.frame.select(conjunction(conditions)).to_series().to_numpy()
-                if (gain := model.gain(mask[self.rows])) >= self.min_gain:
+                if (gain := model.gain(mask[self.rows])) >= self.min_gain and self._is_new(
+                    mask[self.rows]
+                ):
                     return Selected(conditions, self.outcome, direction, mask, gain)
         return None
+
+    def _is_new(self, searched: np.ndarray) -> bool:
+        return all(
+            self.weights @ (searched & other) <= MAX_OVERLAP * (self.weights @ (searched | other))
+            for other in self.kept
+        )
 
     def _mean(self, searched: np.ndarray) -> float:
         return float(self.weighted @ searched / (self.weights @ searched))
@@ -163,15 +187,15 @@ class _Selection:
         return abs(mean - self.mean) >= MIN_EFFECT * self.deviation
 
     def _holds(self, proposed: Selected, model: "_LinearModel", z: float) -> bool:
-        """Whether it stands out in enough rows, and tells something new of the held rows."""
+        """Whether it has enough rows, and shows in the held ones both alone and given the rest."""
         mask, units = proposed.mask, self.evidence.units
         if np.count_nonzero(np.bincount(units[mask])) < 2 * HANDFUL:
             return False
         sign = 1 if proposed.direction == "high" else -1
-        added = model.orthogonal(mask[self.held])
-        return (
-            self._stands_out(float(self.y[mask].mean()), proposed.direction)
-            and sign * score_test(added, model.residuals, units[self.held]) >= z
+        inside, y = mask[self.held], self.y[self.held]
+        tests = (inside - inside.mean(), y - y.mean()), (model.orthogonal(inside), model.residuals)
+        return self._stands_out(float(self.y[mask].mean()), proposed.direction) and all(
+            sign * score_test(term, residuals, units[self.held]) >= z for term, residuals in tests
         )
 
 

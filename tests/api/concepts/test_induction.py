@@ -260,3 +260,19 @@ def test_a_printed_tree_words_its_ranges():
     )
     lines = str(tablesurvey.decision_tree(frame, "kind", attributes="size:ranges")).splitlines()
     assert (lines[0], lines[-1]) == ("size under 20: small (40)", "size 80 or more: large (40)")
+
+
+def test_the_tree_is_pruned_to_what_the_rows_support():
+    random = np.random.default_rng(0)
+    shade, *others = random.choice(list("abcdef"), (3, 600))
+    shade[:3] = "g", "h", "i"
+    kind = np.where(np.isin(shade, ["a", "b"]) ^ (random.random(600) < 0.1), "dark", "light")
+    frame = pl.DataFrame({"shade": shade, "x": others[0], "z": others[1], "kind": kind})
+    settings = {"attribute_threshold": 12}
+    branches = tablesurvey.decision_tree(frame, "kind", **settings).to_dict()["branches"]
+    sizes = [sum(branch["counts"].values()) for branch in branches]
+    assert not any("branches" in branch for branch in branches)
+    assert (sum(sizes), branches[-1]["value"]) == (600, "(other)")
+    assert min(sizes) >= 10
+    whole = tablesurvey.decision_tree(frame, "kind", prune=False, **settings)
+    assert len(str(whole).splitlines()) > 100

@@ -233,6 +233,10 @@ def test_a_number_target_leaks_through_a_transform_or_a_total(alerts_of, leaking
     assert [alert.kind for alert in alerts_of(CLEAN | {"x": leaking}, target="a")] == ["leak"]
 
 
+def test_a_measurement_along_which_the_classes_overlap_a_little_is_no_leak(alerts_of, rng):
+    assert alerts_of(CLEAN | {"x": rng.normal(size=N) + 3.8 * MEMBER}, target="member") == ()
+
+
 def test_a_fair_predictor_and_a_key_are_no_leaks(alerts_of):
     alerts = alerts_of(CLEAN | {"x": X + 20 * MEMBER, "id": ROW.astype(str)}, target="member")
     assert [alert.kind for alert in alerts] == ["unique"]

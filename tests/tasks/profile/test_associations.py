@@ -84,3 +84,10 @@ def test_a_very_wide_table_keeps_its_closest_pairs(associations_of, rng, monkeyp
     monkeypatch.setattr(associations, "BLOCK_COLUMNS", 4)
     assert associations_of(cells).pairs == whole
     assert [pair.variables for pair in whole] == [("x0", "copy"), ("x17", "near")]
+
+
+def test_a_rise_at_one_end_is_found(associations_of, rng):
+    x = rng.uniform(0, 40, 5000)
+    y = rng.normal(size=5000) + 1.3 * (x > 36) + 0.4 * (x < 8)
+    (pair,) = associations_of({"x": x, "y": y}).pairs
+    assert pair.measure == "correlation ratio"
