@@ -66,7 +66,7 @@ def group_entry(group: GroupDescription) -> JsonObject:
         "name": group.name,
         "rows": as_count(group.n_rows),
         "share": group.share,
-        "rule": _rule(group.rule),
+        "rule": _rule(group.rule) | {"weak": group.has_weak_rule},
         "traits": [str(trait_text(trait)) for trait in group.traits],
     }
     others = {
@@ -125,7 +125,6 @@ def _rule(rule: Rule) -> JsonObject:
         **_conditions(rule.conditions),
         **{measure: getattr(rule, measure) for measure in ("t", "d", "s1", "s2", "s3")},
         "fits_poorly": rule.fits_poorly,
-        "weak": rule.is_weak,
     }
 
 

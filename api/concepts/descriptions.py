@@ -252,14 +252,17 @@ class ClassDescription(Printed):
             raise unknown("attribute of the relation:", name, indices)
         return indices[name]
 
-    def tree(self) -> DecisionTree:
+    def tree(self, *, prune: bool = True) -> DecisionTree:
         """Return the ID3 tree over the relation's attributes.
+
+        Args:
+            prune: Whether to drop the splits that tell little, and pool the smallest branches.
 
         Examples:
             >>> answer.tree().to_dict()["attribute"]
             'island'
         """
-        return DecisionTree(tree_of_relation(self._relation), self.classes)
+        return DecisionTree(tree_of_relation(self._relation, prune), self.classes)
 
     def bar_chart(self) -> "alt.TopLevelMixin":
         """Return an Altair chart of each tuple's count in each class.

@@ -46,7 +46,7 @@ def rule_cells(rule: Rule) -> list[Cell]:
 
 def summary_cells(group: GroupDescription) -> list[Cell]:
     cells: list[Cell] = (
-        ["None stands out", "", ""] if group.rule.is_weak else rule_cells(group.rule)
+        ["None stands out", "", ""] if group.has_weak_rule else rule_cells(group.rule)
     )
     return [count_cell(group.n_rows), share_cell(group.share, bar=True), *cells]
 
@@ -66,11 +66,12 @@ def card(
     """A group's size and further `facts`, its rule and its traits."""
     size = "Rows", text.count_and_share(group.n_rows, group.share)
     traits = _trait_blocks(group, description, colour, anchor)
-    return [Facts([size, *facts]), *_rule_blocks(group.rule), *traits]
+    return [Facts([size, *facts]), *_rule_blocks(group), *traits]
 
 
-def _rule_blocks(rule: Rule) -> list[Block]:
-    if rule.is_weak:
+def _rule_blocks(group: GroupDescription) -> list[Block]:
+    rule = group.rule
+    if group.has_weak_rule:
         return [Paragraph(say(NO_RULE), "warning")]
     sentence = say(text.strong("Rule: "), rule_text(rule), ". ", fit_text(rule))
     return [Paragraph(sentence, "warning" if rule.fits_poorly else "plain"), Code(rule.sql)]
@@ -135,7 +136,7 @@ def _fixed(x: float) -> Number:
 
 def _other_rules(group: GroupDescription, against_parent: str) -> DataTable | None:
     kinds = [
-        ("The best, but too weak to be a finding", group.rule if group.rule.is_weak else None),
+        ("The best, but too weak to be a finding", group.rule if group.has_weak_rule else None),
         (against_parent, group.parent_rule),
         ("Covers nearly all (characterising)", group.characterising),
         ("Nearly always right (differentiating)", group.differentiating),

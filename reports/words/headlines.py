@@ -125,7 +125,7 @@ def _clusters(shown: ShownClusters) -> Ranked:
     for rank, group in zip(ranks, shown.clusters, strict=False):  # the largest few
         title = f"{shown.noun.title()} {shown.title(group.group)}"
         lead = _lead(title, shown.anchor(group.group))
-        if group.rule.fits_poorly or group.rule.is_weak:
+        if group.rule.fits_poorly or group.has_weak_rule:
             told = join([*map(trait_text, group.traits[:1]), "No short rule fits it well."])
         else:
             told = _rule_and_fit(group.rule)

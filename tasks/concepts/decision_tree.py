@@ -21,7 +21,7 @@ LEAF_COST = 0.01
 MIN_BRANCH_SHARE = 0.05
 
 
-def tree_of_relation(relation: Relation) -> TreeNode:
+def tree_of_relation(relation: Relation, prune: bool = True) -> TreeNode:
     counts = np.array([item.counts for item in relation.tuples])
     tuple_index, groups = np.nonzero(counts)
     ranks = np.array([item.ranks for item in relation.tuples], dtype=np.intp)[tuple_index].T
@@ -29,7 +29,8 @@ def tree_of_relation(relation: Relation) -> TreeNode:
     cells = _TrainingSet(
         relation.axes, concepts, ranks, groups, counts[tuple_index, groups], counts.shape[1]
     )
-    return pruned(cells.grow(np.arange(len(tuple_index)), len(relation.axes)))
+    root = cells.grow(np.arange(len(tuple_index)), len(relation.axes))
+    return pruned(root) if prune else root
 
 
 def tree_of_rows(

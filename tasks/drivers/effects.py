@@ -73,14 +73,10 @@ def curve_bins(bins: Bins, evidence: Evidence) -> Bins:
         if x.searchsorted(near) <= n_before and near < x[-1]:  # a point mass ends its own bin
             low = near = high = float(x[x.searchsorted(near, "right")])
         low, high = max(low, bins.limits[0]), min(high, bins.limits[1])
-        if low <= near <= high and (bins.min_rows == 1 or low < high or _is_shared(x, near, bins)):
+        if low <= near <= high:
             edge = roundest(column.scale, low, high, near)
             n_below = int(x.searchsorted(edge))
             if min(n_below - n_before, len(x) - n_below) >= least:
                 edges.append(edge)
                 n_before = n_below
     return replace(bins, edges=tuple(edges))
-
-
-def _is_shared(ordered: np.ndarray, value: float, bins: Bins) -> bool:
-    return bool(ordered.searchsorted(value, "right") - ordered.searchsorted(value) >= bins.min_rows)

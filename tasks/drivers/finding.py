@@ -1,7 +1,6 @@
 """The step that finds a target's drivers: search the sample, then count all rows."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -54,7 +53,7 @@ def find_drivers(
     known = target.known(sample.frame)
     if not known.any():
         return Skipped("Too few rows have a target to tell what goes with it.")
-    sample = replace(sample, frame=sample.frame.filter(known), index=sample.index[known])
+    sample = sample if known.all() else sample.take(np.flatnonzero(known))
     units, is_tally = _units_of_evidence(table, sample)
     sampled = target.sampled(sample.frame, sample.index)
     evidence = Evidence(sample.frame, sampled, units, isinstance(target, ClassTarget))

@@ -38,6 +38,10 @@ MIN_EFFECT = 0.2
 MIN_GAIN = 0.002
 # Nor for less of a class's variance than so many average rows have: it mends a few mistakes.
 MIN_GAINED_ROWS = 5
+# A rule needs this many searched rows, or too few confirming ones would meet it to tell.
+MIN_ROWS = 2 * HANDFUL
+# About the chi-square that picking the best of many conditions gains by chance, for each one.
+OPTIMISM = 5
 
 
 @dataclass(frozen=True)
@@ -68,9 +72,9 @@ def select_subgroups(
 ) -> tuple[list[Selected], int]:
     """The subgroups, and how many rows were searched. Each outcome gets one, then they compete."""
     n_units = int(evidence.units.max()) + 1
-    if not space.bins or n_units < 3 * HANDFUL:
+    if not space.bins or n_units < 3 * MIN_ROWS:
         return [], 0
-    space = replace(space, min_rows=max(space.min_rows, HANDFUL * len(evidence.units) / n_units))
+    space = replace(space, min_rows=max(space.min_rows, MIN_ROWS * len(evidence.units) / n_units))
     selections = [_Selection(space, evidence, i) for i in range(len(evidence.outcomes))]
     streams = [selection.confirmed(in_doubt) for selection in selections]
     waiting = [next(stream, None) for stream in streams]
@@ -101,6 +105,8 @@ class _Selection:
 
     def confirmed(self, in_doubt: bool) -> Iterator[Selected]:
         """A rule that fails stays in the search's model, so that it is not proposed again."""
+        if np.count_nonzero(self.y) < HANDFUL:  # too rare a class for any rule to hold
+            return
         searched = _LinearModel(self.y[self.rows], self.weights)
         held = _LinearModel(self.y[self.held], np.ones(len(self.held)))
         n_failures = 0
@@ -124,18 +130,15 @@ class _Selection:
                 self.rows,
                 model.residuals,
                 self.weights,
-                n_starts=N_STARTS if self.is_alone else 1,
-                max_share=MAX_SHARE,
+                n_starts=N_STARTS if self.is_alone else N_STARTS - 1,
             )
             # One of several classes is first told by where it is, not by where it is not.
-            first: list[Direction] = ["high"] if not self.kept and not self.is_alone else []
-            best = self._best(search, model, first) or self._best(
-                search, model, get_args(Direction)
-            )
+            best = None if self.kept or self.is_alone else self._best(search, model, ["high"])
+            best = best or self._best(search, model, get_args(Direction))
             if not best:
                 return
             # A reader wants both ends of the outcome itself, before any correction to them.
-            wants_opposite = not model.n_terms and self.is_alone
+            wants_opposite = not self.kept and self.is_alone
             yield best
             opposite: Direction = "low" if best.direction == "high" else "high"
             if wants_opposite and (other := self._best(search, model, [opposite])):
@@ -144,27 +147,29 @@ class _Selection:
     def _best(
         self, search: SubgroupSearch, model: "_LinearModel", directions: Sequence[Direction]
     ) -> Selected | None:
-        options = [
-            (model.gain(mask) * candidate.brevity ** (2 * CORRELATION_ROOT), mask, candidate, aim)
-            for aim in directions
-            for candidate in search.candidates(aim)
-            for mask in [search.matched(candidate.splits)]
-            if self._stands_out(self._mean(mask), aim)
-            and self._is_productive(search, candidate, aim)
-        ]
+        options = []
+        for aim in directions:
+            for candidate in search.candidates(aim):
+                mask = search.matched(candidate.splits)
+                if self._is_distinct(mask) and self._is_productive(search, candidate, aim):
+                    gain = model.gain(mask) * candidate.brevity ** (2 * CORRELATION_ROOT)
+                    chance = OPTIMISM * len(candidate.splits) * model.unexplained / len(mask)
+                    options.append((gain - chance, mask, candidate, aim))
         # Of a rule and its negation, which gain the same, the one with fewer rows says more.
         options.sort(key=lambda option: (-round(option[0], 9), option[1].sum()))
-        for _, searched, candidate, direction in options:
-            if self._is_new(searched) and (conditions := search.conditions(candidate, direction)):
-                mask = self.evidence.frame.select(conjunction(conditions)).to_series().to_numpy()
-                if (gain := model.gain(mask[self.rows])) >= self.min_gain and self._is_new(
-                    mask[self.rows]
-                ):
-                    return Selected(conditions, self.outcome, direction, mask, gain)
+        for _, _, candidate, direction in options:
+            conditions = search.conditions(candidate, direction)
+            if not conditions:
+                continue
+            mask = self.evidence.frame.select(conjunction(conditions)).to_series().to_numpy()
+            gain = model.gain(mask[self.rows])
+            if gain >= self.min_gain and self._is_distinct(mask[self.rows]):
+                return Selected(conditions, self.outcome, direction, mask, gain)
         return None
 
-    def _is_new(self, searched: np.ndarray) -> bool:
-        return all(
+    def _is_distinct(self, searched: np.ndarray) -> bool:
+        """From the whole table, and from the earlier subgroups."""
+        return self.weights @ searched <= MAX_SHARE * self.weights.sum() and all(
             self.weights @ (searched & other) <= MAX_OVERLAP * (self.weights @ (searched | other))
             for other in self.kept
         )
@@ -173,11 +178,12 @@ class _Selection:
         return float(self.weighted @ searched / (self.weights @ searched))
 
     def _is_productive(self, search: SubgroupSearch, candidate: Candidate, aim: Direction) -> bool:
-        """Whether each condition moves the outcome the rule's way, as a reader will assume."""
+        """Whether the rule stands out, and each condition moves the outcome the rule's way."""
         splits, sign = candidate.splits, 1 if aim == "high" else -1
         mean = self._mean(search.matched(splits))
         shorter = combinations(splits, len(splits) - 1) if len(splits) > 1 else ()
-        return all(sign * (mean - self._mean(search.matched(rest))) > 0 for rest in shorter)
+        gains = (sign * (mean - self._mean(search.matched(rest))) for rest in shorter)
+        return self._stands_out(mean, aim) and all(gain > 0 for gain in gains)
 
     def _stands_out(self, mean: float, direction: Direction) -> bool:
         if (mean > self.mean) != (direction == "high"):
@@ -189,7 +195,7 @@ class _Selection:
     def _holds(self, proposed: Selected, model: "_LinearModel", z: float) -> bool:
         """Whether it has enough rows, and shows in the held ones both alone and given the rest."""
         mask, units = proposed.mask, self.evidence.units
-        if np.count_nonzero(np.bincount(units[mask])) < 2 * HANDFUL:
+        if np.count_nonzero(np.bincount(units[mask])) < MIN_ROWS:
             return False
         sign = 1 if proposed.direction == "high" else -1
         inside, y = mask[self.held], self.y[self.held]
@@ -217,10 +223,6 @@ class _LinearModel:
         self._basis = np.full((1, len(y)), weights.sum() ** -0.5)
         self.residuals = self.orthogonal(y)
         self._total = max(self._squares(self.residuals), 1e-12)
-
-    @property
-    def n_terms(self) -> int:
-        return len(self._basis) - 1
 
     @property
     def unexplained(self) -> float:

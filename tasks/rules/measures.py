@@ -17,8 +17,8 @@ NEARLY_ALL = 0.95
 # Falling short of that costs steeply rather than everything, so a search can climb towards it.
 STEEPNESS = 12
 # A correlation is scored by this root. That makes the search's costs of length so much dearer,
-# as befits a rule that must hold on new rows: a further condition has to add 8%.
-CORRELATION_ROOT = 20
+# as befits a rule that must hold on new rows: a further condition has to add 6%.
+CORRELATION_ROOT = 14
 
 
 def check_measure(measure: str) -> None:
@@ -88,7 +88,6 @@ class CorrelationScore:
 
     shares: np.ndarray  # [group or contrast, row]: the two add up to the row's weight
     min_rows: float  # that a rule must match, and leave out
-    max_share: float  # of the rows, that it may match
 
     @cached_property
     def _moments(self) -> tuple[float, float, float]:
@@ -100,9 +99,7 @@ class CorrelationScore:
     def __call__(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         total, mean, squares = self._moments
         n = a + b
-        allowed = (n >= self.min_rows - 0.5) & (
-            n <= min(total - self.min_rows, total * self.max_share)
-        )
+        allowed = np.minimum(n, total - n) >= self.min_rows - 0.5
         spread = np.sqrt(np.maximum(n * (1 - n / total), 0.5) * squares)
         # Powers of zero are slow, so what is not allowed is zeroed last.
         correlation = (a - mean * n) / spread

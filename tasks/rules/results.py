@@ -80,17 +80,6 @@ class Rule:
         """Whether the rule errs often, or does little better than taking every row."""
         return self.s2 < POOR_FIT or self.s2 - self.base_share < (1 - self.base_share) / 4
 
-    @property
-    def is_weak(self) -> bool:
-        """Whether it hardly beats a guess or rests on a handful of rows, and so is no finding."""
-        n_group, n_others = self.n_covered + self.n_missed, self.n_intruding + self.n_excluded
-        return (
-            min(self.n_covered, self.n_missed + self.n_excluded) < HANDFUL
-            or self.d < self.base_share
-            or not odds_differ(self.d, self.base_share, MIN_ODDS_RATIO)
-            or g_test(self.t, n_group, share(self.n_intruding, n_others), n_others) < CHANCE_Z
-        )
-
 
 @dataclass(frozen=True)
 class Trait:
@@ -129,6 +118,20 @@ class GroupDescription:
     parent: Public[int | None] = None  # the node it splits from, unless that is the whole table
     siblings: Public[tuple[int, ...]] = ()  # the nodes of its level that share that parent
     parent_rule: Public[Rule | None] = None  # the best against the parent's other rows
+
+    @property
+    def has_weak_rule(self) -> bool:
+        """Whether `rule` hardly beats a guess or rests on a handful of rows, so is no finding."""
+        rule = self.rule
+        n_others = rule.n_intruding + rule.n_excluded
+        scale = max(share(self.n_records, self.n_rows), 1)  # light weights still stand for rows
+        intruding = share(rule.n_intruding, n_others)
+        return (
+            scale * min(rule.n_covered, rule.n_missed + rule.n_excluded) < HANDFUL
+            or rule.d < rule.base_share
+            or not odds_differ(rule.d, rule.base_share, MIN_ODDS_RATIO)
+            or g_test(rule.t, scale * self.n_rows, intruding, scale * n_others) < CHANCE_Z
+        )
 
 
 @dataclass(frozen=True)

@@ -264,7 +264,6 @@ class SubgroupSearch(LocalSearch[Direction]):
         weights: np.ndarray,
         *,
         n_starts: int,
-        max_share: float,
     ):
         """`space` holds only the `rows`. Each has a weight and a number, and the numbers vary."""
         super().__init__(n_starts)
@@ -272,8 +271,8 @@ class SubgroupSearch(LocalSearch[Direction]):
         high = (numbers - numbers.min()) / np.ptp(numbers)
         self._shares = np.array([high, 1 - high]) * weights
         self._scores = {
-            "high": CorrelationScore(self._shares, space.min_rows, max_share),
-            "low": CorrelationScore(self._shares[::-1], space.min_rows, max_share),
+            "high": CorrelationScore(self._shares, space.min_rows),
+            "low": CorrelationScore(self._shares[::-1], space.min_rows),
         }
         self._cells = space.codes + np.arange(len(space.bins)) * WIDTH
         self._counted: dict[frozenset[Split], np.ndarray] = {}

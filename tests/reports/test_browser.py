@@ -80,8 +80,8 @@ def test_the_first_screen_has_linked_findings_beside_a_picture(penguins, visit):
     expect(findings.last).to_be_in_viewport(ratio=1)
     expect(page.locator(".picture svg")).to_be_in_viewport(ratio=1)
     assert all(finding.locator("a").count() for finding in findings.all())
-    findings.filter(has_text="Cluster 1").locator("a").first.click()
-    expect(page.locator("#cluster-1")).to_be_in_viewport()
+    findings.filter(has_text="is more common").locator("a").first.click()
+    expect(page.locator("#subgroups")).to_be_in_viewport()
     expect(page.get_by_role("navigation", name="Contents")).to_be_in_viewport(ratio=1)
 
 
@@ -89,7 +89,9 @@ def test_the_first_screen_has_linked_findings_beside_a_picture(penguins, visit):
 def test_every_chart_draws_marks_and_every_link_has_one_target(name, request, visit, draw_all):
     page = visit(request.getfixturevalue(name), height=2000)
     marks = draw_all(page)
-    assert {"groups", "scree", "map", "u-matrix", "tree", "plane-1", "associations"} <= set(marks)
+    assert {"subgroups", "scree", "map", "u-matrix", "tree", "plane-1", "associations"} <= set(
+        marks
+    )
     assert [name for name, n_marks in marks.items() if not n_marks] == []
     ids = page.evaluate("[...document.querySelectorAll('main [id]')].map((e) => e.id)")
     links = page.evaluate("[...document.querySelectorAll('a')].map((a) => a.hash.slice(1))")
@@ -108,10 +110,10 @@ def test_names_and_values_show_as_typed(hostile, visit):
         assert "".join(words.split()) in "".join(printed.split())
 
 
-def test_choosing_a_cluster_lights_it_in_every_view(penguins, visit):
+def test_choosing_a_cluster_or_a_class_lights_it_in_every_view(penguins, visit):
     page = visit(penguins)
-    views = ["groups", "projection", "map", "tree"]
-    assert [lit_share(page, name) for name in views] == [1] * 4
+    views = ["projection", "map", "tree"]
+    assert [lit_share(page, name) for name in views] == [1] * 3
     histogram = page.locator(".variable", has_text="bill_length_mm").first
     histogram.scroll_into_view_if_needed()
     colours = (
@@ -121,7 +123,7 @@ def test_choosing_a_cluster_lights_it_in_every_view(penguins, visit):
     expect(histogram.locator(".chart")).to_have_attribute("data-drawn", "")
     assert histogram.evaluate(colours) > 2
 
-    page.locator(".picker button").first.focus()
+    page.locator(".picker [data-node]").first.focus()
     page.keyboard.press("Enter")
     expect(histogram.locator(".chart")).to_have_attribute("data-drawn", "")
     assert histogram.evaluate(colours) == 2  # the cluster's, and grey for all rows
@@ -130,6 +132,13 @@ def test_choosing_a_cluster_lights_it_in_every_view(penguins, visit):
 
     page.keyboard.press("Escape")
     assert lit_share(page, "map") == 1
+
+    page.locator(".picker [data-class]").first.click()
+    histogram.scroll_into_view_if_needed()
+    expect(histogram.locator(".chart")).to_have_attribute("data-drawn", "")
+    assert histogram.evaluate(colours) == 2
+    assert 0 < lit_share(page, "subgroups") < 1
+    expect(page.locator(".class.chosen")).to_have_count(1)
 
 
 def test_a_click_on_the_map_chooses_and_its_tooltip_gives_original_units(penguins, visit):

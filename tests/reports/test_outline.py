@@ -113,7 +113,9 @@ def test_a_variables_bars_hold_the_counts_of_the_table(penguins, penguins_csv):
     expected = dict(pl.read_csv(penguins_csv)["species"].value_counts().rows())
     bars = figure.chart.data["bars"]
     assert {bar["label"]: bar["total"] for bar in bars} == expected
-    assert {bar["label"]: sum(bar["counts"]) for bar in bars} == expected
+    for is_shown in (True, False):  # by class, and in their place by cluster
+        parts = [part["place"] for part in figure.chart.data["parts"] if part["lit"] == is_shown]
+        assert {bar["label"]: sum(bar["counts"][i] for i in parts) for bar in bars} == expected
 
 
 def test_a_histograms_labels_say_which_rows_its_bars_count(penguins, penguins_csv):

@@ -111,7 +111,7 @@ def test_the_command_line_gives_what_python_does(orders, tmp_path):
 
 def test_charts_draw_the_users_text_as_text(orders):
     answer = tablesurvey.compare_classes(orders, "state", attributes=["item", "day:year"])
-    for chart in (answer.bar_chart(), answer.pie_chart("item"), answer.tree().chart()):
+    for chart in (answer.bar_chart(), answer.pie_chart("item"), answer.tree(prune=False).chart()):
         drawn = vl_convert.vegalite_to_svg(chart.to_json())
         assert "&lt;b&gt;pen" in drawn and "California" in drawn
 
