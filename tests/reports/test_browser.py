@@ -73,6 +73,12 @@ def lit_share(page, name):
     )
 
 
+def projection_labels(page):
+    chart = page.locator('[data-chart="projection"]')
+    chart.scroll_into_view_if_needed()
+    return chart.locator(".mark-text.role-mark text")
+
+
 def test_the_first_screen_has_linked_findings_beside_a_picture(penguins, visit):
     page = visit(penguins, width=1440, height=900)
     findings = page.locator(".findings li")
@@ -161,8 +167,8 @@ def test_the_level_control_changes_cards_and_labels(penguins, visit):
         control.select_option(label=label)
         n_clusters = int(label.split()[0])
         expect(page.locator(".cluster:visible")).to_have_count(n_clusters)
-        expect(page.locator(".picker button")).to_have_count(n_clusters)
-        expect(page.locator(".picture .mark-text.role-mark text")).to_have_count(n_clusters)
+        expect(page.locator(".picker [data-node]")).to_have_count(n_clusters)
+        expect(projection_labels(page)).to_have_count(n_clusters)
 
 
 def test_variables_can_be_searched_and_sorted(penguins, visit):
@@ -207,7 +213,7 @@ def test_axe_finds_nothing_serious(penguins, visit, draw_all, scheme, width):
 
 def test_the_theme_follows_the_system_and_its_button(penguins, visit):
     page = visit(penguins, color_scheme="dark")
-    label = page.locator(".picture .mark-text.role-mark text").first
+    label = projection_labels(page).first
     expect(page.locator("body")).to_have_css("background-color", "rgb(20, 24, 30)")
     expect(label).to_have_attribute("fill", "#14181e")
     page.get_by_role("button", name="Light", exact=True).click()

@@ -103,7 +103,7 @@ def versions(tmp_path_factory, command_in):
     private = ("--private", "--where", f"town <> '{WORD}filter'")
     runs = [
         (patients(1), ()),
-        (changed(patients(2)), (*private, "--pdf", "--target", "outcome")),
+        (changed(patients(2)), (*private, "--pdf", "--target", "outcome", "--keep-leaks")),
         (patients(3), private),
     ]
     found = []
@@ -134,6 +134,11 @@ def test_a_private_survey_still_tells_the_main_things(versions):
     found = json.loads(next(text for name, text in versions[1].items() if name.endswith(".json")))
     assert {group["value"] for group in found["classes"]} == {"home", "clinic", "hospice"}
     assert all(group["rule"]["s2"] > 0.9 for group in found["classes"])
+    assert {each["class"] for each in found["drivers"]["subgroups"]} == {
+        "home",
+        "clinic",
+        "hospice",
+    }
     assert min(group["rows"] for group in found["clusters"]) >= 10
     assert not any({"min", "max", "mean"} & set(variable) for variable in found["variables"])
     changed_columns = {name for change in found["changes"] for name in change["variables"]}
