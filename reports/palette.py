@@ -15,6 +15,7 @@ _PALETTE = """
 PALETTE = tuple(_PALETTE.split())
 N_BEST = 6
 CLASS_COLOURS = ("#7890d0", "#c03848", "#a89848", "#6038a8", "#48b890", "#e8b0c8", "#705000")
+RANGE_COLOURS = ("#c9bdf0", "#9a82dd", "#7452bd", "#50288f")  # from low to high
 # Above and below the figure for all rows.
 HIGH, LOW = "#d55e00", "#0072b2"
 # How far the outermost shades of a colour go towards black and white.
@@ -39,8 +40,10 @@ def pick_colours(hues: Sequence[float], taken: Collection[str] = ()) -> list[str
     return _by_hue(colours[first], hues[first]) + _by_hue(colours[rest], hues[rest])
 
 
-def class_palette(n_classes: int) -> list[str]:
+def class_palette(n_classes: int, ordered: bool) -> list[str]:
     """Colours that the first few clusters do not have, so that the two are not confused."""
+    if ordered and 2 < n_classes <= len(RANGE_COLOURS):
+        return list(RANGE_COLOURS[:n_classes])
     colours = [
         *CLASS_COLOURS,
         *(colour for colour in PALETTE[N_BEST:] if colour not in CLASS_COLOURS),

@@ -73,7 +73,8 @@ def class_colours(findings: Findings) -> dict[int, str]:
     if isinstance(findings.drivers, Drivers) and len(places) == 2:
         reported = findings.drivers.outcomes[0].group
         places.sort(key=lambda place: place == reported)
-    return dict(zip(places, class_palette(len(places)), strict=True))
+    ordered = findings.classes.target is not None and findings.classes.target.ordered
+    return dict(zip(places, class_palette(len(places), ordered), strict=True))
 
 
 def class_key(findings: Findings, places: Collection[int | None] | None = None) -> Box:

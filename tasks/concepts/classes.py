@@ -1,7 +1,7 @@
 """Target and contrasting classes, defined by a column, by labels, or by concepts of any level."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, islice
 
 import numpy as np
@@ -14,7 +14,7 @@ from tablesurvey.tasks.concepts.results import (
     speaks_for_itself,
 )
 from tablesurvey.tasks.outcomes import InputError, unknown
-from tablesurvey.tasks.table import Table
+from tablesurvey.tasks.table import PLAIN_SPELLING, Table
 
 # Looking for the nearest name among more than this takes longer than the question itself.
 MAX_HINTS = 5_000
@@ -159,9 +159,13 @@ def partition_by_attribute(table: Table, hierarchies: Hierarchies, name: str) ->
     values = table.scan().select(level.column.key).collect().to_series()
     names = [MISSING if concept is None else concept for concept in level.in_order(values)]
     concepts = level.concepts(values).fill_null(MISSING)
-    return _classes(
+    found = _classes(
         table, concepts, list(dict.fromkeys(names)), level.heading, (level.column.name,)
     )
+    if level.column.kind != "boolean":
+        return found
+    spelt = dict(zip(PLAIN_SPELLING, level.column.spelling, strict=True))
+    return replace(found, names=tuple(spelt.get(name, name) for name in found.names))
 
 
 def partition_by_labels(table: Table, labels: pl.Series) -> ClassPartition:

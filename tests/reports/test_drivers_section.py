@@ -50,6 +50,11 @@ def test_the_report_opens_on_the_drivers_in_the_tables_own_words(survey):
     assert survey.contrast("Yes", "No", classes=True) == survey.contrast(True, False, classes=True)
 
 
+def test_the_trees_classes_keep_their_spelling(customers):
+    counts = tablesurvey.decision_tree(customers, "Churn").to_dict()["counts"]
+    assert counts == {"Yes": LEFT.sum(), "No": N - LEFT.sum()}
+
+
 def test_leaks_and_copies_are_in_no_rule(survey):
     document = survey.to_dict()
     drivers = document["drivers"]
