@@ -211,8 +211,7 @@ def _variant(
     recipe = settings.recipe(name)
     prepared = step(prepare, sample, recipe, left_out)
     fitted = step(som.fit_map, prepared)
-    # Variants that the user chose to compare get as much care as the leading one.
-    method, quick = settings.method, not leads and settings.variants == Settings().variants
+    method, quick = settings.method, not leads
     resamples = step(clusters.cluster_resamples, sample, recipe, left_out, prepared, method, quick)
     clustering = step(
         clusters.find_clusters, prepared, fitted, resamples, settings.clusters, predicted, method
