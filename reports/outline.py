@@ -13,6 +13,7 @@ from tablesurvey.reports.document import (
     share_cell,
 )
 from tablesurvey.reports.sections import (
+    alerts,
     changes,
     classes,
     clusters,
@@ -50,7 +51,7 @@ def outline(findings: Findings) -> Document:
         None if findings.heading.target is None else _or_reason("Drivers", of_drivers),
         changes.section(findings),
         table.glance(findings),
-        table.alerts(findings),
+        alerts.section(findings),
         None if findings.heading.target is None else _or_reason("Classes", of_classes),
         _or_reason("Clusters", unless_skipped(clusters.section, findings, found)),
         unless_skipped(maps.section, findings.view, shown),

@@ -6,24 +6,18 @@ from tablesurvey.reports.document import (
     Box,
     Cell,
     DataTable,
-    Number,
     Paragraph,
     Section,
     Swatch,
-    count_cell,
-    plain,
     share_cell,
-    value_cell,
 )
-from tablesurvey.reports.sections import cluster_tables, groups
+from tablesurvey.reports.sections import cluster_tables, example_rows, groups
 from tablesurvey.reports.shown_clusters import ShownClusters
-from tablesurvey.reports.text import code, say
+from tablesurvey.reports.text import say
 from tablesurvey.reports.words import clusters as words
-from tablesurvey.tasks.clusters.results import OddValue
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.rules import GroupDescription
 
-MOST_TYPICAL_COLUMNS = 8
 # Cards beyond this many stay out of the .qmd, to keep Quarto quick.
 MOST_WRITTEN_CARDS = 8
 
@@ -48,7 +42,7 @@ def section(findings: Findings, shown: ShownClusters) -> Section:
         *cluster_tables.interiors(shown),
         Section(f"The {shown.noun}s one by one", "cards", [level for level in levels if level]),
         *cluster_tables.case_expression(shown),
-        *_unusual(findings, shown),
+        *example_rows.unusual(findings, shown),
     ]
     if shown.description.relevance:
         table = groups.relevance_table(shown.description, findings.extent.columns, "relevance")
@@ -119,58 +113,7 @@ def _card(shown: ShownClusters, group: GroupDescription, level: int) -> Section:
     siblings = text.listing(map(shown.label, group.siblings))
     blocks: list[Block] = [
         *groups.card(group, shown.description, shown.colour(node), anchor, facts),
-        *_typical(shown, group),
+        *example_rows.typical(shown, group),
         *groups.evidence(group, f"Against its siblings in the tree ({siblings})"),
     ]
     return Section(Swatch(shown.colour(node), shown.title(node)), anchor, blocks)
-
-
-def _typical(shown: ShownClusters, group: GroupDescription) -> list[Block]:
-    typical = [row for row in shown.labels.typical if row.node == group.group]
-    if not typical:
-        return []
-    present = [name for name, _ in typical[0].values]
-    telling = [trait.column.name for trait in group.traits if trait.column.name in present]
-    chosen = list(dict.fromkeys(telling + present))[:MOST_TYPICAL_COLUMNS]
-    names = [name for name in present if name in chosen]
-    rows = [
-        [f"Row {row.row + 1:,}", *(value_cell(dict(row.values)[name]) for name in names)]
-        for row in typical
-    ]
-    return [DataTable(["Typical rows", *names], rows)]
-
-
-def _unusual(findings: Findings, shown: ShownClusters) -> list[Block]:
-    labels = shown.labels
-    if not labels.n_unusual:
-        return []
-    sentence = (
-        f"{text.count(labels.n_unusual, 'row lies', 'rows lie')} far from every {shown.noun}. "
-        "Such rows may be errors, or rare cases worth a look."
-    )
-    blocks: list[Block] = [Paragraph(say(sentence))]
-    rows: list[list[Cell]] = [
-        [
-            count_cell(row.row + 1),
-            shown.mention(shown.linked[row.leaf]["cluster"]),
-            Number(row.distance, text.number(row.distance)),
-            text.join(map(_odd_value, row.values), "; "),
-        ]
-        for row in labels.unusual
-    ]
-    if rows:
-        header = ["Row", f"Nearest {shown.noun}", "Distance", "What makes it unusual"]
-        note = say(
-            "The farthest come first; ordinary rows lie within a distance of 1. "
-            "Rows are numbered from 1, below the header."
-        )
-        blocks.append(DataTable(header, rows, note, "unusual-rows", most_rows=10))
-    return [Section("Unusual rows", "unusual", blocks)]
-
-
-def _odd_value(odd: OddValue) -> text.Text:
-    usual = text.number(odd.usual) if isinstance(odd.usual, float) else text.value(odd.usual)
-    return say(
-        code(odd.name),
-        f" is {'missing' if odd.value is None else plain(value_cell(odd.value))} (usually {usual})",
-    )

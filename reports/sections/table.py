@@ -1,11 +1,9 @@
-"""The table at a glance, what may be wrong with it, and how it was read."""
+"""The table at a glance, and how it was read."""
 
-from tablesurvey.reports import text
 from tablesurvey.reports.document import (
     Block,
     Bullets,
     DataTable,
-    Details,
     Paragraph,
     Section,
     count_cell,
@@ -20,7 +18,6 @@ from tablesurvey.tasks.findings import Findings
 
 MOST_ROW_COLUMNS = 40
 MOST_LISTED_COLUMNS = 25
-MOST_OPEN_ALERTS = 12
 
 
 def glance(findings: Findings) -> Section:
@@ -44,21 +41,6 @@ def glance(findings: Findings) -> Section:
         note = say(f"Of the first {len(names)} columns." if cut else "")
         blocks.append(Section("First rows", "first-rows", [DataTable(names, cells, note)]))
     return Section("The table", "table", blocks)
-
-
-def alerts(findings: Findings) -> Section:
-    items = [words.alert_item(alert) for alert in findings.alerts]
-    if not items:
-        sentence = (
-            "None. The checks look for missing, repeated, constant, extreme and misspelt values, "
-            "and for columns that repeat or determine one another."
-        )
-        return Section("Alerts", "alerts", [Paragraph(say(sentence))])
-    opening = say("What could mislead an analysis of this table, the most harmful first.")
-    blocks: list[Block] = [Paragraph(opening), Bullets(items[:MOST_OPEN_ALERTS])]
-    if rest := items[MOST_OPEN_ALERTS:]:
-        blocks.append(Details(text.count(len(rest), "lesser alert"), [Bullets(rest)]))
-    return Section("Alerts", "alerts", blocks)
 
 
 def reading(findings: Findings) -> Section:

@@ -20,6 +20,7 @@ from tablesurvey.reports.document import (
     Section,
     variable_anchor,
 )
+from tablesurvey.reports.sections.alerts import alert_items
 from tablesurvey.reports.sections.classes import class_colours, class_key
 from tablesurvey.reports.sections.distributions import (
     Bars,
@@ -93,7 +94,7 @@ class _Cards:
         self.alerts: dict[str, list[tuple[float, Item]]] = defaultdict(list)
         # A card says what its variable goes with anyway.
         for alert in (alert for alert in findings.alerts if alert.kind != "correlation"):
-            for name, item in words.alert_items(alert):
+            for name, item in alert_items(alert):
                 self.alerts[name].append((alert.harm, item))
         self.partners: dict[str, list[tuple[str, Association]]] = defaultdict(list)
         for pair in findings.associations.pairs:

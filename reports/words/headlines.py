@@ -16,8 +16,7 @@ from tablesurvey.reports.text import (
     say,
     strong,
 )
-from tablesurvey.reports.words import changes, drivers, variants
-from tablesurvey.reports.words.alerts import alert_text, case_text
+from tablesurvey.reports.words import alert_advice, changes, drivers, variants
 from tablesurvey.reports.words.clusters import (
     restatement_text,
     short_verdict,
@@ -29,11 +28,9 @@ from tablesurvey.reports.words.rules import rule_text, trait_text
 from tablesurvey.reports.words.variables import strength
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.outcomes import Skipped
-from tablesurvey.tasks.profile import Alert
 from tablesurvey.tasks.rules import GroupDescription, Rule
 
 MOST_HEADLINES = 8
-LONGEST_ALERT = 140  # characters, beyond which its worst case stands for it
 # When there are too many, the least pressing go.
 ALWAYS, PRESSING, USEFUL, SPARE = range(4)
 KINDS = {
@@ -176,27 +173,8 @@ def _changes(findings: Findings) -> Ranked:
 
 
 def _alerts(findings: Findings) -> Ranked:
-    # Correlations have a headline of their own.
-    alerts = [alert for alert in findings.alerts if alert.kind != "correlation"]
-    if not alerts:
-        yield PRESSING, say(_lead("No faults", "alerts"), " were found by any of the checks.")
-        return
-    lead = "Good to know" if alerts[0].severity == "low" else "Check first"
-    yield ALWAYS, say(_lead(lead, "alerts"), ": ", _briefly(alerts[0]))
-    for alert in alerts[1:3]:
-        if alert.severity != "low":
-            rank = PRESSING if alert.severity == "high" else USEFUL
-            yield rank, say(_lead("Also check", "alerts"), ": ", _briefly(alert))
-
-
-def _briefly(alert: Alert) -> Text:
-    whole, n_more = alert_text(alert), len(alert.cases) - 1
-    if not n_more or len(str(whole)) <= LONGEST_ALERT:
-        return whole
-    return say(
-        case_text(alert.cases[0]),
-        f" There {'is' if n_more == 1 else 'are'} {n_more:,} more like it.",
-    )
+    for place, (lead, sentence) in enumerate(alert_advice.headlines(findings.alerts)):
+        yield PRESSING if place else ALWAYS, say(_lead(lead, "alerts"), sentence)
 
 
 def _relations(findings: Findings) -> Ranked:

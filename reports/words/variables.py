@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from tablesurvey.reports import text
-from tablesurvey.reports.document import Item, Tone
 from tablesurvey.reports.text import (
     Text,
     code,
@@ -15,18 +14,11 @@ from tablesurvey.reports.text import (
     say,
     short_value,
 )
-from tablesurvey.reports.words.alerts import alert_text, case_text
-from tablesurvey.tasks.profile import Alert
 from tablesurvey.tasks.profile.results import Association, ColumnProfile, DateSummary, NumberSummary
 
 MOST_EXAMPLES = 3
 LONGEST_EXAMPLE = 28  # characters
 FEW_VALUES = 7  # a number with no more has them listed, as a category does
-SEVERITIES: dict[str, tuple[str, Tone]] = {
-    "high": ("Serious", "warning"),
-    "medium": ("Check", "plain"),
-    "low": ("Note", "note"),
-}
 
 
 def counts(profile: ColumnProfile) -> list[tuple[str, str]]:
@@ -107,22 +99,6 @@ def gist(profile: ColumnProfile) -> str:
     ]
     separator = "; " if any("," in each for each in shown) else ", "
     return separator.join(shown + (["…"] if shown and profile.n_distinct > len(shown) else []))
-
-
-def alert_item(alert: Alert) -> Item:
-    tag, tone = SEVERITIES[alert.severity]
-    return Item(tag, alert_text(alert), tone)
-
-
-def alert_items(alert: Alert) -> Iterator[tuple[str, Item]]:
-    """For each variable of an alert, the worst case that concerns it."""
-    tag, tone = SEVERITIES[alert.severity]
-    seen: set[str] = set()
-    for case in alert.cases:
-        if names := [name for name in case.variables if name not in seen]:
-            item = Item(tag, case_text(case), tone)
-            yield from ((name, item) for name in names)
-            seen.update(names)
 
 
 def strength(pair: Association) -> str:
