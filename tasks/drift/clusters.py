@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from tablesurvey.tasks.drift.categories import has_moved
 from tablesurvey.tasks.drift.changes import Change, ClusterMove, Diagnosis
 from tablesurvey.tasks.drift.digest import Baseline, Digest
-from tablesurvey.tasks.drift.pairs import LIKELY_Z, SURE_Z, ColumnPair
+from tablesurvey.tasks.drift.pairs import LARGE, LIKELY_Z, NEARLY_ALL, NOTABLE, SURE_Z, ColumnPair
 from tablesurvey.tasks.drift.results import (
     Appeared,
+    BrokenRule,
     Duplicated,
     Grew,
     MixShift,
@@ -29,17 +29,8 @@ from tablesurvey.tasks.stats.significance import cohens_h, g_test
 from tablesurvey.tasks.table import Column, Kind, Table
 from tablesurvey.tasks.tracking import Identities
 
-# If nearly no row fits, everything has moved, and the nearest old cluster is the best guess.
-ALL_MOVED_SHARE = 0.9
-# Rows that fit no cluster can found a new one only once they are this much commoner than before.
-NEW_CLUSTER_RATIO = 1.5
-OUT_OF_RANGE_KS = 0.8
 # Misfits are reported if they are this common, and so many times as common as they were.
 MIN_MISFIT_SHARE, MIN_MISFIT_RATIO = 0.002, 3
-# From 20% to 24%, or from 2% to 3.6%.
-MIN_EFFECT = 0.1
-# A cluster has vanished if its old model finds less than this of its share.
-VANISHED_SHARE = 0.25
 # For each new cluster's id, the share of all rows that it has from each old cluster's id.
 Sources = Mapping[int, Mapping[int, float]]
 
@@ -76,7 +67,7 @@ def steady_columns(
     """The model's columns, less those that would take every new row out of its cluster."""
     names = _model_columns(baseline)
     used = [pair for pair in pairs if pair.old.column.name in names]
-    away = [p for p in used if p in sound and p.measured and p.ks_distance >= OUT_OF_RANGE_KS]
+    away = [p for p in used if p in sound and p.measured and p.ks_distance >= 1 - LARGE]
     left_out = away if 2 * len(away) <= len(used) else []
     swapped = {name for fault in faults if isinstance(fault, Swapped) for name in fault.variables}
     return [p for p in used if p not in left_out and (p.name in swapped or not _moves_on(p))]
@@ -88,7 +79,8 @@ def _model_columns(baseline: Baseline) -> set[str]:
 
 def release_misfits(ids: np.ndarray, misfits: np.ndarray, old: Digest) -> np.ndarray:
     """The ids with -1 for the rows that fit no old cluster, if those may found a new one."""
-    may_be_cluster = NEW_CLUSTER_RATIO * old.misfit_share < misfits.mean() <= ALL_MOVED_SHARE
+    # If nearly no row fits, everything has moved, and the nearest old cluster is the best guess.
+    may_be_cluster = 2 * old.misfit_share < misfits.mean() <= NEARLY_ALL
     return np.where(misfits, -1, ids) if may_be_cluster else ids
 
 
@@ -136,7 +128,7 @@ def _subjects(fault: Change) -> tuple[str, ...]:
 def _moves_on(pair: ColumnPair) -> bool:
     """Whether the column is a date, a key or a batch's mark, which new rows are bound to leave."""
     marks = pair.calendar or pair.key or pair.old.column.n_distinct == 1
-    return marks and has_moved(pair)
+    return marks and pair.moved
 
 
 def list_clusters(old: Digest, new: Digest) -> tuple[ClusterMove, ...]:
@@ -177,7 +169,7 @@ def find_fates(
 
 def moves_rows(entry: Change, grew: bool) -> bool:
     """Whether the entry is a fault that moves rows between clusters."""
-    harmless = isinstance(entry, Renamed) or (_can_undo(entry) and not grew)
+    harmless = isinstance(entry, Renamed | BrokenRule) or (_can_undo(entry) and not grew)
     return entry.severity == "alarm" and not harmless
 
 
@@ -214,7 +206,7 @@ def follow_clusters(old: Digest, new: Digest, sources: Sources | None) -> Cluste
     for i, move in moves.items():
         if move.share_after or not move.share_before:
             continue
-        if predicted[i] >= VANISHED_SHARE * move.share_before:
+        if predicted[i] >= LARGE * move.share_before:
             heir = max(sources, key=lambda j: sources[j].get(i, 0))
             merges.append((move.cluster, moves[heir].cluster))
         elif z(move.share_before, predicted[i]) >= LIKELY_Z:
@@ -229,7 +221,7 @@ def follow_clusters(old: Digest, new: Digest, sources: Sources | None) -> Cluste
         if move.share_before and move.share_after and new_total:
             was, now = move.share_before / old_total, kept[i] / new_total
             agree = (now - was) * (move.share_after - move.share_before) > 0
-            if agree and z(was, now) >= SURE_Z and cohens_h(was, now) >= MIN_EFFECT:
+            if agree and z(was, now) >= SURE_Z and cohens_h(was, now) >= NOTABLE:
                 resized.append(move)
     regrouped = Regrouped("note", (), tuple(splits), tuple(merges)) if splits or merges else None
     return ClusterFates(tuple(appeared), tuple(vanished), tuple(resized), regrouped)
@@ -249,24 +241,28 @@ def add_clusters(
     """The entries with those on clusters, each joined to the change of mix that it amounts to."""
     mix = next((e for e in entries if isinstance(e, MixShift) and e.by is None), None)
     entries = [entry for entry in entries if entry is not mix]
-    explained = mix.explained if mix else ()
+    explained, size = (mix.explained, mix.size) if mix else ((), 0.0)
     found: list[Change] = []
     if misfits or fates.appeared:
         entry = misfits or Appeared("note", (), (), 0, 0, None)
         variables = tuple(dict.fromkeys(entry.variables + explained))
-        found.append(
-            replace(entry, variables=variables, clusters=fates.appeared, explained=explained)
-        )
+        share = max(entry.misfit_share, _moved(fates.appeared), size)
+        grown = replace(entry, variables=variables, clusters=fates.appeared, explained=explained)
+        found.append(replace(grown, size=share))
         explained = ()
     if fates.vanished:
-        found.append(Vanished("note", explained, fates.vanished))
+        found.append(Vanished("note", explained, fates.vanished, size=_moved(fates.vanished)))
         explained = ()
 
     by_column = next((entry for entry in entries if isinstance(entry, MixShift)), None)
     if explained:
-        found.append(MixShift("note", explained, None, (), explained, fates.resized))
+        found.append(MixShift("note", explained, None, (), explained, fates.resized, size=size))
     elif by_column:
         entries[entries.index(by_column)] = replace(by_column, clusters=fates.resized)
     elif fates.resized:
-        found.append(Resized("note", (), fates.resized))
+        found.append(Resized("note", (), fates.resized, size=_moved(fates.resized)))
     return [*found, *entries, *([fates.regrouped] if fates.regrouped else [])]
+
+
+def _moved(moves: tuple[ClusterMove, ...]) -> float:
+    return max((abs(move.share_after - move.share_before) for move in moves), default=0)

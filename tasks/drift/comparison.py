@@ -1,28 +1,30 @@
-"""Compare a version with its baseline: diagnose it, then add rules and the clusters' fates."""
+"""Compare a version with its history: diagnose it, then add rules and the clusters' fates."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
 import polars as pl
 
-from tablesurvey.tasks.drift.changes import Change, Changes, Diagnosis
-from tablesurvey.tasks.drift.clusters import (
-    ClusterFates,
-    add_clusters,
-    assign_to_baseline,
-    find_fates,
-    follow_clusters,
-    list_clusters,
-    many_misfits,
-    moves_rows,
-    release_misfits,
-    steady_columns,
-)
+from tablesurvey.tasks.drift import clusters, history
+from tablesurvey.tasks.drift.changes import Change, Changes, Diagnosis, Grouping
 from tablesurvey.tasks.drift.detectors import detect_faults, list_column_changes
-from tablesurvey.tasks.drift.digest import Baseline, Digest
+from tablesurvey.tasks.drift.digest import Baseline, Digest, Metric, MetricName
 from tablesurvey.tasks.drift.digesting import digest_values, with_rows
-from tablesurvey.tasks.drift.results import Appeared, Duplicated, MissingValues
+from tablesurvey.tasks.drift.entities import measure_entities
+from tablesurvey.tasks.drift.learned import check_rules
+from tablesurvey.tasks.drift.pairs import LARGE, NEARLY_ALL
+from tablesurvey.tasks.drift.results import (
+    Appeared,
+    BrokenRule,
+    Duplicated,
+    GroupChange,
+    MissingValues,
+    MixShift,
+    Placeholder,
+    Renamed,
+)
 from tablesurvey.tasks.drift.row_hashes import hash_content
 from tablesurvey.tasks.drift.rows import (
     find_duplicated,
@@ -35,19 +37,18 @@ from tablesurvey.tasks.drift.schema import find_schema_changes, match_columns
 from tablesurvey.tasks.rules import Missing, Rule, contrast
 from tablesurvey.tasks.sample import Sample, draw_sample, take_rows
 from tablesurvey.tasks.sample_sizes import ESTIMATE_ROWS
+from tablesurvey.tasks.stats.forecast import MIN_VALUES
 from tablesurvey.tasks.table import Column, Table
 from tablesurvey.tasks.tracking import Identities
 
 # Each rule takes a search and a pass over the table.
 MAX_MISSING_RULES = 3
-# A rule that explains a fault must fit nearly all of its rows and few others.
-MIN_FIT = 0.7
 # Any few rows can be boxed in by enough conditions.
 ROWS_A_CONDITION = 30
-MAX_MISFIT_SHARE_FOR_RULE = 0.9
+MAX_TRACES = 6
 
 
-def diagnose_table(table: Table, sample: Sample, baseline: Baseline) -> Diagnosis:
+def diagnose_table(table: Table, sample: Sample, baseline: Baseline, cut_off: bool) -> Diagnosis:
     """Digest the table, choose the rows to compare, find their faults, and predict clusters."""
     old, hashes = baseline.digest, hash_content(table)
     digest, matrix = digest_values(table, sample)
@@ -55,41 +56,90 @@ def diagnose_table(table: Table, sample: Sample, baseline: Baseline) -> Diagnosi
     names = match_columns(old, digest)
     entries = find_schema_changes(old, digest, names)
 
+    counts = _judge_counts(digest, baseline)
     copies = twice = None
-    if duplicated := find_duplicated(old, digest):
+    duplicated = find_duplicated(old, digest, counts.get("copies"))
+    if duplicated and duplicated.proven:
         copies, twice = mark_copies(table, hashes, duplicated)
     rows = select_rows(table, hashes, old, names, copies)
-    entries += [entry for entry in (duplicated, rows.grew) if entry] or find_row_count(old, digest)
+    entries += [entry for entry in (duplicated, rows.grew) if entry]
+    if copies is None:
+        counted = find_row_count(old, counts["rows"], cut_off)
+        entries += [entry for entry in counted if not rows.grew or entry.severity == "alarm"]
 
     new, compared = digest, sample
     if rows.positions is not None:
         compared = draw_sample(rows.table)
         new, matrix = digest_values(rows.table, compared, rows.scale)
+    entities = measure_entities(rows.table, new, old.entities and names.get(old.entities.column))
+    new = _with_metrics(replace(new, entities=entities), baseline, names, counts)
     found = detect_faults(old, new, names)
 
     predicted = all_misfits = None
     if baseline.model is not None:
-        steady = steady_columns(baseline, found.pairs, found.sound, found.faults)
-        assign = partial(assign_to_baseline, baseline=baseline, pairs=steady, faults=found.faults)
+        steady = clusters.steady_columns(baseline, found.pairs, found.sound, found.faults)
+        assign = partial(
+            clusters.assign_to_baseline, baseline=baseline, pairs=steady, faults=found.faults
+        )
         ids, misfits = assign(compared.as_table())
         # A version without clear clusters has all its rows under the id 0.
         clear = any(b.column is None and b.values != ("0",) for b in old.breakdowns)
         by_cluster = matrix.by_cluster(np.where(misfits, -1, ids * clear))
         new = replace(new, breakdowns=(*new.breakdowns, by_cluster), lineage=old.lineage)
-        if many_misfits(misfits, new.n_effective, baseline):
+        if clusters.many_misfits(misfits, new.n_effective, baseline):
             _, all_misfits = assign(rows.table)
 
         if compared is not sample:
             ids, misfits = assign(sample.as_table())
         if rows.new is not None:
             # What happened to the new rows alone must not be undone on the old ones.
-            as_given = assign_to_baseline(sample.as_table(), baseline, found.pairs, [])
+            as_given = clusters.assign_to_baseline(sample.as_table(), baseline, found.pairs, [])
             is_old = ~np.isin(sample.index, rows.new)
             ids[is_old], misfits[is_old] = (part[is_old] for part in as_given)
-        predicted = release_misfits(ids, misfits, old)
+        predicted = clusters.release_misfits(ids, misfits, old)
 
     entries += list_column_changes(old, new, found)
+    n_new = rows.table.n_rows * rows.scale
+    broken, kept = check_rules(table, digest, old, names, _n_sound(baseline), n_new)
+    digest = replace(digest, metrics=new.metrics, period=new.period, rules=kept)
+    entries = _with_broken_rules(entries, broken)
     return Diagnosis(digest, (*entries,), predicted, twice, rows.positions, rows.scale, all_misfits)
+
+
+def _n_sound(baseline: Baseline) -> int:
+    return max(1, sum(found in history.SOUND for found in history.standings(baseline.history)))
+
+
+def _judge_counts(digest: Digest, baseline: Baseline) -> dict[MetricName, Metric]:
+    """The metrics of whole rows, which are judged before any rows are set aside."""
+    counts = history.measure(replace(digest, columns=()))
+    return {m.name: m for m in history.predict(counts, digest, baseline.history, {})}
+
+
+def _with_metrics(
+    new: Digest, baseline: Baseline, names: dict[str, str], counts: dict[MetricName, Metric]
+) -> Digest:
+    metrics = history.predict(history.measure(new, baseline.digest), new, baseline.history, names)
+    of_columns = (metric for metric in metrics if metric.column is not None)
+    return replace(new, metrics=(*counts.values(), *of_columns), period=history.find_period(new))
+
+
+def _with_broken_rules(entries: list[Change], broken: list[BrokenRule]) -> list[Change]:
+    """One cause makes one entry, so a rule that another fault is bound to break gets none."""
+    alarms = [e for e in entries if e.severity == "alarm" and not isinstance(e, Renamed)]
+    faulty = {name for e in alarms if not isinstance(e, Duplicated) for name in e.variables}
+    copied = any(isinstance(entry, Duplicated) for entry in alarms)
+    for rule in sorted(broken, key=lambda rule: rule.severity):
+        if faulty & set(rule.variables) or (copied and rule.rule == "key"):
+            continue
+        if rule.rule == "complete":
+            notes = [e for e in entries if isinstance(e, MissingValues) and e.severity == "note"]
+            own = [e for e in notes if rule.variables[0] in (move.value for move in e.moves)]
+            if own and rule.severity == "note":
+                continue
+            entries = [entry for entry in entries if entry not in own]
+        entries = [*entries, rule]
+    return entries
 
 
 def list_changes(
@@ -97,12 +147,14 @@ def list_changes(
     digest: Digest,
     diagnosis: Diagnosis,
     identities: Identities | None,
+    grouping: Grouping,
     baseline: Baseline,
+    failed: Sequence[Change],
     private: bool,
 ) -> Changes:
-    """The diagnosed entries with rules for their rows, and what became of the clusters."""
+    """The diagnosed entries with rules for their rows, the `failed` checks, and the clusters."""
     compared = cache(partial(take_table, table, diagnosis.compared))
-    entries: list[Change] = []
+    entries = list(failed)
     n_missing_rules = 0
     for entry in diagnosis.entries:
         match entry:
@@ -117,28 +169,70 @@ def list_changes(
     if diagnosis.misfits is not None:
         scale, total = diagnosis.scale, digest.total
         misfits = _explain_misfits(compared(), diagnosis.misfits, scale, total, private)
-    fates = ClusterFates()
+    fates = clusters.ClusterFates()
     if identities and baseline.model:
-        fates = find_fates(baseline, digest, identities, replace(diagnosis, entries=(*entries,)))
-    return _gather(baseline.label, baseline.digest, digest, add_clusters(entries, fates, misfits))
+        diagnosis = replace(diagnosis, entries=(*entries,))
+        fates = clusters.find_fates(baseline, digest, identities, diagnosis)
+    return _gather(baseline, digest, clusters.add_clusters(entries, fates, misfits), grouping)
 
 
-def compare_without_rows(old: Digest, new: Digest, label: str) -> Changes:
-    names = match_columns(old, new)
-    duplicated = find_duplicated(old, new)
+def compare_without_rows(baseline: Baseline, new: Digest, grouping: Grouping) -> Changes:
+    old = baseline.digest
+    names, counts = match_columns(old, new), _judge_counts(new, baseline)
+    new = _with_metrics(new, baseline, names, counts)
+    duplicated = find_duplicated(old, new, counts.get("copies"))
     entries = [
         *find_schema_changes(old, new, names),
-        *([duplicated] if duplicated else find_row_count(old, new)),
+        *([duplicated] if duplicated else find_row_count(old, counts["rows"], cut_off=False)),
         *list_column_changes(old, new, detect_faults(old, new, names)),
     ]
-    disturbed = any(moves_rows(entry, grew=False) for entry in entries)
-    fates = ClusterFates() if disturbed else follow_clusters(old, new, None)
-    return _gather(label, old, new, add_clusters(entries, fates, None))
+    # With no rows at hand, copies cannot be left out of the other entries.
+    entries = [replace(e, set_aside=False) if isinstance(e, Duplicated) else e for e in entries]
+    disturbed = any(clusters.moves_rows(entry, grew=False) for entry in entries)
+    fates = clusters.ClusterFates() if disturbed else clusters.follow_clusters(old, new, None)
+    return _gather(baseline, new, clusters.add_clusters(entries, fates, None), grouping)
 
 
-def _gather(label: str, old: Digest, new: Digest, entries: list[Change]) -> Changes:
-    ordered = sorted(entries, key=lambda entry: entry.severity)
-    return Changes(label, tuple(ordered), old.n_rows, new.n_rows, list_clusters(old, new))
+def _gather(baseline: Baseline, new: Digest, entries: list[Change], grouping: Grouping) -> Changes:
+    entries = [replace(e, grouping=grouping) if isinstance(e, GroupChange) else e for e in entries]
+    entries.sort(key=_rank)
+    marks = history.marks_of((e.kind, e.variables) for e in entries if e.severity == "alarm")
+    records = (*baseline.history, history.record_of("now", new, marks))
+    earlier = zip(baseline.history, history.standings(baseline.history), strict=True)
+    shown = dict.fromkeys([("rows", None), *filter(None, map(_metric_of, entries))])
+    traces = (history.trace(records, *key) for key in [*shown][:MAX_TRACES])
+    return Changes(
+        baseline.label,
+        tuple(entries),
+        baseline.digest.n_rows,
+        new.n_rows,
+        clusters.list_clusters(baseline.digest, new),
+        grouping,
+        _n_sound(baseline),
+        tuple(record.label for record, standing in earlier if standing == "open"),
+        repeated=bool(marks) and history.standings(records)[-1] == "repeated",
+        traces=tuple(trace for trace in traces if len(trace.points) >= MIN_VALUES),
+    )
+
+
+def _rank(entry: Change) -> tuple[int, float]:
+    """Alarms as they were found, then notes by size, and last those that re-clustering gave."""
+    if entry.severity == "alarm":
+        return 0, 0
+    regrouping = isinstance(entry, GroupChange) and not isinstance(entry, MixShift)
+    return 1 + regrouping, -entry.size
+
+
+def _metric_of(entry: Change) -> tuple[MetricName, str | None] | None:
+    """The metric whose history bears on the entry."""
+    match entry:
+        case MissingValues():
+            return "missing", entry.moves[0].value
+        case Duplicated():
+            return "copies", None
+        case Placeholder() if entry.move.value == "0":
+            return "zeros", entry.variables[-1]
+    return ("centre", entry.variables[0]) if entry.variables else None
 
 
 def _find_rule(
@@ -173,7 +267,8 @@ def _names(rule: Rule) -> tuple[str, ...]:
 
 def _is_convincing(rule: Rule) -> bool:
     enough_rows = rule.n_covered >= ROWS_A_CONDITION * (len(rule.conditions) - 1)
-    return rule.s2 >= MIN_FIT and not rule.fits_poorly and enough_rows
+    # A rule that explains a fault must fit nearly all of its rows and few others.
+    return rule.s2 >= 1 - LARGE and not rule.fits_poorly and enough_rows
 
 
 def _explain_duplicates(
@@ -204,6 +299,6 @@ def _explain_misfits(
     """Each of the table's rows stands for `scale` of the version's `total`."""
     weights = table.weights()
     n_misfits = scale * float(misfits.sum() if weights is None else weights[misfits].sum())
-    few = misfits.mean() <= MAX_MISFIT_SHARE_FOR_RULE
+    few = misfits.mean() <= NEARLY_ALL
     rule = _find_rule(table, misfits, private) if few else None
     return Appeared("note", _names(rule) if rule else (), (), n_misfits, n_misfits / total, rule)

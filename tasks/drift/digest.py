@@ -9,11 +9,15 @@ from typing import Literal
 import msgspec
 
 from tablesurvey.tasks.clusters import ClusterModel
+from tablesurvey.tasks.profile.alerts.results import Formula
 from tablesurvey.tasks.table import Kind
 from tablesurvey.tasks.tracking import Identities
 from tablesurvey.tasks.visibility import Public
 
 Storage = Literal["number", "boolean", "string", "date", "time", "nested", "empty"]
+MetricName = Literal["rows", "copies", "missing", "centre", "spread", "zeros", "share", "fresh"]
+# An alarm's kind and one of its columns, by which a later alarm is known to repeat it.
+Mark = tuple[str, str]
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,8 @@ class ColumnDigest:
     distribution: StoredSketch | None = None
     levels: dict[str, float] | None = None  # the most common values and their weighted rows
     style: Style | None = None
+    mean: float | None = None  # of a number's finite values in all rows, weighted
+    ends: tuple[float, float] | None = None  # a date's first and last, in seconds since 1970
 
 
 @dataclass(frozen=True)
@@ -86,8 +92,10 @@ class Repeats:
     """Rows that are copies of an earlier row. They are counted without weights."""
 
     n_rows: int
-    n_longest: int  # the longest run of them that repeats an earlier run, in the same order
+    n_longest: int  # the longest unbroken run of them
     first_row: int  # where that run starts, from 0
+    n_distinct: int = 0  # the different rows that have copies
+    n_distinct_in_run: int = 0
 
 
 @dataclass(frozen=True)
@@ -96,6 +104,59 @@ class ClusterSize:
     name: Public[str]
     colour: Public[str]
     n_rows: Public[float]
+
+
+@dataclass(frozen=True)
+class Metric:
+    """One figure of a version, with the range that the versions before it predicted.
+
+    `copies` and `missing` are shares of the rows. `zeros`, `share` (of `value`) and `fresh` (of
+    values that the baseline lacked) are shares of a column's values. `centre` and `spread` are the
+    mean and standard deviation of its quantile sketch, so that a far value sways them little.
+    """
+
+    name: MetricName
+    column: str | None
+    figure: float
+    value: str | None = None
+    low: float | None = None  # None, like `high`, where history was too short
+    high: float | None = None
+
+    @property
+    def key(self) -> tuple[MetricName, str | None, str | None]:
+        return self.name, self.column, self.value
+
+
+@dataclass(frozen=True)
+class Period:
+    """The time that a version's rows cover, in seconds since 1970."""
+
+    column: str
+    start: float
+    end: float
+
+
+@dataclass(frozen=True)
+class LearnedRule:
+    """Something that held in a version. An identity's or a dependency's first column leads."""
+
+    kind: Literal["identity", "key", "dependency", "complete"]
+    columns: tuple[str, ...]
+    n_among: float  # the rows to which it applied, in all the versions in which it held
+    n_broken: float = 0  # its exceptions among those
+    n_versions: int = 1
+    formula: Formula | None = None
+    tolerance: float = 0.0  # how far rounding puts an identity off
+
+
+@dataclass(frozen=True)
+class Entities:
+    """The means of the numbers for some values of a key column, which are kept as hashes."""
+
+    column: str
+    hashes: tuple[int, ...]
+    means: dict[str, tuple[float | None, ...]]
+    complete: bool  # every value is here
 
 
 @dataclass(frozen=True)
@@ -118,6 +179,11 @@ class Digest:
     format: int = 1
     # False for a survey by 0.1.0, whose reader guessed more, and at a typed source's values too.
     lossless: bool = False
+    # Where the table only grew, these two are of its new rows, but for their number.
+    metrics: tuple[Metric, ...] = ()
+    period: Period | None = None
+    rules: tuple[LearnedRule, ...] = ()
+    entities: Entities | None = None
 
     def to_json(self) -> bytes:
         return msgspec.json.encode(self)
@@ -131,8 +197,22 @@ class Digest:
 
 
 @dataclass(frozen=True)
+class Record:
+    """A version as its dataset's history has it."""
+
+    label: str
+    metrics: tuple[Metric, ...]  # the first is the number of rows
+    period: Period | None
+    marks: tuple[Mark, ...] = ()  # of its alarms
+    accepted: bool = False
+
+
+@dataclass(frozen=True)
 class Baseline:
+    """What a new version is compared with: one version in full, and the records of all."""
+
     label: str  # how sentences name it, such as "v2"
     digest: Digest
     model: ClusterModel | None  # None, like `identities`, where it had no clusters
     identities: Identities | None
+    history: tuple[Record, ...] = ()  # oldest first, with this version's and any since

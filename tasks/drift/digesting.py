@@ -130,8 +130,8 @@ def with_clusters(
 ) -> Digest:
     ids, identities = clusters.row_ids(), clusters.identities
     sizes = np.bincount(ids + 1, table.weights(), identities.next_id + 1)[1:]
-    # Segments and weak clusters follow any shift, so their mix would seem to explain it.
-    clear = clusters.clustering.verdict == "clear"
+    # Segments, forced groups and weak clusters follow any shift, so their mix would seem to explain it.
+    clear = clusters.clustering.verdict == "clear" and clusters.clustering.n_clusters is None
     return replace(
         digest,
         breakdowns=(*digest.breakdowns, matrix.by_cluster(ids[sample.index] * clear)),
@@ -153,23 +153,45 @@ def _digest_columns(table: Table, sample: Sample, scale: float) -> tuple[ColumnD
         else weight.filter(pl.col(c.key).is_null()).sum().alias(c.key)
         for c in sample.columns
     )
+    summaries = table.counted_rows().select(
+        _summary(c, weight).alias(c.key) for c in sample.columns if c.ordered
+    )
     discrete = [column for column in sample.columns if column.discrete]
     counts = [_count_levels(table, column, min(MAX_LEVELS, n_kept)) for column in discrete]
-    n_missing, *counted = pl.collect_all([missing, *counts], engine="streaming")
+    n_missing, summary, *counted = pl.collect_all([missing, summaries, *counts], engine="streaming")
     levels = {
         column.key: {value: n * scale for value, n in found.iter_rows()}
         for column, found in zip(discrete, counted, strict=True)
     }
-    return tuple(
-        _digest_column(
-            column,
-            sample.frame,
-            n_missing[column.key].item() * scale,
-            levels.get(column.key),
-            min(MAX_SKETCH_SIZE, n_kept),
-        )
-        for column in sample.columns
-    )
+    digests, size = [], min(MAX_SKETCH_SIZE, n_kept)
+    for column in sample.columns:
+        n_lacking = n_missing[column.key].item() * scale
+        digest = _digest_column(column, sample.frame, n_lacking, levels.get(column.key), size)
+        if digest.distribution and column.ordered:
+            found = summary[column.key].item()
+            if digest.storage == "date":
+                digest = replace(digest, ends=(found["first"], found["last"]))
+            elif digest.storage == "number" and math.isfinite(found):
+                digest = replace(digest, mean=found)
+        digests.append(digest)
+    return tuple(digests)
+
+
+def _summary(column: Column, weight: pl.Expr | None) -> pl.Expr:
+    values = column.as_float()
+    if column.kind == "number":
+        return mean_of(column, weight)
+    return pl.struct(first=values.min(), last=values.max())
+
+
+def mean_of(column: Column, weight: pl.Expr | None) -> pl.Expr:
+    """Of the finite values."""
+    values = column.as_float()
+    if column.dtype.is_float():
+        values = pl.when(values.is_finite()).then(values)
+    if weight is None:
+        return values.mean()
+    return (values * weight).sum() / (values.is_not_null() * weight).sum()
 
 
 def _count_levels(table: Table, column: Column, n_kept: int) -> pl.LazyFrame:

@@ -1,31 +1,41 @@
 """A column or a breakdown of the old version beside its counterpart in the new."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
-from tablesurvey.tasks.drift.digest import Breakdown, ColumnDigest, Digest, Feature
+from tablesurvey.tasks.drift.digest import (
+    Breakdown,
+    ColumnDigest,
+    Digest,
+    Feature,
+    Metric,
+    MetricName,
+)
 from tablesurvey.tasks.drift.names import names_key
-from tablesurvey.tasks.drift.results import Drift, Percentiles, ShareChange, Where
+from tablesurvey.tasks.drift.results import Drift, LikeForLike, Percentiles, ShareChange, Where
 from tablesurvey.tasks.stats.counts import ValueCounts
 from tablesurvey.tasks.stats.significance import g_test, ks_critical, standard_error, two_sided_p
 from tablesurvey.tasks.stats.sketch import QuantileSketch, ks_distance
 
+# Every test of the comparison uses these few bars.
 # Chance passes 4 standard errors about once in 16,000 tries, so a table of a few hundred columns
-# and values rarely gets a note that it does not deserve.
+# and values rarely gets an entry that it does not deserve.
 SURE_Z = 4.0
 # Enough where something else points the same way, or where few tests are made.
 LIKELY_Z = 3.0
-# The KS statistic at the rarity of SURE_Z, and at one in a hundred.
-SURE_KS, CHANCE_KS = ks_critical(two_sided_p(SURE_Z)), ks_critical(0.01)
-# A smaller KS distance, a quarter of a standard deviation, goes unmentioned.
-MIN_SHIFT = 0.1
-MIN_COUNTER_VALUES = 3
-_SPREAD = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
-# A smaller point mass cannot be told from one slice of a quantile sketch.
-MIN_POINT_MASS = 0.025
-MIN_VARIED = 10  # distinct values, below which a point mass is ordinary
+SURE_KS, LIKELY_KS = (ks_critical(two_sided_p(z)) for z in (SURE_Z, LIKELY_Z))
+# Sizes, as shares of the rows, KS distances or relative changes. A KS distance that is notable is
+# a quarter of a standard deviation.
+SLIGHT, NOTABLE, LARGE, NEARLY_ALL = 0.02, 0.1, 0.25, 0.9
+# Fewer distinct values have no shape, and any one of them is common.
+MIN_VARIED = 10
+# No real quantity changes so many times over between two versions.
+IMPLAUSIBLE_FACTOR = 30
+_LEVELS = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,15 +75,21 @@ class ColumnVersion:
     @cached_property
     def unlisted_share(self) -> float:
         """The most that a level can have without being kept: 0 if all are."""
-        return min(self.shares.values(), default=1) if sum(self.shares.values()) < 1 - 1e-9 else 0
+        return 0 if np.isclose(sum(self.shares.values()), 1) else min(self.shares.values(), default=1)
 
     @property
     def whole(self) -> bool:
         return self.column.distribution is not None and self.column.distribution.whole
 
-    @property
-    def spread(self) -> Percentiles:
-        return Percentiles(tuple(self.sketch.quantiles(_SPREAD).tolist()), self.n_present)
+    @cached_property
+    def percentiles(self) -> Percentiles:
+        sketch = self.sketch
+        # A digest by 0.1.0 has no exact mean.
+        mean = sketch.mean if self.column.mean is None else self.column.mean
+        amount = sketch.values[0] >= 0 and 2 * sketch.deviation >= mean
+        total = mean * self.n_present if amount and self.column.mean is not None else None
+        quantiles = tuple(sketch.quantiles(_LEVELS).tolist())
+        return Percentiles(quantiles, self.n_present, mean, sketch.deviation, total)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,9 +113,9 @@ class ColumnPair:
     @cached_property
     def key(self) -> bool:
         """Whether it holds identifiers, which are expected to be fresh."""
-        return "identifier" in (self.old.column.kind, self.new.column.kind) or (
-            self.ordered and names_key(self.name) and not self.discrete and self.old.whole
-        )
+        kinds = (self.old.column.kind, self.new.column.kind)
+        named = self.ordered and names_key(self.name) and not self.discrete and self.old.whole
+        return named or ("identifier" in kinds and kinds[0] != "number")
 
     @property
     def ordered(self) -> bool:
@@ -113,33 +129,66 @@ class ColumnPair:
 
     @cached_property
     def measured(self) -> bool:
-        """Whether it holds quantities, rather than codes, keys, counters or parts of a date."""
-        numbers = self.old.column.kind == self.new.column.kind == "number"
-        return numbers and self.ordered and not (self.calendar or self.key or self._is_counter())
-
-    def _is_counter(self) -> bool:
-        """Whether whole numbers take up where the old ones stopped."""
-        old, new = self.old.sketch, self.new.sketch
-        if not (self.old.whole and self.new.whole) or len(old.values) < MIN_COUNTER_VALUES:
-            return False
-        # Multiplied numbers would leave wide steps.
-        dense = 3 * self.new.column.n_distinct >= new.range or new.decimals.mean() > -0.5
-        return dense and abs(new.values[0] - old.values[-1]) <= 0.03 * (old.range + new.range)
+        """Whether it holds quantities, rather than codes, keys or parts of a date."""
+        numbers = "number" in (self.old.column.kind, self.new.column.kind)
+        return numbers and self.ordered and not (self.calendar or self.key)
 
     @cached_property
     def ks_distance(self) -> float:
         return ks_distance(self.old.sketch, self.new.sketch)
 
     @property
-    def shifted(self) -> bool:
-        """Whether an ordered column moved by more than chance and enough to matter."""
-        return self.ks_distance >= max(
-            MIN_SHIFT, SURE_KS * standard_error(self.old.sketch.n, self.new.sketch.n)
-        )
+    def error(self) -> float:
+        return standard_error(self.old.n, self.new.n)
+
+    @cached_property
+    def entity_means(self) -> np.ndarray:
+        """[old or new, entity], for the entities that have a value in both versions."""
+        old, new = self.old.digest.entities, self.new.digest.entities
+        if not (old and new and old.column == new.column):
+            return np.empty((2, 0))
+        before = dict(zip(old.hashes, old.means.get(self.old.column.name, ()), strict=False))
+        after = zip(new.hashes, new.means.get(self.name, ()), strict=False)
+        means = np.array([(before.get(h), mean) for h, mean in after], dtype=float).reshape(-1, 2)
+        return means[np.isfinite(means).all(axis=1)].T
+
+    @cached_property
+    def like_for_like(self) -> LikeForLike | None:
+        (before, after), old, new = self.entity_means, self.old.digest, self.new.digest
+        if len(before) < MIN_VARIED or not (old.entities and new.entities):
+            return None
+        n_rose, n_fell = int((after > before).sum()), int((after < before).sum())
+        complete = old.entities.complete and new.entities.complete
+        return LikeForLike(new.entities.column, len(before), n_rose, n_fell, complete)
+
+    @cached_property
+    def moved(self) -> bool:
+        """Whether the column changed by more than chance, and enough to matter."""
+        if self.discrete:
+            return bool(self.notable_moves)
+        if not self.ordered:
+            return False
+        if found := self.like_for_like:
+            # A sign test sees a move that the differences between the entities would hide.
+            before, after = self.entity_means.sum(axis=1)
+            sure = abs(found.n_rose - found.n_fell) >= SURE_Z * (found.n_rose + found.n_fell) ** 0.5
+            if sure and abs(after - before) > NOTABLE / 2 * np.abs(self.entity_means[0]).sum():
+                return True
+        return self.ks_distance >= max(NOTABLE, SURE_KS * self.error)
+
+    @property
+    def size(self) -> float:
+        """How far it moved: the share of rows with other values, or the change of its mean."""
+        if self.discrete:
+            return sum(abs(m.share_after - m.share_before) for m in self.moves.values()) / 2
+        old, new = self.old.sketch, self.new.sketch
+        scale = max(side.shares @ np.abs(side.values) for side in (old, new))
+        return min(1.0, float(abs(new.mean - old.mean) / scale)) if scale else 0.0
 
     @property
     def drift(self) -> Drift:
-        return Drift(self.name, self.new.column.storage, self.old.spread, self.new.spread)
+        sides = (self.old.percentiles, self.new.percentiles)
+        return Drift(self.name, self.new.column.storage, *sides, self.like_for_like)
 
     @property
     def missing(self) -> ShareChange:
@@ -153,25 +202,32 @@ class ColumnPair:
 
         A level that one version did not keep is given the largest share that it could have had.
         """
-        found = []
-        for value in self.old.shares | self.new.shares:
-            before = self.old.shares.get(
-                value, min(self.old.unlisted_share, self._larger_share(value))
-            )
-            after = self.new.shares.get(
-                value, min(self.new.unlisted_share, self._larger_share(value))
-            )
-            counts = (round(before * self.old.n_present, 6), round(after * self.new.n_present, 6))
+        old, new, found = self.old, self.new, []
+        for value, share in (old.shares | new.shares).items():
+            before = old.shares.get(value, min(old.unlisted_share, share))
+            after = new.shares.get(value, min(new.unlisted_share, share))
+            counts = (round(before * old.n_present, 6), round(after * new.n_present, 6))
             found.append(ShareChange(value, *counts, before, after))
         found.sort(key=lambda move: (-abs(move.share_after - move.share_before), move.value))
         return {move.value: move for move in found}
 
-    def _larger_share(self, value: str) -> float:
-        return max(self.old.shares.get(value, 0), self.new.shares.get(value, 0))
+    @cached_property
+    def notable_moves(self) -> tuple[ShareChange, ...]:
+        """The values that came or went and, if shares moved by enough in all, those that moved."""
+        likely = {m: z for m in self.moves.values() if (z := self.z(m)) >= LIKELY_Z}
+        steps = np.array([m.share_after - m.share_before for m in likely])
+        if max(likely.values(), default=0) < SURE_Z:
+            return ()
+        if max(steps.clip(0).sum(), -steps.clip(None, 0).sum()) >= NOTABLE:
+            return tuple(likely)
+        # Among many values, rare ones come and go all the time.
+        least = SLIGHT * (len(self.moves) > 2 * MIN_VARIED)
+        came_or_went = (m for m in likely if not (m.share_before and m.share_after))
+        return tuple(m for m in came_or_went if m.share_before + m.share_after >= least)
 
-    def z(self, before: float, after: float) -> float:
+    def z(self, move: ShareChange) -> float:
         """How sure a change between two shares of the values is."""
-        return g_test(before, self.old.n, after, self.new.n)
+        return g_test(move.share_before, self.old.n, move.share_after, self.new.n)
 
 
 def pair_columns(old: Digest, new: Digest, names: dict[str, str]) -> list[ColumnPair]:
@@ -236,12 +292,19 @@ class BreakdownPair:
         return self.new.values
 
     def where(self, chosen: np.ndarray) -> Where:
-        """The groups that a mask picks, the largest first."""
+        """The groups that a mask picks: the largest first, or numbers in their order."""
         assert self.by is not None
         counts = self.new.counts * self.new.digest.total / self.new.counts.sum()
         places = sorted(np.flatnonzero(chosen), key=lambda place: -counts[place])
+        span: Literal["from", "until", "between"] | None = None
+        if self.by.new.column.storage == "number" and len(places) > 1:
+            present = sorted(np.flatnonzero(counts[:-1]), key=lambda p: float(self.values[p]))
+            places = [place for place in present if chosen[place]]
+            first, last = present.index(places[0]), present.index(places[-1])
+            if last - first < len(places) and not counts[-1]:
+                span = "from" if places[-1] == present[-1] else "between" if first else "until"
         values = tuple(self.values[place] for place in places)
-        return Where(self.by.name, values, tuple(counts[places].round().tolist()))
+        return Where(self.by.name, values, tuple(counts[places].round().tolist()), span)
 
     def means(self, pair: ColumnPair, value: str | None = None) -> tuple[np.ndarray, np.ndarray]:
         """By group, the column's old and new mean, or the share that has `value`."""
@@ -284,3 +347,21 @@ class Context:
 
     pairs: list[ColumnPair]  # all the columns that are searched for faults
     groupings: list[BreakdownPair]  # the breakdowns by columns
+    metrics: Mapping[tuple[MetricName, str | None, str | None], Metric]  # of the new version
+
+    def outside(self, name: MetricName, pair: ColumnPair, value: str | None = None) -> bool | None:
+        """Whether history rules the metric out, or None if it is too short to tell."""
+        metric = self.metrics.get((name, pair.name, value))
+        if metric is None or metric.low is None or metric.high is None:
+            return None
+        return not metric.low <= metric.figure <= metric.high
+
+    def alone(self, *suspects: ColumnPair) -> bool:
+        """Whether the other columns held still, as they seldom do when the world moves."""
+        others = [p for p in self.pairs if p not in suspects and not (p.calendar or p.key)]
+        return bool(others) and sum(pair.moved for pair in others) <= LARGE * len(others)
+
+    def unusual(self, name: MetricName, pair: ColumnPair, value: str | None = None) -> bool:
+        """Whether history rules the metric out or, with too little history, little else moved."""
+        outside = self.outside(name, pair, value)
+        return self.alone(pair) if outside is None else outside

@@ -3,11 +3,12 @@
 Counts are sums of weights. Where only the new rows of a table are compared, they are of those rows.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
-from tablesurvey.tasks.drift.changes import Change, ClusterMove
+from tablesurvey.tasks.drift.changes import Change, ClusterMove, Grouping
 from tablesurvey.tasks.drift.digest import ClusterSize, Storage
+from tablesurvey.tasks.profile.alerts.results import Formula
 from tablesurvey.tasks.rules import Rule
 from tablesurvey.tasks.visibility import Public, Withheld
 
@@ -29,10 +30,25 @@ class Percentiles:
 
     quantiles: Public[tuple[float, ...]]
     n_rows: Public[float]
+    mean: Annotated[float | None, Withheld()] = None
+    deviation: Annotated[float | None, Withheld()] = None
+    # Only of an amount: a number that is never negative and varies widely, unlike a price or age.
+    total: Annotated[float | None, Withheld()] = None
 
     @property
     def median(self) -> float:
         return self.quantiles[2]
+
+
+@dataclass(frozen=True)
+class LikeForLike:
+    """How a number's mean moved for each value of a key column that both versions have."""
+
+    name: Public[str]
+    n_shared: Public[int]
+    n_rose: Public[int]
+    n_fell: Public[int]
+    complete: Public[bool]  # otherwise those values are a sample
 
 
 @dataclass(frozen=True)
@@ -43,6 +59,7 @@ class Drift:
     storage: Public[Storage]
     before: Public[Percentiles]
     after: Public[Percentiles]
+    entities: Public[LikeForLike | None] = None
 
 
 @dataclass(frozen=True)
@@ -52,6 +69,15 @@ class Where:
     name: Public[str]
     values: Public[tuple[str, ...]]
     counts: Public[tuple[float, ...]]  # the rows that now have each
+    # Of a number: whether the values, ascending, skip none, and whether they start or end it.
+    span: Public[Literal["from", "until", "between"] | None] = None
+
+
+@dataclass(frozen=True)
+class GroupChange(Change):
+    """A change that speaks of the clusters, or of the segments or groups in their place."""
+
+    grouping: Public[Grouping] = field(default="cluster", kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -98,7 +124,6 @@ class UnitChange(Change):
     factor: Public[float]
     offset: Public[float]
     units: Public[tuple[str, str] | None]  # symbols of units that convert so, from and to
-    exact: Public[bool]  # a known conversion or the very same rows, rather than a fit
     drifts: Public[tuple[Drift, ...]]
     old_name: Public[str | None] = None  # if the column was renamed too
     share: Public[float] = 1.0  # of the values, those in the new unit
@@ -110,6 +135,7 @@ class Recoded(Change):
     kind = "recoded_category"
     # The value that lost rows, and the one that gained them.
     pairs: Public[tuple[tuple[ShareChange, ShareChange], ...]]
+    proven: Public[bool] = True  # by their spelling; otherwise one thing may have replaced another
 
 
 @dataclass(frozen=True)
@@ -117,9 +143,7 @@ class Reformatted(Change):
     """Strings too varied to follow one by one are all written another way."""
 
     kind = "format_change"
-    how: Public[Literal["upper", "lower", "mixed", "padded", "shorter", "longer"]]
-    length_before: Public[float]
-    length_after: Public[float]
+    how: Public[Literal["upper", "lower", "mixed", "padded"]]
 
 
 @dataclass(frozen=True)
@@ -154,7 +178,7 @@ class OutOfRange(Change):
 
 @dataclass(frozen=True)
 class Duplicated(Change):
-    """Rows were loaded more than once. They are counted without weights."""
+    """Rows are copies of others. They are counted without weights."""
 
     kind = "duplicate_rows"
     n_before: Public[int]
@@ -163,6 +187,8 @@ class Duplicated(Change):
     keys_differ: Public[bool]  # the copies have identifiers of their own
     # The first and last row of the copies, from 0, if in one block.
     run: Public[tuple[int, int] | None]
+    proven: Public[bool] = True  # they were loaded twice, and are not merely alike
+    set_aside: Public[bool] = True  # if proven, they are left out of the other entries
     rule: Public[Rule | None] = None
 
 
@@ -182,6 +208,24 @@ class RowCount(Change):
     kind = "row_count"
     n_before: Public[int]
     n_rows: Public[int]
+    expected: Public[tuple[float, float] | None] = None  # if the count is outside that range
+    cut_off: Public[bool] = False  # the file's last line is incomplete
+
+
+@dataclass(frozen=True)
+class BrokenRule(Change):
+    """Rows break a rule that earlier versions kept, or the user's check. Weights play no part."""
+
+    kind = "broken_rule"
+    rule: Public[Literal["identity", "key", "dependency", "complete", "check"]]
+    n_rows: Public[int]
+    share: Public[float]  # of the rows to which the rule applies
+    n_versions: Public[int] = 0  # in which it held
+    share_before: Public[float] = 0.0  # of its exceptions there
+    formula: Public[Formula | None] = None
+    place: Public[int] = 0  # of a check among the user's, from 1
+    check: Annotated[str | None, Withheld()] = None
+    sql: Annotated[str | None, Withheld()] = None  # selects those rows
 
 
 @dataclass(frozen=True)
@@ -196,8 +240,8 @@ class Shift(Change):
 
     kind = "distribution_shift"
     drifts: Public[tuple[Drift, ...]]  # the largest shift first
-    distance: Public[float]  # the first one's KS distance
-    factor: Public[float | None]  # if the shift is no more than a rescaling
+    # Of an alarm: the factor by which the whole distribution was rescaled.
+    factor: Public[float | None] = None
 
 
 @dataclass(frozen=True)
@@ -209,7 +253,7 @@ class CategoryShift(Change):
 
 
 @dataclass(frozen=True)
-class MixShift(Change):
+class MixShift(GroupChange):
     """Groups of rows changed in share, and within them the `explained` columns did not move."""
 
     kind = "mix_shift"
@@ -220,13 +264,13 @@ class MixShift(Change):
 
 
 @dataclass(frozen=True)
-class Resized(Change):
+class Resized(GroupChange):
     kind = "cluster_size"
     clusters: Public[tuple[ClusterMove, ...]]
 
 
 @dataclass(frozen=True)
-class Appeared(Change):
+class Appeared(GroupChange):
     """Rows unlike the old ones. Its `variables` are those of the rule, then the `explained`."""
 
     kind = "new_group"
@@ -238,7 +282,7 @@ class Appeared(Change):
 
 
 @dataclass(frozen=True)
-class Vanished(Change):
+class Vanished(GroupChange):
     """Its `variables` shifted only through the loss of these clusters."""
 
     kind = "cluster_vanished"
@@ -246,7 +290,7 @@ class Vanished(Change):
 
 
 @dataclass(frozen=True)
-class Regrouped(Change):
+class Regrouped(GroupChange):
     """The same kinds of rows are there, cut into clusters another way."""
 
     kind = "clusters_regrouped"

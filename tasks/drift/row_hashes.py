@@ -40,15 +40,16 @@ def count_repeats(hashes: np.ndarray) -> Repeats:
     copies = find_duplicates(hashes)
     if not copies.any():
         return Repeats(0, 0, 0)
+    n_rows, n_distinct = int(copies.sum()), len(np.unique(hashes[copies]))
     # A stretch of identical rows says nothing of order, so only its first row is looked at.
     changes = np.append(True, hashes[1:] != hashes[:-1])
     edges = np.flatnonzero(np.diff(copies[changes], prepend=False, append=False))
     if not len(edges):
-        return Repeats(int(copies.sum()), 0, 0)
+        return Repeats(n_rows, 0, 0, n_distinct)
     longest = int((edges[1::2] - edges[::2]).argmax())
     starts = np.flatnonzero(np.append(changes, True))
     first, stop = starts[edges[2 * longest : 2 * longest + 2]].tolist()
-    return Repeats(int(copies.sum()), stop - first, first)
+    return Repeats(n_rows, stop - first, first, n_distinct, len(np.unique(hashes[first:stop])))
 
 
 def build_filter(hashes: np.ndarray, columns: tuple[str, ...]) -> RowFilter:

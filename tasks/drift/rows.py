@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tablesurvey.tasks.drift.changes import Change
-from tablesurvey.tasks.drift.digest import Digest, Repeats
-from tablesurvey.tasks.drift.pairs import SURE_Z
+from tablesurvey.tasks.drift.changes import Change, Severity
+from tablesurvey.tasks.drift.digest import Digest, Metric, Repeats
+from tablesurvey.tasks.drift.history import FRAGMENT
+from tablesurvey.tasks.drift.pairs import LARGE, MIN_VARIED, NEARLY_ALL, NOTABLE, SURE_Z
 from tablesurvey.tasks.drift.results import Duplicated, Grew, RowCount
 from tablesurvey.tasks.drift.row_hashes import (
     add_keys,
@@ -16,86 +17,84 @@ from tablesurvey.tasks.drift.row_hashes import (
     find_unseen,
 )
 from tablesurvey.tasks.sample import take_rows
-from tablesurvey.tasks.sample_sizes import MIN_SAMPLE_ROWS
+from tablesurvey.tasks.sample_sizes import MIN_SAMPLE_ROWS, TRIAL_ROWS
 from tablesurvey.tasks.stats.hashing import find_duplicates, stable_row_hashes
 from tablesurvey.tasks.table import BLOCK_CELLS, Table
 
-# A version with this many times more or fewer rows gets a note.
-ROW_COUNT_RATIO = 1.5
-MIN_ROW_COUNT_CHANGE = 20
-MIN_RUN = 5
-MIN_SHARE = 0.001
-# Without a telltale run, copies must be this many times as common as they should be.
-MIN_RATIO = 1.5
-# A run counts if scattered copies would line up so once in e^10 tables.
+# A run of copies counts if scattered ones would line up so once in e^10 tables.
 RUN_EVIDENCE = 10
-# If more old rows than this share of the added ones are gone, rows were edited, not only added.
-MAX_DROPPED_SHARE = 0.1
-# A window that slides on keeps at least this much of the old rows.
-MIN_KEPT_SHARE = 0.3
-# Where more rows than this are alike by chance, a new row cannot be told from an old one.
-MAX_COPIES_SHARE = 0.1
 
 
-def find_row_count(old: Digest, new: Digest) -> list[Change]:
-    fewer, more = sorted((old.n_rows, new.n_rows))
-    notable = more >= max(ROW_COUNT_RATIO * fewer, fewer + MIN_ROW_COUNT_CHANGE)
-    return [RowCount("note", (), old.n_rows, new.n_rows)] if notable else []
+def find_row_count(old: Digest, rows: Metric, cut_off: bool) -> list[Change]:
+    """An alarm if history rules the count out, or if many rows went with the end of the file."""
+    n_rows, expected = int(rows.figure), None
+    fewer, more = sorted((old.n_rows, n_rows))
+    if rows.low is not None and rows.high is not None and not rows.low <= n_rows <= rows.high:
+        expected = (rows.low, rows.high)
+    cut_off &= n_rows <= (1 - LARGE) * old.n_rows
+    # However much the count has varied, it may not fall to a fragment.
+    fragment = rows.low is not None and FRAGMENT * n_rows < old.n_rows
+    if more - fewer < SURE_Z * math.sqrt(more + fewer) and not (cut_off or expected):
+        return []
+    severity: Severity = "alarm" if expected or cut_off or fragment else "note"
+    entry = RowCount(severity, (), old.n_rows, n_rows, expected, cut_off, size=1 - fewer / more)
+    return [entry] if severity == "alarm" or entry.size >= LARGE else []
 
 
-def find_duplicated(old: Digest, new: Digest) -> Duplicated | None:
+def find_duplicated(old: Digest, new: Digest, copies: Metric | None) -> Duplicated | None:
     """More copies of rows than the old version leads one to expect, whole or but for their keys."""
     if not old.repeats or not new.repeats or len(new.columns) < len(old.columns) / 2:
         return None
-    if found := _excess(old, old.repeats, new, new.repeats, keys_differ=False):
-        return found
-    if old.repeats_apart_from_keys and new.repeats_apart_from_keys:
-        return _excess(old, old.repeats_apart_from_keys, new, new.repeats_apart_from_keys, True)
-    return None
+    ruled_out = None if copies is None or copies.high is None else copies.figure > copies.high
+    found = _excess(old, old.repeats, new, new.repeats, ruled_out)
+    before, after = old.repeats_apart_from_keys, new.repeats_apart_from_keys
+    if found is None and before and after and (found := _excess(old, before, new, after, ruled_out)):
+        return replace(found, keys_differ=True)
+    return found
 
 
 def _excess(
-    old: Digest, before: Repeats, new: Digest, after: Repeats, keys_differ: bool
+    old: Digest, before: Repeats, new: Digest, after: Repeats, ruled_out: bool | None
 ) -> Duplicated | None:
+    share = after.n_rows / new.n_rows
+    entry = Duplicated("alarm", (), before.n_rows, after.n_rows, share, False, None, size=share)
     # Twice the rows make four times the pairs that can be alike by chance.
     ratio = (new.n_rows - after.n_rows) / (old.n_rows - before.n_rows)
     growth = max(ratio, ratio**2, min(new.n_rows / old.n_rows, 1))
-    if before.n_rows > old.n_rows / 2:
-        growth = max(growth, new.n_rows / old.n_rows)
-    expected = (before.n_rows + 0.5) * growth
+    expected = (before.n_rows + 1 / 2) * growth
     excess = after.n_rows - expected
-    scattered = (
-        excess >= SURE_Z * math.sqrt(after.n_rows + expected * growth)
-        and excess >= MIN_SHARE * new.n_rows
-        and (after.n_rows >= MIN_RATIO * expected or _has_run(before, old.n_rows))
-        and _same_columns(old, new)
-    )
-    in_run = _has_run(after, new.n_rows) and after.n_longest >= 2 * before.n_longest
-    if not scattered and not in_run:
+    if _has_run(after, new.n_rows) and after.n_longest >= 2 * before.n_longest:
+        if after.n_longest < (1 - LARGE) * excess:
+            return entry
+        run = (after.first_row, after.first_row + after.n_longest - 1)
+        return replace(entry, n_rows=after.n_longest, share=after.n_longest / new.n_rows, run=run)
+    if excess < SURE_Z * math.sqrt(after.n_rows + expected * growth) or not _as_distinct(old, new):
         return None
-    one_block = in_run and after.n_longest >= 0.8 * excess
-    n_copies = after.n_longest if one_block else after.n_rows
-    run = (after.first_row, after.first_row + after.n_longest - 1) if one_block else None
-    return Duplicated("alarm", (), before.n_rows, n_copies, n_copies / new.n_rows, keys_differ, run)
+    # A load repeats each row once. A party of bookings or a bulk order repeats one row often.
+    pairs = after.n_distinct >= (1 - LARGE) * after.n_rows
+    if pairs and expected <= NOTABLE * after.n_rows:
+        return entry
+    if excess < NOTABLE * new.n_rows:
+        return None
+    broken = after.n_distinct >= (1 - LARGE) * excess and ruled_out is not False
+    return replace(entry, severity="alarm" if broken else "note", proven=False)
 
 
 def _has_run(repeats: Repeats, n_rows: int) -> bool:
-    """Whether the longest run of copies is too long for the copies outside it to be like it."""
+    """Whether so many different rows in a run are all copies that they cannot be so by chance."""
     outside = (repeats.n_rows - repeats.n_longest + 1) / (n_rows - repeats.n_longest + 1)
     # Late rows have more to be copies of, so they are so more often than the average.
-    chance = min(1, 2 * outside)
-    surprise = -repeats.n_longest * math.log(chance) - math.log(n_rows)
-    return repeats.n_longest >= MIN_RUN and surprise >= RUN_EVIDENCE
+    surprise = -repeats.n_distinct_in_run * math.log(min(1, 2 * outside)) - math.log(n_rows)
+    return repeats.n_distinct_in_run >= MIN_VARIED / 2 and surprise >= RUN_EVIDENCE
 
 
-def _same_columns(old: Digest, new: Digest) -> bool:
+def _as_distinct(old: Digest, new: Digest) -> bool:
     """Whether rows can be told apart as well as before: a lost column makes copies of its own."""
 
     def n_informative(digest: Digest) -> int:
         return sum(c.n_distinct > 1 and c.n_missing < digest.total / 2 for c in digest.columns)
 
-    unique_before = old.repeats is not None and old.repeats.n_rows == 0 and len(old.columns) >= 10
-    return n_informative(new) >= n_informative(old) or unique_before
+    return n_informative(new) >= min(n_informative(old), MIN_VARIED)
 
 
 def mark_copies(
@@ -174,15 +173,17 @@ def _find_new_rows(
         return located(np.arange(run.start, run.stop)), Grew("note", (), n_added, 0, n_added, True)
 
     repeats = old.repeats_apart_from_keys or old.repeats
-    if repeats and repeats.n_rows > MAX_COPIES_SHARE * old.n_rows:
+    # Where many rows are alike by chance, a new row cannot be told from an old one.
+    if repeats and repeats.n_rows > NOTABLE * old.n_rows:
         return None
     unseen, kept_share, error = find_unseen(hashes, old.rows)
-    if not len(unseen) or kept_share < MIN_KEPT_SHARE:
+    if not len(unseen) or kept_share < LARGE:
         return None
     rows = located(unseen)
-    all_kept = 1 - kept_share <= SURE_Z * error + 1e-9
+    all_kept = (1 - kept_share - SURE_Z * error) * old.n_rows < 1 / 2
     n_dropped = 0 if all_kept else round((1 - kept_share) * old.n_rows)
-    only_grew = n_added > 0 and n_dropped <= MAX_DROPPED_SHARE * n_added
+    # If more old rows are gone, rows were edited and not only added.
+    only_grew = n_added > 0 and n_dropped <= NOTABLE * n_added
     if n_added + n_dropped <= 0 or not (only_grew or _come_later(table, rows, old)):
         return None
     return rows, Grew("note", (), n_added + n_dropped, n_dropped, len(rows), all_kept)
@@ -198,6 +199,6 @@ def _come_later(table: Table, rows: np.ndarray, old: Digest) -> bool:
     dates = tuple(c for c in table.columns if c.name in ends and c.dtype.is_temporal())
     if not dates:
         return False
-    frame = take_rows(table, dates, rows[:: len(rows) // 1_000 + 1])
+    frame = take_rows(table, dates, rows[:: len(rows) // TRIAL_ROWS + 1])
     later = frame.select((c.as_float() > ends[c.name]).mean().fill_null(0) for c in dates)
-    return max(later.row(0)) >= 0.9
+    return max(later.row(0)) >= NEARLY_ALL

@@ -1,14 +1,13 @@
 """Which column is which, and the columns that came, went, or changed name, place or type."""
 
-from itertools import combinations
+from itertools import combinations, islice
 
 import numpy as np
 
 from tablesurvey.tasks.drift.changes import Change
-from tablesurvey.tasks.drift.conversions import find_conversion
 from tablesurvey.tasks.drift.digest import ColumnDigest, Digest
 from tablesurvey.tasks.drift.names import alike, name_words, normalise
-from tablesurvey.tasks.drift.pairs import CHANCE_KS, SURE_Z, ColumnPair, ColumnVersion, Context
+from tablesurvey.tasks.drift.pairs import LARGE, LIKELY_KS, MIN_VARIED, NEARLY_ALL, NOTABLE, SURE_KS, SURE_Z, ColumnPair, ColumnVersion, Context
 from tablesurvey.tasks.drift.results import (
     Added,
     Removed,
@@ -18,16 +17,11 @@ from tablesurvey.tasks.drift.results import (
     Swapped,
     UnitChange,
 )
-from tablesurvey.tasks.stats.significance import standard_error
+from tablesurvey.tasks.drift.units import find_conversion
+from tablesurvey.tasks.stats.significance import g_test
 
-# How unlike two columns' values may be, from 0 to 1, for one to be the other: on their values
-# alone, and with the same place or a similar name.
-SAME_VALUES, SIMILAR_VALUES = 0.12, 0.3
 # With more candidates than this, only columns in the same place are compared.
 MAX_COMPARISONS = 2_500
-FEW_CHANGED, MAX_SWAP_CANDIDATES = 4, 30
-# A type that is guessed from fewer values than this means little.
-FEW_VALUES = 5
 TRUTH_WORDS = frozenset({"true", "false", "yes", "no", "y", "n", "t", "f", "1", "0"})
 
 
@@ -74,23 +68,22 @@ def _rename_cost(pair: ColumnPair, in_place: bool) -> float | None:
     n_hints = in_place + (alike(old_name, pair.name) or shared_word)
     distance = _distance(pair)
     if distance is None:
-        distance = SIMILAR_VALUES
-    elif distance > SIMILAR_VALUES and n_hints:
+        distance = LARGE
+    elif distance > LARGE and n_hints:
         fresh = pair.key or pair.old.column.calendar or pair.old.column.n_distinct == 1
-        if fresh or n_hints == 2 or find_conversion(pair):
-            distance = SIMILAR_VALUES
-    if distance > (SIMILAR_VALUES if n_hints else SAME_VALUES):
+        if fresh or n_hints == 2 or (pair.measured and find_conversion(pair.old.sketch, pair.new.sketch)):
+            distance = LARGE
+    if distance > (LARGE if n_hints else NOTABLE):
         return None
-    return distance + abs(pair.old.missing_share - pair.new.missing_share) - 0.1 * n_hints
+    return distance + abs(pair.old.missing_share - pair.new.missing_share) - NOTABLE * n_hints
 
 
 def _distance(pair: ColumnPair) -> float | None:
     """How unlike the values are beyond chance, from 0 to 1, or None if the digests cannot tell."""
-    chance = min(0.3, CHANCE_KS * standard_error(pair.old.n, pair.new.n) / 2)
+    chance = min(LARGE, LIKELY_KS * pair.error / 2)
     if pair.discrete:
-        moved = sum(abs(m.share_after - m.share_before) for m in pair.moves.values()) / 2
         if max(pair.old.unlisted_share, pair.new.unlisted_share) == 0:
-            return max(0, moved - chance)
+            return max(0, pair.size - chance)
     elif pair.ordered:
         return max(0, pair.ks_distance - chance)
     old, new = pair.old.column.style, pair.new.column.style
@@ -99,7 +92,7 @@ def _distance(pair: ColumnPair) -> float | None:
     lengths = abs(old.mean_length - new.mean_length) / max(old.mean_length, new.mean_length, 1)
     shares = (old.upper_share - new.upper_share, old.lower_share - new.lower_share)
     unlike = max(lengths, abs(old.digit_share - new.digit_share), *map(abs, shares))
-    return unlike + SAME_VALUES / 2
+    return unlike + NOTABLE / 2
 
 
 def find_schema_changes(old: Digest, new: Digest, names: dict[str, str]) -> list[Change]:
@@ -127,15 +120,17 @@ def find_type_change(pair: ColumnPair, _: Context) -> Retyped | None:
         # One rare value decides whether flags are read as booleans.
         flags = _flags(pair.new if before == "boolean" else pair.old)
         other = max(0, 1 - sum(flags))
-        if (pair.z(0, other) if before == "boolean" else pair.z(other, 0)) < SURE_Z:
+        shares = (0.0, other) if before == "boolean" else (other, 0.0)
+        if g_test(shares[0], pair.old.n, shares[1], pair.new.n) < SURE_Z:
             return None
         harmless = len(flags) >= 2
     else:
         # So does one leading zero, for whether codes are read as numbers.
         style = pair.old.column.style or pair.new.column.style
         codes = "number" not in (pair.old.column.kind, pair.new.column.kind)
-        harmless = codes and bool(style and style.numeric_share >= 0.9)
-        harmless |= any(s.missing_share > 0.5 and s.n < FEW_VALUES for s in (pair.old, pair.new))
+        harmless = codes and bool(style and style.numeric_share >= NEARLY_ALL)
+        # A type that is guessed from a few values among missing ones means little.
+        harmless |= any(s.n < min(MIN_VARIED, s.digest.n_effective) / 2 for s in (pair.old, pair.new))
     harmless |= _retyped_by_upgrade(pair)
     return Retyped("note" if harmless else "alarm", pair.names, before, after)
 
@@ -150,7 +145,7 @@ def _retyped_by_upgrade(pair: ColumnPair) -> bool:
     # Numbers or dates on one side are digits in strings on the other, apart from missing ones.
     strings, typed = (earlier, later) if earlier.column.style else (later, earlier)
     style = strings.column.style
-    return style is not None and style.digit_share >= 0.9 * (1 - typed.missing_share)
+    return style is not None and style.digit_share >= NEARLY_ALL * (1 - typed.missing_share)
 
 
 def _flags(side: ColumnVersion) -> list[float]:
@@ -160,31 +155,65 @@ def _flags(side: ColumnVersion) -> list[float]:
     return [share for value, share in side.shares.items() if value.lower() in TRUTH_WORDS]
 
 
-def find_swaps(pairs: list[ColumnPair]) -> list[Swapped]:
-    """Pairs of columns of which each is unlike its old self and like the other's."""
+def find_swaps(context: Context) -> list[Swapped]:
+    """Pairs of columns of which each is unlike its old self and like the other's.
+
+    Flags and constants are left out: those for one year and the next trade places by themselves.
+    """
     changed = [
         pair
-        for pair in pairs
+        for pair in context.pairs
         if not (pair.calendar or pair.key)
-        and min(pair.old.n, pair.new.n) >= 20
-        and (pair.old.column.storage != pair.new.column.storage or (_distance(pair) or 0) > 0.15)
+        and min(side.column.n_distinct for side in (pair.old, pair.new)) > 1 + pair.old.whole
+        and (pair.old.column.storage != pair.new.column.storage or _is_unlike(pair))
     ]
-    if len(changed) > FEW_CHANGED:
-        # Among many that drifted, two can seem to have traded places.
-        changed = [pair for pair in changed if (_distance(pair) or 1) >= 0.8]
-    found: list[Swapped] = []
-    for first, second in combinations(changed[:MAX_SWAP_CANDIDATES], 2):
+    candidates = []
+    for first, second in islice(combinations(changed, 2), MAX_COMPARISONS):
         crossed = (ColumnPair(first.old, second.new), ColumnPair(second.old, first.new))
-        if all(map(_holds_the_same, crossed)) and not any(
-            name in entry.variables for entry in found for name in (first.name, second.name)
-        ):
-            found.append(Swapped("alarm", (first.name, second.name)))
+        if any(pair.old.column.storage != pair.new.column.storage for pair in crossed):
+            continue
+        if (left := _left_by_swap(first, second, crossed, context)) is not None:
+            candidates.append((left, first.name, second.name))
+    found: list[Swapped] = []
+    for _, *names in sorted(candidates):
+        if not any(name in entry.variables for entry in found for name in names):
+            found.append(Swapped("alarm", tuple(names)))
     return found
 
 
-def _holds_the_same(pair: ColumnPair) -> bool:
-    distance = _distance(pair) if pair.old.column.storage == pair.new.column.storage else None
-    return distance is not None and distance <= SAME_VALUES * 0.7
+def _is_unlike(pair: ColumnPair) -> bool:
+    if pair.ordered:
+        return pair.ks_distance >= max(NOTABLE, LIKELY_KS * pair.error)
+    return (_distance(pair) or 0) >= LARGE
+
+
+def _left_by_swap(
+    first: ColumnPair, second: ColumnPair, crossed: tuple[ColumnPair, ...], context: Context
+) -> float | None:
+    """The part of the two columns' change that a swap leaves, if that is too little for chance."""
+    straight = (first, second)
+    if not all(pair.ordered for pair in (*straight, *crossed)):
+        distances = [_distance(pair) for pair in crossed]
+        return 0.0 if all(d is not None and d <= NOTABLE for d in distances) else None
+    # The two must have been told apart before, and be so now.
+    apart = (ColumnPair(first.old, second.old), ColumnPair(first.new, second.new))
+    if any(pair.ks_distance < max(NOTABLE, SURE_KS * pair.error) for pair in apart):
+        return None
+    left = max(_gap(crossed[0]) / _gap(first), _gap(crossed[1]) / _gap(second))
+    outside = [
+        context.outside("centre", pair) or context.outside("spread", pair) for pair in straight
+    ]
+    # Among many columns that drift, two can seem to have traded places.
+    supported = all(outside) or (False not in outside and context.alone(*straight))
+    disjoint = all(pair.ks_distance >= NEARLY_ALL for pair in straight)
+    return left if left <= (1 / 2 if supported else LARGE * disjoint) else None
+
+
+def _gap(pair: ColumnPair) -> float:
+    """The mean distance between quantiles, on a scale that is logarithmic far from zero."""
+    levels = np.linspace(0, 1, 2 * MIN_VARIED + 1)[1:-1]
+    old, new = (np.arcsinh(side.sketch.quantiles(levels)) for side in (pair.old, pair.new))
+    return float(np.abs(old - new).mean()) or np.finfo(float).eps
 
 
 def find_renames(pairs: list[ColumnPair], faults: list[Change]) -> list[Renamed]:

@@ -3,11 +3,12 @@
 Each imports the comparison when it has a baseline: a first version would load it for nothing.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from tablesurvey.tasks.drift.changes import Changes, Diagnosis
+from tablesurvey.tasks.drift.changes import Changes, Diagnosis, Grouping
 from tablesurvey.tasks.drift.digest import Baseline, Digest
 from tablesurvey.tasks.drift.digesting import (
     digest_values,
@@ -15,21 +16,34 @@ from tablesurvey.tasks.drift.digesting import (
     with_clusters,
     with_rows,
 )
+from tablesurvey.tasks.drift.entities import entity_column, find_key, measure_entities
+from tablesurvey.tasks.drift.history import find_period, measure
+from tablesurvey.tasks.drift.learned import learn_rules, run_checks
 from tablesurvey.tasks.drift.row_hashes import hash_content
+from tablesurvey.tasks.ingest import Reading
 from tablesurvey.tasks.outcomes import Skipped
-from tablesurvey.tasks.profile import Associations
+from tablesurvey.tasks.profile import Alert, Associations
 from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.table import Table
 from tablesurvey.tasks.tracking import TrackedClusters
 
+FIRST = Skipped("This is the first version, so there is nothing to compare it with.")
 
-def diagnose(table: Table, sample: Sample, baseline: Baseline | None) -> Diagnosis | Skipped:
+
+def is_cut_off(reading: Reading) -> bool:
+    """Whether the source ends in the middle of a row."""
+    return any(note.kind == "cut_off" for note in reading.notes)
+
+
+def diagnose(
+    table: Table, sample: Sample, baseline: Baseline | None, cut_off: bool = False
+) -> Diagnosis | Skipped:
     """Find the faults and shifts since the baseline, and put the sampled rows in its clusters."""
     if baseline is None:
-        return Skipped("This is the first version, so there is nothing to compare it with.")
+        return FIRST
     from tablesurvey.tasks.drift.comparison import diagnose_table
 
-    return diagnose_table(table, sample, baseline)
+    return diagnose_table(table, sample, baseline, cut_off)
 
 
 def predicted_ids(diagnosis: Diagnosis | Skipped) -> np.ndarray | None:
@@ -43,35 +57,64 @@ def digest_table(
     associations: Associations,
     clusters: TrackedClusters | Skipped,
     diagnosis: Diagnosis | Skipped,
+    alerts: Sequence[Alert] = (),
+    private: bool = False,
 ) -> Digest:
-    """All that later versions need of this one, beside the cluster model."""
+    """All that later versions need of this one, beside the cluster model.
+
+    An entity may be one row, so a private survey keeps the means of none.
+    """
     if isinstance(diagnosis, Skipped):
         digest, matrix = digest_values(table, sample)
         digest = with_rows(digest, table, hash_content(table))
+        digest = replace(digest, metrics=measure(digest), period=find_period(digest))
     else:
         digest, matrix = diagnosis.digest, feature_matrix(sample, diagnosis.digest.columns)
     if not isinstance(clusters, Skipped):
         digest = with_clusters(digest, table, sample, matrix, clusters)
-    return replace(digest, related=tuple(group.variables for group in associations.groups))
+    key = find_key(table, sample, digest)
+    return replace(
+        digest,
+        related=tuple(group.variables for group in associations.groups),
+        rules=learn_rules(table, sample, digest, alerts, key),
+        entities=None if private else measure_entities(table, digest, entity_column(key, digest)),
+    )
 
 
 def find_changes(
     table: Table,
     digest: Digest,
-    diagnosis: Diagnosis,
+    diagnosis: Diagnosis | Skipped,
     clusters: TrackedClusters | Skipped,
-    baseline: Baseline,
+    baseline: Baseline | None,
     private: bool,
-) -> Changes:
+    checks: Sequence[str] = (),
+) -> Changes | Skipped:
     """What changed since the baseline. `digest` and `clusters` are the table's own."""
+    if baseline is None or isinstance(diagnosis, Skipped):
+        failed = tuple(run_checks(table, checks, ()))
+        return Changes(None, failed, 0, table.n_rows, ()) if failed else FIRST
     from tablesurvey.tasks.drift.comparison import list_changes
 
+    held = {(column.name, column.storage) for column in digest.columns}
+    gone = [c.name for c in baseline.digest.columns if (c.name, c.storage) not in held]
+    failed = tuple(run_checks(table, checks, gone))
     identities = None if isinstance(clusters, Skipped) else clusters.identities
-    return list_changes(table, digest, diagnosis, identities, baseline, private)
+    grouping = _grouping(clusters)
+    return list_changes(table, digest, diagnosis, identities, grouping, baseline, failed, private)
 
 
-def compare_digests(old: Digest, new: Digest, label: str) -> Changes:
-    """What two stored versions alone tell: whole tables are compared, and no rules are sought."""
+def _grouping(clusters: TrackedClusters | Skipped) -> Grouping:
+    if isinstance(clusters, Skipped):
+        return "cluster"
+    found = clusters.clustering
+    if found.verdict == "none":
+        return "segment"
+    return "group" if found.n_clusters is not None and not all(found.separation) else "cluster"
+
+
+def compare_digests(baseline: Baseline, new: Digest, grouping: Grouping = "cluster") -> Changes:
+    """What stored versions alone tell: whole tables are compared, and no rule is tried or sought."""
     from tablesurvey.tasks.drift.comparison import compare_without_rows
 
-    return compare_without_rows(old, new, label)
+    return compare_without_rows(baseline, new, grouping)

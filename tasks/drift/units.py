@@ -1,75 +1,273 @@
-"""Changes of unit, in a whole column or in some of its rows, as against real shifts."""
+"""Changes of unit, as against growth. A unit is named only where the digits give it away."""
 
-from dataclasses import replace
+import math
+from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
-from tablesurvey.tasks.drift.categories import has_moved
 from tablesurvey.tasks.drift.changes import Change
-from tablesurvey.tasks.drift.conversions import KNOWN, Conversion, best_conversion, find_conversion
-from tablesurvey.tasks.drift.mix import explains
-from tablesurvey.tasks.drift.numbers import IMPLAUSIBLE_FACTOR, many_moved
 from tablesurvey.tasks.drift.pairs import (
-    LIKELY_Z,
-    MIN_POINT_MASS,
+    IMPLAUSIBLE_FACTOR,
+    LARGE,
+    LIKELY_KS,
     MIN_VARIED,
+    NEARLY_ALL,
+    NOTABLE,
+    SLIGHT,
+    SURE_KS,
     SURE_Z,
-    BreakdownPair,
     ColumnPair,
     Context,
 )
-from tablesurvey.tasks.drift.results import UnitChange, Where
-from tablesurvey.tasks.stats.significance import standard_error
-from tablesurvey.tasks.stats.sketch import QuantileSketch, ks_distance
+from tablesurvey.tasks.drift.results import Shift, UnitChange, Where
+from tablesurvey.tasks.stats.binning import round_significant
+from tablesurvey.tasks.stats.significance import g_test, standard_error
+from tablesurvey.tasks.stats.sketch import QuantileSketch, ks_distance, off_grid
 
-# Fewer distinct values have no shape by which a conversion could be told from a shift.
-MIN_SHAPE_VALUES = 6
-MIN_GROUP_ROWS = 20
-MIN_PARTIAL_KS = 0.01
-
-
-def find_unit_changes(pairs: list[ColumnPair], context: Context) -> dict[ColumnPair, UnitChange]:
-    """A modest factor may be real, if the mix of rows, other columns or its missing share moved."""
-    found = {pair: conversion for pair in pairs if (conversion := find_conversion(pair))}
-    if not found:
-        return {}
-    evident = {pair.name for pair in found if _is_evident(pair, found[pair])}
-    remixed = [groups for groups in context.groupings if groups.by and has_moved(groups.by)]
-
-    def believable(pair: ColumnPair) -> bool:
-        if any(groups.by is not pair and explains(groups, pair) for groups in remixed):
-            return False
-        emptier = 1 - pair.new.missing_share < 0.9 * (1 - pair.old.missing_share)
-        coarse = min(pair.old.column.n_distinct, pair.new.column.n_distinct) < MIN_SHAPE_VALUES
-        same = {other.name for other in found if found[other] == found[pair]}
-        return pair.name in evident or not (
-            emptier or coarse or many_moved(context.pairs, evident | same)
-        )
-
-    return {pair: _unit_change(pair, found[pair]) for pair in found if believable(pair)}
+# People convert with a rounded factor, such as 2.2 for pounds. But 1.6 is as likely to be growth.
+MAX_ROUNDING, MAX_DIGITS = 0.003, 7
+# Hundreds of grids are tried on each column, so a match must be this unlikely by chance.
+MAX_CHANCE = 1e-9
 
 
-def _is_evident(pair: ColumnPair, conversion: Conversion) -> bool:
-    """Whether the column alone shows the conversion, whatever else has changed."""
-    # A conversion changes the number of decimals, and the world does not.
-    if abs(pair.old.sketch.decimals.mean() - pair.new.sketch.decimals.mean()) >= 0.7:
-        return True
-    if conversion.offset:
-        return pair.ks_distance >= 0.9
-    return not 1 / IMPLAUSIBLE_FACTOR < abs(conversion.factor) < IMPLAUSIBLE_FACTOR
+@dataclass(frozen=True)
+class Conversion:
+    """new = factor × old + offset"""
+
+    factor: float
+    offset: float = 0.0
+    units: tuple[str, str] | None = None  # symbols, from and to
+
+    def reverse(self) -> "Conversion":
+        units = (self.units[1], self.units[0]) if self.units else None
+        return Conversion(1 / self.factor, -self.offset / self.factor + 0.0, units)
+
+
+_ONE_WAY = (
+    Conversion(1.609344, 0, ("mi", "km")),
+    Conversion(2.2046226218, 0, ("kg", "lb")),
+    Conversion(2.54, 0, ("in", "cm")),
+    Conversion(3.280839895, 0, ("m", "ft")),
+    Conversion(10.763910417, 0, ("m2", "ft2")),
+    Conversion(25.4, 0, ("in", "mm")),
+    Conversion(60, 0, ("min", "s")),
+    Conversion(3600, 0, ("h", "s")),
+    Conversion(1.8, 32, ("°C", "°F")),
+    Conversion(1, 273.15, ("°C", "K")),
+    Conversion(10, 0, ("cm", "mm")),
+    Conversion(100, 0, ("$", "¢")),
+    Conversion(1000, 0, ("kg", "g")),
+    *(Conversion(10**power) for power in (4, 5, 6, 9)),
+    Conversion(1.852, 0, ("kn", "km/h")),
+    Conversion(3.6, 0, ("m/s", "km/h")),
+    Conversion(3.785411784, 0, ("gal", "L")),
+    Conversion(4.184, 0, ("cal", "J")),
+    Conversion(7, 0, ("wk", "d")),
+    Conversion(12, 0, ("yr", "mo")),
+    Conversion(14.503773773, 0, ("bar", "psi")),
+    Conversion(24, 0, ("d", "h")),
+    Conversion(28.349523125, 0, ("oz", "g")),
+    Conversion(39.37007874, 0, ("m", "in")),
+    Conversion(57.295779513, 0, ("rad", "deg")),
+    Conversion(365.25, 0, ("yr", "d")),
+    Conversion(453.59237, 0, ("lb", "g")),
+    Conversion(1024, 0, ("KiB", "B")),
+    Conversion(1440, 0, ("d", "min")),
+    Conversion(1609.344, 0, ("mi", "m")),
+    Conversion(86400, 0, ("d", "s")),
+)
+KNOWN = (*_ONE_WAY, *(conversion.reverse() for conversion in _ONE_WAY), Conversion(-1))
+
+
+@cache
+def _roundings(conversion: Conversion) -> tuple[Conversion, ...]:
+    """The conversion as people write it: times a rounded factor, or divided by one."""
+    exact, digits = conversion.factor, range(2, MAX_DIGITS + 1)
+    factors = {exact, *(round_significant(exact, n) for n in digits)}
+    factors |= {1 / round_significant(1 / exact, n) for n in digits}
+    close = (factor for factor in sorted(factors) if abs(factor / exact - 1) <= MAX_ROUNDING)
+    return tuple(replace(conversion, factor=factor) for factor in close)
+
+
+def find_rescaling(pair: ColumnPair, context: Context) -> UnitChange | Shift | None:
+    """A change of unit in the whole column or, short of proof, a rescaling that is as suspect."""
+    if not pair.measured:
+        return None
+    old, new = pair.old.sketch, pair.new.sketch
+    if conversion := find_conversion(old, new):
+        return _unit_change(pair, conversion)
+    if (scaled := _without_zeros(old, new)) is None:
+        return None
+    factor, error = _factor(*scaled), standard_error(*(side.n for side in scaled))
+    fold = max(factor, 1 / factor) if factor > 0 else 1
+    if fold < 2 * NEARLY_ALL or min(len(side.values) for side in scaled) < MIN_VARIED / 2:
+        return None
+    outside = [context.outside(name, pair) for name in ("centre", "spread")]
+    distance = ks_distance(*scaled)
+    if fold >= IMPLAUSIBLE_FACTOR:
+        suspect = distance >= LIKELY_KS * error
+    else:
+        # A season or a boom changes the shape too, and other columns with it.
+        left = ks_distance(scaled[0], scaled[1].undo(factor, 0))
+        same_shape = left <= min(distance / 2, max(NOTABLE, LIKELY_KS * error))
+        if None in outside:
+            suspect = same_shape and pair.moved and context.alone(pair)
+        else:
+            others = [context.outside("centre", p) for p in context.pairs if p is not pair]
+            suspect = same_shape and any(outside) and others.count(True) <= NOTABLE * len(others)
+    return Shift("alarm", pair.names, (pair.drift,), factor) if suspect else None
+
+
+def find_conversion(old: QuantileSketch, new: QuantileSketch) -> Conversion | None:
+    """The conversion that turned values like `old` into `new`, if growth could not have."""
+    if (scaled := _without_zeros(old, new)) is None:
+        return None
+    if len(old.values) == len(new.values) >= MIN_VARIED and (same := _same_values(old, new)):
+        return same
+    # A factor leaves zeros alone, and in a column of mostly zeros they would hide it.
+    before, after = scaled
+    factor = _factor(before, after)
+    steps = [Conversion(new.step / old.step)] if old.step and new.step else []
+    found = []
+    for place, conversion in enumerate([*KNOWN, *steps]):
+        if conversion.offset:
+            undone = new.undo(conversion.factor, conversion.offset)
+            miss = abs(undone.median - old.median) / (abs(new.median - old.median) or math.nan)
+            is_near, left = miss < 1 / 2, ks_distance(old, undone)
+        else:
+            miss = _log_ratio(factor, conversion.factor)
+            if not miss <= math.log(IMPLAUSIBLE_FACTOR) / 2:
+                continue
+            is_near = miss < abs(math.log(abs(conversion.factor))) / 2 or conversion.factor < 0
+            left = ks_distance(before, after.undo(conversion.factor, 0))
+        sides = (old, new) if conversion.offset else scaled
+        known = place < len(KNOWN)
+        if known and (is_near or not conversion.offset) and _on_converted_grid(*sides, conversion):
+            found.append((0, miss, place, conversion))
+        elif is_near and (rank := _other_evidence(*sides, conversion, left, miss, known)):
+            found.append((rank, miss, place, conversion))
+    return min(found)[-1] if found else None
+
+
+def _on_converted_grid(old: QuantileSketch, new: QuantileSketch, conversion: Conversion) -> bool:
+    """Whether the values are just those that the old grid gives, converted and rounded."""
+    if not old.step:
+        return False
+    slack = new.last_digit / 2 / abs(conversion.factor)
+    chance = max(2 * slack / old.step, SLIGHT)
+    if chance >= NEARLY_ALL or chance ** len(new.values) > MAX_CHANCE:
+        return False
+
+    def fits(side: QuantileSketch, c: Conversion) -> bool:
+        n_off = off_grid((side.values - c.offset) / c.factor, old.step, slack).sum()
+        return n_off <= SLIGHT * len(side.values)
+
+    # Values that were always converted, as Fahrenheit from a Celsius sensor, prove nothing.
+    return any(fits(new, c) and not fits(old, c) for c in _roundings(conversion))
+
+
+def _other_evidence(
+    old: QuantileSketch,
+    new: QuantileSketch,
+    conversion: Conversion,
+    left: float,
+    miss: float,
+    known: bool,
+) -> int | None:
+    """The rank of the evidence, from 1. `left` is the KS distance that undoing it leaves."""
+    factor, error = abs(conversion.factor), standard_error(old.n, new.n)
+    n_values = min(len(old.values), len(new.values))
+    fold = max(factor, 1 / factor)
+    stepped = old.step and new.step and math.isclose(new.step / old.step, factor, rel_tol=SLIGHT)
+    if stepped and not conversion.offset and fold ** -n_values < MAX_CHANCE**0.5:
+        return 1
+    distance = ks_distance(old, new)
+    if not known or distance < SURE_KS * error or left > distance / 2:
+        return None
+    if fold >= IMPLAUSIBLE_FACTOR or conversion.factor < 0:
+        return 2 + (math.log10(fold) % 1 > SLIGHT) if miss <= 2 * LARGE else None
+    # The number of decimals changed, and the conversion gives the old distribution back.
+    exact = left <= LIKELY_KS * error / 2 and (conversion.offset or miss <= SLIGHT + error)
+    rewritten = old.last_digit != new.last_digit and n_values >= 2 * MIN_VARIED
+    return 2 if exact and rewritten and old.last_digit and new.last_digit else None
+
+
+def _same_values(old: QuantileSketch, new: QuantileSketch) -> Conversion | None:
+    """The known conversion between two versions of the very same values, however few they are."""
+    steps = np.diff(old.values)
+    # Any two evenly filled grids map on each other.
+    if np.ptp(steps) < steps.mean() / 2 or not np.array_equal(old.shares, new.shares):
+        return None
+    fitting = (
+        c
+        for c in KNOWN
+        if np.allclose(c.factor * old.values + c.offset, new.values, MAX_ROUNDING, new.last_digit / 2)
+    )
+    return next(fitting, None)
+
+
+def _without_zeros(
+    old: QuantileSketch, new: QuantileSketch
+) -> tuple[QuantileSketch, QuantileSketch] | None:
+    if not (old.values.any() and new.values.any()):
+        return None
+    return old.keep(old.values != 0), new.keep(new.values != 0)
+
+
+def _factor(old: QuantileSketch, new: QuantileSketch) -> float:
+    """The typical ratio of new sizes to old ones, which is negative if every sign was flipped."""
+    sizes = []
+    for side in (old, new):
+        order = np.argsort(np.abs(side.values))
+        sizes.append(replace(side, values=np.abs(side.values)[order], shares=side.shares[order]))
+    ratio = float(np.median(sizes[1].quantiles() / sizes[0].quantiles()))
+    flipped = old.values[0] > 0 > new.values[-1] or old.values[-1] < 0 < new.values[0]
+    return -ratio if flipped else ratio
+
+
+def _log_ratio(first: float, second: float) -> float:
+    return abs(math.log(first / second)) if 0 < first / second < math.inf else math.inf
 
 
 def _unit_change(pair: ColumnPair, conversion: Conversion) -> UnitChange:
-    return UnitChange(
-        "alarm",
-        pair.names,
-        conversion.factor,
-        conversion.offset,
-        conversion.units,
-        conversion.exact,
-        (pair.drift,),
-        old_name=pair.names[0] if len(pair.names) > 1 else None,
-    )
+    old_name = pair.names[0] if len(pair.names) > 1 else None
+    factor, offset, units = conversion.factor, conversion.offset, conversion.units
+    return UnitChange("alarm", pair.names, factor, offset, units, (pair.drift,), old_name)
+
+
+def find_partial_unit(pair: ColumnPair, context: Context) -> UnitChange | None:
+    """A conversion in the values that are off the old grid, or far from the old range."""
+    if not pair.measured or pair.old.column.n_distinct < MIN_VARIED:
+        return None
+    old, new = pair.old.sketch, pair.new.sketch
+    parts = [new.values > old.values[-1] + old.range, (new.values < old.values[0] / 2)]
+    parts += [off_grid(new.values, old.step)] if old.step else []
+    for part in parts:
+        share = float(new.shares[part].sum())
+        if part.sum() < MIN_VARIED / 2 or share > NEARLY_ALL or g_test(0, old.n, share, new.n) < SURE_Z:
+            continue
+        # A slice is a median of rows, but a few slices cannot show a shape.
+        values = replace(new.keep(part), n=min(new.n * share, MIN_VARIED * part.sum()))
+        conversion = find_conversion(old, values)
+        if conversion and conversion in KNOWN:
+            change = replace(_unit_change(pair, conversion), share=share, old_name=None)
+            if where := _converted_group(pair, context, conversion):
+                return replace(change, variables=(*pair.names, where.name), where=where)
+            return change
+    return None
+
+
+def _converted_group(pair: ColumnPair, context: Context, conversion: Conversion) -> Where | None:
+    """The one group whose mean was converted, while no other's moved half as far."""
+    for groups in (groups for groups in context.groupings if groups.by is not pair):
+        before, after = (means[:-1] for means in groups.means(pair))
+        with np.errstate(all="ignore"):
+            progress = (after - before) / (conversion.factor * before + conversion.offset - before)
+        converted, moved = np.abs(progress - 1) < LARGE, np.abs(progress) > LARGE
+        if converted.sum() == moved.sum() == 1 < np.isfinite(progress).sum():
+            return groups.where(np.append(converted, False))
+    return None
 
 
 def merge_unit_changes(faults: list[Change]) -> list[Change]:
@@ -83,95 +281,3 @@ def merge_unit_changes(faults: list[Change]) -> list[Change]:
             variables, drifts = first.variables + fault.variables, first.drifts + fault.drifts
             merged[key] = replace(first, variables=variables, drifts=drifts)
     return list(merged.values())
-
-
-def find_partial_unit(pair: ColumnPair, context: Context) -> UnitChange | None:
-    """A conversion in the rows of one group, or in those whose values lie apart from the old."""
-    if (
-        not pair.measured
-        or pair.old.column.n_distinct < MIN_VARIED
-        or pair.ks_distance < MIN_PARTIAL_KS
-    ):
-        return None
-    apart = _converted_apart(pair)
-    among = [apart[0]] if apart else _candidates(pair)
-    # With nothing apart, a converted group large enough to test shifts the column for sure.
-    shifted = pair.ks_distance >= standard_error(pair.old.n, pair.new.n)
-    searched = context.groupings if apart or shifted else []
-    found = [hit for groups in searched if (hit := _converted_group(pair, groups, among))]
-    where: Where | None = None
-    if found:
-        _, conversion, where = min(found, key=lambda hit: hit[0])
-        share = sum(where.counts) / pair.new.digest.total
-    elif apart:
-        conversion, share = apart
-    else:
-        return None
-    return UnitChange(
-        "alarm",
-        (*pair.names, where.name) if where else pair.names,
-        conversion.factor,
-        conversion.offset,
-        conversion.units,
-        exact=True,
-        drifts=(pair.drift,),
-        share=share,
-        where=where,
-    )
-
-
-def _candidates(pair: ColumnPair) -> list[Conversion]:
-    """The conversions that one group's mean can prove. Any mean meets some mild one by chance."""
-    old, new = pair.old.sketch, pair.new.sketch
-    common = [conversion for conversion in KNOWN if not conversion.rare]
-    if new.shares[new.decimals > old.decimals.max()].sum() >= MIN_POINT_MASS:
-        return common
-    return [c for c in common if c.large and not c.offset and old.values[0] >= 0]
-
-
-def _converted_apart(pair: ColumnPair) -> tuple[Conversion, float] | None:
-    old, new = pair.old.sketch, pair.new.sketch
-    low, high = old.values[0], old.values[-1]
-    floor = max(low - old.range / 4, low / 2) if low > 0 else low - old.range / 4
-    for far in (new.values > high + old.range / 4, new.values < floor):
-        if far.sum() < 3 or far.all():
-            continue
-        part = new.keep(far)
-        # A slice is a median of rows, but a few slices cannot show a shape.
-        part = replace(part, n=min(part.n, 8 * len(part.values)))
-        conversion = best_conversion(old, part, [c for c in KNOWN if c.large and not c.rare])
-        if conversion and _same_shape(old, part.undo(conversion.factor, conversion.offset)):
-            return conversion, float(new.shares[far].sum())
-    return None
-
-
-def _same_shape(old: QuantileSketch, undone: QuantileSketch) -> bool:
-    """A new group of rows can lie where converted ones would, but is seldom as wide as well."""
-    return ks_distance(old, undone) <= 0.35 and 0.6 < undone.width / old.width < 1.6
-
-
-def _converted_group(
-    pair: ColumnPair, groups: BreakdownPair, among: list[Conversion]
-) -> tuple[float, Conversion, Where] | None:
-    """The one group whose mean was converted while the others' stayed, and how badly it fits."""
-    if groups.by is None or groups.by is pair or not among:
-        return None
-    before, after = groups.means(pair)
-    errors = groups.errors(pair) * pair.old.sketch.deviation
-    large_enough = np.isfinite(before + after) & (
-        groups.errors(pair) <= (2 / MIN_GROUP_ROWS) ** 0.5
-    )
-    large_enough[-1] = False
-    with np.errstate(all="ignore"):
-        moved = large_enough & (np.abs(after - before) > SURE_Z * errors + 0.1 * np.abs(before))
-        if moved.sum() != 1 or large_enough.sum() < 2:
-            return None
-        place = int(moved.argmax())
-        old, new, error = before[place], after[place], errors[place]
-        misses = [abs((new - c.offset) / c.factor - old) for c in among]
-    miss, conversion = min(zip(misses, among, strict=True), key=lambda found: found[0])
-    # One group's mean alone is thin evidence, so a mild factor must be met closely.
-    allowed = LIKELY_Z * error + 0.15 * abs(old) if conversion.large else 0.025 * abs(old)
-    if miss > min(allowed, abs(new - old) / 2) or abs(old) < 2 * SURE_Z * error:
-        return None
-    return float(miss / abs(old)), conversion, groups.where(moved)

@@ -98,7 +98,7 @@ def narrow(
 def _filter(table: Table, where: str, scratch: Path) -> Table:
     with working_folder(scratch) as folder:
         kept = np.zeros(table.n_rows, dtype=bool)
-        kept[_matching_rows(table, where, folder)] = True
+        kept[matching_rows(table, where, folder)] = True
         if not kept.any():
             raise InputError(f"The row filter {where!r} leaves no rows.")
         if kept.all():
@@ -115,7 +115,8 @@ def _filter(table: Table, where: str, scratch: Path) -> Table:
         return replace(table, rows=path.replace(scratch / name))
 
 
-def _matching_rows(table: Table, where: str, folder: Path) -> np.ndarray:
+def matching_rows(table: Table, where: str, folder: Path, what: str | None = None) -> np.ndarray:
+    """The positions of the rows that meet a DuckDB condition, which an error calls `what`."""
     import duckdb
 
     try:
@@ -126,9 +127,8 @@ def _matching_rows(table: Table, where: str, folder: Path) -> np.ndarray:
             mentioned = [column for column in table.columns if _may_name(where, column)]
             return _run(connection, table, mentioned, where, table.n_rows)
     except duckdb.Error as error:
-        raise InputError(
-            f"The row filter {where!r} cannot be used. {first_lines(error)}"
-        ) from error
+        what = what or f"The row filter {where!r}"
+        raise InputError(f"{what} cannot be used. {first_lines(error)}") from error
 
 
 def _may_name(where: str, column: Column) -> bool:

@@ -10,6 +10,8 @@ from tablesurvey.tasks.stats.counts import ValueCounts, count_numbers
 TOLERANCE = 0.02  # of a distribution's width
 # Beyond this and below its inverse, squares and ratios of values would overflow.
 LARGEST = 1e100
+# Values with more significant digits are on no grid. This share of them may be off one.
+MAX_DIGITS, STRAY_SHARE = 10, 0.05
 _INNER = np.linspace(0.05, 0.95, 37)
 
 
@@ -61,6 +63,10 @@ class QuantileSketch:
         return float(self.quantiles(np.array([0.5]))[0])
 
     @property
+    def mean(self) -> float:
+        return float(self.shares @ self.values)
+
+    @property
     def range(self) -> float:
         return float(self.values[-1] - self.values[0])
 
@@ -71,7 +77,7 @@ class QuantileSketch:
 
     @property
     def deviation(self) -> float:
-        return float(np.sqrt(self.shares @ np.square(self.values - self.shares @ self.values)))
+        return float(np.sqrt(self.shares @ np.square(self.values - self.mean)))
 
     @cached_property
     def magnitude(self) -> float:
@@ -85,10 +91,31 @@ class QuantileSketch:
         return TOLERANCE * min(self.width, high - low or self.width) + 1e-12 * self.magnitude
 
     @cached_property
-    def decimals(self) -> np.ndarray:
-        """How many digits each value has after the point, up to eight: -2 for 1,500."""
-        written = [f"{x:.8f}".replace(".", "") if x else "" for x in self.values]
-        return np.array([8 + len(w.rstrip("0")) - len(w) if w else 0 for w in written])
+    def last_digit(self) -> float:
+        """The place of the last digit that the values use: 100 for 1,500. 0 if they have no end."""
+        values = self.values[self.values != 0]
+        if not len(values):
+            return 0.0
+        top = np.floor(np.log10(np.median(np.abs(values))))
+        for place in 10.0 ** (top - np.arange(MAX_DIGITS)):
+            if off_grid(values, place).mean() <= STRAY_SHARE:
+                return float(place)
+        return 0.0
+
+    @cached_property
+    def step(self) -> float:
+        """The quantisation step: the largest number of which the values are multiples, or 0."""
+        if not (place := self.last_digit):
+            return 0.0
+        multiples = np.round(self.values[~off_grid(self.values, place)] / place)
+        return place * float(np.gcd.reduce(multiples[np.abs(multiples) < 2**53].astype(np.int64)))
+
+
+def off_grid(values: np.ndarray, step: float, slack: float = 0.0) -> np.ndarray:
+    """Whether each value is farther from a multiple of `step` than `slack` and storage explain."""
+    single = values.clip(-1e38, 1e38).astype(np.float32) == values
+    error = np.abs(values) * np.where(single & (values % 1 != 0), 1.2e-7, 1e-11)
+    return np.abs(values - step * np.round(values / step)) > slack + np.minimum(error, step / 100)
 
 
 def ks_distance(old: QuantileSketch, new: QuantileSketch) -> float:
