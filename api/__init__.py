@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from tablesurvey.comparing import accept, compare
     from tablesurvey.concepts import (
         characterise,
         compare_classes,
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
         mine,
     )
     from tablesurvey.results import Survey
-    from tablesurvey.surveying import compare, open_survey, read_table, survey
+    from tablesurvey.surveying import open_survey, read_table, survey
     from tablesurvey.tasks.outcomes import InputError, SourceUnavailable
     from tablesurvey.tasks.som.batch_som import train_map
 
@@ -24,7 +25,8 @@ _HOMES = {
     "SourceUnavailable": "tasks.outcomes",
     "Survey": "results",
     "train_map": "tasks.som.batch_som",
-    **dict.fromkeys(("compare", "open_survey", "read_table", "survey"), "surveying"),
+    **dict.fromkeys(("accept", "compare"), "comparing"),
+    **dict.fromkeys(("open_survey", "read_table", "survey"), "surveying"),
     **dict.fromkeys(("characterise", "compare_classes", "concept_hierarchies"), "concepts"),
     **dict.fromkeys(("cube", "decision_tree", "mine"), "concepts"),
 }
@@ -33,6 +35,7 @@ __all__ = [
     "InputError",
     "SourceUnavailable",
     "Survey",
+    "accept",
     "characterise",
     "compare",
     "compare_classes",

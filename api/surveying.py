@@ -14,15 +14,15 @@ from tablesurvey.flows.executor import Progress
 from tablesurvey.flows.precedent import precedent_of
 from tablesurvey.flows.publishing import survey_directly
 from tablesurvey.flows.settings import CONCEPTS, READING, Settings, make_settings
+from tablesurvey.flows.store.history import baseline_after
 from tablesurvey.flows.store.provenance import Provenance
 from tablesurvey.flows.store.workspace import Workspace
 from tablesurvey.flows.wiring import Scratch, analyse, heading_for, read_source
 from tablesurvey.keywords import keywords_for
 from tablesurvey.rendering import load_quarto_early, quarto_for
-from tablesurvey.reports.summary import change_entry
 from tablesurvey.results import Survey, load_survey
 from tablesurvey.tasks import ingest
-from tablesurvey.tasks.drift import compare_digests
+from tablesurvey.tasks.drift import Baseline
 from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.scratch import ScratchFolder
@@ -61,7 +61,7 @@ def read_table(source: Any, *, config: PathLike | None = None, **settings: Any) 
         >>> read_table("data/penguins.csv", where="island = 'Dream'", ignore="year").shape
         (124, 7)
     """
-    source, chosen = _settle(source, config, settings)
+    source, chosen = settle(source, config, settings)
     return ingest.read_rows(source, chosen.part(ReadOptions), chosen.ignore, chosen.where)
 
 
@@ -101,14 +101,17 @@ def survey(
         [('Adelie', 152), ('Gentoo', 124), ('Chinstrap', 68)]
     """
     named = {"target": target, "weight": weight, "ignore": ignore or None, "variants": variants}
-    source, chosen = _settle(source, config, named | settings)
+    source, chosen = settle(source, config, named | settings)
     if previous is not None and not isinstance(previous, Survey):
         raise InputError("previous must be a Survey. Use tablesurvey.compare for two sources.")
     if workspace is None:
         if chosen.baseline is not None:
             raise InputError("baseline names a version in a workspace. Give one, or use previous.")
         load_quarto_early(chosen.quarto)
-        return survey_in_memory(source, chosen, previous)
+        if previous is None:
+            return survey_in_memory(source, chosen)
+        baseline = baseline_after(previous.outputs, previous.label, pinned=False)
+        return survey_in_memory(source, chosen, baseline, precedent_of(previous.outputs))
     if previous is not None:
         raise InputError("A workspace has its own history. Use baseline there, not previous.")
     with quarto_for(chosen) as quarto:
@@ -145,68 +148,12 @@ def open_survey(
     return load_survey(dataset.path(entry), source)
 
 
-@keywords_for(SETTINGS)
-def compare(
-    old: Any, new: Any, *, config: PathLike | None = None, **settings: Any
-) -> list[dict[str, Any]]:
-    """Say what changed from one table to another.
-
-    The comparison is private if either side is, by its survey or by the settings.
-
-    Args:
-        old: The earlier source, or its Survey.
-        new: The later source, or its Survey.
-        config: A survey.toml to take settings from. A keyword that is given overrules it.
-        **settings: The settings of survey.toml, by which each source is surveyed.
-
-    Returns:
-        An entry for each cause, alarms first, with `severity`, `kind`, `variables` and `text`.
-
-    Raises:
-        InputError: A source or a setting is wrong, or a private comparison lacks the newer source.
-        SourceUnavailable: The source cannot be read now, but may be later.
-
-    Examples:
-        >>> old = read_table("data/penguins.csv")
-        >>> change = compare(old, old.rename({"year": "season"}), variants="auto")[0]
-        >>> change["severity"], change["variables"]
-        ('alarm', ['year', 'season'])
-    """
-    (old, old_settings), (new, new_settings) = (_side(s, config, settings) for s in (old, new))
-    private = old_settings.private or new_settings.private
-    if not isinstance(old, Survey):
-        old = survey_in_memory(old, old_settings, None)
-    if not isinstance(new, Survey):
-        new_settings = dataclasses.replace(new_settings, private=private)
-        return survey_in_memory(new, new_settings, old).to_dict()["changes"]
-    before, after = old.to_dict(), new.to_dict()
-    earlier, later = before["dataset"], after["dataset"]
-    private = private or after["private"]
-    follows = (earlier["name"], f"v{earlier['version']}") == (later["name"], later["baseline"])
-    if follows and after["private"] == private:
-        return after["changes"]  # That survey had the rows at hand, which tell more than a digest.
-    if private:
-        raise InputError("A private comparison needs the newer table's source, not its survey.")
-    changes = compare_digests(old.outputs.digest, new.outputs.digest, old.label)
-    return [change_entry(change) for change in changes.entries]
-
-
-def _side(side: Any, config: PathLike | None, given: dict[str, Any]) -> tuple[Any, Settings]:
-    """One side of a comparison, and its settings. Only the leading variant bears on changes."""
-    if not isinstance(side, Survey):
-        source, chosen = _settle(side, config, given)
-        if given.get("baseline"):
-            raise InputError("baseline names a version in a workspace. Here, old is the baseline.")
-        return source, dataclasses.replace(chosen, variants=chosen.variants[:1])
-    document = side.outputs.document
-    if document["private"] and given.get("private") is None:
-        given = given | {"private": True}
-    return side, _settle(document["dataset"]["name"], config, given)[1]
-
-
-def survey_in_memory(source: object, settings: Settings, previous: Survey | None) -> Survey:
-    baseline = previous.outputs.as_baseline(previous.label) if previous else None
-    precedent = precedent_of(previous.outputs) if previous else None
+def survey_in_memory(
+    source: object,
+    settings: Settings,
+    baseline: Baseline | None = None,
+    precedent: ingest.Precedent | None = None,
+) -> Survey:
     # A table too large for memory is scanned from here for as long as the Survey lives.
     folder = ScratchFolder()
     scratch = Scratch(folder.path)
@@ -218,10 +165,11 @@ def survey_in_memory(source: object, settings: Settings, previous: Survey | None
         outputs, table = analysed.outputs.result(), analysed.table.result()
     table = dataclasses.replace(table, columns=ingested.reading.result().table.columns)
     provenance = Provenance(fetched.origin, table.digest, settings, precedent)
+    outputs = dataclasses.replace(outputs, earlier=baseline)
     return Survey(outputs, provenance, analysed.findings.result(), table, folder)
 
 
-def _settle(source: Any, config: PathLike | None, given: dict[str, Any]) -> tuple[Any, Settings]:
+def settle(source: Any, config: PathLike | None, given: dict[str, Any]) -> tuple[Any, Settings]:
     given = {name: value for name, value in given.items() if value is not None}
     if isinstance(given.get("variants"), str):
         given["variants"] = [name.strip() for name in given["variants"].split(",")]

@@ -1,6 +1,7 @@
 """Changes between versions: planted faults are named, and harmless changes raise no alarm."""
 
 import sys
+from collections import Counter
 from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
@@ -11,6 +12,14 @@ import polars as pl
 
 import tablesurvey
 from benchmarks.measuring import print_header, print_row
+from benchmarks.periods import DEVELOPED_ON, HELD_OUT, Planted, plant, read_periods
+from tablesurvey.flows.replaying import Replayed, follow
+from tablesurvey.flows.settings import Settings
+from tablesurvey.reports.words.changes import change_text
+from tablesurvey.tasks.drift import Baseline, Change
+from tablesurvey.tasks.drift.results import UnitChange
+from tablesurvey.tasks.ingest import read_table
+from tablesurvey.tasks.outcomes import Skipped
 
 Fault = Callable[[pl.DataFrame], pl.DataFrame]
 Entries = list[dict[str, Any]]
@@ -44,6 +53,8 @@ FAULTS: dict[str, tuple[Fault, str, set[str]]] = {
     ),
 }
 N_SPLITS = 3
+CAUSES = ("unit_change", "swapped_columns", "recoded_category", "duplicate_rows")
+FACTORS = {"×1000": 1000, "kilograms to pounds": 2.20462}
 
 
 def survey(rows: pl.DataFrame, previous: Any = None) -> Any:
@@ -130,7 +141,83 @@ def random_halves(folder: Path) -> None:
         print_row([path.name, n_alarms, n_entries - n_alarms, same, f"{np.mean(agreements):.0%}"])
 
 
-def run(data: Path) -> None:
+def judge(baseline: Baseline | None, rows: pl.DataFrame) -> Replayed:
+    """Each period is read by itself, as its file would be."""
+    return follow(baseline, read_table(rows), "a period", Settings())
+
+
+def alarms_of(done: Replayed) -> tuple[Change, ...]:
+    return () if isinstance(done.changes, Skipped) else done.changes.alarms
+
+
+def names_cause(alarm: Change) -> bool:
+    """Whether its sentence states why the data changed, and not only how."""
+    return alarm.kind in CAUSES and getattr(alarm, "proven", True)
+
+
+def real_periods(data: Path, title: str, tables: dict[str, Any]) -> None:
+    print_header(
+        title, "Periods", "Alarmed", "With no history", "Planted", "Caught", "Wrong causes"
+    )
+    totals, missed, planted = np.zeros(6, dtype=int), Counter[str](), Counter[str]()
+    told = []
+    for name, (time, _) in tables.items():
+        if not (periods := read_periods(data, name)):
+            continue
+        baseline, last, n_alarmed, n_alone, n_wrong = None, None, 0, 0, 0
+        for place, rows in enumerate(periods, 1):
+            before, done = baseline, judge(baseline, rows)
+            baseline, found = done.baseline, alarms_of(done)
+            n_alarmed += bool(found)
+            n_wrong += sum(map(names_cause, found))
+            told += [f"{name}, period {place}: {change_text(alarm)}" for alarm in found]
+            found = alarms_of(judge(last, rows)) if last else ()
+            last = judge(None, rows).baseline
+            n_alone, n_wrong = n_alone + bool(found), n_wrong + sum(map(names_cause, found))
+            told += [f"{name}, period {place} with no history: {change_text(a)}" for a in found]
+        assert before is not None
+        lasting = (rule for rule in done.baseline.digest.rules if rule.n_versions > 1)
+        identities = [rule.columns for rule in lasting if rule.kind == "identity"]
+        cases, n_caught = list(plant(periods[-1], identities, time)), 0
+        for case in cases:
+            found = alarms_of(judge(before, case.rows))
+            caught = any(
+                case.columns & set(a.variables) if case.columns else a.kind in case.kinds
+                for a in found
+            )
+            wrong = [a for a in found if names_cause(a) and not is_right(a, case)]
+            n_caught, n_wrong = n_caught + caught, n_wrong + len(wrong)
+            planted[case.fault] += 1
+            missed[case.fault] += not caught
+            told += [f"{name}, missed: {case.fault} {sorted(case.columns)}"] * (not caught)
+            told += [f"{name}, {case.fault} told as: {change_text(alarm)}" for alarm in wrong]
+        counts = [len(periods) - 1, n_alarmed, n_alone, len(cases), n_caught, n_wrong]
+        totals += counts
+        print_row([Path(name).stem, *counts])
+    n_periods, n_alarmed, n_alone, n_planted, n_caught, n_wrong = totals.tolist()
+    alarmed, alone, caught_share = (
+        f"{n} ({n / among:.1%})"
+        for n, among in ((n_alarmed, n_periods), (n_alone, n_periods), (n_caught, n_planted))
+    )
+    print_row(["all", n_periods, alarmed, alone, n_planted, caught_share, n_wrong])
+    print("\nCaught:", "; ".join(f"{f} {n - missed[f]} of {n}" for f, n in planted.items()), "\n")
+    print(*(f"- {line}" for line in told), sep="\n")
+
+
+def is_right(alarm: Change, case: Planted) -> bool:
+    if isinstance(alarm, UnitChange) and case.fault in FACTORS:
+        named = set(alarm.variables) == case.columns and not alarm.offset
+        return named and abs(alarm.factor / FACTORS[case.fault] - 1) < 0.01
+    return alarm.kind in case.kinds and (not case.columns or set(alarm.variables) == case.columns)
+
+
+def run(data: Path, parts: list[str]) -> None:
+    for part, tables in (("developed", DEVELOPED_ON), ("held-out", HELD_OUT)):
+        if part in parts:
+            real_periods(data, f"Real periods, {part}", tables)
+            print()
+    if "surveys" not in parts:
+        return
     flights = pl.read_parquet(data / "tables" / "flights.parquet")
     months = {month: flights.filter(pl.col("month") == month) for month in range(1, 13)}
     for measure in (planted_faults, grown_table, month_after_month):
@@ -140,4 +227,4 @@ def run(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    run(Path(sys.argv[1]))
+    run(Path(sys.argv[1]), sys.argv[2:] or ["developed", "held-out", "surveys"])

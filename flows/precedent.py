@@ -28,7 +28,10 @@ def _recall(workspace: Workspace, name: str | None, fetched: Fetched) -> Precede
         entries = dataset.entries()
         own = [e.version for e in entries if e.fingerprint.startswith(fetched.fingerprint)]
         earlier = [entry for entry in entries if not own or entry.version < own[0]]
-        return precedent_of(load(dataset.path(earlier[-1]))) if earlier else None
+        # A broken file must not teach the reader how the next one is written.
+        accepted = dataset.accepted()
+        sound = [entry for entry in earlier if not entry.alarms or entry.folder in accepted]
+        return precedent_of(load(dataset.path((sound or earlier)[-1]))) if earlier else None
     except (InputError, OSError):
         return None  # A new dataset, or damage, which is reported when the version is claimed.
 

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,9 @@ from tablesurvey.flows.precedent import recalling
 from tablesurvey.flows.settings import Settings
 from tablesurvey.flows.store.dataset import Dataset
 from tablesurvey.flows.store.entry import Entry, entry_for
-from tablesurvey.flows.store.outputs import Outputs, load_baseline, save
+from tablesurvey.flows.store.history import readable, stored_baseline
+from tablesurvey.flows.store.integrity import verify
+from tablesurvey.flows.store.outputs import BASELINE_FILES, Outputs, save
 from tablesurvey.flows.store.provenance import Provenance, save_provenance
 from tablesurvey.flows.store.workspace import Workspace
 from tablesurvey.flows.wiring import Ingested, Scratch, analyse, heading_for, read_source
@@ -39,7 +40,8 @@ class Version:
     digest: str
     fingerprint: str
     origin: str | None
-    baseline: Entry | None
+    earlier: tuple[Entry, ...]  # the history that it is judged by, oldest first
+    pinned: bool  # the last of those is the baseline, sound or not
     precedent: Precedent | None = None
 
     @property
@@ -56,6 +58,7 @@ class Published:
     document: dict[str, Any]
     computed: Sequence[str] = ()  # the cacheable steps that ran
     cached: Sequence[str] = ()  # and those that did not need to
+    accepted: bool = False  # the user has taken this version's changes as the new normal
 
     @property
     def report(self) -> Path:
@@ -63,7 +66,9 @@ class Published:
 
     @property
     def alarms(self) -> list[dict[str, Any]]:
-        return [change for change in self.document["changes"] if change["severity"] == "alarm"]
+        """Those that still stand."""
+        changes = [] if self.accepted else self.document["changes"]
+        return [change for change in changes if change["severity"] == "alarm"]
 
 
 @contextmanager
@@ -77,9 +82,14 @@ def claim_version(
         fingerprint += f"#{settings.skip_rows}"
     with workspace.claim(settings.name, fetched.stem, fetched.origin, announce) as dataset:
         number = dataset.number(digest, fingerprint)
-        baseline = dataset.baseline(
-            number, settings.baseline, partial(load_baseline, label=""), announce
-        )
+        surveys = dataset.before(number, settings.chosen())
+        if pinned := settings.baseline:
+            own = pinned.lower().removeprefix("v") == str(number)
+            wanted = None if own else dataset.find(pinned)
+            alike = [s for s in surveys if wanted and s.startswith(f"v{wanted.version}/")]
+            surveys = dataset.up_to(alike[0] if alike else wanted.folder) if wanted else []
+            if surveys:
+                verify(dataset.folder / surveys[-1], BASELINE_FILES)
         yield Version(
             workspace,
             dataset,
@@ -87,7 +97,8 @@ def claim_version(
             digest,
             fingerprint,
             fetched.origin,
-            baseline,
+            readable(dataset, surveys, announce),
+            bool(pinned),
             reading.precedent,
         )
 
@@ -131,12 +142,10 @@ def survey_directly(
 
 
 def open_baseline(version: Version) -> Baseline | None:
-    if (entry := version.baseline) is None:
-        return None
-    baseline = load_baseline(version.dataset.path(entry), f"v{entry.version}")
-    if baseline.identities is None:
+    baseline = stored_baseline(version.dataset, version.earlier, version.pinned)
+    if baseline is None or baseline.identities is None:
         return baseline
-    # Versions since a pinned baseline have used up ids of their own.
+    # Versions since the baseline have used up ids of their own.
     earlier = (e for e in version.dataset.entries() if e.version < version.number)
     used = (cluster.id + 1 for e in earlier for cluster in e.clusters)
     next_id = max(baseline.identities.next_id, *used, 0)
@@ -145,7 +154,7 @@ def open_baseline(version: Version) -> Baseline | None:
 
 def _baseline_content(baseline: Baseline) -> object:
     arrays = baseline.model.to_arrays().values() if baseline.model else ()
-    return baseline.label, baseline.digest, baseline.identities, [a.tobytes() for a in arrays]
+    return replace(baseline, model=None), [a.tobytes() for a in arrays]
 
 
 def render_report(
@@ -161,9 +170,9 @@ def render_report(
 def publish(
     version: Version, settings: Settings, outputs: Outputs, report: ReportFiles
 ) -> Published:
-    """Each set of settings, code and baseline has a folder of its own within the version."""
-    compared_with = version.baseline and version.baseline.folder
-    key = key_of(code_version(), settings.chosen(), compared_with, version.digest, outputs.document)
+    """Each set of settings, code and history has a folder of its own within the version."""
+    followed = version.dataset.before(version.number, settings.chosen())
+    key = key_of(code_version(), settings.chosen(), followed, version.digest, outputs.document)
     entry = entry_for(
         outputs.document,
         folder=f"v{version.number}/{key[:10]}",
@@ -185,4 +194,7 @@ def publish(
     dataset, workspace = version.dataset, version.workspace
     is_new = dataset.publish(entry, workspace.origins(version.origin), fill)
     workspace.write_indexes(dataset)
-    return Published(dataset.name, version.number, dataset.path(entry), is_new, outputs.document)
+    published = Published(
+        dataset.name, version.number, dataset.path(entry), is_new, outputs.document
+    )
+    return replace(published, accepted=entry.folder in dataset.accepted())

@@ -75,7 +75,12 @@ class Settings(ConceptOptions, ReadOptions):
         "s2", "What rules maximise: s1 accuracy, s2 coverage times precision, s3 overlap."
     )
     baseline: Public[str | None] = described(
-        None, "The version to compare with, such as v1; by default the last.", metavar="VERSION"
+        None,
+        "The version to compare with, such as v1; by default the last sound one.",
+        metavar="VERSION",
+    )
+    checks: tuple[str, ...] = described(
+        (), "An SQL condition that each row must meet, or else it is an alarm.", metavar="SQL"
     )
     private: Public[bool] = described(
         False, "Show no row, identifier, free text, extreme value or group of under 10 rows."

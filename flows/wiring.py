@@ -112,7 +112,8 @@ def analyse(
         table.result().column(name)
     sample = step("read", draw_sample, table)
 
-    diagnosis = step("clusters", drift.diagnose, table, sample, baseline)
+    cut_off = submit(Step("read", drift.is_cut_off, identify=repr), reading)
+    diagnosis = step("clusters", drift.diagnose, table, sample, baseline, cut_off)
     predicted = step("clusters", drift.predicted_ids, diagnosis)
     # The longest chain of steps comes first, so that a runner can start it first.
     lead = _variant(submit, settings.variants[0], settings, sample, left_out, predicted)
@@ -164,10 +165,10 @@ def analyse(
         "compare", variants.compare_variants, sample, bins, settings.variants, *outcomes
     )
 
-    digest = step("compare", drift.digest_table, table, sample, associations, tracked, diagnosis)
-    changes = step(
-        "compare", drift.find_changes, table, digest, diagnosis, tracked, baseline, private
-    )
+    learnt = (associations, tracked, diagnosis, alerts, private)
+    digest = step("compare", drift.digest_table, table, sample, *learnt)
+    compared = (digest, diagnosis, tracked, baseline, private, settings.checks)
+    changes = step("compare", drift.find_changes, table, *compared)
 
     findings = submit(
         Step("report", adapters.gather_findings),

@@ -37,8 +37,8 @@ def groups_text(entry: Listed) -> str:
 
 
 def dataset_page(name: str, surveys: Sequence[Listed]) -> str:
-    """`surveys` are in the order of their runs."""
-    versions, private = _latest_of_each_version(surveys), surveys[-1].private
+    """`surveys` has one for each arrival or return of a version, in that order."""
+    versions, private = surveys, surveys[-1].private
     legend = {cluster.id: cluster for entry in versions for cluster in entry.clusters}
     return _page(
         title=name,
@@ -53,16 +53,11 @@ def dataset_page(name: str, surveys: Sequence[Listed]) -> str:
 def workspace_page(datasets: Sequence[tuple[str, str, Sequence[Listed]]]) -> str:
     """Each dataset is its name, its folder and its surveys."""
     rows = [
-        (name, folder, _latest_of_each_version(surveys), surveys[-1])
+        (name, folder, {entry.version for entry in surveys}, surveys[-1])
         for name, folder, surveys in datasets
         if surveys
     ]
     return _page(title="Datasets", datasets=rows)
-
-
-def _latest_of_each_version(surveys: Sequence[Listed]) -> list[Listed]:
-    latest = {entry.version: entry for entry in surveys}
-    return [latest[version] for version in sorted(latest)]
 
 
 def _page(**values: object) -> str:

@@ -15,6 +15,7 @@ from tablesurvey.reports.words.rules import condition_text, conditions_text, tra
 from tablesurvey.reports.words.variants import conclusion_text, difference_text
 from tablesurvey.tasks.drift import Change
 from tablesurvey.tasks.drivers import Drivers
+from tablesurvey.tasks.drift.results import BrokenRule
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.profile import ColumnProfile
@@ -83,7 +84,7 @@ def change_entry(change: Change) -> JsonObject:
         "kind": change.kind,
         "variables": list(change.variables),
         "text": str(change_text(change)),
-    }
+    } | ({"rows": change.n_rows, "sql": change.sql} if isinstance(change, BrokenRule) else {})
 
 
 def to_json_types(value: Any) -> Any:

@@ -83,17 +83,27 @@ def run(
 
 @click.command()
 @click.argument("old")
-@click.argument("new")
+@click.argument("new", required=False)
+@click.option(
+    "--by",
+    metavar="COL[:STEP]",
+    help="Replay one table's periods as versions. STEP is day, week, month, quarter or year.",
+)
+@click.option(
+    "--report",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="An HTML file to write the comparison to, with its charts.",
+)
 @json_option
 @workspace_option
 @config_option
 @alarm_option
-@options_for(
-    Settings, skip=("name", "baseline", "pdf", "dask", "quarto", "download_quarto", "cache_mb")
-)
+@options_for(Settings, skip=("name", "baseline", "pdf", "dask", "cache_mb"))
 def compare(
     old: str,
-    new: str,
+    new: str | None,
+    by: str | None,
+    report: Path | None,
     as_json: bool,
     workspace: Path,
     config: Path | None,
@@ -104,11 +114,12 @@ def compare(
 
     \b
     Examples:
-      tablesurvey compare june.csv july.csv
+      tablesurvey compare june.csv july.csv --report changes.html
+      tablesurvey compare orders.csv --by placed:month
       tablesurvey compare orders@v1 orders@v4
       tablesurvey compare orders@v4 tonight.csv --fail-on-alarm
     """
-    from tablesurvey import surveying
+    from tablesurvey import comparing, surveying
     from tablesurvey.flows.store.workspace import Workspace
 
     stored = {dataset.name for dataset in Workspace.at(workspace).datasets()}
@@ -118,13 +129,56 @@ def compare(
             return surveying.open_survey(given_as, workspace)
         return given_as
 
-    changes = surveying.compare(side(old), side(new), config=config_file(config), **given)
-    if as_json:
-        print_json({"changes": changes})
+    if (new is None) == (by is None):
+        raise click.UsageError("Give two tables, or one table and --by.")
+    found: dict[str, Any]
+    if by is not None:
+        periods = comparing.compare_periods(old, by, report, config_file(config), given)
+        changes = [{"period": p["period"], **change} for p in periods for change in p["changes"]]
+        found = {"changes": changes, "periods": periods}
     else:
-        lines = [f"{change['severity'].capitalize()}: {change['text']}" for change in changes]
-        print_sentences(lines or ["Nothing changed beyond chance."])
+        sides = side(old), side(str(new))
+        changes = comparing.compare(*sides, report=report, config=config_file(config), **given)
+        found = {"changes": changes}
+    if as_json:
+        print_json(found)
+    elif by is not None:
+        _print_periods(periods)
+    else:
+        print_sentences(_lines(changes) or ["Nothing changed beyond chance."])
+    if report is not None:
+        note(f"Wrote {report}")
     return ALARM if fail_on_alarm and any(c["severity"] == "alarm" for c in changes) else 0
+
+
+@click.command()
+@click.argument("dataset")
+@workspace_option
+def accept(dataset: str, workspace: Path) -> None:
+    """Take the changes of DATASET or DATASET@v4 as the new normal: it may then be a baseline."""
+    from tablesurvey.flows.store.workspace import Workspace
+
+    entry = Workspace.at(workspace).accept(dataset)
+    click.echo(f"Accepted v{entry.version}{':' if entry.alarms else ', which had no alarm.'}")
+    print_sentences(entry.alarms)
+
+
+def _lines(changes: list[dict[str, Any]]) -> list[str]:
+    return [f"{change['severity'].capitalize()}: {change['text']}" for change in changes]
+
+
+def _print_periods(periods: list[dict[str, Any]]) -> None:
+    """Each period with its alarms, or else its largest move."""
+    from tablesurvey.reports.text import count
+
+    n_alarmed = 0
+    for period in periods:
+        alarms = [change for change in period["changes"] if change["severity"] == "alarm"]
+        notes = [change for change in period["changes"] if change["kind"] != "time_moved"]
+        n_alarmed += bool(alarms)
+        click.secho(f"{printable(period['period'])}: {count(period['rows'], 'row')}", bold=True)
+        print_sentences(_lines(alarms or notes[:1]))
+    click.echo(f"Periods with an alarm: {n_alarmed} of {len(periods)}.")
 
 
 def _print_summary(published: "Published") -> None:
@@ -184,4 +238,4 @@ def _as_flow(folder: Path) -> Iterator[Runner]:
         yield runner
 
 
-COMMANDS = [run, compare]
+COMMANDS = [run, compare, accept]

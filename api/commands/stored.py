@@ -34,7 +34,7 @@ def list_surveys(dataset: str | None, as_json: bool, workspace: Path) -> None:
         entries = [(found, e) for found in stored.datasets(note) for e in found.versions(note)[-1:]]
     else:
         named = stored.dataset(dataset)
-        entries = [(named, e) for e in sorted(named.versions(note), key=lambda e: e.version)]
+        entries = [(named, e) for e in named.versions(note)]
     rows = [
         {
             "dataset": found.name,

@@ -3,9 +3,10 @@
 import os
 import re
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,10 @@ from tablesurvey.tasks.outcomes import InputError
 
 FORMAT = 1
 SURVEY_FOLDER = re.compile(r"v(\d+)/\w+")
+# The settings that choose other rows of the same source, and with them those that count rows
+# otherwise. A survey is compared only with surveys that have the same.
+ROW_SETTINGS = ("where", "query")
+SCOPE_SETTINGS = (*ROW_SETTINGS, "weight")
 
 Announce = Callable[[str], None]
 
@@ -29,6 +34,7 @@ class History:
     # Oldest first. A folder is listed before it is renamed into place, so one may be absent.
     surveys: tuple[str, ...] = ()
     format: int = FORMAT
+    accepted: tuple[str, ...] = ()  # the surveys whose changes the user took as the new normal
 
 
 @dataclass(frozen=True)
@@ -52,29 +58,29 @@ class Dataset:
         entries = []
         for survey in self.surveys():
             with suppress(DamagedSurvey):
-                entries.append(self._entry(survey))
+                entries.append(self.entry(survey))
         return entries
 
     def versions(self, announce: Announce) -> list[Entry]:
-        """The latest survey of each version, in the order of their runs, less the damaged."""
+        """The survey that stands for each arrival or return of a version, less the damaged."""
         if self._stored_history() is None:
             announce(f"{self.folder / 'history.json'} is damaged. The next survey repairs it.")
         entries = []
-        for survey in self._latest_of_each_version():
+        for survey in self._standing():
             try:
                 verify(self.folder / survey, quick=True)
-                entries.append(self._entry(survey))
+                entries.append(self.entry(survey))
             except DamagedSurvey as damage:
                 announce(str(damage))
         return entries
 
     def find(self, version: str | None) -> Entry:
-        """The latest survey of a version written as `v2` or `2`, or of any."""
-        surveys = self._latest_of_each_version()
-        for survey in reversed(surveys):
+        """The survey of a version written as `v2` or `2`, as it first came, or else the latest."""
+        surveys = self._standing()
+        for survey in surveys if version else reversed(surveys):
             if version is None or version.lower().removeprefix("v") == str(_version_of(survey)):
-                return self._entry(survey)
-        known = ", ".join(f"v{number}" for number in sorted(map(_version_of, surveys))) or "none"
+                return self.entry(survey)
+        known = ", ".join(f"v{number}" for number in sorted({*map(_version_of, surveys)})) or "none"
         raise InputError(f"{self.name!r} has no version {version}. Its versions: {known}.")
 
     def number(self, digest: str, fingerprint: str) -> int:
@@ -91,20 +97,28 @@ class Dataset:
                 return _version_of(survey)
         return max(map(_version_of, surveys), default=0) + 1
 
-    def baseline(
-        self, number: int, pinned: str | None, load: Callable[[Path], object], announce: Announce
-    ) -> Entry | None:
-        """The pinned version, or else the latest survey of other content that `load` can read."""
-        if pinned is not None:
-            return None if pinned.lower().removeprefix("v") == str(number) else self.find(pinned)
-        for survey in reversed(self.surveys()):
-            if _version_of(survey) != number:
-                try:
-                    load(self.folder / survey)
-                    return self._entry(survey)
-                except DamagedSurvey as damage:
-                    announce(f"{damage} This run is not compared with it.")
-        return None
+    def before(self, number: int, settings: Mapping[str, Any]) -> list[str]:
+        """The surveys that a new one of this version follows: one for each event of its scope."""
+        events = _events(self._within(_pick(settings, SCOPE_SETTINGS)))
+        return [event[-1] for event in events[: -1 if _ends_with(events, number) else None]]
+
+    def up_to(self, survey: str) -> list[str]:
+        """The surveys that this one followed, and itself."""
+        surveys = self._within(self._settings(survey, SCOPE_SETTINGS))
+        return [event[-1] for event in _events(surveys[: surveys.index(survey) + 1])]
+
+    def accepted(self) -> set[str]:
+        """The surveys that were accepted, with the others of their events."""
+        if not (chosen := set(self.history().accepted)):
+            return set()
+        scopes = {self._settings(survey, SCOPE_SETTINGS) for survey in chosen}
+        events = (event for scope in scopes for event in _events(self._within(scope)))
+        return {survey for event in events if chosen & {*event} for survey in event}
+
+    def accept(self, entry: Entry) -> None:
+        """The caller holds the lock."""
+        history = self.history()
+        self._store(replace(history, accepted=(*dict.fromkeys((*history.accepted, entry.folder)),)))
 
     def path(self, entry: Entry) -> Path:
         return self.folder / entry.folder
@@ -147,16 +161,38 @@ class Dataset:
             origins=tuple(dict.fromkeys((*history.origins, *origins))),
             surveys=(*others, entry.folder),
         )
-        if updated != self._stored_history():
-            text = msgspec.json.format(msgspec.json.encode(updated))
+        self._store(updated)
+
+    def _store(self, history: History) -> None:
+        if history != self._stored_history():
+            text = msgspec.json.format(msgspec.json.encode(history))
             write_file(self.folder / "history.json", text)
 
-    def _latest_of_each_version(self) -> list[str]:
-        surveys = self.surveys()
-        latest = {_version_of(survey): survey for survey in surveys}
-        return [survey for survey in surveys if latest[_version_of(survey)] == survey]
+    def _standing(self) -> list[str]:
+        """The latest survey of each event. One of chosen rows stands only for a version that has
+        no survey of all its rows, and a damaged one only until its version returns.
+        """
+        chosen = {survey: self._settings(survey, ROW_SETTINGS) for survey in self.surveys()}
+        own = {_version_of(survey): rows for survey, rows in reversed(chosen.items())}
+        own |= {_version_of(survey): rows for survey, rows in chosen.items() if not any(rows)}
+        events = _events([s for s, rows in chosen.items() if rows == own[_version_of(s)]])
+        last = {_version_of(event[-1]): event[-1] for event in events}
+        surveys = (event[-1] for event in events)
+        return [s for s in surveys if s == last[_version_of(s)] or self._is_whole(s)]
 
-    def _entry(self, survey: str) -> Entry:
+    def _is_whole(self, survey: str) -> bool:
+        with suppress(DamagedSurvey):
+            verify(self.folder / survey, quick=True)
+            return True
+        return False
+
+    def _within(self, scope: tuple[object, ...]) -> list[str]:
+        return [s for s in self.surveys() if self._settings(s, SCOPE_SETTINGS) == scope]
+
+    def _settings(self, survey: str, names: tuple[str, ...]) -> tuple[object, ...]:
+        return _pick(self._salvage(survey, "source.json").get("settings", {}), names)
+
+    def entry(self, survey: str) -> Entry:
         with naming_damage(self.folder / survey, "entry.json"):
             stored = (self.folder / survey / "entry.json").read_bytes()
             return replace(msgspec.json.decode(stored, type=Entry), folder=survey)
@@ -188,6 +224,19 @@ class Dataset:
             return msgspec.json.decode((self.folder / survey / name).read_bytes(), type=dict)
         except (OSError, ValueError, msgspec.DecodeError):
             return {}
+
+
+def _pick(settings: Mapping[str, Any], names: tuple[str, ...]) -> tuple[object, ...]:
+    return tuple(" ".join(str(settings.get(name) or "").split()) for name in names)
+
+
+def _events(surveys: list[str]) -> list[list[str]]:
+    """Surveys of one version in a row are one event. Its return after another is a new one."""
+    return [list(event) for _, event in groupby(surveys, _version_of)]
+
+
+def _ends_with(events: list[list[str]], number: int) -> bool:
+    return bool(events) and _version_of(events[-1][0]) == number
 
 
 def _version_of(survey: str) -> int:

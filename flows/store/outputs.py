@@ -21,6 +21,8 @@ from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.table import Column, Table
 from tablesurvey.tasks.tracking import Identities, TrackedClusters
 
+BASELINE_FILES = ("digest.json", "model.npz", "clusters.json")
+
 
 @dataclass(frozen=True)
 class Outputs:
@@ -31,6 +33,9 @@ class Outputs:
     digest: Digest
     model: ClusterModel | None  # None, like `identities`, where there are no clusters
     identities: Identities | None
+    # What leads to the versions before: a stored survey's folder, or another's own baseline.
+    folder: Path | None = None
+    earlier: Baseline | None = None
 
     def as_baseline(self, label: str) -> Baseline:
         return Baseline(label, self.digest, self.model, self.identities)
@@ -97,12 +102,13 @@ def _load(folder: Path) -> Outputs:
         baseline.digest,
         baseline.model,
         baseline.identities,
+        folder.resolve(),
     )
 
 
 def load_baseline(folder: Path, label: str) -> Baseline:
     """Only what the next version needs, which is small however large the table was."""
-    verify(folder, ("digest.json", "model.npz", "clusters.json"))
+    verify(folder, BASELINE_FILES)
     with naming_damage(folder):
         digest = Digest.from_json((folder / "digest.json").read_bytes())
         if not (folder / "model.npz").exists() and not (folder / "clusters.json").exists():

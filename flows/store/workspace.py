@@ -62,6 +62,13 @@ class Workspace:
         dataset = self.dataset(pinned[1])
         return dataset, dataset.find(pinned[2])
 
+    def accept(self, reference: str) -> Entry:
+        """Take that survey's changes as the new normal."""
+        dataset, entry = self.find(reference)
+        with self._lock(dataset.folder.name, lambda _: None):
+            dataset.accept(entry)
+        return entry
+
     def origins(self, origin: str | None) -> tuple[str, ...]:
         """A source's path, and its path from here, which survives a move of both together."""
         if origin is None:
@@ -136,10 +143,16 @@ class Workspace:
 def _linked(dataset: Dataset) -> list[Entry]:
     """The surveys that an index links to: while the latest is private, only private ones."""
     entries = dataset.entries()
+    standing = dataset.versions(lambda _: None)
+    if not entries or not entries[-1].private:
+        return standing
+    # Where a private survey is not the one that stands for its version, it takes that one's place.
+    shown = {entry.version for entry in standing if entry.private}
+    others = {e.version: e for e in entries if e.private and e.version not in shown}
     return [
         entry
         for entry in entries
-        if (entry.private or not entries[-1].private)
+        if (entry in others.values() or (entry.private and entry in standing))
         and (dataset.path(entry) / "report.html").is_file()
     ]
 

@@ -2,7 +2,7 @@
 
 import altair as alt
 
-from tablesurvey.reports.charts.style import BAND, INK, LABEL_WIDTH, OWN_COLOUR, TIP
+from tablesurvey.reports.charts.style import ACCENT, BAND, GREY, INK, LABEL_WIDTH, OWN_COLOUR, TIP
 
 _LABELS = alt.Axis(labelLimit=LABEL_WIDTH, labelPadding=6, ticks=False, domain=False)
 _PADDED = alt.Scale(paddingInner=0.35)
@@ -37,3 +37,22 @@ def ranges() -> alt.LayerChart | alt.FacetChart:
         base.mark_tick(size=BAND, thickness=2, color=INK).encode(x=alt.X("p50:Q")),
         data=alt.NamedData("boxes"),
     ).properties(width="container", height=alt.Step(BAND + 8))
+
+
+def history(shares: bool) -> alt.LayerChart | alt.FacetChart:
+    """A metric in each version, on the range that was predicted for it."""
+    labels = alt.Axis(labelOverlap=True, labelAngle=0, labelSeparation=8, ticks=False)
+    order = alt.EncodingSortField("place", op="min")
+    base = alt.Chart().encode(
+        x=alt.X("version:N", title=None, sort=order, axis=labels), tooltip=TIP
+    )
+    axis = alt.Axis(tickCount=4, format="%" if shares else alt.Undefined)
+    y = alt.Y("figure:Q", title=None, scale=alt.Scale(zero=False), axis=axis)
+    return alt.layer(
+        base.mark_bar(color=GREY, opacity=0.3).encode(
+            y=alt.Y("low:Q", title=None, scale=alt.Scale(zero=False)), y2=alt.Y2("high:Q")
+        ),
+        base.mark_line(color=ACCENT).encode(y=y),
+        base.mark_circle(size=50, opacity=1).encode(y=y, color=OWN_COLOUR),
+        data=alt.NamedData("points"),
+    ).properties(width="container", height=130)

@@ -182,10 +182,10 @@ def _condition(case: Case) -> Text:
 
 
 def _identity(case: Case) -> Text:
-    return say(_equation(case), " holds in ", _held(case))
+    return say(equation_text(case), " holds in ", _held(case))
 
 
-def _equation(case: Case) -> Text:
+def equation_text(case: Case) -> Text:
     subject, *terms = map(code, case.variables)
     if case.formula is None:
         return say("a formula of ", names(case.variables))
@@ -268,7 +268,7 @@ def _brief(case: Case) -> Text:
     name, cell, rows = code(case.variables[0]), _first_value(case), count(case.n_rows, "row")
     first, *others = case.variables
     if case.formula:
-        return _equation(case)
+        return equation_text(case)
     match case.kind:
         case "missing_when" | "present_when":
             return say(name, " ", _condition(case), f" ({rows})")

@@ -1,6 +1,7 @@
 """Sentences on what changed between two versions. Each names its columns and its cause."""
 
 import math
+from datetime import date
 from functools import singledispatch
 
 from tablesurvey.reports.text import (
@@ -10,19 +11,29 @@ from tablesurvey.reports.text import (
     count_and_share,
     join,
     listing,
-    moment,
     names,
-    number,
     percent,
     say,
     value,
 )
+from tablesurvey.reports.words.alerts import equation_text
 from tablesurvey.reports.words.cluster_changes import cluster_moves_text, cluster_text
+from tablesurvey.reports.words.moves import (
+    UNITS,
+    drift_text,
+    mean_change_text,
+    moved_text,
+    percentile_text,
+    point_text,
+)
+from tablesurvey.reports.words.ranges import range_text
 from tablesurvey.reports.words.rules import rule_text
 from tablesurvey.tasks.drift import results as facts
 from tablesurvey.tasks.drift.changes import Change, Changes
-from tablesurvey.tasks.drift.digest import Storage
-from tablesurvey.tasks.drift.results import Drift, ShareChange, Where
+from tablesurvey.tasks.drift.results import ShareChange, Where
+from tablesurvey.tasks.profile.alerts.results import Case
+from tablesurvey.tasks.stats.forecast import MIN_VALUES
+from tablesurvey.tasks.stats.periods import Step
 
 HOLDS = {
     "number": "numbers",
@@ -33,53 +44,11 @@ HOLDS = {
     "nested": "nested values",
     "empty": "nothing",
 }
-UNITS = {
-    "mi": "miles",
-    "km": "kilometres",
-    "kg": "kilograms",
-    "lb": "pounds",
-    "in": "inches",
-    "cm": "centimetres",
-    "m": "metres",
-    "ft": "feet",
-    "m2": "square metres",
-    "ft2": "square feet",
-    "mm": "millimetres",
-    "min": "minutes",
-    "s": "seconds",
-    "h": "hours",
-    "°C": "Celsius",
-    "°F": "Fahrenheit",
-    "K": "kelvin",
-    "$": "dollars",
-    "¢": "cents",
-    "g": "grams",
-    "kn": "knots",
-    "km/h": "kilometres an hour",
-    "m/s": "metres a second",
-    "gal": "US gallons",
-    "L": "litres",
-    "cal": "calories",
-    "J": "joules",
-    "wk": "weeks",
-    "d": "days",
-    "yr": "years",
-    "mo": "months",
-    "bar": "bar",
-    "psi": "psi",
-    "oz": "ounces",
-    "rad": "radians",
-    "deg": "degrees",
-    "KiB": "kibibytes",
-    "B": "bytes",
-}
 STYLES = {
-    "upper": "is now written in upper case: its values were recoded",
-    "lower": "is now written in lower case: its values were recoded",
-    "mixed": "is now written in mixed case: its values were recoded",
+    "upper": "is now written in upper case",
+    "lower": "is now written in lower case",
+    "mixed": "is now written in mixed case",
     "padded": "now has spaces around its values",
-    "shorter": "has shorter values",
-    "longer": "has longer values",
 }
 # For each kind that can be an alarm, the words that go before its first column.
 BRIEFS = {
@@ -88,12 +57,15 @@ BRIEFS = {
     "swapped_columns": "a swap of",
     "type_change": "a change of type in",
     "unit_change": "a change of unit in",
-    "recoded_category": "recoded values in",
+    "recoded_category": "other values in",
     "format_change": "a change of format in",
     "missing_values": "missing values in",
     "placeholder": "a placeholder in",
     "out_of_range": "values out of range in",
-    "duplicate_rows": "rows loaded twice",
+    "duplicate_rows": "duplicate rows",
+    "row_count": "the number of rows",
+    "broken_rule": "a broken rule",
+    "distribution_shift": "another scale in",
 }
 MAX_LISTED = 4
 
@@ -113,29 +85,49 @@ def headlines(changes: Changes) -> tuple[Text, ...]:
 
 def summary_text(changes: Changes) -> Text:
     n_alarms = len(changes.alarms)
+    if changes.baseline is None:
+        return say(f"This is the first version. It fails {count(n_alarms, 'check')}.")
     n_notes = len(changes.entries) - n_alarms
     rows = f"{count(changes.n_rows, 'row')}, against {count(changes.n_rows_before)}"
     found = f"{_some(n_alarms, 'alarm')} and {_some(n_notes, 'note')}"
     if not changes.entries:
         found = "no change that is both clear of chance and large enough to matter"
-    return say(f"This version has {rows} in {changes.baseline}. The comparison finds {found}.")
+    parts: list[str | Text] = [
+        f"This version has {rows} in {changes.baseline}. The comparison finds {found}.",
+        f"It is judged by the history of {count(changes.n_sound, 'sound version')}."
+        if changes.n_sound >= MIN_VALUES
+        else f"With fewer than {MIN_VALUES} sound versions behind it, only a fault's own signature "
+        "is an alarm.",
+    ]
+    if changes.passed_over:
+        verb = _verb(changes.passed_over, "was", "were")
+        parts.append(
+            say("It passes over ", listing(changes.passed_over), f", which {verb} not sound.")
+        )
+    if changes.repeated:
+        parts.append("The same alarms came before, so this version is now the new normal.")
+    return join(parts)
+
+
+def period_text(start: object, step: Step | None) -> str:
+    """A period by its first day, such as `2024-03` or `2024 Q1`, or by its value."""
+    if not isinstance(start, date) or step in (None, "day"):
+        return value(start)
+    quarter = f"{start.year} Q{(start.month + 2) // 3}"
+    written = {"year": str(start.year), "quarter": quarter, "month": start.isoformat()[:7]}
+    return written.get(str(step), f"the week of {start}")
 
 
 def _brief(change: Change) -> Text:
     what = BRIEFS[change.kind]
-    if isinstance(change, facts.Duplicated):
+    if isinstance(change, facts.Duplicated | facts.RowCount) or not change.variables:
         return say(what)
     name = change.moves[0].value if isinstance(change, facts.MissingValues) else change.variables[0]
-    return say(what, " ", code(name))
+    return say(what, " on " if isinstance(change, facts.BrokenRule) else " ", code(name))
 
 
 def _some(n: int, noun: str) -> str:
     return count(n, noun) if n else f"no {noun}"
-
-
-def _point(x: float, storage: Storage) -> str:
-    """A value of an ordered column."""
-    return number(x) if storage == "number" else moment(x, "date" if storage == "date" else "time")
 
 
 def _quoted(cell: str) -> str:
@@ -146,17 +138,13 @@ def _verb(columns: tuple[object, ...], one: str, many: str) -> str:
     return one if len(columns) == 1 else many
 
 
-def _from_to(drift: Drift, place: int) -> str:
-    ends = (drift.before.quantiles[place], drift.after.quantiles[place])
-    before, after = (_point(x, drift.storage) for x in ends)
-    if before == after and drift.storage == "number":
-        before, after = (value(x) for x in ends)
-    return f"from {before} to {after}"
-
-
-def _where(where: Where) -> Text:
+def where_text(where: Where) -> Text:
     if not where.values:
         return say(code(where.name), " has certain rare values")
+    if where.span:
+        low = None if where.span == "until" else where.values[0]
+        high = None if where.span == "from" else where.values[-1]
+        return say(code(where.name), " is ", range_text(low, high, includes_high=True))
     values = listing(map(_quoted, where.values), most=MAX_LISTED + 2, last="or")
     return say(code(where.name), " is ", values)
 
@@ -224,17 +212,15 @@ def _(change: facts.UnitChange) -> Text:
     if change.old_name:
         subject = say(code(change.old_name), " was renamed ", subject, " and")
     if change.where:
-        subject = say("Where ", _where(change.where), ", ", subject)
+        subject = say("Where ", where_text(change.where), ", ", subject)
     elif change.share < 1:
         subject = say(f"In about {percent(change.share)} of the rows, ", subject)
-    factor = f"{change.factor:.4g}" if change.exact else f"about {change.factor:.3g}"
-    if change.factor >= 1000 and change.exact:
-        factor = f"{change.factor:.0f}"
-    amount = f"{factor} times what {_verb(columns, 'it was', 'they were')}"
+    factor = f"{change.factor:.0f}" if change.factor >= 1000 else f"{change.factor:.4g}"
+    amount = f"{'' if change.exact else 'about '}{factor} times what {_verb(columns, 'it was', 'they were')}"
     if change.offset:
         amount += f", {'plus' if change.offset > 0 else 'minus'} {abs(change.offset):.5g}"
-    elif 0 < change.factor < 0.2 and change.exact:
-        amount += f" (divided by {1 / change.factor:.10g})" if change.units else ""
+    elif 0 < change.factor < 0.2 and change.units and change.exact:
+        amount += f" (divided by {1 / change.factor:.10g})"
     cause = "the sign was flipped" if change.factor == -1 else "a change of unit"
     like = f", as from {UNITS[change.units[0]]} to {UNITS[change.units[1]]}" if change.units else ""
     first = change.drifts[0]
@@ -244,12 +230,20 @@ def _(change: facts.UnitChange) -> Text:
     return say(
         subject,
         f" {_verb(columns, 'is', 'are')} {amount}: {cause}{like}.",
-        say(medians, f"went {_from_to(first, 2)}.") if moved else "",
+        say(medians, f"went {percentile_text(first, 2)}.") if moved else "",
     )
 
 
 @change_text.register
 def _(change: facts.Recoded) -> Text:
+    if not change.proven:
+        swaps = (
+            f"{_quoted(lost.value)} ({percent(lost.share_before)}) is gone and {_move(gained)}"
+            for lost, gained in change.pairs
+        )
+        told = say(": ", join([*swaps][:MAX_LISTED], "; ")) if change.pairs else ""
+        lead = " has other values in place of old ones, in as many rows"
+        return say(code(change.variables[-1]), lead, told, ".")
     pairs = (
         f"{_quoted(lost.value)} {'partly ' * (lost.share_after > lost.share_before / 10)}became "
         f"{_quoted(gained.value)} ({count(gained.n_after, 'row')})"
@@ -262,9 +256,7 @@ def _(change: facts.Recoded) -> Text:
 
 @change_text.register
 def _(change: facts.Reformatted) -> Text:
-    lengths = f": {number(change.length_after)} characters, against {number(change.length_before)}"
-    told = lengths if change.how in ("shorter", "longer") else ""
-    return say(code(change.variables[-1]), f" {STYLES[change.how]}{told}.")
+    return say(code(change.variables[-1]), f" {STYLES[change.how]}.")
 
 
 @change_text.register
@@ -280,7 +272,7 @@ def _(change: facts.MissingValues) -> Text:
         return say(
             subject,
             f"{percent(change.inside.share_after)} of the rows where ",
-            _where(change.where),
+            where_text(change.where),
             f", up from {percent(change.inside.share_before)}, and in "
             f"{percent(change.outside.share_after)} of the others.",
         )
@@ -292,7 +284,7 @@ def _(change: facts.MissingValues) -> Text:
 @change_text.register
 def _(change: facts.Placeholder) -> Text:
     name, move = code(change.variables[-1]), change.move
-    rows = f"{count(move.n_after, 'row')}, {percent(move.share_after)}"
+    rows = f"{count(move.n_after, 'row')}, {percent(move.share_after)} of its values"
     if change.was_missing:
         return say(name, f" now has {_quoted(move.value)} where it used to be missing ({rows}).")
     cause = (
@@ -301,7 +293,9 @@ def _(change: facts.Placeholder) -> Text:
         else ("probably a placeholder for missing values")
     )
     before = percent(move.share_before)
-    return say(name, f" is {_quoted(move.value)} in {rows}, up from {before}: {cause}.")
+    # A value that was common already may just have become more so.
+    told = f": {cause}" if move.share_before < move.share_after / 10 else ""
+    return say(name, f" is {_quoted(move.value)} in {rows}, up from {before}{told}.")
 
 
 @change_text.register
@@ -311,8 +305,8 @@ def _(change: facts.OutOfRange) -> Text:
     rows = f" is far outside its old range in {share} rows"
     if change.typical is None or not drift.before.quantiles:
         return say(code(drift.name), rows, ".")
-    low, *_, high = (_point(x, drift.storage) for x in drift.before.quantiles)
-    typical = _point(change.typical, drift.storage)
+    low, *_, high = (point_text(x, drift.storage) for x in drift.before.quantiles)
+    typical = point_text(change.typical, drift.storage)
     return say(code(drift.name), f"{rows}: around {typical}, where most were {low} to {high}.")
 
 
@@ -325,8 +319,11 @@ def _(change: facts.Duplicated) -> Text:
         found += f", in one block from row {count(change.run[0] + 1)} to {count(change.run[1] + 1)}"
     else:
         found += f", up from {count(change.n_before)}"
+    if not change.proven:
+        return say(found, ".")
     which = say("the rows where ", rule_text(change.rule)) if change.rule else "they"
-    return say(found, ": ", which, " were loaded twice.")
+    aside = " The other entries leave the copies out." * change.set_aside
+    return say(found, ": ", which, " were loaded twice.", aside)
 
 
 @change_text.register
@@ -347,51 +344,59 @@ def _(change: facts.Grew) -> Text:
 
 @change_text.register
 def _(change: facts.RowCount) -> Text:
-    verb = "rose" if change.n_rows > change.n_before else "fell"
-    return say(
-        f"The number of rows {verb} from {count(change.n_before)} to {count(change.n_rows)}."
+    before, after = change.n_before, change.n_rows
+    found = f"The number of rows {moved_text(before, after, count)}"
+    if change.expected:
+        low, high = math.ceil(change.expected[0]), math.floor(change.expected[1])
+        found += f", where its history predicts {count(low)} to {count(high)}"
+    return say(found, ".", " The file ends in the middle of a row." * change.cut_off)
+
+
+@change_text.register
+def _(change: facts.BrokenRule) -> Text:
+    rows = count_and_share(change.n_rows, change.share, "row")
+    columns = change.variables
+    if change.rule == "check":
+        which = code(change.check) if change.check else f"number {change.place}"
+        return say("The check ", which, f" fails in {rows}.")
+    versions = (
+        "the version before" if change.n_versions == 1 else f"{change.n_versions} earlier versions"
     )
+    if change.rule == "complete":
+        return say(code(columns[0]), f" is missing in {rows}. It never was in {versions}.")
+    if change.rule == "key":
+        verb = _verb(columns, "repeats", "repeat together")
+        return say(names(columns), f" {verb} in {rows}. That named each row in {versions}.")
+    but = f", in all but {percent(change.share_before)} of the rows" if change.share_before else ""
+    if change.rule == "dependency":
+        found = say(code(columns[0]), " no longer determines ", code(columns[1]))
+        return say(found, f": it fails in {rows}. That held in {versions}{but}.")
+    equation = equation_text(Case("identity", columns, 0, 0, formula=change.formula))
+    return say(equation, f" fails in {rows}. It held in {versions}{but}.")
 
 
 @change_text.register
 def _(change: facts.TimeMoved) -> Text:
     first = next((d for d in change.drifts if d.before.quantiles and d.after.quantiles), None)
-    if first is None:
-        return say("Time moved on, in ", names(change.variables), ".")
+    if first is None or first.before.median == first.after.median:
+        return say("The time covered changed, in ", names(change.variables), ".")
+    way = "on" if first.after.median > first.before.median or first.storage != "date" else "back"
     others = [name for name in change.variables if name != first.name]
     also = say(", and ", names(others), " moved with it") if others else ""
-    return say(
-        "Time moved on: the median of ", code(first.name), f" went {_from_to(first, 2)}", also, "."
-    )
+    went = f" went {percentile_text(first, 2)}"
+    return say(f"Time moved {way}: the median of ", code(first.name), went, also, ".")
 
 
 @change_text.register
 def _(change: facts.Shift) -> Text:
-    first = change.drifts[0]
-    also = say(" The related ", names(change.variables[1:]), " moved too.")
-    return say(code(first.name), _shift(first, change.factor), also if change.drifts[1:] else "")
-
-
-def _shift(drift: Drift, factor: float | None) -> str:
-    """Told by the median if that moved, or else by the percentile that moved most."""
-    before, after = drift.before.quantiles, drift.after.quantiles
-    if not before or not after:
-        return " shifted."
-    steps = [new - old for old, new in zip(before, after, strict=True)]
-    largest = max(range(len(steps)), key=lambda place: abs(steps[place]))
-    if not steps[largest]:
-        return " has another distribution, within the same range."
-    if before[0] == before[-1] and after[0] == after[-1]:
-        return f" changed {_from_to(drift, 2)} in nearly all rows."
-    scaled = (
-        f", about {number(factor)} times as much" if factor and abs(math.log(factor)) > 0.1 else ""
-    )
-    if abs(steps[2]) >= abs(steps[largest]) / 4 or (scaled and steps[2]):
-        way = "up" if steps[2] > 0 else "down"
-        return f" shifted {way}: its median went {_from_to(drift, 2)}{scaled}."
-    how = "is more spread out" if steps[-1] > steps[0] else "is less spread out"
-    level = ("5th", "25th", "50th", "75th", "95th")[largest]
-    return f" {how}: its {level} percentile went {_from_to(drift, largest)}."
+    first, *others = change.drifts
+    parts = [drift_text(first)]
+    if change.severity == "alarm":
+        parts.append(say("Its whole distribution was rescaled, so check its unit."))
+    if others:
+        related = listing(say(code(other.name), mean_change_text(other)) for other in others)
+        parts.append(say("The related ", related, " moved too."))
+    return join(parts)
 
 
 @change_text.register
@@ -401,8 +406,8 @@ def _(change: facts.CategoryShift) -> Text:
 
 @change_text.register
 def _(change: facts.MixShift) -> Text:
-    groups = code(change.by) if change.by else "clusters"
-    within = say("each value of ", code(change.by)) if change.by else "each cluster"
+    groups = code(change.by) if change.by else f"{change.grouping}s"
+    within = say("each value of ", code(change.by)) if change.by else f"each {change.grouping}"
     return join(
         [
             say("The mix of ", groups, " changed", _moves(change.moves), "."),
@@ -413,6 +418,6 @@ def _(change: facts.MixShift) -> Text:
                 within,
                 ".",
             ),
-            cluster_moves_text(change.clusters),
+            cluster_moves_text(change.clusters, change.grouping),
         ]
     )

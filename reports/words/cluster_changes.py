@@ -2,44 +2,50 @@
 
 from tablesurvey.reports.text import Text, count_and_share, join, link, listing, names, percent, say
 from tablesurvey.reports.words.rules import rule_text
-from tablesurvey.tasks.drift.changes import Change, ClusterMove
+from tablesurvey.tasks.drift.changes import Change, ClusterMove, Grouping
 from tablesurvey.tasks.drift.digest import ClusterSize
-from tablesurvey.tasks.drift.results import Appeared, Regrouped, Resized, Vanished
+from tablesurvey.tasks.drift.results import Appeared, GroupChange, Regrouped, Resized, Vanished
 
 
 def cluster_text(change: Change) -> Text:
+    assert isinstance(change, GroupChange)
+    noun = change.grouping
     if isinstance(change, Resized):
-        return cluster_moves_text(change.clusters)
+        return cluster_moves_text(change.clusters, noun)
     if isinstance(change, Vanished):
-        return join([cluster_moves_text(change.clusters), _explains(change.variables)])
+        return join([cluster_moves_text(change.clusters, noun), _explains(change.variables)])
     if isinstance(change, Appeared):
-        parts = [cluster_moves_text(change.clusters), _misfits(change), _explains(change.explained)]
-        return join(parts)
+        moves = cluster_moves_text(change.clusters, noun)
+        return join([moves, _misfits(change), _explains(change.explained)])
     assert isinstance(change, Regrouped)
-    splits = (say(_named(part), " split from ", _named(whole)) for part, whole in change.splits)
-    merges = (say(_named(part), " merged into ", _named(whole)) for part, whole in change.merges)
-    return say(
-        "The same kinds of rows are grouped anew: ", listing([*splits, *merges], most=4), "."
-    )
+    parts = [
+        say(_named(part, noun), how, _named(whole, noun))
+        for how, pairs in ((" split from ", change.splits), (" merged into ", change.merges))
+        for part, whole in pairs
+    ]
+    verb = "grouped" if noun == "cluster" else "cut"
+    return say(f"The same kinds of rows are {verb} anew: ", listing(parts, most=4), ".")
 
 
-def cluster_moves_text(moves: tuple[ClusterMove, ...]) -> Text:
+def cluster_moves_text(moves: tuple[ClusterMove, ...], noun: Grouping) -> Text:
     """A sentence on the largest moves, or nothing if there are none."""
     ordered = sorted(moves, key=lambda move: -abs(move.share_after - move.share_before))
     parts = [
-        say(_named(move.cluster, "Cluster" if place == 0 else "cluster"), _fate(move))
+        say(_named(move.cluster, noun if place else noun.title()), _fate(move))
         for place, move in enumerate(ordered)
     ]
     return say(listing(parts, most=5), ".") if parts else say()
 
 
-def cluster_name(cluster: ClusterSize) -> str:
+def cluster_name(cluster: ClusterSize, noun: str) -> str:
     """A private survey has no name for a cluster that is gone or small."""
-    return cluster.name or f"Cluster {cluster.id}"
+    return cluster.name or f"{noun.title()} {cluster.id}"
 
 
-def _named(cluster: ClusterSize, noun: str = "cluster") -> Text:
-    return say(link(f"{noun} {cluster.id}", f"cluster-{cluster.id}"), f" ({cluster_name(cluster)})")
+def _named(cluster: ClusterSize, noun: str) -> Text:
+    return say(
+        link(f"{noun} {cluster.id}", f"cluster-{cluster.id}"), f" ({cluster_name(cluster, noun)})"
+    )
 
 
 def _fate(move: ClusterMove) -> str:
@@ -57,7 +63,7 @@ def _misfits(change: Appeared) -> Text:
     if not change.n_misfits:
         return say()
     rows = count_and_share(round(change.n_misfits), change.misfit_share, "row")
-    found = f"{rows} fit no old cluster"
+    found = f"{rows} fit no old {change.grouping}"
     if change.rule is None:
         return say(found, ".")
     fit = (

@@ -165,7 +165,8 @@ def _changes(findings: Findings) -> Ranked:
     if isinstance(findings.changes, Skipped):
         return
     ranks = (ALWAYS, PRESSING if len(findings.changes.alarms) > 1 else SPARE)
-    leads = (f"Since {findings.changes.baseline}", "Also changed")
+    baseline = findings.changes.baseline
+    leads = (f"Since {baseline}", "Also changed") if baseline else ("Checks", "Also")
     for rank, lead, sentence in zip(
         ranks, leads, changes.headlines(findings.changes), strict=False
     ):

@@ -71,7 +71,7 @@ def diagnose_table(table: Table, sample: Sample, baseline: Baseline, cut_off: bo
     if rows.positions is not None:
         compared = draw_sample(rows.table)
         new, matrix = digest_values(rows.table, compared, rows.scale)
-    entities = measure_entities(rows.table, new, old.entities and names.get(old.entities.column))
+    entities = old.entities and measure_entities(rows.table, new, names.get(old.entities.column))
     new = _with_metrics(replace(new, entities=entities), baseline, names, counts)
     found = detect_faults(old, new, names)
 

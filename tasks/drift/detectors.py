@@ -59,7 +59,9 @@ def detect_faults(old: Digest, new: Digest, names: dict[str, str]) -> ColumnFaul
 
     sound = [pair for pair in searched if pair not in found]
     context = Context(sound, [groups for groups in groupings if groups.by in sound], metrics)
-    filled = {p for p, fault in found.items() if isinstance(fault, Placeholder) and fault.was_missing}
+    filled = {
+        p for p, fault in found.items() if isinstance(fault, Placeholder) and fault.was_missing
+    }
     missing = [e for p in searched if p not in filled and (e := find_missing_values(p, context))]
     emptied = {entry.moves[0].value for entry in missing if entry.severity == "alarm"}
     faults = merge_unit_changes([*swaps, *(found[pair] for pair in searched if pair in found)])

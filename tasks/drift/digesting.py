@@ -130,7 +130,7 @@ def with_clusters(
 ) -> Digest:
     ids, identities = clusters.row_ids(), clusters.identities
     sizes = np.bincount(ids + 1, table.weights(), identities.next_id + 1)[1:]
-    # Segments, forced groups and weak clusters follow any shift, so their mix would seem to explain it.
+    # Segments, forced groups and weak clusters follow any shift, and would seem to explain it.
     clear = clusters.clustering.verdict == "clear" and clusters.clustering.n_clusters is None
     return replace(
         digest,

@@ -69,7 +69,9 @@ def measure_entities(table: Table, digest: Digest, name: str | None) -> Entities
     chosen = rows.filter(chooser <= pl.lit(lowest[:n_kept][-1], pl.UInt64)).group_by(key)
     means = chosen.agg(mean_of(c, weight).alias(c.key) for c in numbers).sort(key).collect()
     by_name = {
-        c.name: tuple(float(f"{x:.7g}") if np.isfinite(x) else None for x in means[c.key].to_numpy())
+        c.name: tuple(
+            float(f"{x:.7g}") if np.isfinite(x) else None for x in means[c.key].to_numpy()
+        )
         for c in numbers
     }
     hashes = tuple(stable_row_hashes(means.select(key)).tolist())

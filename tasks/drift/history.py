@@ -1,5 +1,6 @@
 """A dataset's history: each version's metrics, which versions are sound, and what they predict."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Literal
@@ -61,7 +62,7 @@ def measure(digest: Digest, old: Digest | None = None) -> tuple[Metric, ...]:
 
 
 def find_period(digest: Digest) -> Period | None:
-    """By the date column with the shortest span: when an order came, not when its buyer was born."""
+    """By the date column with the shortest span: when orders came, not when buyers were born."""
     periods = (
         Period(c.name, *(c.ends or (c.distribution.values[0], c.distribution.values[-1])))
         for c in digest.columns
@@ -171,12 +172,11 @@ def _noise(metric: Metric, log: bool, digest: Digest, sides: dict[str, ColumnVer
     """The least that a metric varies by, however steady it has been."""
     if metric.name == "rows":
         return NOTABLE
-    if metric.column is None or metric.name == "missing":
-        return digest.n_effective**-0.5 / 2
-    side = sides[metric.column]
-    error = max(1, side.n) ** -0.5
-    if metric.name not in ("centre", "spread"):
-        return error / 2
+    whole = metric.column is None or metric.name == "missing"
+    side = sides.get(metric.column or "")
+    error = max(1, digest.n_effective if whole or side is None else side.n) ** -0.5
+    if side is None or metric.name not in ("centre", "spread"):
+        return math.hypot(error / 2, SLIGHT)
     # The same entities, version after version, are no random sample.
     spread = side.sketch.deviation * (SLIGHT / 2 if digest.entities else error)
     return spread / (abs(metric.figure) or np.inf) if log else spread

@@ -126,15 +126,19 @@ def check_rules(
         sure = share > usual and g_test(usual, rule.n_among, share, n_among) >= SURE_Z
         # A key or a column that is never missing has no exceptions, so one is worth a note.
         strict = rule.kind in ("key", "complete")
+        # Where rules come and go, one that held lately says little.
+        lasting = rule.n_versions >= (1 - LARGE) * n_sound
         established = rule.n_versions >= MIN_VALUES
-        if not (sure or (strict and n_broken)):
+        if not (sure or share > usual + SLIGHT or (strict and n_broken)):
             totals = (rule.n_among + n_among, rule.n_broken + n_broken, rule.n_versions + 1)
             kept.append(LearnedRule(rule.kind, rule.columns, *totals, rule.formula, rule.tolerance))
-        elif rule.n_versions >= min(MIN_VALUES, n_sound) and (established or sure):
+        elif lasting and (sure or (strict and established)):
             excess = (share - usual) * n_among / min(n_among, n_compared)
             alarm = sure and excess >= _least_for_alarm(rule, established)
             facts = (rule.kind, n_broken, share, rule.n_versions, usual, rule.formula)
-            entry = BrokenRule("alarm" if alarm else "note", rule.columns, *facts, sql=sql, size=share)
+            entry = BrokenRule(
+                "alarm" if alarm else "note", rule.columns, *facts, sql=sql, size=share
+            )
             broken.append(entry)
     return broken, tuple(kept)
 
@@ -142,7 +146,7 @@ def check_rules(
 def _least_for_alarm(rule: LearnedRule, established: bool) -> float:
     """The share of rows that must break it. One or two versions can keep a rule by accident."""
     if established:
-        return 0 if rule.kind == "key" else SLIGHT
+        return 0 if rule.kind in ("key", "identity") else SLIGHT / 2
     if rule.formula:
         # Other coefficients, such as a price or a rate, may well change between versions.
         numbers = (*rule.formula.coefficients, rule.formula.constant)
@@ -199,7 +203,9 @@ def run_checks(table: Table, checks: Sequence[str], gone: Sequence[str]) -> Iter
         if n_rows:
             named = tuple(c.name for c in table.columns if _names(check, c))
             share = n_rows / table.n_rows
-            yield BrokenRule("alarm", named, "check", n_rows, share, place=place, check=check, sql=sql)
+            yield BrokenRule(
+                "alarm", named, "check", n_rows, share, place=place, check=check, sql=sql
+            )
 
 
 def _names(check: str, column: Column) -> bool:

@@ -75,7 +75,9 @@ class ColumnVersion:
     @cached_property
     def unlisted_share(self) -> float:
         """The most that a level can have without being kept: 0 if all are."""
-        return 0 if np.isclose(sum(self.shares.values()), 1) else min(self.shares.values(), default=1)
+        return (
+            0 if np.isclose(sum(self.shares.values()), 1) else min(self.shares.values(), default=1)
+        )
 
     @property
     def whole(self) -> bool:

@@ -124,6 +124,7 @@ class UnitChange(Change):
     factor: Public[float]
     offset: Public[float]
     units: Public[tuple[str, str] | None]  # symbols of units that convert so, from and to
+    exact: Public[bool]  # the digits prove the very factor, and not only its size
     drifts: Public[tuple[Drift, ...]]
     old_name: Public[str | None] = None  # if the column was renamed too
     share: Public[float] = 1.0  # of the values, those in the new unit

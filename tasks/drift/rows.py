@@ -48,7 +48,12 @@ def find_duplicated(old: Digest, new: Digest, copies: Metric | None) -> Duplicat
     ruled_out = None if copies is None or copies.high is None else copies.figure > copies.high
     found = _excess(old, old.repeats, new, new.repeats, ruled_out)
     before, after = old.repeats_apart_from_keys, new.repeats_apart_from_keys
-    if found is None and before and after and (found := _excess(old, before, new, after, ruled_out)):
+    if (
+        found is None
+        and before
+        and after
+        and (found := _excess(old, before, new, after, ruled_out))
+    ):
         return replace(found, keys_differ=True)
     return found
 

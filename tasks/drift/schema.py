@@ -7,7 +7,18 @@ import numpy as np
 from tablesurvey.tasks.drift.changes import Change
 from tablesurvey.tasks.drift.digest import ColumnDigest, Digest
 from tablesurvey.tasks.drift.names import alike, name_words, normalise
-from tablesurvey.tasks.drift.pairs import LARGE, LIKELY_KS, MIN_VARIED, NEARLY_ALL, NOTABLE, SURE_KS, SURE_Z, ColumnPair, ColumnVersion, Context
+from tablesurvey.tasks.drift.pairs import (
+    LARGE,
+    LIKELY_KS,
+    MIN_VARIED,
+    NEARLY_ALL,
+    NOTABLE,
+    SURE_KS,
+    SURE_Z,
+    ColumnPair,
+    ColumnVersion,
+    Context,
+)
 from tablesurvey.tasks.drift.results import (
     Added,
     Removed,
@@ -71,7 +82,11 @@ def _rename_cost(pair: ColumnPair, in_place: bool) -> float | None:
         distance = LARGE
     elif distance > LARGE and n_hints:
         fresh = pair.key or pair.old.column.calendar or pair.old.column.n_distinct == 1
-        if fresh or n_hints == 2 or (pair.measured and find_conversion(pair.old.sketch, pair.new.sketch)):
+        if (
+            fresh
+            or n_hints == 2
+            or (pair.measured and find_conversion(pair.old.sketch, pair.new.sketch))
+        ):
             distance = LARGE
     if distance > (LARGE if n_hints else NOTABLE):
         return None
@@ -130,7 +145,9 @@ def find_type_change(pair: ColumnPair, _: Context) -> Retyped | None:
         codes = "number" not in (pair.old.column.kind, pair.new.column.kind)
         harmless = codes and bool(style and style.numeric_share >= NEARLY_ALL)
         # A type that is guessed from a few values among missing ones means little.
-        harmless |= any(s.n < min(MIN_VARIED, s.digest.n_effective) / 2 for s in (pair.old, pair.new))
+        harmless |= any(
+            s.n < min(MIN_VARIED, s.digest.n_effective) / 2 for s in (pair.old, pair.new)
+        )
     harmless |= _retyped_by_upgrade(pair)
     return Retyped("note" if harmless else "alarm", pair.names, before, after)
 
@@ -203,10 +220,14 @@ def _left_by_swap(
     outside = [
         context.outside("centre", pair) or context.outside("spread", pair) for pair in straight
     ]
-    # Among many columns that drift, two can seem to have traded places.
-    supported = all(outside) or (False not in outside and context.alone(*straight))
-    disjoint = all(pair.ks_distance >= NEARLY_ALL for pair in straight)
-    return left if left <= (1 / 2 if supported else LARGE * disjoint) else None
+    digits = [[side.sketch.last_digit for side in (pair.old, pair.new)] for pair in straight]
+    if digits[0] == digits[1][::-1] != digits[1]:
+        allowed = 1.0  # Their decimals changed places too, which no season does.
+    elif all(outside) or (False not in outside and context.alone(*straight)):
+        allowed = 1 / 2
+    else:  # Among many columns that drift, two can seem to have traded places.
+        allowed = LARGE * (any(outside) or all(p.ks_distance >= NEARLY_ALL for p in straight))
+    return left if left < allowed else None
 
 
 def _gap(pair: ColumnPair) -> float:

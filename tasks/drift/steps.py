@@ -114,7 +114,7 @@ def _grouping(clusters: TrackedClusters | Skipped) -> Grouping:
 
 
 def compare_digests(baseline: Baseline, new: Digest, grouping: Grouping = "cluster") -> Changes:
-    """What stored versions alone tell: whole tables are compared, and no rule is tried or sought."""
+    """What digests alone tell: whole tables are compared, and no rule is tried or sought."""
     from tablesurvey.tasks.drift.comparison import compare_without_rows
 
     return compare_without_rows(baseline, new, grouping)

@@ -1,7 +1,8 @@
 """Changes of unit, as against growth. A unit is named only where the digits give it away."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
 from functools import cache
 
 import numpy as np
@@ -31,6 +32,15 @@ MAX_ROUNDING, MAX_DIGITS = 0.003, 7
 MAX_CHANCE = 1e-9
 
 
+class Evidence(IntEnum):
+    """What tells a conversion from growth, the strongest first."""
+
+    GRID = 1  # the values are those of the old grid, converted and rounded
+    STEP = 2  # the quantisation step changed by the same large factor as the values
+    DECIMALS = 3  # the decimals changed, and one conversion gives the old distribution back
+    SIZE = 4  # the distribution is the old one, times a hundred or a higher power of ten
+
+
 @dataclass(frozen=True)
 class Conversion:
     """new = factor × old + offset"""
@@ -38,6 +48,7 @@ class Conversion:
     factor: float
     offset: float = 0.0
     units: tuple[str, str] | None = None  # symbols, from and to
+    exact: bool = field(default=True, compare=False)  # the digits prove the very factor
 
     def reverse(self) -> "Conversion":
         units = (self.units[1], self.units[0]) if self.units else None
@@ -110,12 +121,14 @@ def find_rescaling(pair: ColumnPair, context: Context) -> UnitChange | Shift | N
     else:
         # A season or a boom changes the shape too, and other columns with it.
         left = ks_distance(scaled[0], scaled[1].undo(factor, 0))
-        same_shape = left <= min(distance / 2, max(NOTABLE, LIKELY_KS * error))
+        others = [context.outside("centre", p) for p in context.pairs if p is not pair]
+        digits = old.last_digit != new.last_digit and len(new.values) >= 2 * MIN_VARIED
         if None in outside:
-            suspect = same_shape and pair.moved and context.alone(pair)
+            same_shape = left <= min(distance / 2, max(NOTABLE, LIKELY_KS * error))
+            suspect = same_shape and pair.moved and (digits or context.alone(pair))
         else:
-            others = [context.outside("centre", p) for p in context.pairs if p is not pair]
-            suspect = same_shape and any(outside) and others.count(True) <= NOTABLE * len(others)
+            alone = others.count(True) <= NOTABLE * len(others)
+            suspect = left <= distance / 2 and any(outside) and (digits or alone)
     return Shift("alarm", pair.names, (pair.drift,), factor) if suspect else None
 
 
@@ -126,28 +139,29 @@ def find_conversion(old: QuantileSketch, new: QuantileSketch) -> Conversion | No
     if len(old.values) == len(new.values) >= MIN_VARIED and (same := _same_values(old, new)):
         return same
     # A factor leaves zeros alone, and in a column of mostly zeros they would hide it.
-    before, after = scaled
-    factor = _factor(before, after)
+    factor = _factor(*scaled)
     steps = [Conversion(new.step / old.step)] if old.step and new.step else []
     found = []
     for place, conversion in enumerate([*KNOWN, *steps]):
         if conversion.offset:
             undone = new.undo(conversion.factor, conversion.offset)
-            miss = abs(undone.median - old.median) / (abs(new.median - old.median) or math.nan)
-            is_near, left = miss < 1 / 2, ks_distance(old, undone)
+            miss, sides = _log_ratio(undone.width, old.width), (old, new)
+            is_near = abs(undone.median - old.median) < abs(new.median - old.median) / 2
+            is_possible = is_near
         else:
-            miss = _log_ratio(factor, conversion.factor)
-            if not miss <= math.log(IMPLAUSIBLE_FACTOR) / 2:
-                continue
+            miss, sides = _log_ratio(factor, conversion.factor), scaled
             is_near = miss < abs(math.log(abs(conversion.factor))) / 2 or conversion.factor < 0
-            left = ks_distance(before, after.undo(conversion.factor, 0))
-        sides = (old, new) if conversion.offset else scaled
-        known = place < len(KNOWN)
-        if known and (is_near or not conversion.offset) and _on_converted_grid(*sides, conversion):
-            found.append((0, miss, place, conversion))
-        elif is_near and (rank := _other_evidence(*sides, conversion, left, miss, known)):
-            found.append((rank, miss, place, conversion))
-    return min(found)[-1] if found else None
+            is_possible = miss <= math.log(IMPLAUSIBLE_FACTOR) / 2
+        if is_possible and place < len(KNOWN) and _on_converted_grid(*sides, conversion):
+            found.append((Evidence.GRID, miss, place, conversion))
+        elif is_possible and is_near and (evidence := _other_evidence(*sides, conversion, miss)):
+            found.append((evidence, miss, place, conversion))
+    if not found:
+        return None
+    evidence, *_, best = min(found)
+    if evidence == Evidence.DECIMALS and sum(other[0] == evidence for other in found) > 1:
+        return None  # The distribution cannot tell them apart.
+    return replace(best, exact=evidence != Evidence.SIZE)
 
 
 def _on_converted_grid(old: QuantileSketch, new: QuantileSketch, conversion: Conversion) -> bool:
@@ -159,38 +173,35 @@ def _on_converted_grid(old: QuantileSketch, new: QuantileSketch, conversion: Con
     if chance >= NEARLY_ALL or chance ** len(new.values) > MAX_CHANCE:
         return False
 
-    def fits(side: QuantileSketch, c: Conversion) -> bool:
-        n_off = off_grid((side.values - c.offset) / c.factor, old.step, slack).sum()
-        return n_off <= SLIGHT * len(side.values)
+    def on_grid(side: QuantileSketch, c: Conversion) -> float:
+        return 1 - float(off_grid((side.values - c.offset) / c.factor, old.step, slack).mean())
 
-    # Values that were always converted, as Fahrenheit from a Celsius sensor, prove nothing.
-    return any(fits(new, c) and not fits(old, c) for c in _roundings(conversion))
+    # Round values lie on many grids, and some were always converted. The old ones show how many.
+    return any(
+        on_grid(new, c) >= 1 - SLIGHT and on_grid(old, c) ** len(new.values) < MAX_CHANCE
+        for c in _roundings(conversion)
+    )
 
 
 def _other_evidence(
-    old: QuantileSketch,
-    new: QuantileSketch,
-    conversion: Conversion,
-    left: float,
-    miss: float,
-    known: bool,
-) -> int | None:
-    """The rank of the evidence, from 1. `left` is the KS distance that undoing it leaves."""
+    old: QuantileSketch, new: QuantileSketch, conversion: Conversion, miss: float
+) -> Evidence | None:
+    """`miss` is the logarithm of the ratio of sizes, or of widths, that undoing it leaves."""
     factor, error = abs(conversion.factor), standard_error(old.n, new.n)
-    n_values = min(len(old.values), len(new.values))
-    fold = max(factor, 1 / factor)
-    stepped = old.step and new.step and math.isclose(new.step / old.step, factor, rel_tol=SLIGHT)
-    if stepped and not conversion.offset and fold ** -n_values < MAX_CHANCE**0.5:
-        return 1
+    fold, n_values = max(factor, 1 / factor), min(len(old.values), len(new.values))
+    stepped = old.step and new.step and math.isclose(new.step / old.step, factor)
+    if stepped and fold >= MIN_VARIED and not conversion.offset and n_values >= MIN_VARIED / 2:
+        return Evidence.STEP
     distance = ks_distance(old, new)
-    if not known or distance < SURE_KS * error or left > distance / 2:
+    left = ks_distance(old, new.undo(conversion.factor, conversion.offset))
+    if conversion not in KNOWN or distance < SURE_KS * error or left > distance / 2:
         return None
-    if fold >= IMPLAUSIBLE_FACTOR or conversion.factor < 0:
-        return 2 + (math.log10(fold) % 1 > SLIGHT) if miss <= 2 * LARGE else None
-    # The number of decimals changed, and the conversion gives the old distribution back.
-    exact = left <= LIKELY_KS * error / 2 and (conversion.offset or miss <= SLIGHT + error)
-    rewritten = old.last_digit != new.last_digit and n_values >= 2 * MIN_VARIED
-    return 2 if exact and rewritten and old.last_digit and new.last_digit else None
+    rewritten = old.last_digit and new.last_digit and old.last_digit != new.last_digit
+    close = left <= LIKELY_KS * error / 2 and miss <= SLIGHT + error
+    if close and ((rewritten and n_values >= 2 * MIN_VARIED) or conversion.factor < 0):
+        return Evidence.DECIMALS
+    decimal = math.isclose(math.log10(fold), round(math.log10(fold)))
+    return Evidence.SIZE if decimal and fold >= IMPLAUSIBLE_FACTOR and miss <= LARGE else None
 
 
 def _same_values(old: QuantileSketch, new: QuantileSketch) -> Conversion | None:
@@ -202,7 +213,9 @@ def _same_values(old: QuantileSketch, new: QuantileSketch) -> Conversion | None:
     fitting = (
         c
         for c in KNOWN
-        if np.allclose(c.factor * old.values + c.offset, new.values, MAX_ROUNDING, new.last_digit / 2)
+        if np.allclose(
+            c.factor * old.values + c.offset, new.values, MAX_ROUNDING, new.last_digit / 2
+        )
     )
     return next(fitting, None)
 
@@ -233,7 +246,9 @@ def _log_ratio(first: float, second: float) -> float:
 def _unit_change(pair: ColumnPair, conversion: Conversion) -> UnitChange:
     old_name = pair.names[0] if len(pair.names) > 1 else None
     factor, offset, units = conversion.factor, conversion.offset, conversion.units
-    return UnitChange("alarm", pair.names, factor, offset, units, (pair.drift,), old_name)
+    return UnitChange(
+        "alarm", pair.names, factor, offset, units, conversion.exact, (pair.drift,), old_name
+    )
 
 
 def find_partial_unit(pair: ColumnPair, context: Context) -> UnitChange | None:
@@ -245,7 +260,11 @@ def find_partial_unit(pair: ColumnPair, context: Context) -> UnitChange | None:
     parts += [off_grid(new.values, old.step)] if old.step else []
     for part in parts:
         share = float(new.shares[part].sum())
-        if part.sum() < MIN_VARIED / 2 or share > NEARLY_ALL or g_test(0, old.n, share, new.n) < SURE_Z:
+        if (
+            part.sum() < MIN_VARIED / 2
+            or share > NEARLY_ALL
+            or g_test(0, old.n, share, new.n) < SURE_Z
+        ):
             continue
         # A slice is a median of rows, but a few slices cannot show a shape.
         values = replace(new.keep(part), n=min(new.n * share, MIN_VARIED * part.sum()))

@@ -22,6 +22,7 @@ from tablesurvey.tasks.drift.pairs import (
 )
 from tablesurvey.tasks.drift.results import MissingValues, OutOfRange, Placeholder, ShareChange
 from tablesurvey.tasks.stats.significance import cohens_h, g_test
+from tablesurvey.tasks.stats.sketch import ks_distance
 
 MISSING_WORD = re.compile(r"(?i)n/?a|none|999+")
 PLACEHOLDER = re.compile(
@@ -84,11 +85,12 @@ def _confine(
     def within(chosen: np.ndarray) -> ShareChange:
         n_old, n_new = old_missing[chosen].sum(), new_missing[chosen].sum()
         was = n_old / old_rows[chosen].sum() if old_rows[chosen].any() else pair.old.missing_share
-        counts = (
+        old_count, new_count = (
             float(round(n * side.digest.total / side.counts.sum()))
             for n, side in ((n_old, groups.old), (n_new, groups.new))
         )
-        return ShareChange(pair.name, *counts, float(was), float(n_new / new_rows[chosen].sum()))
+        now = n_new / new_rows[chosen].sum()
+        return ShareChange(pair.name, old_count, new_count, float(was), float(now))
 
     inside, outside = within(hit), within(~hit)
     excess = (after - before) * new_rows
@@ -120,7 +122,9 @@ def _together(first: MissingValues, second: MissingValues) -> bool:
     """One sentence gives the first one's figures for both, so those must be nearly the same."""
     one, other = (entry.inside or entry.moves[0] for entry in (first, second))
     shares = [(move.share_before, move.share_after) for move in (one, other)]
-    return first.where == second.where and np.allclose(*shares, rtol=SLIGHT, atol=SLIGHT / 4)
+    return first.where == second.where and np.allclose(
+        shares[0], shares[1], rtol=SLIGHT, atol=SLIGHT / 4
+    )
 
 
 def missing_read_differently(pair: ColumnPair) -> bool:
@@ -161,7 +165,9 @@ def find_placeholder(pair: ColumnPair, context: Context) -> Placeholder | None:
         return Placeholder(severity, pair.names, move, was_missing=True, size=after)
 
     zeros = move.value == "0" and pair.measured
-    outside = context.outside("zeros", pair) if zeros else context.outside("share", pair, move.value)
+    outside = (
+        context.outside("zeros", pair) if zeros else context.outside("share", pair, move.value)
+    )
     if outside is False or (outside is None and pair.z(move) < SURE_Z):
         return None
     lost = (after - before) / (1 - before)
@@ -171,14 +177,32 @@ def find_placeholder(pair: ColumnPair, context: Context) -> Placeholder | None:
     elif pair.new.column.n_distinct == 1:
         # With far fewer rows, a version may be an extract.
         as_many = pair.new.digest.total >= (1 - LARGE) * pair.old.digest.total
-        broken = LARGE <= 1 - before < 1 and as_many and context.alone(pair)
-    elif not usual or pair.old.column.n_distinct <= 2 and pair.old.whole:
+        # A few rows can agree by their common circumstances.
+        broken = (
+            LARGE <= 1 - before < 1
+            and as_many
+            and pair.new.n > MIN_VARIED**2 / 2
+            and context.alone(pair)
+        )
+    elif not usual or (pair.old.column.n_distinct <= 2 and pair.old.whole):
         broken = False
     elif novel and not pair.discrete and after >= SLIGHT and _stands_apart(pair, move):
         broken = True
+    elif outside is None:
+        broken = (
+            lost >= NOTABLE and (novel or _others_as_before(pair, move)) and context.alone(pair)
+        )
     else:
-        broken = lost >= NOTABLE and (outside or (novel and context.alone(pair)))
+        broken = lost >= NOTABLE
     return Placeholder("alarm", pair.names, move, was_missing=False) if broken else None
+
+
+def _others_as_before(pair: ColumnPair, move: ShareChange) -> bool:
+    """Whether the value took many rows from the others at random, and left their shape."""
+    if not pair.measured or move.share_after - move.share_before < NOTABLE:
+        return False
+    old, new = (s.sketch.keep(s.sketch.values != float(move.value)) for s in (pair.old, pair.new))
+    return ks_distance(old, new) <= pair.ks_distance / 2
 
 
 def _stands_apart(pair: ColumnPair, move: ShareChange) -> bool:
@@ -240,6 +264,10 @@ def find_out_of_range(pair: ColumnPair, context: Context) -> OutOfRange | None:
     # A number that rises steadily, like a total or a clock, may be far ahead but not behind.
     ahead = far.all() and 0 < old.values[-1] < new.values[0] < 2 * old.values[-1]
     wild = abs(typical) >= IMPLAUSIBLE_FACTOR * np.abs(old.values).max()
-    if not (dates or wild or (not ahead and context.unusual("centre", pair) and context.alone(pair))):
+    if not (
+        dates or wild or (not ahead and context.unusual("centre", pair) and context.alone(pair))
+    ):
         return None
-    return OutOfRange("alarm", pair.names, pair.drift, round(share * pair.new.n_present), share, typical)
+    return OutOfRange(
+        "alarm", pair.names, pair.drift, round(share * pair.new.n_present), share, typical
+    )

@@ -17,8 +17,10 @@ from tablesurvey.tasks.drift.results import (
     Where,
 )
 from tablesurvey.tasks.privacy.groups import screen_rule
-from tablesurvey.tasks.privacy.policy import Policy
-from tablesurvey.tasks.rules import MIN_GROUP, Rule
+from tablesurvey.tasks.privacy.policy import Policy, keep_public, make_policy
+from tablesurvey.tasks.rules import MIN_GROUP, Rule, bin_columns
+from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.table import Table
 from tablesurvey.tasks.visibility import WITHHELD
 
 # The outermost quantiles that are kept have one row in this many beyond them.
@@ -33,7 +35,16 @@ def screen_changes(changes: Changes, names: dict[int, str], policy: Policy) -> C
         for entry in map(screen.change, changes.entries)
         if not isinstance(entry, Resized | Vanished) or entry.clusters
     )
-    return replace(changes, entries=entries, clusters=screen.fact(changes.clusters, False))
+    # A mean is set by one far row, and a share of zeros may be that of a few.
+    traces = tuple(trace for trace in changes.traces if trace.name in ("rows", "missing", "copies"))
+    clusters = screen.fact(changes.clusters, False)
+    return replace(changes, entries=entries, clusters=clusters, traces=traces)
+
+
+def redact_changes(changes: Changes, table: Table, sample: Sample) -> Changes:
+    """The changes of a private comparison that has no other findings."""
+    policy = make_policy(table, sample, bin_columns(sample, private=True))
+    return keep_public(screen_changes(changes, {}, policy))
 
 
 @dataclass(frozen=True)

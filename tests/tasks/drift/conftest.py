@@ -5,9 +5,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tablesurvey.tasks import drift
+from tablesurvey.tasks import drift, profile
 from tablesurvey.tasks.ingest import read_table
-from tablesurvey.tasks.outcomes import Skipped, unless_skipped
+from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.profile import Associations
 from tablesurvey.tasks.sample import draw_sample
 from tablesurvey.tasks.table import Table
@@ -18,24 +18,36 @@ NO_ASSOCIATIONS = Associations(0, (), np.empty(0), (), (), ())
 
 @dataclass(frozen=True)
 class Version:
-    baseline: drift.Baseline
+    baseline: drift.Baseline  # for the next version
     changes: drift.Changes | Skipped
+    digest: drift.Digest
 
 
 @pytest.fixture(scope="session")
 def version():
     """Runs only the steps of drift, which is far quicker than a survey. The digest is read back."""
 
-    def run(rows, previous=None):
+    def run(rows, previous=None, learn=False, checks=()):
         table = rows if isinstance(rows, Table) else read_table(rows)
         sample, baseline = draw_sample(table), previous and previous.baseline
         diagnosis = drift.diagnose(table, sample, baseline)
-        digest = drift.digest_table(table, sample, NO_ASSOCIATIONS, NO_CLUSTERS, diagnosis)
-        found = unless_skipped(
-            drift.find_changes, table, digest, diagnosis, NO_CLUSTERS, baseline, False
+        alerts = (
+            profile.find_alerts(
+                table, sample, profile.profile_table(table, sample), NO_ASSOCIATIONS
+            )
+            if learn
+            else ()
         )
+        digest = drift.digest_table(table, sample, NO_ASSOCIATIONS, NO_CLUSTERS, diagnosis, alerts)
+        found = drift.find_changes(table, digest, diagnosis, NO_CLUSTERS, baseline, False, checks)
         stored = drift.Digest.from_json(digest.to_json())
-        return Version(drift.Baseline("v1", stored, None, None), found)
+        alarms = () if isinstance(found, Skipped) else found.alarms
+        label = f"v{len(baseline.history) + 1 if baseline else 1}"
+        record = drift.record_of(
+            label, stored, drift.marks_of((a.kind, a.variables) for a in alarms)
+        )
+        own = drift.Baseline(label, stored, None, None)
+        return Version(drift.advance(baseline, own, record), found, stored)
 
     return run
 

@@ -212,7 +212,7 @@ def test_several_faults_make_an_entry_each_even_from_digests_alone(version, orde
     )
     old = version(orders(0))
     new = version(pl.concat([rows, rows[:80]]).rename({"miles": "range"}), old)
-    from_digests = compare_digests(old.baseline.digest, new.baseline.digest, "v1")
+    from_digests = compare_digests(old.baseline, new.digest)
     kinds = [
         "duplicate_rows",
         "missing_values",

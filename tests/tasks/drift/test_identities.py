@@ -45,7 +45,7 @@ def test_like_rows_keep_everything_and_change_nothing(first, follow, blobs):
 def test_ids_follow_the_rows_and_not_the_sizes(first, follow, blobs):
     second = follow(blobs(1, (200, 300, 500)))
     assert second.labels.to_list() == np.repeat([1, 2, 3], (200, 300, 500)).tolist()
-    stored = compare_digests(first.outputs.digest, second.outputs.digest, "v1")
+    stored = compare_digests(first.outputs.as_baseline("v1"), second.outputs.digest)
     for found in (second.findings.changes, stored):
         (entry,) = found.entries
         assert (entry.severity, entry.kind, entry.by) == ("note", "mix_shift", None)
@@ -124,7 +124,7 @@ def test_every_node_has_a_label_of_its_own(first):
 
 def test_surveys_made_apart_say_nothing_of_each_others_clusters(first, blobs):
     other = survey(blobs(1, (200, 300, 500)))
-    assert compare_digests(first.outputs.digest, other.outputs.digest, "v1").clusters == ()
+    assert compare_digests(first.outputs.as_baseline("v1"), other.outputs.digest).clusters == ()
 
 
 @pytest.mark.parametrize("n_clusters", [2, 35, 120])
