@@ -93,11 +93,11 @@ def replay_page(name: str, by: str, periods: Sequence[Period]) -> Document:
         )
         if not isinstance(found, Skipped) and entries:
             items = Bullets([_item(entry) for entry in entries[:MAX_ITEMS]])
-            figures = _in_pairs([*_figures(found, f"period-{place}")] if n_alarms else [])
+            figures = _in_pairs([*_figures(found, f"period-{place}", label)] if n_alarms else [])
             parts.append(Section(label, f"period-{place}", [items, *figures]))
     header = ["Period", "Rows", "Alarms", "First alarm, or largest move"]
     overview: list[Block] = [Paragraph(lead)]
-    overview += [_trace(t, "rows") for _, last in compared[-1:] for t in last.traces[:1]]
+    overview += [_trace(t, "rows", now) for now, last in compared[-1:] for t in last.traces[:1]]
     overview += [DataTable(header, rows, say(MEANING), "periods", most_rows=len(rows))]
     return Document(
         name, [Section("Periods", "periods", overview), Section("What changed", "changes", parts)]
@@ -171,27 +171,30 @@ def _clusters(changes: Changes) -> DataTable:
     )
 
 
-def _figures(changes: Changes, prefix: str) -> Iterator[Figure]:
+def _figures(changes: Changes, prefix: str, now: str = "now") -> Iterator[Figure]:
     """Evidence for the first few entries that have some to show, then the metrics' history."""
     baseline = str(changes.baseline)
     drawn = (found for change in changes.entries if (found := _draw(change, baseline)))
     for place, (title, chart, caption) in zip(range(1, MAX_FIGURES + 1), drawn, strict=False):
         yield Figure(f"{prefix}-{place}", title, chart, say(caption))
     for place, trace in enumerate(changes.traces, 1):
-        yield _trace(trace, f"{prefix}-history-{place}")
+        yield _trace(trace, f"{prefix}-history-{place}", now)
 
 
-def _trace(trace: Trace, name: str) -> Figure:
+def _trace(trace: Trace, name: str, now: str) -> Figure:
+    labels = [point.label for point in trace.points[:-1]] + [now]
+    # A version that was restored comes twice, and each needs a place of its own on the axis.
+    labels = [label + "′" * labels[:place].count(label) for place, label in enumerate(labels)]
     write = text.number if trace.name in ("rows", "centre") else percent
     rows = [
         {
             "place": place,
-            "version": point.label,
+            "version": labels[place],
             "figure": point.figure,
             "low": point.low,
             "high": point.high,
             "colour": ALARM_COLOUR if point.alarmed else ACCENT,
-            "tip": f"{point.label}: {write(point.figure)}"
+            "tip": f"{labels[place]}: {write(point.figure)}"
             + (
                 ""
                 if point.low is None or point.high is None

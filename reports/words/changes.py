@@ -268,6 +268,9 @@ def _(change: facts.MissingValues) -> Text:
         f"{'up' if first.share_after > first.share_before else 'down'} "
         f"from {percent(first.share_before)}"
     )
+    if not first.share_after:
+        lead = f" {_verb(columns, 'is', 'are')} no longer missing in any row, down from "
+        return say(names(columns), lead, percent(first.share_before), ".")
     if change.where and change.inside and change.outside:
         return say(
             subject,
@@ -392,7 +395,7 @@ def _(change: facts.Shift) -> Text:
     first, *others = change.drifts
     parts = [drift_text(first)]
     if change.severity == "alarm":
-        parts.append(say("Its whole distribution was rescaled, so check its unit."))
+        parts.append(say("Its whole distribution moved by a factor that is hard to explain."))
     if others:
         related = listing(say(code(other.name), mean_change_text(other)) for other in others)
         parts.append(say("The related ", related, " moved too."))

@@ -101,8 +101,8 @@ def drift_text(drift: Drift) -> Text:
             step and step * steps[2] >= 0
         ):
             moved = moved_text(means[0], means[1], amount=_is_amount(drift))
-            told = say("On average ", name, f" {moved}", _total_text(drift), ".")
-            return join([told, _entities_text(drift, rose=step > 0)])
+            told = say("On average ", name, f" {moved}.")
+            return join([told, _total_text(drift), _entities_text(drift, rose=step > 0)])
         if not steps[2] and abs(new.deviation / old.deviation - 1) >= LEAST_TOLD:
             how = "more" if new.deviation > old.deviation else "less"
             ends = _from_to(old.deviation, new.deviation)
@@ -124,7 +124,11 @@ def mean_change_text(drift: Drift) -> str:
     if before is None or after is None or drift.storage != "number" or not _is_amount(drift):
         return ""
     change = relative_change(before, after)
-    return f" ({'up' if change > 0 else 'down'} {abs(change):.0%})" if change else ""
+    return (
+        f" ({'up' if change > 0 else 'down'} {percent(abs(change))})"
+        if change and change < 0.99
+        else ""
+    )
 
 
 def _is_amount(drift: Drift) -> bool:
@@ -135,13 +139,17 @@ def _total_text(drift: Drift) -> str:
     before, after = drift.before.total, drift.after.total
     if before is None or after is None or not drift.entities:
         return ""
-    return f", and its total went {_from_to(before, after)}"
+    return f"Its total {moved_text(before, after)}."
 
 
 def _entities_text(drift: Drift, rose: bool) -> Text:
     if not (found := drift.entities):
         return say()
-    n_moved = count(found.n_rose if rose else found.n_fell)
     among = f"{'' if found.complete else 'a sample of '}{count(found.n_shared)}"
-    lead = f"It {'rose' if rose else 'fell'} in {n_moved} of {among} values of "
-    return say(lead, code(found.name), " that both versions have.")
+    if not (found.n_rose or found.n_fell):
+        lead = f"It is unchanged in all of {among}"
+    elif found.n_rose > found.n_fell or (rose and found.n_rose == found.n_fell):
+        lead = f"It rose in {count(found.n_rose)} of {among}"
+    else:
+        lead = f"It fell in {count(found.n_fell)} of {among}"
+    return say(lead, " values of ", code(found.name), " that both versions have.")

@@ -64,7 +64,7 @@ def diagnose_table(table: Table, sample: Sample, baseline: Baseline, cut_off: bo
     rows = select_rows(table, hashes, old, names, copies)
     entries += [entry for entry in (duplicated, rows.grew) if entry]
     if copies is None:
-        counted = find_row_count(old, counts["rows"], cut_off)
+        counted = find_row_count(baseline, counts["rows"], cut_off)
         entries += [entry for entry in counted if not rows.grew or entry.severity == "alarm"]
 
     new, compared = digest, sample
@@ -127,17 +127,21 @@ def _with_metrics(
 def _with_broken_rules(entries: list[Change], broken: list[BrokenRule]) -> list[Change]:
     """One cause makes one entry, so a rule that another fault is bound to break gets none."""
     alarms = [e for e in entries if e.severity == "alarm" and not isinstance(e, Renamed)]
-    faulty = {name for e in alarms if not isinstance(e, Duplicated) for name in e.variables}
+    # A missing value breaks no other rule.
+    of_values = (e for e in alarms if not isinstance(e, Duplicated | MissingValues))
+    faulty = {name for entry in of_values for name in entry.variables}
     copied = any(isinstance(entry, Duplicated) for entry in alarms)
     for rule in sorted(broken, key=lambda rule: rule.severity):
-        if faulty & set(rule.variables) or (copied and rule.rule == "key"):
-            continue
         if rule.rule == "complete":
-            notes = [e for e in entries if isinstance(e, MissingValues) and e.severity == "note"]
-            own = [e for e in notes if rule.variables[0] in (move.value for move in e.moves)]
-            if own and rule.severity == "note":
+            name = rule.variables[0]
+            missing = (entry for entry in entries if isinstance(entry, MissingValues))
+            own = [entry for entry in missing if name in (move.value for move in entry.moves)]
+            # That entry says more where many values went, or those of one group.
+            if any(rule.severity == "note" or e.where or e.size >= LARGE for e in own):
                 continue
             entries = [entry for entry in entries if entry not in own]
+        elif faulty & set(rule.variables) or (copied and rule.rule == "key"):
+            continue
         entries = [*entries, rule]
     return entries
 
@@ -183,7 +187,7 @@ def compare_without_rows(baseline: Baseline, new: Digest, grouping: Grouping) ->
     duplicated = find_duplicated(old, new, counts.get("copies"))
     entries = [
         *find_schema_changes(old, new, names),
-        *([duplicated] if duplicated else find_row_count(old, counts["rows"], cut_off=False)),
+        *([duplicated] if duplicated else find_row_count(baseline, counts["rows"], cut_off=False)),
         *list_column_changes(old, new, detect_faults(old, new, names)),
     ]
     # With no rows at hand, copies cannot be left out of the other entries.

@@ -16,6 +16,7 @@ from tablesurvey.tasks.visibility import Public
 
 Storage = Literal["number", "boolean", "string", "date", "time", "nested", "empty"]
 MetricName = Literal["rows", "copies", "missing", "centre", "spread", "zeros", "share", "fresh"]
+PERCENTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 # An alarm's kind and one of its columns, by which a later alarm is known to repeat it.
 Mark = tuple[str, str]
 
@@ -53,6 +54,8 @@ class ColumnDigest:
     levels: dict[str, float] | None = None  # the most common values and their weighted rows
     style: Style | None = None
     mean: float | None = None  # of a number's finite values in all rows, weighted
+    deviation: float | None = None  # likewise
+    percentiles: tuple[float, ...] = ()  # of the sample, at `PERCENTILES`
     ends: tuple[float, float] | None = None  # a date's first and last, in seconds since 1970
 
 

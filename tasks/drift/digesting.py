@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from tablesurvey.tasks.drift.digest import (
+    PERCENTILES,
     Breakdown,
     ClusterSize,
     ColumnDigest,
@@ -17,7 +18,7 @@ from tablesurvey.tasks.drift.digest import (
     StoredSketch,
     Style,
 )
-from tablesurvey.tasks.drift.names import names_date_part, spell_date_parts
+from tablesurvey.tasks.drift.names import YEARS, names_date_part, spell_date_parts
 from tablesurvey.tasks.drift.row_hashes import (
     add_keys,
     build_filter,
@@ -171,24 +172,31 @@ def _digest_columns(table: Table, sample: Sample, scale: float) -> tuple[ColumnD
             found = summary[column.key].item()
             if digest.storage == "date":
                 digest = replace(digest, ends=(found["first"], found["last"]))
-            elif digest.storage == "number" and math.isfinite(found):
-                digest = replace(digest, mean=found)
+            elif digest.storage == "number" and math.isfinite(sum(found.values())):
+                digest = replace(digest, **found)
         digests.append(digest)
     return tuple(digests)
 
 
 def _summary(column: Column, weight: pl.Expr | None) -> pl.Expr:
     values = column.as_float()
-    if column.kind == "number":
-        return mean_of(column, weight)
-    return pl.struct(first=values.min(), last=values.max())
+    if column.kind != "number":
+        return pl.struct(first=values.min(), last=values.max())
+    values, mean = _finite(column), mean_of(column, weight)
+    if weight is None:
+        return pl.struct(mean=mean, deviation=values.std(ddof=0))
+    variance = ((values - mean) ** 2 * weight).sum() / (values.is_not_null() * weight).sum()
+    return pl.struct(mean=mean, deviation=variance.sqrt())
+
+
+def _finite(column: Column) -> pl.Expr:
+    values = column.as_float()
+    return pl.when(values.is_finite()).then(values) if column.dtype.is_float() else values
 
 
 def mean_of(column: Column, weight: pl.Expr | None) -> pl.Expr:
     """Of the finite values."""
-    values = column.as_float()
-    if column.dtype.is_float():
-        values = pl.when(values.is_finite()).then(values)
+    values = _finite(column)
     if weight is None:
         return values.mean()
     return (values * weight).sum() / (values.is_not_null() * weight).sum()
@@ -211,13 +219,21 @@ def _digest_column(
     cells = frame[column.key]
     storage = _storage(column) if cells.count() else "empty"
     distribution, style, calendar, n_distinct = None, None, storage == "date", 0
+    percentiles: list[float] = []
     if storage in ("number", "date", "time"):
         values = column.floats(frame)
         counted = count_numbers(values[np.isfinite(values)])
         if n_distinct := len(counted):
             kept, whole = compress(counted, sketch_size), not np.any(counted.values % 1)
             distribution = StoredSketch((*kept.values.tolist(),), (*kept.counts.tolist(),), whole)
-            if storage == "number" and whole:
+            ranks = np.array(PERCENTILES) * counted.n_rows
+            percentiles = counted.values[
+                np.searchsorted(counted.counts.cumsum(), ranks, "right")
+            ].tolist()
+            # Only a year is written with a fraction.
+            if storage == "number" and (
+                whole or YEARS[0] <= counted.values[0] <= counted.values[-1] <= YEARS[1]
+            ):
                 calendar = names_date_part(column.name, counted.values[0], counted.values[-1])
     elif storage in ("string", "boolean"):
         n_distinct = cells.drop_nulls().n_unique()
@@ -234,6 +250,7 @@ def _digest_column(
         distribution,
         levels,
         style,
+        percentiles=tuple(percentiles),
     )
 
 

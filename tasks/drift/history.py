@@ -17,7 +17,7 @@ from tablesurvey.tasks.drift.digest import (
     Period,
     Record,
 )
-from tablesurvey.tasks.drift.pairs import NOTABLE, SLIGHT, ColumnVersion
+from tablesurvey.tasks.drift.pairs import LARGE, NOTABLE, SLIGHT, ColumnVersion
 from tablesurvey.tasks.stats.forecast import MIN_VALUES, forecast
 from tablesurvey.tasks.stats.periods import STEPS, season_length
 
@@ -141,14 +141,28 @@ def predict(
     )
     values[:, shares] = np.arcsin(np.sqrt(values[:, shares].clip(0, 1)))
     values[:, amounts] = np.log(values[:, amounts])
-    found = forecast(values, noise, _seasons(history[-MAX_HISTORY:]))
+    seasons = _seasons(history[-MAX_HISTORY:])
+    found = forecast(values, noise, seasons)
     ends = np.array([found.low, found.high])
+    if seasons and seasons[0] <= len(history) and metrics[0].name == "rows":
+        # A quiet Sunday is an alarm at first, and would never be learnt from sound versions alone.
+        again = np.log(history[-seasons[0]].metrics[0].figure)
+        ends[:, 0] = min(ends[0, 0], again - LARGE), max(ends[1, 0], again + LARGE)
     ends[:, shares] = np.square(np.sin(ends[:, shares].clip(0, np.pi / 2)))
     with np.errstate(over="ignore"):
         ends[:, amounts] = np.exp(ends[:, amounts])
     return tuple(
         replace(metric, low=float(low), high=float(high)) if np.isfinite(low + high) else metric
         for metric, (low, high) in zip(metrics, ends.T, strict=True)
+    )
+
+
+def is_fragment(n_rows: int, history: Sequence[Record]) -> bool:
+    """Whether the rows are far fewer than in each recent sound version, and a season before."""
+    sound = [r for r, found in zip(history, standings(history), strict=True) if found in SOUND]
+    seasonal = [history[-n] for n in _seasons(history[-MAX_HISTORY:])[:1] if n <= len(history)]
+    return len(sound) >= MIN_VALUES and all(
+        FRAGMENT * n_rows < record.metrics[0].figure for record in sound[-MIN_VALUES:] + seasonal
     )
 
 

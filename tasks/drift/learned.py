@@ -128,13 +128,13 @@ def check_rules(
         strict = rule.kind in ("key", "complete")
         # Where rules come and go, one that held lately says little.
         lasting = rule.n_versions >= (1 - LARGE) * n_sound
-        established = rule.n_versions >= MIN_VALUES
+        least = _least_for_alarm(rule)
         if not (sure or share > usual + SLIGHT or (strict and n_broken)):
             totals = (rule.n_among + n_among, rule.n_broken + n_broken, rule.n_versions + 1)
             kept.append(LearnedRule(rule.kind, rule.columns, *totals, rule.formula, rule.tolerance))
-        elif lasting and (sure or (strict and established)):
+        elif lasting and (sure or strict) and least <= 1:
             excess = (share - usual) * n_among / min(n_among, n_compared)
-            alarm = sure and excess >= _least_for_alarm(rule, established)
+            alarm = sure and excess >= least
             facts = (rule.kind, n_broken, share, rule.n_versions, usual, rule.formula)
             entry = BrokenRule(
                 "alarm" if alarm else "note", rule.columns, *facts, sql=sql, size=share
@@ -143,9 +143,9 @@ def check_rules(
     return broken, tuple(kept)
 
 
-def _least_for_alarm(rule: LearnedRule, established: bool) -> float:
+def _least_for_alarm(rule: LearnedRule) -> float:
     """The share of rows that must break it. One or two versions can keep a rule by accident."""
-    if established:
+    if rule.n_versions >= MIN_VALUES:
         return 0 if rule.kind in ("key", "identity") else SLIGHT / 2
     if rule.formula:
         # Other coefficients, such as a price or a rate, may well change between versions.

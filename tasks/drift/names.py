@@ -16,6 +16,7 @@ CALENDAR_WORDS = {
     **dict.fromkeys(("day", "weekday", "dow", "doy", "dayofweek"), (0, 366)),
     **dict.fromkeys(("date", "period", "timestamp", "epoch", "yearmonth"), (0, 10**19)),
 }
+YEARS = (1900, 2200)
 KEY_WORDS = frozenset({"id", "key", "seq", "serial", "number", "no", "nr", "uuid"})
 _CALENDAR_VALUE = re.compile(
     r"((jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|tember|ober"
@@ -58,7 +59,7 @@ def differ_in_digits(first: str, second: str) -> bool:
 
 
 def names_date_part(name: str, low: float, high: float) -> bool:
-    """Whether whole numbers from `low` to `high` under this name are years, months or the like."""
+    """Whether numbers from `low` to `high` under this name are years, months or the like."""
     found = name_words(name)
     spans = [CALENDAR_WORDS[word] for word in found if word in CALENDAR_WORDS]
     return "per" not in found and any(first <= low and high <= last for first, last in spans)

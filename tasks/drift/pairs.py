@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from tablesurvey.tasks.drift.digest import (
+    PERCENTILES,
     Breakdown,
     ColumnDigest,
     Digest,
@@ -35,7 +36,6 @@ SLIGHT, NOTABLE, LARGE, NEARLY_ALL = 0.02, 0.1, 0.25, 0.9
 MIN_VARIED = 10
 # No real quantity changes so many times over between two versions.
 IMPLAUSIBLE_FACTOR = 30
-_LEVELS = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,13 +85,14 @@ class ColumnVersion:
 
     @cached_property
     def percentiles(self) -> Percentiles:
-        sketch = self.sketch
-        # A digest by 0.1.0 has no exact mean.
-        mean = sketch.mean if self.column.mean is None else self.column.mean
-        amount = sketch.values[0] >= 0 and 2 * sketch.deviation >= mean
-        total = mean * self.n_present if amount and self.column.mean is not None else None
-        quantiles = tuple(sketch.quantiles(_LEVELS).tolist())
-        return Percentiles(quantiles, self.n_present, mean, sketch.deviation, total)
+        """A digest by 0.1.0 has only its sketch, and no mean or deviation."""
+        column, sketch = self.column, self.sketch
+        quantiles = column.percentiles or (*sketch.quantiles(np.array(PERCENTILES)).tolist(),)
+        mean, total = column.mean, None
+        amount = sketch.values[0] >= 0 and sketch.values[-1] > 1
+        if mean is not None and amount and 2 * sketch.deviation >= mean:
+            total = mean * self.n_present
+        return Percentiles(quantiles, self.n_present, mean, column.deviation, total)
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,9 +132,14 @@ class ColumnPair:
 
     @cached_property
     def measured(self) -> bool:
-        """Whether it holds quantities, rather than codes, keys or parts of a date."""
+        """Whether it holds quantities, rather than codes, keys, counters or parts of a date."""
         numbers = "number" in (self.old.column.kind, self.new.column.kind)
-        return numbers and self.ordered and not (self.calendar or self.key)
+        if not (numbers and self.ordered) or self.calendar or self.key:
+            return False
+        # A counter's whole numbers take up where the old ones stopped.
+        old, new = self.old.sketch, self.new.sketch
+        follows = abs(new.values[0] - old.values[-1]) <= SLIGHT * (old.range + new.range)
+        return not (follows and len(old.values) >= MIN_VARIED and old.step == new.step == 1)
 
     @cached_property
     def ks_distance(self) -> float:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tablesurvey.tasks.drift.changes import Change, Severity
-from tablesurvey.tasks.drift.digest import Digest, Metric, Repeats
-from tablesurvey.tasks.drift.history import FRAGMENT
+from tablesurvey.tasks.drift.digest import Baseline, Digest, Metric, Repeats
+from tablesurvey.tasks.drift.history import is_fragment
 from tablesurvey.tasks.drift.pairs import LARGE, MIN_VARIED, NEARLY_ALL, NOTABLE, SURE_Z
 from tablesurvey.tasks.drift.results import Duplicated, Grew, RowCount
 from tablesurvey.tasks.drift.row_hashes import (
@@ -25,15 +25,15 @@ from tablesurvey.tasks.table import BLOCK_CELLS, Table
 RUN_EVIDENCE = 10
 
 
-def find_row_count(old: Digest, rows: Metric, cut_off: bool) -> list[Change]:
+def find_row_count(baseline: Baseline, rows: Metric, cut_off: bool) -> list[Change]:
     """An alarm if history rules the count out, or if many rows went with the end of the file."""
-    n_rows, expected = int(rows.figure), None
+    old, n_rows, expected = baseline.digest, int(rows.figure), None
     fewer, more = sorted((old.n_rows, n_rows))
     if rows.low is not None and rows.high is not None and not rows.low <= n_rows <= rows.high:
         expected = (rows.low, rows.high)
     cut_off &= n_rows <= (1 - LARGE) * old.n_rows
     # However much the count has varied, it may not fall to a fragment.
-    fragment = rows.low is not None and FRAGMENT * n_rows < old.n_rows
+    fragment = is_fragment(n_rows, baseline.history)
     if more - fewer < SURE_Z * math.sqrt(more + fewer) and not (cut_off or expected):
         return []
     severity: Severity = "alarm" if expected or cut_off or fragment else "note"
@@ -90,7 +90,8 @@ def _has_run(repeats: Repeats, n_rows: int) -> bool:
     outside = (repeats.n_rows - repeats.n_longest + 1) / (n_rows - repeats.n_longest + 1)
     # Late rows have more to be copies of, so they are so more often than the average.
     surprise = -repeats.n_distinct_in_run * math.log(min(1, 2 * outside)) - math.log(n_rows)
-    return repeats.n_distinct_in_run >= MIN_VARIED / 2 and surprise >= RUN_EVIDENCE
+    varied = repeats.n_distinct_in_run >= max(MIN_VARIED / 2, LARGE * repeats.n_longest)
+    return varied and surprise >= RUN_EVIDENCE
 
 
 def _as_distinct(old: Digest, new: Digest) -> bool:

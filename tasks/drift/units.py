@@ -37,7 +37,9 @@ class Evidence(IntEnum):
 
     GRID = 1  # the values are those of the old grid, converted and rounded
     STEP = 2  # the quantisation step changed by the same large factor as the values
-    DECIMALS = 3  # the decimals changed, and one conversion gives the old distribution back
+    DECIMALS = (
+        3  # the decimals or signs changed, and one conversion gives the old distribution back
+    )
     SIZE = 4  # the distribution is the old one, times a hundred or a higher power of ten
 
 
@@ -49,6 +51,12 @@ class Conversion:
     offset: float = 0.0
     units: tuple[str, str] | None = None  # symbols, from and to
     exact: bool = field(default=True, compare=False)  # the digits prove the very factor
+
+    @property
+    def is_metric(self) -> bool:
+        """Whether the factor is a hundred or a higher power of ten, or the inverse of one."""
+        power = abs(math.log10(abs(self.factor)))
+        return power > 1 and math.isclose(power, round(power))
 
     def reverse(self) -> "Conversion":
         units = (self.units[1], self.units[0]) if self.units else None
@@ -112,7 +120,7 @@ def find_rescaling(pair: ColumnPair, context: Context) -> UnitChange | Shift | N
         return None
     factor, error = _factor(*scaled), standard_error(*(side.n for side in scaled))
     fold = max(factor, 1 / factor) if factor > 0 else 1
-    if fold < 2 * NEARLY_ALL or min(len(side.values) for side in scaled) < MIN_VARIED / 2:
+    if fold < 2 - NOTABLE or min(len(side.values) for side in scaled) < MIN_VARIED / 2:
         return None
     outside = [context.outside(name, pair) for name in ("centre", "spread")]
     distance = ks_distance(*scaled)
@@ -121,15 +129,27 @@ def find_rescaling(pair: ColumnPair, context: Context) -> UnitChange | Shift | N
     else:
         # A season or a boom changes the shape too, and other columns with it.
         left = ks_distance(scaled[0], scaled[1].undo(factor, 0))
-        others = [context.outside("centre", p) for p in context.pairs if p is not pair]
         digits = old.last_digit != new.last_digit and len(new.values) >= 2 * MIN_VARIED
+        alone = not any(
+            _moved_along(other, factor) and context.outside("centre", other) is not False
+            for other in context.pairs
+            if other is not pair
+        )
         if None in outside:
             same_shape = left <= min(distance / 2, max(NOTABLE, LIKELY_KS * error))
-            suspect = same_shape and pair.moved and (digits or context.alone(pair))
+            known = any(_log_ratio(factor, c.factor) <= SLIGHT + error for c in KNOWN)
+            # On few rows any shape is the same, and every other column seems to hold still.
+            telling = same_shape and error <= NOTABLE and (known or fold >= MIN_VARIED)
+            suspect = telling and pair.moved and alone and context.alone(pair)
         else:
-            alone = others.count(True) <= NOTABLE * len(others)
             suspect = left <= distance / 2 and any(outside) and (digits or alone)
     return Shift("alarm", pair.names, (pair.drift,), factor) if suspect else None
+
+
+def _moved_along(pair: ColumnPair, factor: float) -> bool:
+    """Whether another column went at least half as far the same way."""
+    scaled = pair.measured and pair.moved and _without_zeros(pair.old.sketch, pair.new.sketch)
+    return bool(scaled and math.log(abs(_factor(*scaled))) / math.log(factor) >= 1 / 2)
 
 
 def find_conversion(old: QuantileSketch, new: QuantileSketch) -> Conversion | None:
@@ -156,11 +176,12 @@ def find_conversion(old: QuantileSketch, new: QuantileSketch) -> Conversion | No
             found.append((Evidence.GRID, miss, place, conversion))
         elif is_possible and is_near and (evidence := _other_evidence(*sides, conversion, miss)):
             found.append((evidence, miss, place, conversion))
+    if sum(evidence == Evidence.DECIMALS for evidence, *_ in found) > 1:
+        # The distribution cannot tell them apart, but 1000 is far commoner than 1024.
+        found = [hit for hit in found if hit[0] != Evidence.DECIMALS or hit[-1].is_metric]
     if not found:
         return None
     evidence, *_, best = min(found)
-    if evidence == Evidence.DECIMALS and sum(other[0] == evidence for other in found) > 1:
-        return None  # The distribution cannot tell them apart.
     return replace(best, exact=evidence != Evidence.SIZE)
 
 
@@ -197,11 +218,10 @@ def _other_evidence(
     if conversion not in KNOWN or distance < SURE_KS * error or left > distance / 2:
         return None
     rewritten = old.last_digit and new.last_digit and old.last_digit != new.last_digit
-    close = left <= LIKELY_KS * error / 2 and miss <= SLIGHT + error
-    if close and ((rewritten and n_values >= 2 * MIN_VARIED) or conversion.factor < 0):
-        return Evidence.DECIMALS
-    decimal = math.isclose(math.log10(fold), round(math.log10(fold)))
-    return Evidence.SIZE if decimal and fold >= IMPLAUSIBLE_FACTOR and miss <= LARGE else None
+    close = left <= LIKELY_KS * error and miss <= SLIGHT + error
+    if conversion.factor < 0 or (close and rewritten and n_values >= 2 * MIN_VARIED):
+        return Evidence.DECIMALS if miss <= LARGE else None
+    return Evidence.SIZE if conversion.is_metric and miss <= LARGE else None
 
 
 def _same_values(old: QuantileSketch, new: QuantileSketch) -> Conversion | None:
@@ -240,7 +260,7 @@ def _factor(old: QuantileSketch, new: QuantileSketch) -> float:
 
 
 def _log_ratio(first: float, second: float) -> float:
-    return abs(math.log(first / second)) if 0 < first / second < math.inf else math.inf
+    return abs(math.log(first / second)) if second and 0 < first / second < math.inf else math.inf
 
 
 def _unit_change(pair: ColumnPair, conversion: Conversion) -> UnitChange:
@@ -269,7 +289,10 @@ def find_partial_unit(pair: ColumnPair, context: Context) -> UnitChange | None:
         # A slice is a median of rows, but a few slices cannot show a shape.
         values = replace(new.keep(part), n=min(new.n * share, MIN_VARIED * part.sum()))
         conversion = find_conversion(old, values)
-        if conversion and conversion in KNOWN:
+        # A long tail can look like the bulk times a hundred, but does not stand apart from it.
+        rest = new.values[~part]
+        apart = values.values[0] > 2 * rest[-1] or 2 * values.values[-1] < rest[0]
+        if conversion and conversion in KNOWN and (conversion.exact or apart):
             change = replace(_unit_change(pair, conversion), share=share, old_name=None)
             if where := _converted_group(pair, context, conversion):
                 return replace(change, variables=(*pair.names, where.name), where=where)

@@ -39,7 +39,7 @@ def find_missing_values(pair: ColumnPair, context: Context) -> MissingValues | N
     before, after = move.share_before, move.share_after
     outside = context.outside("missing", pair)
     z = g_test(before, old.n_effective, after, new.n_effective)
-    if z < (LIKELY_Z if outside else SURE_Z):
+    if z < (LIKELY_Z - 1 if outside and after > before else SURE_Z):
         return None
     entry = MissingValues("note", pair.names, (move,), size=abs(after - before))
     if after < before:
@@ -168,7 +168,9 @@ def find_placeholder(pair: ColumnPair, context: Context) -> Placeholder | None:
     outside = (
         context.outside("zeros", pair) if zeros else context.outside("share", pair, move.value)
     )
-    if outside is False or (outside is None and pair.z(move) < SURE_Z):
+    # A season can bring as many, but not at one stroke and with all else as it was.
+    sudden = novel and _others_as_before(pair, move) and context.alone(pair)
+    if not outside and (pair.z(move) < SURE_Z or (outside is False and not sudden)):
         return None
     lost = (after - before) / (1 - before)
     varied = pair.old.column.n_distinct >= MIN_VARIED
@@ -188,18 +190,19 @@ def find_placeholder(pair: ColumnPair, context: Context) -> Placeholder | None:
         broken = False
     elif novel and not pair.discrete and after >= SLIGHT and _stands_apart(pair, move):
         broken = True
-    elif outside is None:
-        broken = (
-            lost >= NOTABLE and (novel or _others_as_before(pair, move)) and context.alone(pair)
-        )
-    else:
+    elif outside:
         broken = lost >= NOTABLE
+    else:
+        telling = (novel and (varied or pair.new.column.storage == "string")) or _others_as_before(
+            pair, move
+        )
+        broken = lost >= NOTABLE and telling and context.alone(pair)
     return Placeholder("alarm", pair.names, move, was_missing=False) if broken else None
 
 
 def _others_as_before(pair: ColumnPair, move: ShareChange) -> bool:
     """Whether the value took many rows from the others at random, and left their shape."""
-    if not pair.measured or move.share_after - move.share_before < NOTABLE:
+    if not pair.measured or not NOTABLE + move.share_before <= move.share_after < 1:
         return False
     old, new = (s.sketch.keep(s.sketch.values != float(move.value)) for s in (pair.old, pair.new))
     return ks_distance(old, new) <= pair.ks_distance / 2

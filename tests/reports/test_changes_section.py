@@ -7,9 +7,10 @@ import tablesurvey
 from tablesurvey.reports.charts import changes as charts
 from tablesurvey.reports.document import DataTable, Figure, walk
 from tablesurvey.reports.sections.changes import section
-from tablesurvey.reports.words.changes import BRIEFS, UNITS, change_text, headlines
+from tablesurvey.reports.words.changes import BRIEFS, change_text, headlines
+from tablesurvey.reports.words.moves import UNITS
 from tablesurvey.tasks.drift import results as facts
-from tablesurvey.tasks.drift.conversions import KNOWN
+from tablesurvey.tasks.drift.units import KNOWN
 from tablesurvey.tasks.drift.digest import ClusterSize
 
 DRIFT = facts.Drift(
@@ -29,7 +30,7 @@ SENTENCES = {
         "alarm", ("t",), 1.8, 32, ("°C", "°F"), True, (DRIFT,)
     ),
     "Where s is x, t is about 150 times what it was: a change of unit.": facts.UnitChange(
-        "alarm", ("t",), 150.2, 0, None, False, (DRIFT,), None, 0.3, facts.Where("s", ("x",), (9,))
+        "alarm", ("t",), 150, 0, None, False, (DRIFT,), None, 0.3, facts.Where("s", ("x",), (9,))
     ),
     "s was recoded: “b c” became a (40 rows).": facts.Recoded("alarm", ("s",), ((FELL, ROSE),)),
     "a was renamed b and c was renamed d.": facts.Renamed("alarm", tuple("abcd")),
@@ -45,12 +46,27 @@ SENTENCES = {
         facts.OutOfRange("alarm", ("t",), DRIFT, 90, 1, 900)
     ),
     "20 rows (10%) are duplicates of other rows, in one block from row 181 to 200: "
-    "they were loaded twice.": facts.Duplicated("alarm", (), 0, 20, 0.1, False, (180, 199)),
+    "they were loaded twice. The other entries leave the copies out.": facts.Duplicated(
+        "alarm", (), 0, 20, 0.1, False, (180, 199)
+    ),
     "The table only grew, by 50 rows, so the new rows were compared on their own.": facts.Grew(
         "note", (), 50, 0, 50, True
     ),
-    "t shifted up: its median went from 15 to 59.": facts.Shift("note", ("t",), (DRIFT,), 1, None),
-    "t shifted.": facts.Shift("note", ("t",), (WITHHELD,), 1, None),
+    "The median of t rose to 3.93 times as much, from 15 to 59.": facts.Shift(
+        "note", ("t",), (DRIFT,)
+    ),
+    "t shifted.": facts.Shift("note", ("t",), (WITHHELD,)),
+    "s has other values in place of old ones, in as many rows: “b c” (30%) is gone and a grew from "
+    "10% to 40%.": facts.Recoded("alarm", ("s",), ((FELL, ROSE),), proven=False),
+    "The number of rows fell 87%, from 1,000 to 130, where its history predicts 801 to 1,300.": (
+        facts.RowCount("alarm", (), 1000, 130, (800.5, 1300.5))
+    ),
+    "a no longer determines b: it fails in 9 rows (10%). That held in 3 earlier versions.": (
+        facts.BrokenRule("alarm", ("a", "b"), "dependency", 9, 0.1, 3)
+    ),
+    "Segment 2 (Small) grew from 20% to 40%.": facts.Resized(
+        "note", (), (GREW,), grouping="segment"
+    ),
     "The mix of s changed: “b c” has vanished (it had 30 rows, 30%) and a grew from 10% to 40%. "
     "That alone explains the shift in t, which hardly moved within each value of s. "
     "Cluster 2 (Small) grew from 20% to 40%.": facts.MixShift(
@@ -90,7 +106,7 @@ def test_the_section_lists_draws_and_tabulates_the_changes(first, parcels):
     later = tablesurvey.survey(broken.rename({"width": "w"}), variants="auto", previous=first)
     assert [str(line) for line in headlines(later.findings.changes)] == [
         "width was renamed w.",
-        "2 more alarms: a change of unit in mass and recoded values in depot.",
+        "2 more alarms: a change of unit in mass and other values in depot.",
     ]
     blocks = list(walk([section(later.findings)]))
     figures = [block for block in blocks if isinstance(block, Figure)]

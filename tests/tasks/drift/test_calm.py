@@ -101,7 +101,7 @@ def test_a_change_of_mix_is_one_note_for_all_that_it_shifts(compare, orders):
 
 def test_a_shift_within_the_groups_is_not_put_down_to_their_mix(compare, orders):
     new = orders(1, shop_shares=(0.3, 0.3, 0.4)).with_columns(col("grams") + 400)
-    mix, shift = compare(orders(0), new)
+    shift, mix = compare(orders(0), new)
     assert (mix.explained, shift.variables) == (("cents",), ("grams",))
 
 
@@ -111,7 +111,7 @@ def test_more_of_a_group_that_always_lacked_a_column_is_no_alarm(compare, orders
         return rows.with_columns(pl.when(col("shop") != "Hull").then("miles"))
 
     entries = compare(incomplete(0, (0.5, 0.3, 0.2)), incomplete(1, (0.2, 0.3, 0.5)))
-    assert kinds(entries) == [("note", "missing_values"), ("note", "mix_shift")]
+    assert kinds(entries) == [("note", "mix_shift"), ("note", "missing_values")]
 
 
 def test_a_column_set_aside_on_either_side_is_no_schema_change(compare, orders, tmp_path):

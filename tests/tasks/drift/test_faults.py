@@ -45,10 +45,9 @@ def test_a_unit_change_has_its_factor_and_offset(planted, name, factor, offset, 
     assert (entry.factor, entry.offset) == pytest.approx((factor, offset))
 
 
-def test_an_unknown_factor_is_estimated(planted):
+def test_an_unknown_factor_is_read_off_the_grid(planted):
     entry = planted(rewrite(col("cents") * 150))
-    assert (entry.severity, entry.exact) == ("alarm", False)
-    assert entry.factor == pytest.approx(150, rel=0.06)
+    assert (entry.severity, entry.factor, entry.units) == ("alarm", 150, None)
 
 
 def test_fahrenheit_is_recognised_in_a_warmer_month(planted):

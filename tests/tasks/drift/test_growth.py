@@ -28,7 +28,10 @@ def test_old_rows_do_not_dilute_a_fault(compare, orders, place):
 
 
 def test_growth_is_seen_through_a_rename_and_a_wider_type(compare, orders):
-    old, new = orders(0, 6000), orders(1, 200).with_columns(col("cents") / 100)
+    old, new = (
+        orders(0, 6000),
+        orders(1, 200).with_columns(col("cents") / 100, col("order_id") + 6000),
+    )
     grown = pl.concat([old, new], how="vertical_relaxed").rename({"miles": "range"})
     assert [e.kind for e in compare(old, grown)] == ["renamed_column", "unit_change", "new_rows"]
 
