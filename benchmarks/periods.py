@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib.util import find_spec
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -91,7 +92,7 @@ def plant(rows: pl.DataFrame, identities: list[tuple[str, ...]], time: str) -> I
             yield Planted(
                 fault, rows.with_columns(change(pl.col(name)).alias(name)), {name}, {kind}
             )
-    for first, second in [*zip(numbers, numbers[1:], strict=False)][:N_COLUMNS]:
+    for first, second in [*pairwise(numbers)][:N_COLUMNS]:
         swapped = rows.with_columns(pl.col(first).alias(second), pl.col(second).alias(first))
         yield Planted("two columns swapped", swapped, {first, second}, {"swapped_columns"})
     doubled = pl.concat([rows, rows[: rows.height // 3]])

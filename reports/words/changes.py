@@ -216,7 +216,8 @@ def _(change: facts.UnitChange) -> Text:
     elif change.share < 1:
         subject = say(f"In about {percent(change.share)} of the rows, ", subject)
     factor = f"{change.factor:.0f}" if change.factor >= 1000 else f"{change.factor:.4g}"
-    amount = f"{'' if change.exact else 'about '}{factor} times what {_verb(columns, 'it was', 'they were')}"
+    factor = factor if change.exact else f"about {factor}"
+    amount = f"{factor} times what {_verb(columns, 'it was', 'they were')}"
     if change.offset:
         amount += f", {'plus' if change.offset > 0 else 'minus'} {abs(change.offset):.5g}"
     elif 0 < change.factor < 0.2 and change.units and change.exact:

@@ -29,6 +29,9 @@ SOUND = ("sound", "accepted", "repeated")
 # Enough for a year of weeks, and for that season to be tested.
 MAX_HISTORY = 60
 TOP_SHARES = 3
+# The part of sound versions that may fall outside a metric's range. Gaps and zeros have signatures
+# of their own, which an alarm needs as well. A count or a centre has little but its range.
+OUTSIDE, SHARES_OUTSIDE = 0.002, 0.02
 # A version with fewer than one in so many of the rows is a fragment, and no measure of the next.
 FRAGMENT = 5
 # These kinds of alarm are about whole rows, whichever columns describe those.
@@ -142,7 +145,7 @@ def predict(
     values[:, shares] = np.arcsin(np.sqrt(values[:, shares].clip(0, 1)))
     values[:, amounts] = np.log(values[:, amounts])
     seasons = _seasons(history[-MAX_HISTORY:])
-    found = forecast(values, noise, seasons)
+    found = forecast(values, noise, seasons, np.where(shares, SHARES_OUTSIDE, OUTSIDE))
     ends = np.array([found.low, found.high])
     if seasons and seasons[0] <= len(history) and metrics[0].name == "rows":
         # A quiet Sunday is an alarm at first, and would never be learnt from sound versions alone.

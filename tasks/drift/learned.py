@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from tablesurvey.tasks.drift.digest import Digest, LearnedRule
-from tablesurvey.tasks.drift.pairs import LARGE, NOTABLE, SLIGHT, SURE_Z
+from tablesurvey.tasks.drift.pairs import LARGE, MIN_VARIED, NOTABLE, SLIGHT, SURE_Z
 from tablesurvey.tasks.drift.results import BrokenRule
 from tablesurvey.tasks.ingest.filtering import matching_rows
 from tablesurvey.tasks.outcomes import InputError
@@ -127,7 +127,7 @@ def check_rules(
         # A key or a column that is never missing has no exceptions, so one is worth a note.
         strict = rule.kind in ("key", "complete")
         # Where rules come and go, one that held lately says little.
-        lasting = rule.n_versions >= (1 - LARGE) * n_sound
+        lasting = rule.n_versions >= min(MIN_VARIED, (1 - LARGE) * n_sound)
         least = _least_for_alarm(rule)
         if not (sure or share > usual + SLIGHT or (strict and n_broken)):
             totals = (rule.n_among + n_among, rule.n_broken + n_broken, rule.n_versions + 1)

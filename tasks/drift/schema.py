@@ -214,7 +214,7 @@ def _left_by_swap(
         return 0.0 if all(d is not None and d <= NOTABLE for d in distances) else None
     # The two must have been told apart before, and be so now.
     apart = (ColumnPair(first.old, second.old), ColumnPair(first.new, second.new))
-    if any(pair.ks_distance < max(NOTABLE, SURE_KS * pair.error) for pair in apart):
+    if not all(map(_is_unlike, apart)):
         return None
     left = max(_gap(crossed[0]) / _gap(first), _gap(crossed[1]) / _gap(second))
     outside = [

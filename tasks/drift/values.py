@@ -190,6 +190,8 @@ def find_placeholder(pair: ColumnPair, context: Context) -> Placeholder | None:
         broken = False
     elif novel and not pair.discrete and after >= SLIGHT and _stands_apart(pair, move):
         broken = True
+    elif before >= 1 / 2:
+        broken = False  # It is the column's usual value.
     elif outside:
         broken = lost >= NOTABLE
     else:

@@ -8,8 +8,6 @@ import numpy as np
 from scipy import special
 
 MIN_VALUES = 3
-# One value in 500 should fall outside its range.
-TAIL = 0.001
 # A few errors say little of their spread, and Student's t would then allow anything.
 PRIOR_FREEDOM = 3
 
@@ -24,7 +22,10 @@ class Forecast:
 
 
 def forecast(
-    values: np.ndarray, noise: np.ndarray | float = 0.0, seasons: Sequence[int] = ()
+    values: np.ndarray,
+    noise: np.ndarray | float = 0.0,
+    seasons: Sequence[int] = (),
+    outside: np.ndarray | float = 0.002,
 ) -> Forecast:
     """Predict the next step of each series, by whichever simple model did best on its past.
 
@@ -35,6 +36,7 @@ def forecast(
         noise: The least standard error of each series, such as that of sampling.
         seasons: The lengths of the cycles to try, in steps. A single one is taken as certain, so
             the range reaches to what the last cycle did even before that can be tested.
+        outside: The share of values that should fall outside their range.
 
     Returns:
         The predictions and their ranges.
@@ -52,7 +54,7 @@ def forecast(
             squares = np.square(series - predicted) / n_steps
             freedom = np.isfinite(squares).sum(axis=0) - n_fitted
             error = np.sqrt(np.nansum(squares, axis=0) / freedom * n_steps[-1] + np.square(noise))
-            own = error * -special.stdtrit(freedom.clip(1) + PRIOR_FREEDOM, TAIL)
+            own = error * -special.stdtrit(freedom.clip(1) + PRIOR_FREEDOM, np.divide(outside, 2))
             better = (freedom >= MIN_VALUES - 1) & np.isfinite(predicted[-1]) & (own < reach)
             centre, reach = np.where(better, predicted[-1], centre), np.where(better, own, reach)
         centre[~np.isfinite(reach)] = np.nan

@@ -10,8 +10,8 @@ from tablesurvey.reports.sections.changes import section
 from tablesurvey.reports.words.changes import BRIEFS, change_text, headlines
 from tablesurvey.reports.words.moves import UNITS
 from tablesurvey.tasks.drift import results as facts
-from tablesurvey.tasks.drift.units import KNOWN
 from tablesurvey.tasks.drift.digest import ClusterSize
+from tablesurvey.tasks.drift.units import KNOWN
 
 DRIFT = facts.Drift(
     "t",
