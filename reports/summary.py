@@ -14,8 +14,8 @@ from tablesurvey.reports.words.reading import note_text
 from tablesurvey.reports.words.rules import condition_text, conditions_text, trait_text
 from tablesurvey.reports.words.variants import conclusion_text, difference_text
 from tablesurvey.tasks.drift import Change
-from tablesurvey.tasks.drivers import Drivers
 from tablesurvey.tasks.drift.results import BrokenRule
+from tablesurvey.tasks.drivers import Drivers
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.profile import ColumnProfile

@@ -13,7 +13,6 @@ from tablesurvey.tasks.drift.pairs import (
     MIN_VARIED,
     NEARLY_ALL,
     NOTABLE,
-    SURE_KS,
     SURE_Z,
     ColumnPair,
     ColumnVersion,
@@ -218,7 +217,8 @@ def _left_by_swap(
         return None
     left = max(_gap(crossed[0]) / _gap(first), _gap(crossed[1]) / _gap(second))
     outside = [
-        context.outside("centre", pair) or context.outside("spread", pair) for pair in straight
+        context.outside("zeros", p) or context.outside("centre", p) or context.outside("spread", p)
+        for p in straight
     ]
     digits = [[side.sketch.last_digit for side in (pair.old, pair.new)] for pair in straight]
     if digits[0] == digits[1][::-1] != digits[1]:

@@ -103,7 +103,10 @@ def versions(tmp_path_factory, command_in):
     private = ("--private", "--where", f"town <> '{WORD}filter'")
     runs = [
         (patients(1), ()),
-        (changed(patients(2)), (*private, "--pdf", "--target", "outcome", "--keep-leaks", "--baseline", "v1")),
+        (
+            changed(patients(2)),
+            (*private, "--pdf", "--target", "outcome", "--keep-leaks", "--baseline", "v1"),
+        ),
         (patients(3), private),
     ]
     found = []
