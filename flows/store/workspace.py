@@ -145,7 +145,7 @@ def _linked(dataset: Dataset) -> list[Entry]:
     entries = dataset.entries()
     standing = dataset.versions(lambda _: None)
     if not entries or not entries[-1].private:
-        return standing
+        return standing or entries
     # Where a private survey is not the one that stands for its version, it takes that one's place.
     shown = {entry.version for entry in standing if entry.private}
     others = {e.version: e for e in entries if e.private and e.version not in shown}

@@ -139,7 +139,7 @@ def find_rescaling(pair: ColumnPair, context: Context) -> UnitChange | Shift | N
             same_shape = left <= min(distance / 2, max(NOTABLE, LIKELY_KS * error))
             known = any(_log_ratio(factor, c.factor) <= SLIGHT + error for c in KNOWN)
             # On few rows any shape is the same, and every other column seems to hold still.
-            telling = same_shape and error <= NOTABLE and (known or fold >= MIN_VARIED)
+            telling = same_shape and (digits or error <= NOTABLE) and (known or fold >= MIN_VARIED)
             suspect = telling and pair.moved and alone and context.alone(pair)
         else:
             suspect = left <= distance / 2 and any(outside) and (digits or alone)

@@ -9,6 +9,7 @@ from tablesurvey.tasks.drift.changes import Severity
 from tablesurvey.tasks.drift.pairs import (
     IMPLAUSIBLE_FACTOR,
     LARGE,
+    LIKELY_KS,
     LIKELY_Z,
     MIN_VARIED,
     NEARLY_ALL,
@@ -21,7 +22,7 @@ from tablesurvey.tasks.drift.pairs import (
     Context,
 )
 from tablesurvey.tasks.drift.results import MissingValues, OutOfRange, Placeholder, ShareChange
-from tablesurvey.tasks.stats.significance import cohens_h, g_test
+from tablesurvey.tasks.stats.significance import cohens_h, g_test, standard_error
 from tablesurvey.tasks.stats.sketch import ks_distance
 
 MISSING_WORD = re.compile(r"(?i)n/?a|none|999+")
@@ -207,7 +208,8 @@ def _others_as_before(pair: ColumnPair, move: ShareChange) -> bool:
     if not pair.measured or not NOTABLE + move.share_before <= move.share_after < 1:
         return False
     old, new = (s.sketch.keep(s.sketch.values != float(move.value)) for s in (pair.old, pair.new))
-    return ks_distance(old, new) <= pair.ks_distance / 2
+    chance = LIKELY_KS * standard_error(old.n, new.n)
+    return ks_distance(old, new) <= min(pair.ks_distance, max(pair.ks_distance / 2, chance))
 
 
 def _stands_apart(pair: ColumnPair, move: ShareChange) -> bool:

@@ -44,6 +44,16 @@ def test_its_history_goes_on(workspace, command, penguins_csv):
         assert [c[key] for c in new["clusters"]] == [c[key] for c in old["clusters"]]
 
 
+def test_its_versions_count_as_history(workspace, penguins_csv):
+    rows = tablesurvey.read_table(penguins_csv)
+    chosen = {"name": "penguins", "variants": "auto", "workspace": workspace}
+    for part in (rows[1::2], rows.sample(172, seed=0)):
+        tablesurvey.survey(part, **chosen)
+    # Only with v1 are there three sound versions. v2 has an alarm.
+    change = tablesurvey.compare(tablesurvey.open_survey("penguins", workspace), rows[::5])[0]
+    assert (change["severity"], change["kind"]) == ("alarm", "row_count")
+
+
 @pytest.fixture
 def guessed(tmp_path, monkeypatch):
     """Surveys by 0.1.0 of files that are now read otherwise, beside those files and later ones.
