@@ -73,4 +73,5 @@ def spell_date_parts(name: str, values: Iterable[str]) -> bool:
 
 
 def names_key(name: str) -> bool:
-    return not KEY_WORDS.isdisjoint(name_words(name)[-1:])
+    # NO2 is a gas, and no number.
+    return not KEY_WORDS.isdisjoint(name_words(re.sub(r"(?i)no\d", "x", name))[-1:])

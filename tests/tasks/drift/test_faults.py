@@ -50,6 +50,12 @@ def test_an_unknown_factor_is_read_off_the_grid(planted):
     assert (entry.severity, entry.factor, entry.units) == ("alarm", 150, None)
 
 
+def test_a_gas_is_not_taken_for_a_serial_number(compare, orders):
+    old, new = (orders(seed).rename({"grams": "sensor (NO2)"}) for seed in (0, 1))
+    (entry,) = compare(old, new.with_columns(col("sensor (NO2)") * 1000))
+    assert entry.factor == 1000
+
+
 def test_fahrenheit_is_recognised_in_a_warmer_month(planted):
     entry = planted(rewrite(((col("celsius") + 3) * 1.8 + 32).round(1)))
     assert entry.units == ("°C", "°F")
