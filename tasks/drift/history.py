@@ -130,7 +130,7 @@ def predict(
 ) -> tuple[Metric, ...]:
     """The metrics of `digest`, with the ranges that the sound versions predict for them."""
     values = _series(metrics, history, {new: old for old, new in names.items()})
-    if np.isfinite(values[:, 0]).sum() < MIN_VALUES:
+    if np.isfinite(values).any(axis=1).sum() < MIN_VALUES:
         return tuple(metrics)
     kinds = np.array([metric.name for metric in metrics])
     sides = {column.name: ColumnVersion(column, digest) for column in digest.columns}

@@ -1,5 +1,6 @@
 """What is no alarm: chance, time moving on, and a world that moved."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -149,6 +150,17 @@ def test_awkward_tables_compare_with_each_other_in_finite_numbers(version):
             assert "nan" not in repr(entries), (old_name, new_name)
             assert "inf" not in repr(entries), (old_name, new_name)
             assert entries == () or old_name != new_name
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", AWKWARD)
+def test_an_awkward_history_predicts_in_finite_numbers(version, name):
+    done = None
+    for _ in range(4):
+        done = version(AWKWARD[name], done)
+        assert isinstance(done.changes, Skipped) or done.changes.entries == ()
+    for new in AWKWARD.values():
+        assert not re.search(r"\b(nan|inf)\b", repr(version(new, done).digest.metrics))
 
 
 def test_a_digest_is_small_and_holds_no_identifier_or_name(version, orders):
