@@ -1,7 +1,6 @@
 """A survey's results in Python, whether just made or opened from a workspace."""
 
 import copy
-import html
 import os
 import warnings
 from collections.abc import Mapping
@@ -12,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from tablesurvey import frames
+from tablesurvey.flows import row_selection
 from tablesurvey.flows.config import PathLike
 from tablesurvey.flows.contrasting import contrast_groups
 from tablesurvey.flows.labelling import append_labels, assign_clusters, name_labels, read_new_rows
@@ -22,21 +23,24 @@ from tablesurvey.flows.store.outputs import Outputs, load
 from tablesurvey.flows.store.provenance import Provenance, load_provenance
 from tablesurvey.keywords import keywords_for
 from tablesurvey.rendering import quarto_for
+from tablesurvey.reports.notebook import FramedReport, summary_html
 from tablesurvey.reports.render import render
-from tablesurvey.reports.spreadsheet import guard_notice, write_csv, write_xlsx
-from tablesurvey.tasks.files import replacing, write_file
+from tablesurvey.reports.spreadsheet import check_suffix, guard_notice, write_frame
+from tablesurvey.tasks.files import write_file
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.rules import Measure
+from tablesurvey.tasks.sample import take_rows
 from tablesurvey.tasks.scratch import ScratchFolder
 from tablesurvey.tasks.table import Table
 
 if TYPE_CHECKING:
     import altair as alt
+    import pandas as pd
 
 
 class Survey:
-    """What `survey` and `open_survey` return. It prints its findings, and shows in a notebook.
+    """What `survey` and `open_survey` return. It shows its findings, in a notebook too.
 
     Examples:
         >>> penguins = tablesurvey.read_table("data/penguins.csv")
@@ -50,9 +54,10 @@ class Survey:
         report: Findings | Path,
         rows: object,
         scratch: ScratchFolder | None = None,
+        source: object = None,
     ) -> None:
         # `report` is a stored folder, or the findings to render. `rows` is a source, or
-        # a Table with all columns, which may be scanned from `scratch`.
+        # a Table with all columns, which may be scanned from `scratch` and was read from `source`.
         self.outputs = outputs
         self._provenance = provenance
         self._report = report
@@ -60,6 +65,7 @@ class Survey:
         self._source = None if isinstance(rows, Table) else rows
         self._scratch = scratch
         self._rendered_files: dict[str, bytes] = {}
+        self._index = frames.input_index(rows if source is None else source, provenance.settings)
 
     @property
     def labels(self) -> pl.Series:
@@ -96,6 +102,56 @@ class Survey:
         if isinstance(self._report, Path):
             raise InputError("A stored survey keeps its report and to_dict(), but no findings.")
         return self._report
+
+    @property
+    def variables(self) -> pl.DataFrame:
+        """A row for each column: its kind, its counts and, of a number, its statistics.
+
+        Examples:
+            >>> survey.variables.filter(name="body_mass_g")["median"].item()
+            4050.0
+        """
+        return frames.variables(self.outputs.document)
+
+    @property
+    def alerts(self) -> pl.DataFrame:
+        """A row for each alert, the most harmful first, with the `sql` for its `rows`.
+
+        Examples:
+            >>> survey.alerts["kind"].to_list()
+            ['missing_together']
+        """
+        return frames.alerts(self.outputs.document)
+
+    @property
+    def clusters(self) -> pl.DataFrame:
+        """A row for each cluster, with its size, stability and rule.
+
+        Examples:
+            >>> survey.clusters["rows"].sum() == survey.labels.count()
+            True
+        """
+        return frames.clusters(self.outputs.document)
+
+    @property
+    def subgroups(self) -> pl.DataFrame:
+        """A row for each subgroup in which the target is high or low; none without a target.
+
+        Examples:
+            >>> survey.subgroups["lift"].max() > 2
+            True
+        """
+        return frames.subgroups(self.outputs.document)
+
+    @property
+    def changes(self) -> pl.DataFrame:
+        """A row for each change since the baseline, alarms first; none without a baseline.
+
+        Examples:
+            >>> survey.changes.height
+            0
+        """
+        return frames.changes(self.outputs.document)
 
     @cached_property
     def charts(self) -> Mapping[str, "alt.TopLevelMixin"]:
@@ -141,6 +197,18 @@ class Survey:
         if self._provenance.settings.pdf:
             self.to_pdf(Path(path).with_suffix(".pdf"))
         return self._copy("report.html", path)
+
+    def show(self) -> FramedReport:
+        """Show the full report, as the last line of a notebook's cell.
+
+        Raises:
+            InputError: Quarto cannot be found.
+
+        Examples:
+            >>> survey.show()
+            <The report, for a notebook. Elsewhere, use to_html(path).>
+        """
+        return FramedReport(self._rendered("report.html").decode())
 
     def to_pdf(self, path: PathLike) -> Path:
         """Write the report as a PDF.
@@ -215,6 +283,55 @@ class Survey:
         """
         return append_labels(self._table(), name_labels(self.outputs, self.labels))
 
+    def to_pandas(self) -> "pd.DataFrame":
+        """Return `labelled()` as a pandas frame, on the index of the frame that was surveyed.
+
+        So `frame["cluster"] = survey.to_pandas()["cluster"]` is right even if only a sample of
+        `frame` was surveyed. The rows of any other source are numbered from 0.
+
+        Raises:
+            InputError: As for `labelled`, or pandas is not installed.
+
+        Examples:
+            >>> survey.to_pandas()["cluster"].shape
+            (344,)
+        """
+        return frames.to_pandas(self.labelled(), self._index)
+
+    def rows(
+        self, *, alert: str | None = None, cluster: int | str | None = None, unusual: bool = False
+    ) -> pl.DataFrame:
+        """Return all the rows of one alert, of one cluster, or that are unusual.
+
+        Args:
+            alert: An `id` of `alerts`.
+            cluster: An `id` of `clusters`.
+            unusual: Whether to give the rows that lie far from every cluster.
+
+        Returns:
+            Those rows of `labelled()`, in the table's order.
+
+        Raises:
+            InputError: Not just one of the three is given, the id is unknown, the alert is not
+                about rows, or the source of a stored survey has changed.
+
+        Examples:
+            >>> survey.rows(cluster=1).height == survey.clusters["rows"][0]
+            True
+        """
+        if (alert is not None) + (cluster is not None) + unusual != 1:
+            raise InputError("Choose one of an alert, a cluster and the unusual rows.")
+        table = self._table()
+        if alert is not None:
+            positions = row_selection.alert_rows(self.outputs, table, alert)
+        elif cluster is not None:
+            positions = row_selection.cluster_rows(self.outputs, cluster)
+        else:
+            positions = row_selection.unusual_rows(self.outputs, table)
+        rows = take_rows(table, table.columns, positions).lazy()
+        chosen = replace(table, rows=rows, n_rows=len(positions))
+        return append_labels(chosen, name_labels(self.outputs, self.labels.gather(positions)))
+
     @keywords_for(READING)
     def export(self, path: PathLike, new_rows: Any | None = None, **reading: Any) -> Path:
         """Write `labelled()`, or `label_rows(new_rows)`, to a file.
@@ -241,20 +358,10 @@ class Survey:
         check_names(reading, READING)
         if new_rows is None and any(value is not None for value in reading.values()):
             raise InputError("Settings for reading apply only to new_rows, and none were given.")
-        suffix = Path(path).suffix.lower()
-        if suffix not in (".csv", ".xlsx", ".parquet"):
-            raise InputError(f"Cannot export to {path}: name a .csv, .xlsx or .parquet file.")
+        check_suffix(Path(path))
         destination = self._destination(path, new_rows)
         frame = self.labelled() if new_rows is None else self.label_rows(new_rows, **reading)
-        n_guarded = 0
-        with replacing(destination) as file:
-            if suffix == ".csv":
-                n_guarded = write_csv(frame, file)
-            elif suffix == ".xlsx":
-                write_xlsx(frame, file)
-            else:
-                frame.write_parquet(file)
-        if n_guarded:
+        if n_guarded := write_frame(frame, destination):
             warnings.warn(guard_notice(n_guarded), stacklevel=2)
         return destination
 
@@ -297,11 +404,7 @@ class Survey:
         )
 
     def _repr_html_(self) -> str:
-        page = html.escape(self._rendered("report.html").decode())
-        return (
-            f'<iframe title="Survey report" srcdoc="{page}" allow="clipboard-write" '
-            'style="width: 100%; height: 80vh; border: 0"></iframe>'
-        )
+        return summary_html(self.outputs.document)
 
     def _table(self) -> Table:
         """The rows are read again if their copy in the temporary folder has gone."""

@@ -46,7 +46,7 @@ def read_table(source: Any, *, config: PathLike | None = None, **settings: Any) 
     The survey's other settings are accepted too, and change nothing.
 
     Args:
-        source: A path, glob or database address, or a Polars, pandas or Arrow table.
+        source: A path, glob or database address, a Polars, pandas or Arrow table, or an array.
         config: A survey.toml to take settings from. A keyword that is given overrules it.
         **settings: The settings of survey.toml for reading.
 
@@ -81,7 +81,7 @@ def survey(
     """Profile a table, find its clusters and describe them.
 
     Args:
-        source: A path, glob or database address, or a Polars, pandas or Arrow table.
+        source: A path, glob or database address, a Polars, pandas or Arrow table, or an array.
         previous: An earlier survey, to say what changed and to keep its clusters' ids.
         config: A survey.toml to take settings from. A keyword that is given overrules it.
         workspace: A folder in which to store the survey as a version. By default nothing is kept.
@@ -166,7 +166,7 @@ def survey_in_memory(
     table = dataclasses.replace(table, columns=ingested.reading.result().table.columns)
     provenance = Provenance(fetched.origin, table.digest, settings, precedent)
     outputs = dataclasses.replace(outputs, earlier=baseline)
-    return Survey(outputs, provenance, analysed.findings.result(), table, folder)
+    return Survey(outputs, provenance, analysed.findings.result(), table, folder, source)
 
 
 def settle(source: Any, config: PathLike | None, given: dict[str, Any]) -> tuple[Any, Settings]:

@@ -70,6 +70,7 @@ class DataTable:
     note: Text = field(default_factory=Text)  # how to read it
     name: str | None = None  # unique, in lower case with hyphens: exported as tables/<name>.csv
     most_rows: int = 30
+    exported: "DataTable | None" = None  # for the CSV file, if that holds more than is shown
 
     def full_note(self) -> Text:
         """The note, after a word on any rows that are cut."""

@@ -9,6 +9,7 @@ import polars as pl
 
 from tablesurvey.reports.document import Cell, DataTable, Document, Number, plain, walk
 from tablesurvey.reports.text import count
+from tablesurvey.tasks.files import replacing
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.scratch import ScratchFolder
 
@@ -30,6 +31,24 @@ NUMBER_FORMATS = {
     pl.Datetime: "yyyy-mm-dd hh:mm:ss",
     pl.Time: "hh:mm:ss",
 }
+
+
+def check_suffix(path: Path) -> None:
+    if path.suffix.lower() not in (".csv", ".xlsx", ".parquet"):
+        raise InputError(f"Cannot export to {path}: name a .csv, .xlsx or .parquet file.")
+
+
+def write_frame(frame: pl.DataFrame, path: Path) -> int:
+    """Write the format that the suffix names. Returns how many cells got an apostrophe."""
+    check_suffix(path)
+    with replacing(path) as file:
+        if path.suffix.lower() == ".csv":
+            return write_csv(frame, file)
+        if path.suffix.lower() == ".xlsx":
+            write_xlsx(frame, file)
+        else:
+            frame.write_parquet(file)
+    return 0
 
 
 def write_csv(frame: pl.DataFrame, file: IO[bytes], names: Sequence[str | None] = ()) -> int:
@@ -140,11 +159,12 @@ def write_tables(document: Document, folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     for table in walk(document.blocks):
         if isinstance(table, DataTable) and table.name:
-            cells = [[_exact(cell) for cell in row] for row in table.rows]
-            schema = {str(i): pl.String for i in range(len(table.header))}
+            whole = table.exported or table
+            cells = [[_exact(cell) for cell in row] for row in whole.rows]
+            schema = {str(i): pl.String for i in range(len(whole.header))}
             frame = pl.DataFrame(cells, schema=schema, orient="row")
             with (folder / f"{table.name}.csv").open("wb") as file:
-                write_csv(frame, file, list(map(_exact, table.header)))
+                write_csv(frame, file, list(map(_exact, whole.header)))
 
 
 def _exact(cell: Cell) -> str | None:

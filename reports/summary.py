@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import asdict
 from datetime import date, time
 from typing import Any
 
@@ -101,7 +102,10 @@ def to_json_types(value: Any) -> Any:
 
 
 def _variable(column: ColumnProfile) -> JsonObject:
-    figures = {"min": column.minimum, "max": column.maximum, "mean": column.mean}
+    figures: JsonObject = {"min": column.minimum, "max": column.maximum, "mean": column.mean}
+    if numbers := column.numbers:
+        quantiles = numbers.quantiles and asdict(numbers.quantiles)
+        figures |= {"std": numbers.std, "skewness": numbers.skewness, "quantiles": quantiles}
     return {
         "name": column.name,
         "kind": column.kind,

@@ -1,4 +1,4 @@
-"""The commands that work on stored surveys: list, open, assign, export, contrast and prune."""
+"""The commands that work on stored surveys: list, open, assign, export, rows, contrast, prune."""
 
 import sys
 import warnings
@@ -118,6 +118,42 @@ def export(dataset: str, output: Path, source: str | None, workspace: Path) -> N
     _export(open_survey(dataset, workspace, source=source), output)
 
 
+@click.command()
+@click.argument("dataset")
+@click.argument("file", type=destination_type, required=False)
+@click.option("--alert", metavar="ID", help="The rows of this alert, by its id in the report.")
+@click.option("--cluster", metavar="ID", help="The rows of this cluster.")
+@click.option("--unusual", is_flag=True, help="The rows that lie far from every cluster.")
+@source_option
+@workspace_option
+def rows(
+    dataset: str, file: Path | None, source: str | None, workspace: Path, **which: Any
+) -> None:
+    """Write all the rows of an alert, of a cluster, or that are unusual.
+
+    FILE is a .csv, .xlsx or .parquet file. Without it, the rows are printed as CSV.
+
+    \b
+    Examples:
+      tablesurvey rows customers --alert outliers:Income
+      tablesurvey rows customers@v1 --cluster 2 loyal.xlsx
+      tablesurvey rows customers --unusual unusual.csv
+    """
+    from tablesurvey.reports.spreadsheet import guard_notice, write_csv, write_frame
+    from tablesurvey.reports.text import count
+    from tablesurvey.surveying import open_survey
+
+    survey = open_survey(dataset, workspace, source=source)
+    chosen = survey.rows(**which)
+    if file is None:
+        n_guarded = write_csv(chosen, sys.stdout.buffer)
+    else:
+        n_guarded = write_frame(chosen, survey._destination(file))
+        note(f"Wrote {count(chosen.height, 'row')} to {file}")
+    if n_guarded:
+        note(guard_notice(n_guarded))
+
+
 def _export(survey: "Survey", output: Path, source: str | None = None, **reading: Any) -> None:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
@@ -185,4 +221,4 @@ def prune(older_than: float, workspace: Path) -> None:
     click.echo(f"Removed {n_files:,} cached files ({n_bytes / 1e6:,.1f} MB).")
 
 
-COMMANDS = [list_surveys, open_report, assign, export, contrast, prune]
+COMMANDS = [list_surveys, open_report, assign, export, rows, contrast, prune]

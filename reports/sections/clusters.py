@@ -23,7 +23,7 @@ MOST_WRITTEN_CARDS = 8
 
 
 def section(findings: Findings, shown: ShownClusters) -> Section:
-    levels = [_level(shown, level) for level in range(len(shown.hierarchy.levels))]
+    levels = [_level(findings, shown, level) for level in range(len(shown.hierarchy.levels))]
     verdict = say(text.strong(words.short_verdict(shown)), ": ", words.verdict_meaning(shown))
     blocks: list[Block] = [Paragraph(text.join([verdict, words.levels_text(shown)]))]
     if (restated := shown.description.restatement) and len(findings.choices) > 1:
@@ -60,14 +60,14 @@ def _unplaced(findings: Findings, shown: ShownClusters) -> list[Block]:
     return [Paragraph(say(note), "note")]
 
 
-def _level(shown: ShownClusters, level: int) -> Box | None:
+def _level(findings: Findings, shown: ShownClusters, level: int) -> Box | None:
     described = shown.described(level)
     if not described:
         return None
     cards = [
         Box(
             "cluster",
-            [_card(shown, group, level)],
+            [_card(findings, shown, group, level)],
             {"node": group.group},
             bulk=place >= MOST_WRITTEN_CARDS,
         )
@@ -101,7 +101,7 @@ def _summary(shown: ShownClusters, level: int) -> DataTable:
     return DataTable(header, rows, say(note), name, most_rows=len(rows))
 
 
-def _card(shown: ShownClusters, group: GroupDescription, level: int) -> Section:
+def _card(findings: Findings, shown: ShownClusters, group: GroupDescription, level: int) -> Section:
     node = group.group
     anchor = shown.anchor(node, level)
     facts = [("Stability", words.stability_text(shown.stability.by_node[node]))]
@@ -113,7 +113,7 @@ def _card(shown: ShownClusters, group: GroupDescription, level: int) -> Section:
     siblings = text.listing(map(shown.label, group.siblings))
     blocks: list[Block] = [
         *groups.card(group, shown.description, shown.colour(node), anchor, facts),
-        *example_rows.typical(shown, group),
+        *example_rows.typical(findings, shown, group),
         *groups.evidence(group, f"Against its siblings in the tree ({siblings})"),
     ]
     return Section(Swatch(shown.colour(node), shown.title(node)), anchor, blocks)

@@ -1,9 +1,11 @@
 """Which alerts to look at first."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 
-from tablesurvey.reports.text import Text, say
+from tablesurvey.reports.text import Text, code, say
 from tablesurvey.reports.words.alerts import alert_text, case_text
+from tablesurvey.tasks.findings import Heading
 from tablesurvey.tasks.profile import Alert
 
 LONGEST_ALERT = 140  # characters, beyond which its worst case stands for it
@@ -31,3 +33,11 @@ def _briefly(alert: Alert) -> Text:
         case_text(alert.cases[0]),
         f" There {'is' if n_more == 1 else 'are'} {n_more:,} more like it.",
     )
+
+
+def rows_command(heading: Heading, option: str, alert_id: str | None = None) -> Text:
+    """How to get all the rows: a command for a stored survey, and else a call in Python."""
+    if heading.version is None:
+        return code(f"survey.rows({option[2:]}={alert_id or True!r})")
+    words = ["tablesurvey", "rows", f"{heading.name}@v{heading.version}", option, alert_id]
+    return code(shlex.join(filter(None, words)))

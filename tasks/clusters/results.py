@@ -107,13 +107,14 @@ class UnusualRow:
     leaf: int
     distance: float  # from the rows most like it; above 1 it fits no cluster
     values: tuple[OddValue, ...]  # those that put it there, the oddest first
+    cells: tuple[object, ...]  # in the order of the table's columns
 
 
 @dataclass(frozen=True)
 class TypicalRow:
     row: int
     node: int  # the recommended cluster that it stands for
-    values: tuple[tuple[str, object], ...]  # (name, cell) for the columns clustered on
+    cells: tuple[object, ...]  # in the order of the table's columns
 
 
 @dataclass(frozen=True)
@@ -121,6 +122,7 @@ class Labels:
     # Int16, for every row of the table; -1 with nothing to cluster on.
     leaves: Annotated[np.ndarray, Withheld(np.empty(0, np.int16))]
     n_unusual: Public[int]  # rows that fit no cluster; they still carry the nearest leaf
-    unusual: Annotated[tuple[UnusualRow, ...], Withheld(())]  # the farthest of them, farthest first
+    # All of them, or of very many the farthest. Each way of being unusual comes before any recurs.
+    unusual: Annotated[tuple[UnusualRow, ...], Withheld(())]
     # A few for each recommended cluster, most central first.
     typical: Annotated[tuple[TypicalRow, ...], Withheld(())]

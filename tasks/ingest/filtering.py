@@ -23,6 +23,7 @@ from tablesurvey.tasks.ingest.sources.databases import (
 )
 from tablesurvey.tasks.ingest.sources.fetching import working_folder
 from tablesurvey.tasks.outcomes import InputError
+from tablesurvey.tasks.scratch import ScratchFolder
 from tablesurvey.tasks.table import Column, Table
 
 if TYPE_CHECKING:
@@ -113,6 +114,12 @@ def _filter(table: Table, where: str, scratch: Path) -> Table:
         write_rows(marked.filter(_ROW).drop(_ROW), path)
         name = f"{table.digest}-{xxhash.xxh3_64_hexdigest(np.packbits(kept).tobytes())}.parquet"
         return replace(table, rows=path.replace(scratch / name))
+
+
+def select_positions(table: Table, where: str) -> np.ndarray:
+    """Of the rows that meet a DuckDB condition, in order."""
+    with ScratchFolder() as scratch:
+        return np.sort(matching_rows(table, where, scratch.path))
 
 
 def matching_rows(table: Table, where: str, folder: Path, what: str | None = None) -> np.ndarray:

@@ -102,7 +102,7 @@ def test_a_table_too_small_to_cluster_keeps_its_profile(tmp_path):
 
 
 def test_a_survey_shows_itself_and_offers_its_charts(penguins):
-    assert penguins._repr_html_().startswith("<iframe") and "344 rows" in str(penguins)
+    assert penguins.show()._repr_html_().startswith("<iframe") and "344 rows" in str(penguins)
     assert len(penguins.charts) > 10
     assert all(isinstance(chart, alt.TopLevelMixin) for chart in penguins.charts.values())
 

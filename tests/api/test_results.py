@@ -10,8 +10,8 @@ import pytest
 from click.testing import CliRunner
 
 import tablesurvey
-from tablesurvey import results
 from tablesurvey.commands import running
+from tablesurvey.reports import spreadsheet
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +54,7 @@ def test_a_failed_export_keeps_the_old_file(found, tmp_path, monkeypatch):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     (old := tmp_path / "rows.csv").write_text("old")
-    monkeypatch.setattr(results, "write_csv", fill_the_disk)
+    monkeypatch.setattr(spreadsheet, "write_csv", fill_the_disk)
     with pytest.raises(OSError, match="No space"):
         found.export(old)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

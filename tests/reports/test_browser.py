@@ -239,7 +239,7 @@ def test_a_wide_table_draws_only_the_charts_in_view(browser, report_of, visit):
 
 def test_links_stay_inside_a_notebooks_frame(visit, tmp_path, penguins_csv):
     notebook = tmp_path / "notebook.html"
-    shown = tablesurvey.survey(penguins_csv, variants=["auto"])._repr_html_()
+    shown = tablesurvey.survey(penguins_csv, variants=["auto"]).show()._repr_html_()
     notebook.write_text(f'<meta charset="utf-8">{shown}', encoding="utf-8")
     frame = visit(notebook).frame_locator("iframe")
     expect(frame.locator(".picture svg")).to_be_visible()

@@ -30,6 +30,18 @@ def test_a_stored_survey_gives_all_that_it_did(workspace, penguins_csv, tmp_path
     assert survey.to_html(tmp_path / "r.html").read_bytes() == (folder / "report.html").read_bytes()
 
 
+def test_its_frames_have_nulls_for_what_it_lacks(workspace, penguins_csv):
+    rows = tablesurvey.read_table(penguins_csv)[::2]
+    survey = tablesurvey.open_survey("penguins@v1", workspace, source=rows)
+    mass = survey.variables.row(by_predicate=pl.col("name") == "body_mass_g", named=True)
+    assert (mass["max"], mass["median"]) == (rows["body_mass_g"].max(), None)
+    assert survey.clusters["rows"].sum() == survey.labels.count()
+    assert survey.alerts["id"].count() == survey.subgroups.height == 0
+    assert survey.rows(cluster=1).height == (survey.labels == 1).sum()
+    assert "172 rows" in survey._repr_html_()
+    assert tablesurvey.open_survey("penguins@v2", workspace).changes["severity"][0] == "alarm"
+
+
 def test_its_history_goes_on(workspace, command, penguins_csv):
     assert [row["alarms"] for row in command.json("list", "penguins")] == [0, 1]
     (change,) = command.json("compare", "penguins@v2", "penguins@v1")["changes"][:1]

@@ -1,4 +1,4 @@
-"""Tables from objects in memory: Polars, pandas and Arrow frames, and Python values of any type."""
+"""Tables from objects in memory: Polars, pandas and Arrow frames, arrays, and Python values."""
 
 import json
 import re
@@ -84,6 +84,8 @@ def read_frame(source: Any) -> RawTable:
                 }
             )
         return from_named(source)
+    if isinstance(source, np.ndarray):
+        return _from_numpy(source)
     if hasattr(source, "iloc") and hasattr(source, "columns"):
         return _from_pandas(source)
     if hasattr(source, "column_names") and hasattr(source, "rename_columns"):
@@ -95,8 +97,31 @@ def read_frame(source: Any) -> RawTable:
         return from_named(pl.DataFrame(source))
     raise InputError(
         f"Cannot read a {type(source).__name__}. Give a path, a database URL, "
-        "or a Polars, pandas or Arrow table."
+        "a Polars, pandas or Arrow table, or a NumPy array."
     )
+
+
+def _from_numpy(array: np.ndarray) -> RawTable:
+    """Columns are numbered as those of a file without a header, unless they are named fields."""
+    if array.ndim not in ((1,) if array.dtype.names else (1, 2)):
+        raise InputError(f"An array of shape {array.shape} is no table. Give rows by columns.")
+    if array.dtype.names:
+        return from_columns(array.dtype.names, (_from_array(array[n]) for n in array.dtype.names))
+    lines = np.atleast_2d(np.ma.array(np.asarray(array), mask=np.ma.getmask(array)).T)
+    names = [f"column_{col + 1}" for col in range(len(lines))]
+    return from_columns(names, map(_from_array, lines))
+
+
+def _from_array(array: np.ndarray) -> pl.Series:
+    values, kind = np.array(array), array.dtype.kind
+    if values.ndim == 1 and kind in "biufMm":
+        unit = f"{kind}8[us]" if kind in "Mm" else values.dtype.newbyteorder("=")
+        column = pl.Series(values.astype(unit))
+    else:
+        cells = (c.item() if isinstance(c, np.generic) else c for c in values.tolist())
+        column = to_column("", [None if isinstance(c, float) and c != c else c for c in cells])
+    masked = np.flatnonzero(np.ma.getmask(array))
+    return column.scatter(masked, None) if len(masked) and values.ndim == 1 else column
 
 
 def _from_pandas(frame: Any) -> RawTable:

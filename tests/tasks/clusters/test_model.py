@@ -62,6 +62,6 @@ def test_typical_rows_lie_at_the_heart_of_their_clusters(run, frame):
     assert len(run.labels.typical) == 9
     cells = frame[:, :4].to_numpy()
     for typical in run.labels.typical:
-        assert dict(typical.values) == frame.row(typical.row, named=True)
+        assert typical.cells == frame.row(typical.row)
         inside = np.isin(run.labels.leaves, run.clustering.hierarchy.nodes[typical.node].leaves)
         assert np.linalg.norm(cells[typical.row] - np.median(cells[inside], axis=0)) < 1.5

@@ -1,0 +1,38 @@
+"""The rows of a finished survey that an alert concerns, that form a cluster, or that fit none."""
+
+import numpy as np
+
+from tablesurvey.flows.labelling import assign_clusters
+from tablesurvey.flows.store.outputs import Outputs
+from tablesurvey.tasks.ingest.filtering import select_positions
+from tablesurvey.tasks.outcomes import InputError, unknown
+from tablesurvey.tasks.table import Table
+
+
+def cluster_rows(outputs: Outputs, cluster: int | str) -> np.ndarray:
+    """Their positions, as with the other two."""
+    ids = [str(entry["id"]) for entry in outputs.document["clusters"]]
+    if str(cluster) not in ids:
+        raise unknown("cluster", str(cluster), ids)
+    return (outputs.labels == int(cluster)).arg_true().to_numpy()
+
+
+def unusual_rows(outputs: Outputs, table: Table) -> np.ndarray:
+    if outputs.model is None:
+        raise InputError("This survey has no clusters, so no row is unusual for them.")
+    found = assign_clusters(outputs, table)
+    return (~found["fits"] & found["nearest_cluster"].is_not_null()).arg_true().to_numpy()
+
+
+def alert_rows(outputs: Outputs, table: Table, alert: str) -> np.ndarray:
+    by_id = {entry.get("id"): entry for entry in outputs.document["alerts"]}
+    if None in by_id:
+        raise InputError("This survey was stored before alerts had ids. Run it again.")
+    if alert not in by_id:
+        raise unknown("alert", alert, by_id)
+    entry = by_id[alert]
+    if entry["rows"] is None:
+        raise InputError(f"The alert {alert!r} is about whole columns, and not about some rows.")
+    if entry["sql"] is None:
+        raise InputError(f"This survey is private, and withholds which rows {alert!r} concerns.")
+    return select_positions(table, entry["sql"])
