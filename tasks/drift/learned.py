@@ -23,6 +23,7 @@ from tablesurvey.tasks.rules.conditions import literal, sql_name
 from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.sample_sizes import ESTIMATE_ROWS
 from tablesurvey.tasks.stats.binning import round_significant
+from tablesurvey.tasks.stats.counts import as_count
 from tablesurvey.tasks.stats.forecast import MIN_VALUES
 from tablesurvey.tasks.stats.significance import g_test
 from tablesurvey.tasks.table import Column, Table
@@ -119,9 +120,10 @@ def check_rules(
         ):
             continue
         rule = replace(rule, columns=tuple(names[name] for name in rule.columns))
-        n_among, n_broken, sql = table.n_rows, 0, None
+        # A heavy row is one piece of evidence, so the test counts rows and only the entry weighs.
+        n_among, n_broken, sql = float(table.n_rows), 0.0, None
         if rule.kind != "complete" or after[rule.columns[0]].n_missing:
-            n_among, n_broken, sql = _try_rule(table, rule)
+            n_among, n_broken, sql = _try_rule(table, rule, None)
         share, usual = n_broken / max(1, n_among), rule.n_broken / rule.n_among
         sure = share > usual and g_test(usual, rule.n_among, share, n_among) >= SURE_Z
         # A key or a column that is never missing has no exceptions, so one is worth a note.
@@ -135,6 +137,9 @@ def check_rules(
         elif lasting and (sure or strict) and least <= 1:
             excess = (share - usual) * n_among / min(n_among, n_compared)
             alarm = sure and excess >= least
+            if table.weight:
+                n_among, n_broken, _ = _try_rule(table, rule, table.weight)
+                share = n_broken / (n_among or 1)
             facts = (rule.kind, n_broken, share, rule.n_versions, usual, rule.formula)
             entry = BrokenRule(
                 "alarm" if alarm else "note", rule.columns, *facts, sql=sql, size=share
@@ -156,20 +161,25 @@ def _least_for_alarm(rule: LearnedRule) -> float:
     return LARGE if rule.kind == "dependency" else np.inf
 
 
-def _try_rule(table: Table, rule: LearnedRule) -> tuple[int, int, str | None]:
+def _try_rule(
+    table: Table, rule: LearnedRule, weight: Column | None
+) -> tuple[float, float, str | None]:
     """The rows to which the rule applies, those that break it, and SQL for these."""
-    columns, rows = [*map(table.column, rule.columns)], table.scan()
+    columns, counted = [*map(table.column, rule.columns)], replace(table, weight=weight)
     keys = [column.key for column in columns]
     if rule.kind == "complete":
-        n_missing = rows.select(pl.col(keys[0]).null_count()).collect().item()
-        return table.n_rows, n_missing, f"{sql_name(columns[0])} IS NULL"
+        missing = pl.col(keys[0]).is_null()
+        n_present, n_missing = counted.count_rows(~missing, missing)
+        return n_present + n_missing, n_missing, f"{sql_name(columns[0])} IS NULL"
     if rule.kind == "identity":
         miss = _miss(rule, columns)
         allowed = rule.tolerance + RELATIVE_TOLERANCE * columns[0].as_float().abs()
-        tests = (miss.is_finite().alias("among"), miss.is_finite() & (miss > allowed))
-        n_among, n_broken = rows.select(test.sum() for test in tests).collect().row(0)
+        n_among, n_broken = counted.count_rows(
+            miss.is_finite(), miss.is_finite() & (miss > allowed)
+        )
         return n_among, n_broken, _identity_sql(rule, columns)
-    counts = rows.select(keys).drop_nulls().group_by(keys).len().collect()
+    n_rows = weight.as_float().sum() if weight else pl.len()
+    counts = table.scan().drop_nulls(keys).group_by(keys).agg(pl.len(), n=n_rows).collect()
     if rule.kind == "key":
         odd = counts.filter(pl.col("len") > 1).sort(keys)
     else:  # Each value's commonest partner is taken to be the right one.
@@ -179,7 +189,7 @@ def _try_rule(table: Table, rule: LearnedRule) -> tuple[int, int, str | None]:
     if 0 < odd.height <= MAX_LISTED:
         listed = ", ".join(_row_sql([*map(literal, row)]) for row in odd.select(keys).iter_rows())
         sql = f"{_row_sql([*map(sql_name, columns)])} IN ({listed})"
-    return int(counts["len"].sum()), int(odd["len"].sum()), sql
+    return as_count(counts["n"].sum()), as_count(odd["n"].sum()), sql
 
 
 def _row_sql(parts: list[str]) -> str:
@@ -195,14 +205,15 @@ def run_checks(table: Table, checks: Sequence[str], gone: Sequence[str]) -> Iter
         sql = f"NOT ({check}\n)" if "--" in check else f"NOT ({check})"
         try:
             with tempfile.TemporaryDirectory() as folder:
-                n_rows = len(matching_rows(table, sql, Path(folder), f"The check {check!r}"))
+                rows = matching_rows(table, sql, Path(folder), f"The check {check!r}")
         except InputError:
             if not any(name.lower() in check.lower() for name in gone):
                 raise
             continue
-        if n_rows:
+        weights = table.weights()
+        if n_rows := as_count(len(rows) if weights is None else weights[rows].sum()):
             named = tuple(c.name for c in table.columns if _names(check, c))
-            share = n_rows / table.n_rows
+            share = n_rows / (table.n_rows if weights is None else float(weights.sum()))
             yield BrokenRule(
                 "alarm", named, "check", n_rows, share, place=place, check=check, sql=sql
             )

@@ -215,11 +215,11 @@ class RowCount(Change):
 
 @dataclass(frozen=True)
 class BrokenRule(Change):
-    """Rows break a rule that earlier versions kept, or the user's check. Weights play no part."""
+    """Rows break a rule that earlier versions kept, or the user's check."""
 
     kind = "broken_rule"
     rule: Public[Literal["identity", "key", "dependency", "complete", "check"]]
-    n_rows: Public[int]
+    n_rows: Public[float]
     share: Public[float]  # of the rows to which the rule applies
     n_versions: Public[int] = 0  # in which it held
     share_before: Public[float] = 0.0  # of its exceptions there

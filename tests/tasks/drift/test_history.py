@@ -1,5 +1,6 @@
 """Alarms are judged by the dataset's own past, and causes are named only on evidence."""
 
+from dataclasses import replace
 from functools import reduce
 
 import duckdb
@@ -9,6 +10,7 @@ import pytest
 
 from tablesurvey.tasks.drift import Record, standings
 from tablesurvey.tasks.drift.digest import Metric
+from tablesurvey.tasks.ingest import read_table
 from tablesurvey.tasks.outcomes import InputError
 
 col = pl.col
@@ -164,6 +166,17 @@ def test_a_broken_rule_comes_with_sql_for_just_its_rows(version, learned, invoic
     rows.with_row_index("row").write_parquet(path := tmp_path / "rows.parquet")
     chosen = duckdb.read_parquet(str(path)).filter(alarm.sql).select("row").fetchall()
     assert sorted(chosen) == [(n,) for n in range(40)]
+
+
+@pytest.mark.parametrize("rule", BREAKS)
+def test_the_rows_of_a_broken_rule_are_weighted(after, invoices, rule):
+    def weighted(rows):
+        table = read_table(rows.with_columns(w=2 + pl.int_range(pl.len()) % 2))
+        return replace(table, weight=table.column("w"))
+
+    tables = map(weighted, [*map(invoices, range(3)), invoices(3).with_columns(**BREAKS[rule])])
+    alarms = after(*tables, learn=True, checks=["invoice_id <> 3041"]).changes.alarms
+    assert [alarm.n_rows for alarm in alarms] == [3, 20 * 2 + 20 * 3]
 
 
 def test_rules_that_hold_raise_nothing(version, learned, invoices):
