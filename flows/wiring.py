@@ -203,7 +203,7 @@ def _variant(
     left_out: tuple[str, ...],
     predicted: Future[np.ndarray | None] | None = None,
 ) -> _Variant:
-    """One preprocessing's branch. Only the leading one must succeed, or heeds the last version."""
+    """One variant's branch. Only the leading one must succeed, or heeds the last version."""
     leads = name == settings.variants[0]
 
     def step(function: Callable[..., T], *arguments: object) -> Future[T]:
@@ -220,7 +220,7 @@ def _variant(
     stability = step(clusters.measure_stability, sample, prepared, clustering, resamples)
     view = step(clusters.view_map, prepared, fitted, clustering, sample, leads)
     gather = Step("clusters", variants.gather_variant, name)
-    outcome = submit(gather, name, prepared, clustering, stability, view)
+    outcome = submit(gather, name, recipe, prepared, resamples, clustering, stability, view)
     return _Variant(prepared, clustering, stability, view, outcome)
 
 

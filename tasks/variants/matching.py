@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from tablesurvey.tasks.clusters import Clustering, Stability
+from tablesurvey.tasks.clusters.consensus import MIN_RESAMPLES, Resample
 from tablesurvey.tasks.outcomes import Skipped
-from tablesurvey.tasks.prepare import Choice, Prepared
+from tablesurvey.tasks.prepare import Choice, Prepared, Recipe
 from tablesurvey.tasks.som import MapView
 from tablesurvey.tasks.stats.counts import contingency_table
 from tablesurvey.tasks.stats.matching import jaccard, match_clusters
@@ -25,7 +26,9 @@ WITHIN_SHARE = 0.9
 @dataclass(frozen=True)
 class Clustered:
     name: str
+    recipe: Recipe
     choices: tuple[Choice, ...]
+    resamples: tuple[Resample, ...]  # the first few, which every variant has
     clustering: Clustering
     stability: Stability | None
     view: MapView
@@ -47,14 +50,17 @@ class Clustered:
 
 def gather_variant(
     name: str,
+    recipe: Recipe,
     prepared: Prepared,
+    resamples: tuple[Resample, ...],
     clustering: Clustering,
     stability: Stability | Skipped,
     view: MapView,
 ) -> Clustered:
     measured = None if isinstance(stability, Skipped) else stability
     labels = clustering.hierarchy.groups(clustering.leaves)
-    return Clustered(name, prepared.choices, clustering, measured, view, labels)
+    runs = resamples[:MIN_RESAMPLES]
+    return Clustered(name, recipe, prepared.choices, runs, clustering, measured, view, labels)
 
 
 def shared_rows(one: Clustered, other: Clustered) -> np.ndarray:

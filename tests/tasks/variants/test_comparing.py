@@ -43,7 +43,8 @@ def run_variants(frame, *names):
         clustering = unless_skipped(find_clusters, prepared, fitted, runs)
         stability = unless_skipped(measure_stability, sample, prepared, clustering, runs)
         view = unless_skipped(view_map, prepared, fitted, clustering, sample)
-        outcomes.append(unless_skipped(gather_variant, name, prepared, clustering, stability, view))
+        found = prepared, runs, clustering, stability, view
+        outcomes.append(unless_skipped(gather_variant, name, recipe, *found))
     return sample, outcomes
 
 
