@@ -34,7 +34,7 @@ deployments:
     work_pool: *pool
 
   - name: compare-variants
-    description: Survey one source under all seven preprocessings, side by side.
+    description: Survey one source under all seven variants, side by side.
     entrypoint: tablesurvey.flows.surveys.compare_variants
     parameters:
       source: data/penguins.csv

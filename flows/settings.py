@@ -57,11 +57,12 @@ class Settings(ConceptOptions, ReadOptions):
     )
     variants: Public[tuple[str, ...]] = described(
         ("auto", "standard", "rank"),
-        f"The preprocessings to compare, of {', '.join(RECIPES)} and your own. The first leads.",
+        f"The variants to compare, of {', '.join(RECIPES)} and your own. Each turns the columns "
+        "into distances in its own way. The first leads.",
         metavar="A,B,...",
         separator=",",
     )
-    recipes: dict[str, Recipe] = described({}, "Your own preprocessings, by name.", option=False)
+    recipes: dict[str, Recipe] = described({}, "Your own variants, by name.", option=False)
     clusters: Public[int | None] = described(
         None, "The number of clusters; by default it is found."
     )
@@ -106,7 +107,7 @@ class Settings(ConceptOptions, ReadOptions):
         """Refuse settings that no table could make right."""
         self.check_thresholds()
         if not self.variants or len(set(self.variants)) < len(self.variants):
-            raise InputError("variants must name at least one recipe, and none twice.")
+            raise InputError("variants must name at least one variant, and none twice.")
         for name in self.variants:
             self.recipe(name)
         if self.clusters is not None and self.clusters < 2:

@@ -77,11 +77,11 @@ def compare_variants(
     workspace: str = "surveys",
     settings: Settings = DEFAULTS,
 ) -> Published:
-    """Survey a table under several preprocessings, side by side.
+    """Survey a table under several variants, side by side.
 
     Args:
         source: A file, folder, glob, database file, or postgresql:// address with no password.
-        variants: The recipes to compare. The first leads.
+        variants: The variants to compare. The first leads.
         workspace: The folder that holds stored surveys and the cache.
         settings: The other settings of survey.toml.
 

@@ -94,7 +94,7 @@ def _summary(shown: ShownClusters, level: int) -> DataTable:
     ]
     note = (
         f"{groups.RULE_NOTE} Stability is how much of a {noun} comes back when the "
-        "whole method, preprocessing included, is repeated on resampled rows "
+        "whole method, scaling included, is repeated on resampled rows "
         f"({text.count(shown.stability.n_resamples, 'time')})."
     )
     name = "clusters" if level == shown.hierarchy.recommended else f"clusters-level-{level + 1}"

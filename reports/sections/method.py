@@ -30,7 +30,7 @@ CLUSTER_STEPS = {
         "density of rows dips between them by more than chance. Where no dip is left, the rows "
         "are sliced into segments.",
         "Consensus": "That is done in several resamples of the rows, in each of which the "
-        "preprocessing and the map are fitted again. The clusters are their consensus, and "
+        "scales and the map are fitted again. The clusters are their consensus, and "
         "stability comes from the same resamples.",
     },
     "paper": {
@@ -106,7 +106,7 @@ def _sample_sizes(findings: Findings) -> Iterator[tuple[str, str]]:
     ]
     if not isinstance(view, Skipped):
         sizes += [
-            ("Preprocessing and projection", view.n_rows, "{}"),
+            ("Scaling and projection", view.n_rows, "{}"),
             ("Training the map", view.n_trained, "{}"),
         ]
     if not isinstance(clusters, Skipped):
@@ -121,7 +121,7 @@ def _sample_sizes(findings: Findings) -> Iterator[tuple[str, str]]:
             ("A group's medians", ESTIMATE_ROWS, "up to {} of the group"),
         ]
     if not isinstance(findings.variants, Skipped) and findings.variants.differences:
-        sizes.append(("Rules under the other preprocessings", PATTERN_ROWS, "{}"))
+        sizes.append(("Rules that compare the variants", PATTERN_ROWS, "{}"))
     if not isinstance(concepts, Skipped):
         if concepts.sampled:
             sizes.append(("The relevance of concepts", FIT_ROWS, "{}"))
@@ -141,7 +141,7 @@ def _preprocessing(findings: Findings) -> Section:
         for choice in sorted(findings.choices, key=lambda choice: -choice.weight)
     ]
     opening = say(
-        "The preprocessing ",
+        "The variant ",
         code(findings.heading.variants[0]),
         " decides how much each variable counts in the distance between two rows. "
         "A variable of weight 0 does not shape the clusters, but still describes them.",
@@ -160,7 +160,7 @@ def _settings(findings: Findings) -> Section:
 
 
 def _treatment(choice: Choice) -> Text:
-    by = "your recipe" if choice.reason == "custom" else "the recipe"
+    by = "your variant" if choice.reason == "custom" else "the variant"
     scaled = say("Scaled as ", code(str(choice.transform)), f", as {by} says.")
     shared = say("It shares one weight with ", text.names(choice.copies), ".")
     return text.join([TREATMENTS.get(choice.reason, scaled), shared if choice.copies else ""])

@@ -71,7 +71,7 @@ def code_column(
         return _code_category(column, cells, base, own)
     if own is not None:
         raise InputError(
-            f"The recipe names {column.name!r}, whose kind is {column.kind}. Only numbers, dates,"
+            f"The variant names {column.name!r}, whose kind is {column.kind}. Only numbers, dates,"
             " categories and booleans can enter the distances: set its type, or take it out."
         )
     return "kind"
@@ -142,7 +142,7 @@ def _code_category(
 ) -> EncodedColumn | Reason:
     if own is not None and (own.transform or own.clip or own.impute in ("median", "mean")):
         raise InputError(
-            f"{column.name!r} is a {column.kind}, so a recipe can set only its weight and impute"
+            f"{column.name!r} is a {column.kind}, so a variant can set only its weight and impute"
             ' "mode" or a value. To transform or clip it, set its type to number.'
         )
     text = cells.cast(pl.String)

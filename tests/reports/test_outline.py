@@ -154,7 +154,7 @@ def test_steps_that_use_part_of_a_complete_sample_are_listed():
 def test_a_long_table_gives_the_size_of_its_sample_and_of_each_fit():
     opening, sizes = sampling(findings_of(two_groups(60_000)))
     assert "one sample of 50,000 rows" in opening
-    assert sizes["Preprocessing and projection"] == "20,000"
+    assert sizes["Scaling and projection"] == "20,000"
     assert sizes["Training the map"] == "10,000"
     assert sizes["The choice of concepts' levels"] == "up to 6,000 of each group"
 
