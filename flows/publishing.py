@@ -4,15 +4,17 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from tablesurvey.flows.attempts import now, recording_failure
 from tablesurvey.flows.cache import code_version, key_of
 from tablesurvey.flows.direct import thread_pool
 from tablesurvey.flows.executor import Progress, Step, Submit, Unkeyed
 from tablesurvey.flows.precedent import recalling
 from tablesurvey.flows.settings import Settings
+from tablesurvey.flows.store.attempts import Attempt
 from tablesurvey.flows.store.dataset import Dataset
 from tablesurvey.flows.store.entry import Entry, entry_for
 from tablesurvey.flows.store.history import readable, stored_baseline
@@ -59,6 +61,7 @@ class Published:
     computed: Sequence[str] = ()  # the cacheable steps that ran
     cached: Sequence[str] = ()  # and those that did not need to
     accepted: bool = False  # the user has taken this version's changes as the new normal
+    unchanged: bool = False  # the source held this version at the run before, too
 
     @property
     def report(self) -> Path:
@@ -133,12 +136,32 @@ def survey_directly(
     progress: Progress,
 ) -> Published:
     """The steps of the survey flow, on a thread pool."""
-    with workspace.cache.run_folder() as passing, thread_pool(progress) as submit:
-        scratch = Scratch(passing)
-        recall = recalling(workspace, settings.name)
-        ingested = read_source(submit, source, settings, scratch, recall)
-        with claim_version(workspace, ingested, settings, progress.note) as version:
-            return survey_version(submit, ingested, version, settings, scratch, quarto)
+
+    def run() -> Published:
+        with workspace.cache.run_folder() as passing, thread_pool(progress) as submit:
+            scratch = Scratch(passing)
+            recall = recalling(workspace, settings.name)
+            ingested = read_source(submit, source, settings, scratch, recall)
+            with claim_version(workspace, ingested, settings, progress.note) as version:
+                return survey_version(submit, ingested, version, settings, scratch, quarto)
+
+    return recorded(run, workspace, source, settings)
+
+
+def recorded(
+    run: Callable[[], Published],
+    workspace: Workspace,
+    source: object,
+    settings: Settings,
+    due: datetime | None = None,
+) -> Published:
+    """Run a survey, keep how it ended, and write the index pages. `due` is the next run's time."""
+    with recording_failure(workspace, source, settings, due):
+        published = run()
+    at = now()
+    attempt = Attempt("unchanged" if published.unchanged else "new", at, at, published.version)
+    workspace.record(Dataset(published.folder.parents[1], published.name), attempt, due)
+    return published
 
 
 def open_baseline(version: Version) -> Baseline | None:
@@ -179,7 +202,7 @@ def publish(
         version=version.number,
         digest=version.digest,
         fingerprint=version.fingerprint,
-        created=datetime.now(UTC).replace(microsecond=0),
+        created=now(),
     )
 
     def fill(folder: Path) -> None:
@@ -192,9 +215,9 @@ def publish(
         )
 
     dataset, workspace = version.dataset, version.workspace
+    unchanged = any(last.startswith(f"v{version.number}/") for last in dataset.surveys()[-1:])
     is_new = dataset.publish(entry, workspace.origins(version.origin), fill)
-    workspace.write_indexes(dataset)
     published = Published(
         dataset.name, version.number, dataset.path(entry), is_new, outputs.document
     )
-    return replace(published, accepted=entry.folder in dataset.accepted())
+    return replace(published, accepted=entry.folder in dataset.accepted(), unchanged=unchanged)

@@ -7,6 +7,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from prefect import flow, get_client, get_run_logger
@@ -20,9 +21,10 @@ from tablesurvey.flows.config import read_config
 from tablesurvey.flows.connection import running_folder, serves_reports
 from tablesurvey.flows.executor import Progress
 from tablesurvey.flows.liveness import crash_dead_runs, registered
+from tablesurvey.flows.next_run import next_scheduled_run
 from tablesurvey.flows.orchestration import TaskSubmitter
 from tablesurvey.flows.precedent import recalling
-from tablesurvey.flows.publishing import Published, claim_version, survey_version
+from tablesurvey.flows.publishing import Published, claim_version, recorded, survey_version
 from tablesurvey.flows.retrying import read_with_retries
 from tablesurvey.flows.settings import Settings
 from tablesurvey.flows.store.workspace import Workspace
@@ -147,7 +149,8 @@ def _survey(source: str, workspace: Workspace, settings: Settings) -> Published:
     with _registered(workspace):
         _name_run(settings.name or Path(_without_password(source)).stem)
         settings.check()
-        published = _run_steps(_without_password(source), workspace, settings)
+        steps = partial(_run_steps, _without_password(source), workspace, settings)
+        published = recorded(steps, workspace, source, settings, next_scheduled_run())
         announce(published, workspace)
         return published
 

@@ -215,9 +215,12 @@ def _as_flow(folder: Path) -> Iterator[Runner]:
 
         def runner(job: Job, progress: Progress) -> "Published":
             if server.process and url_scheme(job.source) is None:
+                from tablesurvey.flows.attempts import recording_failure
+                from tablesurvey.flows.store.workspace import Workspace
                 from tablesurvey.tasks.ingest.sources.paths import list_files
 
-                list_files(job.source, newest=job.settings.newest)  # A typo need not wait.
+                with recording_failure(Workspace(folder), job.source, job.settings):
+                    list_files(job.source, newest=job.settings.newest)  # A typo need not wait.
             # The imports take their second or two while the server starts.
             from httpx import HTTPError
 

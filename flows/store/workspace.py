@@ -6,11 +6,13 @@ import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 import filelock
 
 from tablesurvey.flows.cache import Cache
+from tablesurvey.flows.store.attempts import Attempt, add_attempt
 from tablesurvey.flows.store.dataset import Announce, Dataset
 from tablesurvey.flows.store.entry import Entry
 from tablesurvey.reports.index import dataset_page, workspace_page
@@ -46,7 +48,7 @@ class Workspace:
 
     def dataset(self, name: str) -> Dataset:
         """A dataset that has been surveyed."""
-        dataset = self._named(name)
+        dataset = self.named(name)
         if dataset.surveys():
             return dataset
         if not (known := self.datasets()):
@@ -56,7 +58,7 @@ class Workspace:
     def find(self, reference: str) -> tuple[Dataset, Entry]:
         """The survey that `name` or `name@v2` stands for."""
         pinned = re.fullmatch(r"(.+)@([vV]?\d+)", reference, re.DOTALL)
-        if pinned is None or self._named(reference).surveys():
+        if pinned is None or self.named(reference).surveys():
             dataset = self.dataset(reference)
             return dataset, dataset.find(None)
         dataset = self.dataset(pinned[1])
@@ -86,14 +88,14 @@ class Workspace:
         Without a name it is the one called by the source's stem, unless that came from elsewhere.
         """
         origins = set(self.origins(origin))
-        dataset = self._named(stem if name is None else name)
+        dataset = self.named(stem if name is None else name)
         with ExitStack() as locks:
             locks.enter_context(self._lock(dataset.folder.name, announce))
             if name is None and dataset.surveys() and not origins & {*dataset.history().origins}:
                 namesakes = (d for d in self.datasets() if d.name.startswith(f"{stem}-"))
                 dataset = next(
                     (d for d in namesakes if origins & {*d.history().origins}),
-                    self._named(f"{stem}-{_hash(origin or '')[:6]}"),
+                    self.named(f"{stem}-{_hash(origin or '')[:6]}"),
                 )
                 locks.enter_context(self._lock(dataset.folder.name, announce))
                 announce(
@@ -101,6 +103,13 @@ class Workspace:
                     f"{dataset.name!r}. If it is a new version, say so with --name."
                 )
             yield dataset
+
+    def record(self, dataset: Dataset, attempt: Attempt, due: datetime | None = None) -> None:
+        """Keep how a run ended, and write the index pages anew."""
+        with self._lock(".index", lambda _: None):
+            add_attempt(dataset.folder, attempt, due)
+        if dataset.surveys():
+            self.write_indexes(dataset)
 
     def write_indexes(self, dataset: Dataset) -> None:
         write_file(
@@ -113,7 +122,7 @@ class Workspace:
             listed = [(d.name, d.folder.name, _linked(d)) for d in self.datasets()]
             write_file(self.root / "index.html", workspace_page(listed).encode())
 
-    def _named(self, name: str) -> Dataset:
+    def named(self, name: str) -> Dataset:
         """Only a plain lower-case name is its own folder's, so none escapes or collides."""
         if not name.strip() or len(name) > MAX_NAME_LENGTH:
             raise InputError(f"A dataset's name needs 1 to {MAX_NAME_LENGTH} characters.")

@@ -92,7 +92,7 @@ def test_a_failed_write_leaves_no_half_version(store, parcels, tmp_path, monkeyp
             store(parcels(1))
     assert stored(tmp_path / "surveys") == before
     folder = tmp_path / "surveys/datasets/parcels"
-    assert sorted(path.name for path in folder.iterdir()) == ["history.json", "index.html", "v1"]
+    assert [path.name for path in folder.iterdir() if path.is_dir()] == ["v1"]
     assert store(parcels(1))["dataset"]["version"] == 2
 
 

@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 
 import tablesurvey
+from tablesurvey.flows.store.attempts import read_attempts
 
 ROOT = Path(__file__).parents[2]
 
@@ -65,6 +66,8 @@ def test_schedule_serves_the_newest_file_of_a_glob(ui, client, parcels, eventual
     with client.serving(*arguments, "--variants", "auto", stdout=subprocess.DEVNULL):
         assert eventually(lambda: ui.runs("orders v1"))[0]["state_name"] == "Completed"
     assert [row["rows"] for row in client.json("list", "orders")] == [450]
+    attempts = read_attempts(client.workspace / "datasets" / "orders")
+    assert abs((attempts.due - attempts.times[-1]).total_seconds()) < 120
     (schedule,) = ui.api("deployments/name/survey/orders")["schedules"]
     assert schedule["schedule"]["timezone"] == "Europe/Lisbon"
     assert "cron" in client("schedule", "orders-22.csv", "--cron", "at six", status=2).stderr

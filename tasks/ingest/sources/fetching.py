@@ -94,6 +94,18 @@ def fetch(
         raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
 
 
+def origin_of(source: str, options: ReadOptions) -> str:
+    """The origin that fetching a source with no password would give, even if it cannot be read."""
+    match url_scheme(source):
+        case "sqlite" | "duckdb":
+            source = unquote(source.partition("://")[2].removeprefix("/"))
+        case "file":
+            source = file_url_path(source, windows=os.name == "nt")
+        case str():
+            return _origin(source, options)
+    return _origin(os.path.abspath(Path(source).expanduser()), options)  # noqa: PTH100
+
+
 def file_url_path(url: str, *, windows: bool) -> str:
     path = re.sub(r"(?i)^localhost(?=/)", "", unquote(url.partition("://")[2]))
     if not windows:
