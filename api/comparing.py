@@ -207,7 +207,7 @@ def _read(
     options = settings.part(ReadOptions)
     fetched = adapters.fetch(source, options, scratch, settings.password_secret)
     reading = ingest.read(fetched, options, scratch, False, precedent)
-    table = ingest.narrow(reading.table, settings.ignore, settings.where, settings.weight, scratch)
+    table = ingest.select_rows(reading.table, settings.part(ingest.RowOptions), scratch)
     return fetched.stem, reading, table
 
 

@@ -174,7 +174,7 @@ class Survey:
 
         Examples:
             >>> survey.to_dict()["table"]
-            {'rows': 344, 'columns': 8}
+            {'rows': 344, 'columns': 8, 'key': []}
         """
         return copy.deepcopy(self.outputs.document)
 

@@ -39,11 +39,12 @@ class _Logged(Progress):
         logging.getLogger("tablesurvey").warning(message)
 
 
-@keywords_for(("ignore", "where", *READING))
+@keywords_for(("ignore", "where", "per", *READING))
 def read_table(source: Any, *, config: PathLike | None = None, **settings: Any) -> pl.DataFrame:
     """Read a source as a survey with the same settings would.
 
-    The survey's other settings are accepted too, and change nothing.
+    The survey's other settings are accepted too. They change nothing, except that with `per`
+    the roll-up heeds `time`, `weight` and `target`.
 
     Args:
         source: A path, glob or database address, a Polars, pandas or Arrow table, or an array.
@@ -62,7 +63,9 @@ def read_table(source: Any, *, config: PathLike | None = None, **settings: Any) 
         (124, 7)
     """
     source, chosen = settle(source, config, settings)
-    return ingest.read_rows(source, chosen.part(ReadOptions), chosen.ignore, chosen.where)
+    rows = chosen.part(ingest.RowOptions)
+    rows = rows if chosen.per else dataclasses.replace(rows, weight=None)
+    return ingest.read_rows(source, chosen.part(ReadOptions), rows)
 
 
 @keywords_for(SETTINGS)
@@ -163,7 +166,8 @@ def survey_in_memory(
         heading = heading_for(settings.name or fetched.stem, None, settings)
         analysed = analyse(submit, ingested.reading, settings, scratch, heading, baseline)
         outputs, table = analysed.outputs.result(), analysed.table.result()
-    table = dataclasses.replace(table, columns=ingested.reading.result().table.columns)
+    if not table.roll_up:
+        table = dataclasses.replace(table, columns=ingested.reading.result().table.columns)
     provenance = Provenance(fetched.origin, table.digest, settings, precedent)
     outputs = dataclasses.replace(outputs, earlier=baseline)
     return Survey(outputs, provenance, analysed.findings.result(), table, folder, source)

@@ -24,6 +24,7 @@ from tablesurvey.tasks.rules import Bins, CrossTable, Description, Groups, Measu
 from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.som import MapView
 from tablesurvey.tasks.table import Table
+from tablesurvey.tasks.timeline import Timeline, add_cluster_shares
 from tablesurvey.tasks.tracking import TrackedClusters, track_clusters
 from tablesurvey.tasks.variants import VariantComparison
 
@@ -47,14 +48,8 @@ def fingerprint(fetched: ingest.Fetched) -> str:
     return fetched.fingerprint
 
 
-def narrow(
-    reading: ingest.Reading,
-    ignore: tuple[str, ...],
-    where: str | None,
-    weight: str | None,
-    scratch: Path,
-) -> Table:
-    return ingest.narrow(reading.table, ignore, where, weight, scratch)
+def narrow(reading: ingest.Reading, options: ingest.RowOptions, scratch: Path) -> Table:
+    return ingest.select_rows(reading.table, options, scratch)
 
 
 def content(table: Table) -> str:
@@ -137,6 +132,19 @@ def groups_to_describe(
     return Skipped("There are no classes or clusters to compare.")
 
 
+def follow_clusters(
+    found: Timeline,
+    table: Table,
+    sample: Sample,
+    time: str | None,
+    clusters: TrackedClusters | Skipped,
+    private: bool,
+) -> Timeline:
+    if isinstance(clusters, Skipped):
+        return found
+    return add_cluster_shares(found, table, sample, time, clusters.row_ids(), private)
+
+
 def gather_findings(
     *,
     heading: Heading,
@@ -157,6 +165,7 @@ def gather_findings(
     concepts: Concepts | Skipped,
     variants: VariantComparison | Skipped,
     changes: Changes | Skipped,
+    timeline: Timeline | Skipped,
 ) -> Findings:
     first_rows = table.scan().select(c.key for c in table.columns).head(FIRST_ROWS).collect()
     ignored = set(table.ignored)
@@ -166,10 +175,11 @@ def gather_findings(
             columns=table.columns,
             ignored=table.ignored,
             n_rows=table.n_rows,
-            n_filtered_out=reading.table.n_rows - table.n_rows,
+            n_filtered_out=reading.table.n_rows - (table.roll_up or table).n_rows,
             n_sampled=sample.n_rows,
             complete=sample.complete,
             first_rows=tuple(first_rows.rows()),
+            roll_up=table.roll_up,
         ),
         notes=tuple(
             replace(note, examples=()) if ignored & {*note.columns} else note
@@ -188,5 +198,6 @@ def gather_findings(
         concepts=concepts,
         variants=variants,
         changes=changes,
+        timeline=timeline,
     )
     return redact(findings, table, sample, bins) if private else findings

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,8 @@ def load_query(
     rows, implied = _table(_database(parsed.database, source, home), parsed.table)
     given = {name: value for name, value in settings.items() if value is not None}
     data = load(rows, implied | given, shared_file=True)
+    aggregates = (*parsed.aggregates, *data.options.aggregates)
+    data = replace(data, options=replace(data.options, aggregates=aggregates))
     classes = partition_by_predicates(data.table, data.hierarchies, parsed.target, parsed.versus)
     return parsed, data, classes
 

@@ -9,21 +9,35 @@ import polars as pl
 
 from tablesurvey.flows.settings import READING, check_names, make_settings
 from tablesurvey.flows.store.outputs import Outputs, as_labels
-from tablesurvey.tasks.ingest import conform
+from tablesurvey.tasks.ingest import conform, narrow
+from tablesurvey.tasks.ingest.roll_up import roll_up, source_columns
 from tablesurvey.tasks.outcomes import InputError
+from tablesurvey.tasks.scratch import ScratchFolder
 from tablesurvey.tasks.table import Table
 
 
 def read_new_rows(outputs: Outputs, source: Any, reading: Mapping[str, Any]) -> Table:
-    """Read as the surveyed rows were, except where `reading` says otherwise."""
+    """Read as the surveyed rows were, except where `reading` says otherwise.
+
+    For a survey of entities, a log is rolled up as the surveyed one was.
+    """
     check_names(reading, READING)
     checked = make_settings(reading)
     given = {name: getattr(checked, name) for name in reading if reading[name] is not None}
     options = replace(outputs.options, **given)
-    table = conform(source, outputs.columns, options, as_text=not outputs.digest.lossless)
+    rolled = outputs.roll_up
+    like = (*outputs.columns, *(source_columns(rolled, outputs.columns) if rolled else ()))
+    table = conform(source, like, options, as_text=not outputs.digest.lossless)
     for name in checked.types:
         table.column(name)
-    return table
+    surveyed = {column.name for column in outputs.columns}
+    if rolled is None or surveyed <= {column.name for column in table.columns}:
+        return table
+    with ScratchFolder() as scratch:
+        log = narrow(table, (), None, rolled.weight, scratch.path)
+        features = [feature for feature in rolled.features if feature.name in surveyed]
+        entities = roll_up(log, features, scratch.path, rolled.latest)
+        return replace(entities, rows=entities.scan().collect().lazy())
 
 
 def assign_clusters(outputs: Outputs, table: Table) -> pl.DataFrame:

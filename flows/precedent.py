@@ -12,7 +12,8 @@ from tablesurvey.tasks.outcomes import InputError
 
 def precedent_of(outputs: Outputs) -> Precedent:
     empty = {column.name for column in outputs.digest.columns if not column.n_distinct}
-    return Precedent.of(outputs.columns, outputs.options, empty)
+    # The columns of entities are not the source's, and show nothing of how that was read.
+    return Precedent.of(() if outputs.roll_up else outputs.columns, outputs.options, empty)
 
 
 def recalling(workspace: Workspace, name: str | None) -> Recall:

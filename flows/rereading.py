@@ -7,11 +7,12 @@ from pathlib import Path
 import msgspec
 
 from tablesurvey.flows.labelling import assign_clusters
+from tablesurvey.flows.settings import Settings
 from tablesurvey.flows.store.entry import Entry
 from tablesurvey.flows.store.integrity import naming_damage
 from tablesurvey.flows.store.outputs import Outputs
 from tablesurvey.flows.store.provenance import Provenance
-from tablesurvey.tasks.ingest import Fetched, conform_fetched, narrow, read
+from tablesurvey.tasks.ingest import Fetched, RowOptions, conform_fetched, narrow, read, select_rows
 from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.table import Table
@@ -34,12 +35,14 @@ def read_again(
             raise
     else:
         if reading.table.digest == provenance.digest:
-            return narrow(reading.table, (), settings.where, settings.weight, scratch)
+            return _with_all_columns(reading.table, settings, scratch)
         left_out = _ROWS_LEFT_OUT.intersection(note.kind for note in reading.notes)
         same_rows = not (left_out or settings.where) and reading.table.n_rows == len(outputs.labels)
 
     # The reader may have changed since, so the survey's own decisions are imposed on it.
-    for footer_rows in dict.fromkeys([settings.footer_rows, settings.footer_rows or 0]):
+    # The decisions that are stored with entities are about their columns, and not the log's.
+    footers = [] if settings.per else [settings.footer_rows, settings.footer_rows or 0]
+    for footer_rows in dict.fromkeys(footers):
         with suppress(InputError):
             table = _read_as_surveyed(outputs, provenance, fetched, footer_rows, scratch)
             if table.digest == provenance.digest or (same_bytes and same_rows):
@@ -58,6 +61,12 @@ def read_again(
         f"{fetched.origin or 'The table'} no longer holds the rows that were surveyed. "
         "Give a copy that does as source, or use assign to label the new rows."
     )
+
+
+def _with_all_columns(read: Table, settings: Settings, scratch: Path) -> Table:
+    """The surveyed rows with their ignored columns too. Entities have none."""
+    options = settings.part(RowOptions)
+    return select_rows(read, options if settings.per else replace(options, ignore=()), scratch)
 
 
 def _fingerprint(folder: Path) -> str:

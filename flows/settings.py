@@ -55,6 +55,12 @@ class Settings(ConceptOptions, ReadOptions):
     where: str | None = described(
         None, "Survey only the rows that meet this SQL condition.", metavar="SQL"
     )
+    time: Public[str | None] = described(
+        None, "The column that dates each row; by default the main date or year.", metavar="COL"
+    )
+    per: Public[str | None] = described(
+        None, "Survey one row for each value of this ID, summing up its rows.", metavar="COL"
+    )
     variants: Public[tuple[str, ...]] = described(
         ("auto", "standard", "rank"),
         f"The variants to compare, of {', '.join(RECIPES)} and your own. Each turns the columns "
@@ -114,9 +120,11 @@ class Settings(ConceptOptions, ReadOptions):
             raise InputError(f"clusters must be 2 or more, not {self.clusters}.")
         if self.cache_mb < 0:
             raise InputError("cache_mb cannot be negative.")
-        for role in ("target", "weight"):
+        for role in ("target", "weight", "time", "per"):
             if getattr(self, role) in self.ignore:
                 raise InputError(f"The {role} {getattr(self, role)!r} cannot also be ignored.")
+        if self.per is not None and self.per in (self.target, self.weight):
+            raise InputError(f"{self.per!r} names the entities, so it cannot be target or weight.")
         if self.target is not None and self.target == self.weight:
             raise InputError(f"{self.target!r} cannot be both the target and the weight.")
 

@@ -22,6 +22,7 @@ from tablesurvey.tasks.prepare import Prepared, prepare
 from tablesurvey.tasks.privacy import mask_sample
 from tablesurvey.tasks.sample import Sample, draw_sample
 from tablesurvey.tasks.table import Table
+from tablesurvey.tasks.timeline import trace_time
 from tablesurvey.tasks.visibility import WITHHELD, visibility
 
 T = TypeVar("T")
@@ -104,7 +105,7 @@ def analyse(
     def step(stage: Stage, function: Callable[..., T], *arguments: object) -> Future[T]:
         return submit(Step(stage, function), *arguments)
 
-    narrowing = (settings.ignore, settings.where, settings.weight, scratch.results)
+    narrowing = (settings.part(ingest.RowOptions), scratch.results)
     # A row filter may name today's date, so it is never taken from the cache.
     table = submit(Step("read", adapters.narrow, identify=adapters.content), reading, *narrowing)
     # A wrong name should end the run at once, and be the one error that is reported.
@@ -141,6 +142,12 @@ def analyse(
     found = (lead.clustering, lead.stability, labels, cluster_rules, lead.view)
     tracked = step(
         "compare", adapters.identify_clusters, *found, predicted, baseline, settings.cluster_names
+    )
+
+    time = settings.time
+    traced = step("profile", trace_time, table, sample, profiled, bins, time, target)
+    timeline = step(
+        "describe", adapters.follow_clusters, traced, table, sample, time, tracked, private
     )
 
     given = submit(Step("describe", concepts.read_hierarchies, identify=repr), settings.hierarchies)
@@ -190,6 +197,7 @@ def analyse(
         concepts=induced,
         variants=comparison,
         changes=changes,
+        timeline=timeline,
     )
     outputs = submit(Step("report", gather_outputs), findings, reading, table, tracked, digest)
     return Analysed(table, findings, outputs)
@@ -233,5 +241,5 @@ def heading_for(name: str, version: int | None, settings: Settings) -> Heading:
     }
     if settings.private:
         shown |= dict.fromkeys(shown.keys() - visibility(Settings)[0], WITHHELD)
-    roles = (settings.target, settings.weight, settings.where)
+    roles = (settings.target, None if settings.per else settings.weight, settings.where)
     return Heading(name, version, settings.variants, *roles, tuple(shown.items()))

@@ -23,6 +23,7 @@ from tablesurvey.reports.sections import (
     method,
     relations,
     table,
+    timeline,
     variables,
     variants,
 )
@@ -52,6 +53,7 @@ def outline(findings: Findings) -> Document:
         changes.section(findings),
         table.glance(findings),
         alerts.section(findings),
+        unless_skipped(timeline.section, findings.timeline, shown),
         None if findings.heading.target is None else _or_reason("Classes", of_classes),
         _or_reason("Clusters", unless_skipped(clusters.section, findings, found)),
         unless_skipped(maps.section, findings.view, shown),

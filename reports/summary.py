@@ -8,6 +8,7 @@ from typing import Any
 
 from tablesurvey.reports.sections.cluster_tables import amounts
 from tablesurvey.reports.shown_clusters import ShownClusters
+from tablesurvey.reports.time_summary import time_entry
 from tablesurvey.reports.words.alerts import alert_text
 from tablesurvey.reports.words.changes import change_text
 from tablesurvey.reports.words.headlines import headlines
@@ -31,7 +32,7 @@ JsonObject = dict[str, Any]
 
 
 def summarise(findings: Findings) -> JsonObject:
-    heading, extent, changes = findings.heading, findings.extent, findings.changes
+    heading, changes = findings.heading, findings.changes
     clusters = findings.clusters
     described = findings.classes
     if heading.target is None and not isinstance(clusters, Skipped):
@@ -45,7 +46,7 @@ def summarise(findings: Findings) -> JsonObject:
             "baseline": None if isinstance(changes, Skipped) else changes.baseline,
         },
         "private": findings.private,
-        "table": {"rows": extent.n_rows, "columns": len(extent.columns)},
+        "table": _table(findings),
         "findings": [str(text) for text in headlines(findings)],
         "reading": [str(note_text(note)) for note in findings.notes],
         "variables": [_variable(column) for column in findings.profile.columns],
@@ -57,6 +58,7 @@ def summarise(findings: Findings) -> JsonObject:
         "classes": [{"value": group.value, **group_entry(group)} for group in classes],
         "drivers": None if isinstance(findings.drivers, Skipped) else _drivers(findings.drivers),
         "relevance": [] if isinstance(described, Skipped) else [*map(_ranked, described.relevance)],
+        "time": None if isinstance(findings.timeline, Skipped) else time_entry(findings.timeline),
         **_variants(findings),
         "changes": [] if isinstance(changes, Skipped) else [*map(change_entry, changes.entries)],
     }
@@ -99,6 +101,16 @@ def to_json_types(value: Any) -> Any:
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else str(value)
     return value
+
+
+def _table(findings: Findings) -> JsonObject:
+    extent, key = findings.extent, findings.profile.key
+    named = key.variables if key and not key.n_repeats else ()
+    entry = {"rows": extent.n_rows, "columns": len(extent.columns), "key": named}
+    if not (rolled := extent.roll_up):
+        return entry
+    per = rolled.features[0].name
+    return entry | {"key": [per], "roll_up": {"per": per, "rows": rolled.n_rows, "sql": rolled.sql}}
 
 
 def _variable(column: ColumnProfile) -> JsonObject:

@@ -13,7 +13,8 @@ from tablesurvey.tasks.prepare import Choice
 from tablesurvey.tasks.profile import Alert, Associations, Profile
 from tablesurvey.tasks.rules import NO_TARGET, CrossTable, Description
 from tablesurvey.tasks.som import MapView
-from tablesurvey.tasks.table import Column
+from tablesurvey.tasks.table import Column, RollUp
+from tablesurvey.tasks.timeline import NO_TIME, Timeline
 from tablesurvey.tasks.tracking import TrackedClusters
 from tablesurvey.tasks.variants import VariantComparison
 from tablesurvey.tasks.visibility import Public, Withheld
@@ -44,6 +45,7 @@ class Extent:
     complete: Public[bool]  # the sample holds every row
     # Cells in the order of `columns`.
     first_rows: Annotated[tuple[tuple[object, ...], ...], Withheld(())] = ()
+    roll_up: Public[RollUp | None] = None  # if the rows are entities
 
 
 class Influence(NamedTuple):
@@ -71,6 +73,7 @@ class Findings:
     concepts: Public[Concepts | Skipped]
     variants: Public[VariantComparison | Skipped]
     changes: Public[Changes | Skipped]
+    timeline: Public[Timeline | Skipped] = NO_TIME
     private: Public[bool] = False  # it has been through `redact`
 
     @property

@@ -95,6 +95,29 @@ class UnparsedValues:
 
 
 @dataclass(frozen=True)
+class Feature:
+    """A column of a roll-up."""
+
+    name: Public[str]
+    function: Public[
+        Literal["entity", "count", "first", "last", "recency", "sum", "mean", "commonest"]
+    ]
+    source: Public[str]  # the column of the log that it sums up
+
+
+@dataclass(frozen=True)
+class RollUp:
+    """How a log became a table with one row for each entity."""
+
+    features: Public[tuple[Feature, ...]]  # the entity first
+    weight: Public[str | None]  # of the log's rows
+    sql: Public[str]
+    n_rows: Public[int]  # of the log, after the row filter
+    n_unnamed: Public[int]  # those of them that name no entity
+    latest: Annotated[str | None, Withheld()] = None  # the ISO date that recency counts from
+
+
+@dataclass(frozen=True)
 class Table:
     """Typed rows, scanned rather than carried. Every missing cell is null, never NaN."""
 
@@ -105,6 +128,7 @@ class Table:
     weight: Column | None = None  # finite, not negative, never null
     ignored: tuple[str, ...] = ()  # names of the source's columns that the user set aside
     unparsed: tuple[UnparsedValues, ...] = ()
+    roll_up: RollUp | None = None
 
     def scan(self) -> pl.LazyFrame:
         """All rows in the source's order, with a field for each column's `key`."""

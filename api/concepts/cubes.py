@@ -1,7 +1,7 @@
 """The data cube. Each operation returns a new cube."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -18,10 +18,11 @@ from tablesurvey.concepts.showing import (
 from tablesurvey.concepts.views import CrosstabView
 from tablesurvey.reports.sections import concept_figures as figures
 from tablesurvey.reports.sections import concept_tables as tables
+from tablesurvey.reports.summary import to_json_types
 from tablesurvey.tasks.concepts.classes import Predicate, predicates_of
 from tablesurvey.tasks.concepts.crosstabs import by_axes, by_class
 from tablesurvey.tasks.concepts.cube import Cuboid
-from tablesurvey.tasks.concepts.results import Relation
+from tablesurvey.tasks.concepts.results import Pivot, Relation
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.stats.counts import as_count
 
@@ -156,14 +157,23 @@ class Cube(Printed):
             return False
         return 0 < len(self._relation.concepts(-1)) <= tables.MOST_COLUMNS
 
+    def _pivots(self) -> tuple[Pivot, ...]:
+        """A cell holds one figure, so there is room for more columns than in a crosstab."""
+        cuboid = self.cuboid
+        if cuboid.across is None or not cuboid.down or not cuboid.aggregates:
+            return ()
+        fits = 0 < len(self._relation.concepts(-1)) <= tables.MOST_PIVOT_COLUMNS
+        return cuboid.pivots() if fits else ()
+
     def __str__(self) -> str:
         relation, parts = self._relation, []
         if self.cuboid.predicates:
             parts.append("Where " + " and ".join(map(str, self.cuboid.predicates)))
-        laid_out = self._crossed()
-        if laid_out:
+        if pivots := self._pivots():
+            parts += [grid_text(tables.pivot_table(pivot)) for pivot in pivots]
+        elif self._crossed():
             parts.append(str(self.crosstab()))
-        if relation.aggregates or not laid_out:
+        else:
             parts.append(grid_text(tables.counts_table(relation)))
         return paragraphs(*parts)
 
@@ -194,7 +204,7 @@ class Cube(Printed):
 
         Examples:
             >>> list(cube.to_dict())
-            ['dimensions', 'where', 'total', 'cells', 'crosstab']
+            ['dimensions', 'where', 'total', 'cells', 'crosstab', 'pivots']
         """
         return {
             "dimensions": [{"attribute": name, "level": level} for name, level in self.levels],
@@ -202,6 +212,7 @@ class Cube(Printed):
             "total": self.total,
             "cells": self.to_polars().to_dicts(),
             "crosstab": self.crosstab().to_dict() if self._crossed() else None,
+            "pivots": [to_json_types(asdict(pivot)) for pivot in self._pivots()],
         }
 
     def bar_chart(self) -> "alt.TopLevelMixin":

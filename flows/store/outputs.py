@@ -18,7 +18,7 @@ from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.ingest import Reading
 from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import Skipped
-from tablesurvey.tasks.table import Column, Table
+from tablesurvey.tasks.table import Column, RollUp, Table
 from tablesurvey.tasks.tracking import Identities, TrackedClusters
 
 BASELINE_FILES = ("digest.json", "model.npz", "clusters.json")
@@ -33,6 +33,7 @@ class Outputs:
     digest: Digest
     model: ClusterModel | None  # None, like `identities`, where there are no clusters
     identities: Identities | None
+    roll_up: RollUp | None = None
     # What leads to the versions before: a stored survey's folder, or another's own baseline.
     folder: Path | None = None
     earlier: Baseline | None = None
@@ -50,10 +51,13 @@ def gather_outputs(
 ) -> Outputs:
     """`clusters` are whole, where those of private findings are redacted."""
     document, common = summarise(findings), (table.columns, reading.options, digest)
+    rolled = table.roll_up
     if isinstance(clusters, Skipped):
-        return Outputs(document, as_labels(np.full(table.n_rows, -1)), *common, None, None)
+        return Outputs(document, as_labels(np.full(table.n_rows, -1)), *common, None, None, rolled)
     labels = as_labels(clusters.row_ids())
-    return Outputs(document, labels, *common, clusters.clustering.model, clusters.identities)
+    return Outputs(
+        document, labels, *common, clusters.clustering.model, clusters.identities, rolled
+    )
 
 
 def as_labels(ids: np.ndarray) -> pl.Series:
@@ -70,6 +74,7 @@ def save(outputs: Outputs, folder: Path) -> None:
     about = {
         "columns": json.dumps([(c.name, c.sql_name, c.kind) for c in outputs.columns]),
         "options": msgspec.json.encode(outputs.options).decode(),
+        "roll_up": msgspec.json.encode(outputs.roll_up).decode(),
     }
     schema = {column.key: column.dtype for column in outputs.columns}
     _write_parquet(pl.DataFrame(schema=schema), folder / "columns.parquet", about)
@@ -102,6 +107,7 @@ def _load(folder: Path) -> Outputs:
         baseline.digest,
         baseline.model,
         baseline.identities,
+        msgspec.json.decode(about.get("roll_up", "null"), type=RollUp | None),
         folder.resolve(),
     )
 

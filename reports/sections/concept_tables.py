@@ -31,6 +31,7 @@ from tablesurvey.tasks.concepts.results import (
     Crosstab,
     GeneralTuple,
     LevelRelevance,
+    Pivot,
     Relation,
 )
 
@@ -41,6 +42,7 @@ MOST_SIDE_BY_SIDE = 3
 # The same for a crosstab with three figures across for each column, and with one.
 MOST_WIDE_COLUMNS = 4
 MOST_COLUMNS = 12
+MOST_PIVOT_COLUMNS = 31  # the days of a month
 MOST_CROSSTAB_ROWS = 51
 STRONG_NOTE = (
     "A star marks a strongly discriminant tuple: its d is at least halfway from the {noun}'s share "
@@ -166,6 +168,16 @@ def crosstab_table(
     weights_note = f"t is a count's share of its {first}, and d of its {second}."
     note = f"Columns are by {crosstab.across}. {weights_note}"
     return DataTable([*crosstab.down, *across], rows, say(note), most_rows=most_rows)
+
+
+def pivot_table(pivot: Pivot) -> DataTable:
+    last: list[Cell] = [strong("All"), *[""] * (len(pivot.down) - 1)]
+    rows: list[list[Cell]] = [
+        [*start, *("" if x is None else number_cell(x) for x in line)]
+        for start, line in zip([*map(_concept_cells, pivot.rows), last], pivot.values, strict=True)
+    ]
+    note = say(f"Each cell is {pivot.aggregate}. Columns are by {pivot.across}.")
+    return DataTable([*pivot.down, *_concept_cells(pivot.columns), "All"], rows, note)
 
 
 def counts_table(relation: Relation) -> DataTable:

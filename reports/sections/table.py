@@ -3,6 +3,7 @@
 from tablesurvey.reports.document import (
     Block,
     Bullets,
+    Code,
     DataTable,
     Paragraph,
     Section,
@@ -11,8 +12,9 @@ from tablesurvey.reports.document import (
     value_cell,
     variable_anchor,
 )
-from tablesurvey.reports.text import code, link, say
+from tablesurvey.reports.text import code, join, link, say
 from tablesurvey.reports.words import variables as words
+from tablesurvey.reports.words.key import key_text, repeated_id_text, roll_up_text
 from tablesurvey.reports.words.reading import narrowing_texts, note_text, overrule_text
 from tablesurvey.tasks.findings import Findings
 
@@ -33,7 +35,8 @@ def glance(findings: Findings) -> Section:
         for column, profile in zip(extent.columns, findings.profile.columns, strict=True)
     ]
     header = ["Variable", "Kind", "Missing", "Distinct", "Values"]
-    blocks: list[Block] = [DataTable(header, rows, name="variables", most_rows=MOST_LISTED_COLUMNS)]
+    blocks = _what_a_row_is(findings)
+    blocks.append(DataTable(header, rows, name="variables", most_rows=MOST_LISTED_COLUMNS))
     if extent.first_rows:
         names = [column.name for column in extent.columns[:MOST_ROW_COLUMNS]]
         cells = [list(map(value_cell, row[: len(names)])) for row in extent.first_rows]
@@ -41,6 +44,15 @@ def glance(findings: Findings) -> Section:
         note = say(f"Of the first {len(names)} columns." if cut else "")
         blocks.append(Section("First rows", "first-rows", [DataTable(names, cells, note)]))
     return Section("The table", "table", blocks)
+
+
+def _what_a_row_is(findings: Findings) -> list[Block]:
+    key, rolled = key_text(findings), findings.extent.roll_up
+    opening = say("There is ", key, ".") if key else say("No columns were found to name a row.")
+    blocks: list[Block] = [Paragraph(join([opening, repeated_id_text(findings)]))]
+    if rolled:
+        blocks += [Paragraph(roll_up_text(rolled, bool(findings.heading.where))), Code(rolled.sql)]
+    return blocks
 
 
 def reading(findings: Findings) -> Section:
@@ -51,8 +63,9 @@ def reading(findings: Findings) -> Section:
         blocks.append(DataTable(["Decision", "To overrule it"], rows, name="reading", most_rows=60))
     else:
         blocks.append(Paragraph(say("Every row and cell was read as it stands.")))
-    n_read = extent.n_rows + extent.n_filtered_out
-    choices = list(narrowing_texts(extent.ignored, heading.where, n_read, extent.n_rows))
+    n_kept = (extent.roll_up or extent).n_rows
+    n_read = n_kept + extent.n_filtered_out
+    choices = list(narrowing_texts(extent.ignored, heading.where, n_read, n_kept))
     if heading.weight:
         choices.append(say("Each row counts as often as ", code(heading.weight), " says."))
     blocks += [Bullets(choices)] if choices else []

@@ -63,6 +63,12 @@ def _clause(case: Case) -> Text:
     if case.kind == "duplicate_rows":
         verb = "repeats" if case.n_rows == 1 else "repeat"
         return say(f"{_rows(case)} {verb} an earlier row in every column")
+    if case.kind == "duplicate_records":
+        verb = "equals" if case.n_rows == 1 else "equal"
+        return say(f"{_rows(case)} {verb} an earlier row in all but ", names(case.variables))
+    if case.kind == "repeated_keys" and len(case.variables) > 1:
+        repeat = f" nearly name a row, but repeat an earlier combination in {_rows(case)}"
+        return say(names(case.variables), repeat)
     return RELATIONS[case.kind](case) if case.kind in RELATIONS else _about_one(case)
 
 

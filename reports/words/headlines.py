@@ -23,8 +23,10 @@ from tablesurvey.reports.words.clusters import (
     unknown_ids_text,
     verdict_meaning,
 )
+from tablesurvey.reports.words.key import key_text, repeated_id_text
 from tablesurvey.reports.words.reading import note_text
 from tablesurvey.reports.words.rules import rule_text, trait_text
+from tablesurvey.reports.words.timeline import finding_text, headline_findings
 from tablesurvey.reports.words.variables import strength
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.outcomes import Skipped
@@ -50,7 +52,7 @@ Ranked = Iterator[tuple[int, Text]]
 
 def headlines(findings: Findings) -> tuple[Text, ...]:
     """Up to eight findings in reading order, each with a link to its evidence."""
-    ranked = [(ALWAYS, _size(findings)), *_target(findings), *_changes(findings)]
+    ranked = [(ALWAYS, _size(findings)), *_target(findings), *_changes(findings), *_time(findings)]
     shown = shown_clusters(findings)
     if isinstance(shown, Skipped):
         ranked.append(
@@ -58,10 +60,12 @@ def headlines(findings: Findings) -> tuple[Text, ...]:
         )
     else:
         leads = shown.clustering.verdict == "none" and findings.heading.target is None
-        place = 0 if leads else len(ranked)
+        place = int(bool(key_text(findings))) if leads else len(ranked)
         ranked.insert(place, (ALWAYS, _verdict(findings, shown)))
         ranked += _basis(findings, shown)
         ranked += _clusters(shown)
+    if repeated := repeated_id_text(findings):
+        ranked.append((PRESSING, say(_lead("Several rows for each ID", "table"), ": ", repeated)))
     ranked += [*_alerts(findings), *_relations(findings), *_reading(findings)]
     kept = sorted(range(len(ranked)), key=lambda place: ranked[place][0])[:MOST_HEADLINES]
     return tuple(ranked[place][1] for place in sorted(kept))
@@ -77,7 +81,7 @@ def _size(findings: Findings) -> Text:
     kinds = Counter(column.kind for column in extent.columns).most_common()
     parts: list[str | Text] = [
         _lead(size, "table"),
-        ": ",
+        say(", ", key, ". The columns are ") if (key := key_text(findings)) else ": ",
         listing((count(n, *KINDS[k]) for k, n in kinds), most=7),
         ".",
     ]
@@ -171,6 +175,14 @@ def _changes(findings: Findings) -> Ranked:
         ranks, leads, changes.headlines(findings.changes), strict=False
     ):
         yield rank, say(_lead(lead, "changes"), ": ", sentence)
+
+
+def _time(findings: Findings) -> Ranked:
+    if isinstance(timeline := findings.timeline, Skipped):
+        return
+    leads = ((ALWAYS, "Over time"), (USEFUL, "Also over time"))
+    for (rank, lead), finding in zip(leads, headline_findings(timeline), strict=False):
+        yield rank, say(_lead(lead, "time"), ": ", finding_text(finding, timeline, brief=True))
 
 
 def _alerts(findings: Findings) -> Ranked:

@@ -1,14 +1,16 @@
 """Target and contrasting classes, defined by a column, by labels, or by concepts of any level."""
 
+import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime, time
 from itertools import groupby, islice
 
 import numpy as np
 import polars as pl
 
 from tablesurvey.tasks.concepts.hierarchies import Hierarchies
-from tablesurvey.tasks.concepts.levels import Level, as_text, normalise_values
+from tablesurvey.tasks.concepts.levels import Age, Level, Period, as_text, normalise_values
 from tablesurvey.tasks.concepts.results import (
     MISSING,
     speaks_for_itself,
@@ -22,6 +24,7 @@ MAX_HINTS = 5_000
 # More classes than this are a listing of values, which the cube gives.
 MAX_CLASSES = 200
 REST = "the rest"
+ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
 @dataclass(frozen=True)
@@ -42,10 +45,11 @@ class LabelledRows:
 class Predicate:
     attribute: str  # as `Hierarchies.find` takes it
     concepts: tuple[object, ...]  # any one of them; None for missing
+    operator: str = "="  # or != for none of them, or one of ORDERS with a single bound
 
     def __str__(self) -> str:
         names = (MISSING if concept is None else str(concept) for concept in self.concepts)
-        return f"{self.attribute} = {' or '.join(names)}"
+        return f"{self.attribute} {self.operator} {' or '.join(names)}"
 
 
 def predicates_of(given: Mapping[str, object]) -> tuple[Predicate, ...]:
@@ -64,8 +68,43 @@ def rows_meeting(
     for predicate in predicates:
         hierarchy, height = hierarchies.find(predicate.attribute)
         levels = hierarchy.levels if height is None else hierarchy.levels[height : height + 1]
-        meeting &= _rows_under(table, levels, predicate)
+        if predicate.operator in ORDERS:
+            meeting &= _rows_beyond(table, levels[0], predicate)
+        elif predicate.operator == "!=":  # as in SQL, a missing value is not unequal either
+            meeting &= ~_rows_under(
+                table, levels, replace(predicate, concepts=(*predicate.concepts, None))
+            )
+        else:
+            meeting &= _rows_under(table, levels, predicate)
     return meeting
+
+
+def _rows_beyond(table: Table, level: Level, predicate: Predicate) -> np.ndarray:
+    """Compare numbers, dates or times, or a level that is a number, such as an age or a year."""
+    column, written = level.column, str(predicate.concepts[0])
+    counts = isinstance(level, Age) or (
+        isinstance(level, Period) and level.unit in ("year", "hour")
+    )
+    if not counts and not (type(level) is Level and (column.ordered or column.dtype.is_numeric())):
+        raise InputError(
+            f"Cannot test {predicate}: {predicate.attribute!r} holds no numbers or dates. "
+            "List its values with `in`."
+        )
+    values = level.codes(table.scan().select(column.key).collect().to_series())
+    bound: object
+    try:
+        if values.dtype.is_numeric():
+            bound = int(written) if written.lstrip("-").isdigit() else float(written)
+        elif values.dtype == pl.Time:
+            bound = time.fromisoformat(written)
+        else:
+            moment, values = datetime.fromisoformat(written), values.cast(pl.Datetime("us"))
+            bound = (moment.astimezone(UTC) if moment.tzinfo else moment).replace(tzinfo=None)
+    except ValueError:
+        example = "13:30" if values.dtype == pl.Time else "2024-01-31"
+        needed = "a number" if values.dtype.is_numeric() else f"a value such as {example}"
+        raise InputError(f"Cannot test {predicate}: write {needed}.") from None
+    return ORDERS[predicate.operator](values, bound).fill_null(False).to_numpy()
 
 
 def _rows_under(table: Table, levels: Sequence[Level], predicate: Predicate) -> np.ndarray:
@@ -118,7 +157,7 @@ class ClassPartition:
 
 def class_of(predicates: tuple[Predicate, ...]) -> NamedClass:
     concepts = [str(concept) for predicate in predicates for concept in predicate.concepts]
-    if len(concepts) == 1 and speaks_for_itself(concepts[0]):
+    if len(concepts) == 1 and predicates[0].operator == "=" and speaks_for_itself(concepts[0]):
         return NamedClass(concepts[0], predicates)
     return NamedClass(" and ".join(map(str, predicates)) or "all rows", predicates)
 

@@ -5,7 +5,7 @@ cells, without a second scan of the table.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,7 +14,8 @@ import polars as pl
 from tablesurvey.tasks.concepts.classes import LabelledRows, Predicate, rows_meeting
 from tablesurvey.tasks.concepts.hierarchies import ConceptHierarchy, Hierarchies
 from tablesurvey.tasks.concepts.levels import Level
-from tablesurvey.tasks.concepts.results import Axis, GeneralTuple, Relation
+from tablesurvey.tasks.concepts.results import Axis, GeneralTuple, Pivot, Relation
+from tablesurvey.tasks.ingest.time_axis import calendar_part
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.stats.counts import contingency_table
 from tablesurvey.tasks.table import Column, Table
@@ -22,24 +23,36 @@ from tablesurvey.tasks.table import Column, Table
 # An attribute, and the height of a level in its hierarchy.
 Dimension = tuple[ConceptHierarchy, int]
 
+FUNCTIONS = ("sum", "mean", "median", "min", "max", "distinct")
+_SYNONYMS = {"avg": "mean", "average": "mean", "minimum": "min", "maximum": "max"}
+_SYNONYMS |= dict.fromkeys(("count_distinct", "distinct_count", "nunique"), "distinct")
+
 
 @dataclass(frozen=True)
 class Aggregate:
     name: str
     column: Column
-    mean: bool
+    function: str  # one of FUNCTIONS
+
+    @property
+    def additive(self) -> bool:
+        """Whether the cells' sums give it at any higher level. Others need the rows again."""
+        return self.function in ("sum", "mean")
 
 
 def read_aggregates(table: Table, names: Sequence[str]) -> tuple[Aggregate, ...]:
     aggregates = []
     for name in dict.fromkeys(names):
         function, colon, column_name = name.partition(":")
-        if not colon or function not in ("sum", "mean"):
-            raise InputError(f"Write the aggregate {name!r} as sum:COLUMN or mean:COLUMN.")
+        function = _SYNONYMS.get(function.lower(), function.lower())
+        if not colon or function not in FUNCTIONS:
+            raise InputError(
+                f"Write the aggregate {name!r} as sum:COLUMN, or with {', '.join(FUNCTIONS[1:])}."
+            )
         column = table.column(column_name)
-        if column.kind not in ("number", "boolean"):
+        if function != "distinct" and column.kind not in ("number", "boolean"):
             raise InputError(f"{name!r} needs numbers, but {column_name!r} is {column.kind}.")
-        aggregates.append(Aggregate(name, column, function == "mean"))
+        aggregates.append(Aggregate(name, column, function))
     return tuple(aggregates)
 
 
@@ -52,20 +65,48 @@ def aggregate_rows(
 ) -> pl.DataFrame:
     """The base cuboid: `group`, `count`, each aggregate's sum and count, and level columns."""
     columns = [*(level.column for level in levels), *(a.column for a in aggregates)]
-    weight, count = rows.table.weight, pl.col("count")
+    count = pl.col("count")
     sums: dict[str, pl.Expr] = {}
     for i, aggregate in enumerate(aggregates):
-        values = aggregate.column.as_float()
-        sums |= {f"sum{i}": values * count, f"known{i}": values.is_not_null() * count}
-    parts = []
-    for span, block in rows.table.blocks([*columns, weight] if weight else columns):
-        block = block.with_columns(
-            group=rows.labels[span], count=weight.as_float() if weight else pl.lit(1.0)
-        ).filter(pl.col("group") >= 0, count > 0)
-        parts.append(
-            merge_cells(block.with_columns(**sums), [level.base_level for level in levels])
-        )
+        if aggregate.additive:
+            values = aggregate.column.as_float()
+            sums |= {f"sum{i}": values * count, f"known{i}": values.is_not_null() * count}
+    lowest = [level.base_level for level in levels]
+    parts = [merge_cells(block.with_columns(**sums), lowest) for block in _blocks(rows, columns)]
     return merge_cells(pl.concat(parts), levels)
+
+
+def _blocks(rows: LabelledRows, columns: Sequence[Column]) -> Iterator[pl.DataFrame]:
+    """The rows that count, with their `group` and `count`."""
+    weight = rows.table.weight
+    for span, block in rows.table.blocks([*columns, weight] if weight else columns):
+        yield block.with_columns(
+            group=rows.labels[span], count=weight.as_float() if weight else pl.lit(1.0)
+        ).filter(pl.col("group") >= 0, pl.col("count") > 0)
+
+
+def _measure_rows(
+    rows: LabelledRows, levels: Sequence[Level], aggregate: Aggregate
+) -> dict[tuple, float]:
+    """An aggregate that is not additive, by class and concepts, from each cell's value counts."""
+    value, count = pl.col("value"), pl.col("count")
+    cell = ["group", *(f"concept{i}" for i in range(len(levels)))]
+    cells = pl.col(aggregate.column.key)
+    cells = cells if aggregate.function == "distinct" else aggregate.column.as_float()
+    parts = []
+    for block in _blocks(rows, [*(level.column for level in levels), aggregate.column]):
+        concepts = [level.concepts(block[level.column.key]) for level in levels]
+        block = block.with_columns(**dict(zip(cell[1:], concepts, strict=True)), value=cells)
+        parts.append(block.group_by(*cell, value).agg(count.sum()))
+    counted = pl.concat(parts).group_by(*cell, value).agg(count.sum())
+    if aggregate.function == "distinct":
+        return {row[:-1]: row[-1] for row in counted.group_by(cell).agg(value.count()).rows()}
+    beyond_half = count.cum_sum() - count.sum() / 2
+    middle = [value.filter(beyond_half >= 0).first(), value.filter(beyond_half > 0).first()]
+    measures = {"min": value.min(), "max": value.max(), "median": middle[0] / 2 + middle[1] / 2}
+    ascending = counted.drop_nulls("value").sort("value")
+    measured = ascending.group_by(cell).agg(measures[aggregate.function])
+    return {row[:-1]: row[-1] for row in measured.rows() if math.isfinite(row[-1])}
 
 
 def merge_cells(cells: pl.DataFrame, levels: Sequence[Level]) -> pl.DataFrame:
@@ -83,10 +124,10 @@ def merge_cells(cells: pl.DataFrame, levels: Sequence[Level]) -> pl.DataFrame:
 def relation_of(
     cells: pl.DataFrame,
     dimensions: Sequence[Dimension],
-    n_classes: int,
+    rows: LabelledRows,
     aggregates: Sequence[Aggregate],
 ) -> Relation:
-    levels = levels_at(dimensions)
+    levels, n_classes = levels_at(dimensions), rows.n_classes
     cells = merge_cells(cells, levels)
     ranked = [level.ranks(cells[level.column.key]) for level in levels]
     ranks = np.array([ranks for ranks, _ in ranked], dtype=np.intp)
@@ -99,14 +140,22 @@ def relation_of(
         shape = len(found), n_classes
         return contingency_table(tuple_index, groups, shape, weights).astype(float)
 
-    counts = sum_by_class("count")
-    figures = [
-        _aggregate_values(sum_by_class(f"sum{i}"), sum_by_class(f"known{i}"), aggregate.mean)
-        for i, aggregate in enumerate(aggregates)
+    def measure(i: int, aggregate: Aggregate) -> list[tuple[float | None, ...]]:
+        if aggregate.additive:
+            sums = sum_by_class(f"sum{i}"), sum_by_class(f"known{i}")
+            return _aggregate_values(*sums, aggregate.function == "mean")
+        by_cell = _measure_rows(rows, levels, aggregate)
+        return [tuple(by_cell.get((group, *c)) for group in range(n_classes)) for c in concepts]
+
+    concepts = [
+        tuple(order[rank] for rank, (_, order) in zip(row, ranked, strict=True))
+        for row in found.tolist()
     ]
+    counts = sum_by_class("count")
+    figures = [measure(i, aggregate) for i, aggregate in enumerate(aggregates)]
     tuples = tuple(
         GeneralTuple(
-            tuple(order[rank] for rank, (_, order) in zip(row, ranked, strict=True)),
+            concepts[i],
             tuple(row),
             tuple(counts[i].tolist()),
             tuple(figure[i] for figure in figures),
@@ -156,7 +205,27 @@ class Cuboid:
         meeting = rows_meeting(self.table, self.hierarchies, self.predicates)
         rows = LabelledRows(self.table, meeting.astype(np.int8) - 1, 1)
         cells = aggregate_rows(rows, levels_at(self.dimensions), self.aggregates)
-        return relation_of(cells, self.dimensions, 1, self.aggregates)
+        return relation_of(cells, self.dimensions, rows, self.aggregates)
+
+    def pivots(self) -> tuple[Pivot, ...]:
+        """Each aggregate by rows and columns. Totals are measured afresh: medians do not add."""
+        cells = self.relation()
+        sides = (self.down, None), ((), self.across), ((), None)
+        margins = [replace(self, down=down, across=across).relation() for down, across in sides]
+        rows, columns = ([item.concepts for item in side.tuples] for side in margins[:2])
+        found = []
+        for i, name in enumerate(cells.aggregates):
+            inner, by_row, by_column, whole = (
+                {item.concepts: item.aggregates[i][0] for item in relation.tuples}
+                for relation in (cells, *margins)
+            )
+            lines = [(*(inner.get(row + c) for c in columns), by_row[row]) for row in rows]
+            lines.append((*by_column.values(), whole.get(())))
+            *down, across = (axis.heading for axis in cells.axes)
+            found.append(
+                Pivot(name, (*down,), across, (*rows,), tuple(c[0] for c in columns), (*lines,))
+            )
+        return tuple(found)
 
     def arrange(self, down: Sequence[str], across: str | None) -> "Cuboid":
         return replace(
@@ -224,13 +293,17 @@ class Cuboid:
 
     def _initial_dimension(self, name: str) -> Dimension:
         hierarchy, height = self.hierarchies.find(name)
-        return hierarchy, hierarchy.readable_height(self.table) if height is None else height
+        if height is None:
+            # Years and months are periods as they stand, however many there are.
+            is_period = hierarchy.column.dtype.is_integer() and calendar_part(hierarchy.name)
+            height = 0 if is_period else hierarchy.readable_height(self.table)
+        return hierarchy, height
 
     def _find_dimension(self, name: str) -> tuple[int | None, int | None]:
         """Which dimension the name means, and the height that it names there, if any."""
         meant, height = self.hierarchies.find(name)
         for i, (hierarchy, _) in enumerate(self.dimensions):
-            if hierarchy.name == meant.name:
+            if hierarchy is meant or (hierarchy.name == meant.name and height is None):
                 return i, height
         for i, (hierarchy, now) in enumerate(self.dimensions):
             if hierarchy.levels[now].column == meant.column and height is None:

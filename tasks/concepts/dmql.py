@@ -11,6 +11,8 @@ from tablesurvey.tasks.concepts.classes import NamedClass, Predicate, class_of
 from tablesurvey.tasks.outcomes import InputError
 
 _PATTERN_NAMES = {"NAME": "a name", "STRING": "quoted text", "NUMBER": "a number"}
+_PATTERN_NAMES |= {"DATE": "a date", "OPERATOR": "a comparison such as >"}
+_SPELLINGS = {"==": "=", "<>": "!=", "≠": "!=", "≤": "<=", "≥": ">="}
 _END = "$END"
 # Characters shown on each side of an error in a long line.
 _CONTEXT = 60
@@ -24,6 +26,7 @@ class Query:
     attributes: tuple[str, ...]
     target: NamedClass
     versus: tuple[NamedClass, ...]  # none in a characterisation
+    aggregates: tuple[str, ...]  # that `analyze` asks for, such as "sum:Income"
 
 
 def parse_query(text: str) -> Query:
@@ -69,7 +72,10 @@ class _Builder(Transformer[Token, Query]):
     def NAME(self, token: Token) -> str:
         return str(token)
 
-    NUMBER = NAME
+    NUMBER = DATE = NAME
+
+    def OPERATOR(self, token: Token) -> str:
+        return _SPELLINGS.get(token, str(token))
 
     def STRING(self, token: Token) -> str:
         return token[1:-1].replace(token[0] * 2, token[0])
@@ -77,24 +83,49 @@ class _Builder(Transformer[Token, Query]):
     def _together(self, *parts: Any) -> tuple[Any, ...]:
         return parts
 
-    names = where = classes = head = analyze = _together
+    def _joined(self, *parts: tuple[Any, ...]) -> tuple[Any, ...]:
+        return tuple(item for part in parts if part for item in part)
+
+    names = classes = head = concepts = _together
+    where = analyze = _joined
 
     def use(self, database: str) -> str:
         return database
 
-    def condition(self, attribute: str, *concepts: str) -> Predicate:
-        return Predicate(attribute, concepts)
+    def member(self, attribute: str, concepts: tuple[str, ...]) -> tuple[Predicate, ...]:
+        return (Predicate(attribute, concepts),)
+
+    def stranger(self, attribute: str, concepts: tuple[str, ...]) -> tuple[Predicate, ...]:
+        return (Predicate(attribute, concepts, "!="),)
+
+    def compared(self, attribute: str, operator: str, bound: str) -> tuple[Predicate, ...]:
+        return (Predicate(attribute, (bound,), operator),)
+
+    def between(self, attribute: str, low: str, high: str) -> tuple[Predicate, ...]:
+        return Predicate(attribute, (low,), ">="), Predicate(attribute, (high,), "<=")
+
+    def count(self, *_: Any) -> tuple[str, ...]:
+        return ()  # Every result has counts and shares.
+
+    def distinct(self, _: Token, column: str) -> tuple[str, ...]:
+        return (f"distinct:{column}",)
+
+    def aggregate(self, function: str, column: str) -> tuple[str, ...]:
+        return (f"{function.lower()}:{column}",)
 
     def named_class(self, name: str, predicates: tuple[Predicate, ...]) -> NamedClass:
         return NamedClass(name, predicates)
 
-    def characteristics(self, head: Any, table: str, where: Any, _analyze: Any) -> tuple[Any, ...]:
-        title, attributes = head
+    def characteristics(
+        self, head: Any, before: Any, table: str, where: Any, after: Any
+    ) -> tuple[Any, ...]:
+        title, first, attributes = head
         target = NamedClass(title, where or ()) if title else class_of(where or ())
-        return table, title, attributes, target, ()
+        return table, title, attributes, target, (), self._joined(first, before, after)
 
-    def comparison(self, head: Any, classes: Any, _analyze: Any, table: str) -> tuple[Any, ...]:
-        return table, *head, classes[0], classes[1:]
+    def comparison(self, head: Any, classes: Any, last: Any, table: str) -> tuple[Any, ...]:
+        title, first, attributes = head
+        return table, title, attributes, classes[0], classes[1:], self._joined(first, last)
 
     def query(self, database: str | None, statement: tuple[Any, ...]) -> Query:
         return Query(database, *statement)

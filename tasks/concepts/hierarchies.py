@@ -40,6 +40,8 @@ class ConceptHierarchy:
     """Levels from a column's own values upward. Up a chain, they read other columns."""
 
     levels: tuple[Level, ...]
+    # Other ways up from the same values: hours and weekdays do not roll up to months.
+    branches: tuple["ConceptHierarchy", ...] = ()
 
     @property
     def column(self) -> Column:
@@ -74,10 +76,21 @@ class ConceptHierarchy:
         return len(self.levels) - 1
 
     def height(self, level: str) -> int:
-        names = [known.name for known in self.levels]
-        if level not in names:
-            raise unknown(f"level of {self.name!r}:", level, names)
-        return names.index(level)
+        return self.locate(level)[1]
+
+    def locate(self, level: str) -> tuple["ConceptHierarchy", int]:
+        """This hierarchy or the branch that has the level, and its height there."""
+        places = self.places()
+        if level not in places:
+            raise unknown(f"level of {self.name!r}:", level, places)
+        return places[level]
+
+    def places(self) -> dict[str, tuple["ConceptHierarchy", int]]:
+        found: dict[str, tuple[ConceptHierarchy, int]] = {}
+        for branch in (self, *self.branches):
+            for height, level in enumerate(branch.levels):
+                found.setdefault(level.name, (branch, height))
+        return found
 
 
 @dataclass(frozen=True)
@@ -88,13 +101,14 @@ class Hierarchies:
     def find(self, name: str) -> tuple[ConceptHierarchy, int | None]:
         """The attribute that a user means, and the level's height if the name holds one.
 
-        The name is a column's, or COLUMN:LEVEL, or that of a level in the user's file.
+        The name is a column's, or COLUMN:LEVEL, or that of a level in the user's file or of the
+        one column of dates.
         """
         if name in self.by_name:
             return self.by_name[name], None
         for hierarchy in sorted(self.by_name.values(), key=lambda h: -len(h.name)):
             if name.startswith(hierarchy.name + ":"):
-                return hierarchy, hierarchy.height(name[len(hierarchy.name) + 1 :])
+                return hierarchy.locate(name[len(hierarchy.name) + 1 :])
         given = [
             (hierarchy, height)
             for hierarchy in self.by_name.values()
@@ -102,6 +116,8 @@ class Hierarchies:
             if level.named and level.column == hierarchy.column
         ]
         found = [(h, height) for h, height in given if h.levels[height].name == name]
+        dated = (h.places() for h in self.by_name.values() if h.column.kind == "datetime")
+        found = found or [places[name] for places in dated if name in places]
         if len(found) > 1:
             example = f"{found[0][0].name}:{name}"
             raise InputError(f"Several columns have a level {name!r}. Write {example!r}, say.")
@@ -120,13 +136,17 @@ class LevelSummary:
 
 
 def summarise_levels(table: Table, hierarchy: ConceptHierarchy) -> Iterator[LevelSummary]:
-    for height, level in enumerate(hierarchy.levels):
+    for branch, height in (
+        *((hierarchy, height) for height in range(len(hierarchy.levels))),
+        *((b, height) for b in hierarchy.branches for height in range(1, len(b.levels))),
+    ):
+        level = branch.levels[height]
         distinct = pl.col(level.column.key).drop_nulls().unique()
         values = table.scan().select(distinct).collect().to_series()
         concepts = level.in_order(values)
         cuts = level.cuts if isinstance(level, Ranges) else ()
         first, missed = concepts[:MAX_LISTED], level.missed(values)[:MAX_LISTED]
-        yield LevelSummary(hierarchy.axis(height), len(concepts), (*first,), cuts, (*missed,))
+        yield LevelSummary(branch.axis(height), len(concepts), (*first,), cuts, (*missed,))
 
 
 def build_hierarchies(
@@ -144,7 +164,9 @@ def build_hierarchies(
                 above = list(build(parents[column.name]).levels)
             else:
                 above = _automatic_levels(column, sample.frame[column.key], name_ranges)
-            built[column.name] = ConceptHierarchy((primitive_level(column), *above))
+            built[column.name] = ConceptHierarchy(
+                (primitive_level(column), *above), _cycles(column)
+            )
         return built[column.name]
 
     known = {*table.ignored, *(column.name for column in table.columns)}
@@ -194,6 +216,16 @@ def _periods(column: Column, values: pl.Series) -> list[Level]:
     if column.dtype != pl.Time and (values.dt.year() // 10).n_unique() > 1:
         units.append("decade")
     return [Period(unit, column, False, unit) for unit in units]
+
+
+def _cycles(column: Column) -> tuple[ConceptHierarchy, ...]:
+    branches: list[list[TimeUnit]] = [["weekday"]] if column.dtype in (pl.Date, pl.Datetime) else []
+    if column.dtype == pl.Datetime:
+        branches.insert(0, ["hour", "part of day"])
+    return tuple(
+        ConceptHierarchy((primitive_level(column), *(Period(u, column, False, u) for u in units)))
+        for units in branches
+    )
 
 
 def _commonest_levels(column: Column, values: pl.Series) -> list[Level]:

@@ -68,7 +68,7 @@ def induce(
         cells = aggregate_rows(rows, _levels_from(planner.plan), aggregates)
         while not _fits(cells, planner.plan, task, options) and planner.generalise_further():
             cells = merge_cells(cells, _levels_from(planner.plan))
-    relation = relation_of(cells, dimensions_of(planner.plan), rows.n_classes, aggregates)
+    relation = relation_of(cells, dimensions_of(planner.plan), rows, aggregates)
     shown = None if planner.uses_relevance else task.target
     decisions = planner.decisions(_n_concepts(relation, planner.plan, shown), cells)
     return Induction(relation, decisions, planner.relevance())
@@ -172,4 +172,4 @@ def _crosstabs(
     rows: LabelledRows, hierarchy: ConceptHierarchy, heights: list[int]
 ) -> list[Relation]:
     cells = aggregate_rows(rows, hierarchy.lowest_levels(heights[0]), ())
-    return [relation_of(cells, [(hierarchy, h)], rows.n_classes, ()) for h in reversed(heights)]
+    return [relation_of(cells, [(hierarchy, h)], rows, ()) for h in reversed(heights)]

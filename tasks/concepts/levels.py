@@ -16,12 +16,13 @@ from tablesurvey.tasks.stats.binning import bin_codes
 from tablesurvey.tasks.stats.counts import SHORT, factorise, factorise_list
 from tablesurvey.tasks.table import Column
 
-TimeUnit = Literal["hour", "part of day", "day", "month", "quarter", "year", "decade"]
+TimeUnit = Literal["hour", "part of day", "weekday", "day", "month", "quarter", "year", "decade"]
 # From the cuts, and whether every number is whole, a name for each range. The caller words them.
 RangeNamer = Callable[[Sequence[float], bool], tuple[str, ...]]
 
 _SPANS = {"day": "1d", "month": "1mo", "quarter": "1q"}
 _FORMATS = {"day": "%Y-%m-%d", "month": "%Y-%m", "quarter": "%Y-Q%q"}
+_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _PARTS_OF_DAY = {0: "00:00–05:59", 1: "06:00–11:59", 2: "12:00–17:59", 3: "18:00–23:59"}
 
 
@@ -88,11 +89,18 @@ class Level:
 class Period(Level):
     unit: TimeUnit
 
+    @property
+    def heading(self) -> str:
+        is_cycle = self.unit in ("hour", "weekday") and self.column.dtype != pl.Time
+        return f"{self.column.name}:{self.unit}" if is_cycle else super().heading
+
     def codes(self, values: pl.Series) -> pl.Series:
         if self.unit in _SPANS:
             return values.dt.date().dt.truncate(_SPANS[self.unit])
         if self.unit in ("year", "decade"):
             return values.dt.year() // (10 if self.unit == "decade" else 1)
+        if self.unit == "weekday":
+            return values.dt.weekday()
         return values.dt.hour() // (6 if self.unit == "part of day" else 1)
 
     def labels(self, codes: pl.Series) -> pl.Series:
@@ -100,6 +108,8 @@ class Period(Level):
             return codes.dt.strftime(_FORMATS[self.unit])
         if self.unit == "part of day":
             return codes.replace_strict(_PARTS_OF_DAY, return_dtype=pl.String)
+        if self.unit == "weekday":
+            return codes.replace_strict(dict(enumerate(_WEEKDAYS, 1)), return_dtype=pl.String)
         if self.unit == "hour":
             return as_text(codes).str.zfill(2) + "h"
         return as_text(codes) + ("0s" if self.unit == "decade" else "")

@@ -128,6 +128,18 @@ class Crosstab:
 
 
 @dataclass(frozen=True)
+class Pivot:
+    """One aggregate by two sets of concepts."""
+
+    aggregate: str
+    down: tuple[str, ...]  # headings
+    across: str
+    rows: tuple[tuple[Concept, ...], ...]
+    columns: tuple[Concept, ...]
+    values: tuple[tuple[float | None, ...], ...]  # [row][column]; the last of each is over all
+
+
+@dataclass(frozen=True)
 class LevelRelevance:
     """How well one level of an attribute tells the classes apart."""
 

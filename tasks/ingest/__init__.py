@@ -11,6 +11,7 @@ from tablesurvey.tasks.ingest.reading import (
     read_rows,
     read_table,
 )
+from tablesurvey.tasks.ingest.roll_up import RowOptions, select_rows
 from tablesurvey.tasks.ingest.sources.fetching import Fetched, fetch
 from tablesurvey.tasks.options.reading import ReadOptions
 
@@ -20,6 +21,7 @@ __all__ = [
     "ReadNote",
     "ReadOptions",
     "Reading",
+    "RowOptions",
     "conform",
     "conform_fetched",
     "fetch",
@@ -27,4 +29,5 @@ __all__ = [
     "read",
     "read_rows",
     "read_table",
+    "select_rows",
 ]

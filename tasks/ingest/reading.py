@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from tablesurvey.tasks.ingest.content_hash import hash_content
-from tablesurvey.tasks.ingest.filtering import narrow, run_query
+from tablesurvey.tasks.ingest.filtering import run_query
 from tablesurvey.tasks.ingest.formats.format_detection import join_files, read_file
 from tablesurvey.tasks.ingest.inference.date_parsing import DATE_ORDERS
 from tablesurvey.tasks.ingest.inference.missing_markers import NO_SENTINELS, kept_codes
@@ -28,6 +28,7 @@ from tablesurvey.tasks.ingest.raw_table import (
     spill,
     write_rows,
 )
+from tablesurvey.tasks.ingest.roll_up import RowOptions, select_rows
 from tablesurvey.tasks.ingest.sources.fetching import Fetched, fetch, working_folder
 from tablesurvey.tasks.ingest.sources.paths import SourceFile, copy_file
 from tablesurvey.tasks.options.reading import ReadOptions
@@ -56,13 +57,13 @@ def read_table(source: object, options: ReadOptions | None = None) -> Table:
 
 
 def read_rows(
-    source: object, options: ReadOptions, ignore: tuple[str, ...] = (), where: str | None = None
+    source: object, options: ReadOptions, chosen: RowOptions | None = None
 ) -> pl.DataFrame:
     """The rows for a user. Categoricals stay so, or a second read might take them for numbers."""
     with ScratchFolder() as scratch:
         folder = scratch.path
         reading = read(fetch(source, options, folder, settle=False), options, folder)
-        rows = narrow(reading.table, ignore, where, None, folder).to_polars()
+        rows = select_rows(reading.table, chosen or RowOptions(), folder).to_polars()
     for place, values in enumerate(rows.get_columns()):
         if values.name in reading.categorical and values.dtype == pl.String:
             rows.replace_column(place, values.cast(pl.Categorical))

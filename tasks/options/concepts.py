@@ -40,7 +40,9 @@ class ConceptOptions:
         20, "The most tuples that a generalised relation may have."
     )
     aggregates: Public[tuple[str, ...]] = described(
-        (), "Figures beside each count, as sum:COLUMN or mean:COLUMN.", metavar="F:COL"
+        (),
+        "Figures for each cell, as sum:COLUMN, or with mean, median, min, max or distinct.",
+        metavar="F:COL",
     )
 
     def check_thresholds(self) -> None:

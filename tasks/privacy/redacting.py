@@ -51,6 +51,7 @@ def screen_findings(
         concepts=unless_skipped(screen_concepts, findings.concepts, names, policy),
         variants=unless_skipped(screen_variants, findings.variants, policy, sample.n_rows),
         changes=unless_skipped(screen_changes, findings.changes, cluster_names, policy),
+        timeline=findings.timeline,  # It was traced with the private bins.
         private=True,
     )
     return keep_public(screened)

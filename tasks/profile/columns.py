@@ -7,6 +7,7 @@ import polars as pl
 
 from tablesurvey.tasks.profile.dates import profile_dates
 from tablesurvey.tasks.profile.histogram import number_histogram
+from tablesurvey.tasks.profile.key import find_key, find_repeated_id
 from tablesurvey.tasks.profile.point_masses import find_outliers, find_point_masses
 from tablesurvey.tasks.profile.results import (
     N_TOP,
@@ -29,8 +30,10 @@ QUANTILE_SHARES = (0.05, 0.25, 0.5, 0.75, 0.95)
 def profile_table(table: Table, sample: Sample) -> Profile:
     """Statistics over all rows. The sample only suggests which patterns of text to count."""
     n_rows = table.count_rows(pl.lit(True))[0] if table.weight else table.n_rows
-    columns = (_profile_column(cells, sample) for cells in scan_columns(table, table.columns))
-    return Profile(n_rows, tuple(columns))
+    columns = tuple(_profile_column(cells, sample) for cells in scan_columns(table, table.columns))
+    return Profile(
+        n_rows, columns, find_key(table, sample, columns), find_repeated_id(table, columns)
+    )
 
 
 def _profile_column(cells: ColumnScan, sample: Sample) -> ColumnProfile:

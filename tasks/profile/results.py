@@ -139,9 +139,28 @@ class ColumnProfile:
 
 
 @dataclass(frozen=True)
+class Key:
+    """The fewest columns that name a row, or that would but for a few repeats."""
+
+    variables: Public[tuple[str, ...]]  # those of the calendar last
+    n_values: Public[tuple[int, ...]]  # of each
+    n_repeats: Public[int]  # rows, as stored, that have the key of an earlier one
+
+
+@dataclass(frozen=True)
+class RepeatedId:
+    """An ID with several rows for each value, by which the table could be rolled up."""
+
+    variable: Public[str]
+    n_values: Public[int]
+
+
+@dataclass(frozen=True)
 class Profile:
     n_rows: Public[float]  # the sum of the weights, if there are any
     columns: Public[tuple[ColumnProfile, ...]]  # as in the table; the weight's own is not weighted
+    key: Public[Key | None] = None
+    repeated_id: Public[RepeatedId | None] = None
 
     def column(self, name: str) -> ColumnProfile:
         return next(column for column in self.columns if column.name == name)

@@ -21,7 +21,7 @@ def penguins(penguins_csv):
 def test_the_document_agrees_with_the_labels_and_the_table(penguins, penguins_csv):
     table, document = tablesurvey.read_table(penguins_csv), penguins.to_dict()
     assert document == json.loads(json.dumps(document, allow_nan=False))
-    assert (document["format"], document["table"]) == (1, {"rows": 344, "columns": 8})
+    assert (document["format"], document["table"]) == (1, {"rows": 344, "columns": 8, "key": []})
     assert [variable["name"] for variable in document["variables"]] == table.columns
     assert [v["leading"] for v in document["variants"]] == [True, False, False]
     assert {entry["variable"] for entry in document["relevance"]} == set(table.columns)

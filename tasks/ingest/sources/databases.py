@@ -74,11 +74,11 @@ def _in_another_process(script: str, *paths: Path, given: str = "") -> str:
 
 
 def connect_duckdb(
-    path: Path | None, folder: Path, readable: Path | None = None
+    path: Path | None, folder: Path, readable: Path | None = None, **limits: str | int
 ) -> "duckdb.DuckDBPyConnection":
     """To the database at `path`, or to none. No other file but `readable` can be read.
 
-    Large sorts and joins spill into `folder`.
+    Large sorts and joins spill into `folder`. `limits` are DuckDB's own settings.
     """
     import duckdb
 
@@ -89,6 +89,7 @@ def connect_duckdb(
             "python_enable_replacements": False,
             "memory_limit": "2GB",
             "temp_directory": str(folder / "spill"),
+            **limits,
         }
     )
     if path is not None:

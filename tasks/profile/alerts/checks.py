@@ -9,6 +9,7 @@ from tablesurvey.tasks.profile.alerts.dependencies import dependencies
 from tablesurvey.tasks.profile.alerts.duplicates import (
     duplicate_columns,
     duplicate_rows,
+    repeated_key,
 )
 from tablesurvey.tasks.profile.alerts.identities import identities
 from tablesurvey.tasks.profile.alerts.leaks import leaks
@@ -36,6 +37,7 @@ HARM: dict[AlertKind, tuple[float, float]] = {
     "cap": (0.45, 0.75),
     "heap": (0.35, 0.55),
     "duplicate_rows": (0.4, 0.9),
+    "duplicate_records": (0.38, 0.85),
     "repeated_keys": (0.45, 0.9),
     "missing_when": (0.45, 0.55),
     "present_when": (0.35, 0.5),
@@ -115,6 +117,7 @@ def find_alerts(
     # A column that follows from others does nothing to keep rows from recurring by chance.
     derived = _later_columns(copies + fixed) | {case.variables[0] for case in formulas}
     cases += duplicate_rows(table, profile, coded.without(derived))
+    cases += repeated_key(table, profile)
     return rank(cases, target)
 
 

@@ -16,16 +16,28 @@ from tablesurvey.tasks.table import Column, Table
 CHANCE_RATIO = 3
 # Two columns may agree by luck in fewer rows that are off their commonest value.
 MIN_OFF_MODE_ROWS = 5
+# Different things are often alike in a column or two.
+MIN_RECORD_COLUMNS = 3
 
 
 def duplicate_rows(table: Table, profile: Profile, coded: CodedSample) -> Iterator[Case]:
-    """Rows as stored: a weight above one is no duplicate."""
-    if any(column.n_distinct == table.n_rows for column in profile.columns):
+    """Rows that repeat in every column, or in all but their IDs. A weight above one is neither."""
+    unique = [column for column in profile.columns if column.n_distinct == table.n_rows]
+    ids = tuple(column.name for column in unique if column.kind == "identifier")
+    others = [column for column in table.columns if column.name not in ids]
+    if len(ids) < len(unique) or len(others) < (MIN_RECORD_COLUMNS if ids else 1):
         return
-    n_repeats = count_duplicates(table.hash_rows(table.columns))
-    by_chance = table.n_rows * coded.duplicate_share_by_chance(table.n_rows)
+    if table.roll_up:  # Entities with one row each are often alike, and are no copies.
+        return
+    n_repeats = count_duplicates(table.hash_rows(others))
+    by_chance = table.n_rows * coded.without({*ids}).duplicate_share_by_chance(table.n_rows)
     if n_repeats > CHANCE_RATIO * by_chance + math.sqrt(by_chance):
-        yield Case("duplicate_rows", (), n_repeats, table.n_rows)
+        yield Case("duplicate_records" if ids else "duplicate_rows", ids, n_repeats, table.n_rows)
+
+
+def repeated_key(table: Table, profile: Profile) -> Iterator[Case]:
+    if (key := profile.key) and key.n_repeats:
+        yield Case("repeated_keys", key.variables, key.n_repeats, table.n_rows)
 
 
 def duplicate_columns(table: Table, profile: Profile, coded: CodedSample) -> Iterator[Case]:

@@ -18,6 +18,7 @@ AlertKind = Literal[
     "outliers",
     "spellings",
     "duplicate_rows",
+    "duplicate_records",
     "repeated_keys",
     "empty",
     "missing",

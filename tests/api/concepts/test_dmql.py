@@ -116,7 +116,7 @@ def test_a_syntax_error_points_to_its_place():
     [
         ("", "line 1, column 1: .* but found the end"),
         (f"{HEAD} where kind in “dog", "never closed"),
-        (f"{HEAD} where kind = dog", "'=' cannot stand here"),
+        (f"{HEAD} where kind ~ dog", "'~' cannot stand here"),
         ("use Big_University_DB mine characteristics in relevance to a from studnet", "'student'"),
         ('use Big_University_DB mine characteristics in relevance to a from "../README"', "table"),
         (

@@ -182,7 +182,7 @@ def test_a_column_called_count_keeps_its_name():
         ({"plam": "basic"}, {}, "Did you mean 'plan'"),
         ("plan", {"attributes": "age:rnges"}, "Did you mean 'ranges'"),
         ("customer", {}, "from 2 to 200 classes"),
-        ("plan", {"aggregates": "median:age"}, "sum:COLUMN or mean:COLUMN"),
+        ("plan", {"aggregates": "mode:age"}, "sum:COLUMN, or with mean, median"),
         ("plan", {"aggregates": "sum:colour"}, "needs numbers"),
         ("plan", {"attribute_threshold": 0}, "from 1 up"),
         ("plan", {"attribute_thresholds": {"agee": 3}}, "Did you mean 'age'"),
