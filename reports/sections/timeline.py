@@ -123,7 +123,7 @@ def _series(series: Series, place: int, timeline: Timeline) -> Figure:
         "zero": measure.variable is None,
         "dots": len(periods) <= MOST_DOTTED or 10 * series.values.count(None) > len(periods),
     }
-    caption = [f"The blue line has a point for each {timeline.step}." if place == 0 else ""]
+    caption = [f"The blue line has a point for each {timeline.step}."]
     if place == 0 and timeline.searched:
         caption.append("The other is the fitted level, without daily and weekly cycles.")
     if marks:
@@ -131,7 +131,7 @@ def _series(series: Series, place: int, timeline: Timeline) -> Figure:
     chart = Chart("timeline.series", {"periods": periods, "marks": marks}, options, HEIGHT)
     name = "time-rows" if measure.variable is None else f"time-{timeline.series.index(series)}"
     title = _title(words.measure_name(measure, timeline))
-    return Figure(name, title, chart, say(" ".join(filter(None, caption))))
+    return Figure(name, title, chart, say(" ".join(caption)))
 
 
 def _marks(series: Series, timeline: Timeline) -> Iterator[dict[str, object]]:

@@ -152,7 +152,9 @@ def _numbers(
         if column.kind != "number" or column in axis.columns or column.name in dating:
             continue
         spread = summary.numbers and summary.numbers.std
-        if not spread or spread > 1e150 or _is_calendar(summary) or own.limits[0] >= own.limits[1]:
+        if not spread or not 1e-100 < spread < 1e100:  # Squares would leave the range of floats.
+            continue
+        if _is_calendar(summary) or own.limits[0] >= own.limits[1]:
             continue
         some = column.floats(sampled)
         some = np.sort(some[np.isfinite(some)])
