@@ -124,7 +124,7 @@ class InputIndex:
 
 def input_index(source: Any, settings: Settings) -> InputIndex | None:
     """None unless the surveyed rows are those of a pandas frame."""
-    if not hasattr(source, "iloc") or settings.query or getattr(settings, "per", None):
+    if not hasattr(source, "iloc") or settings.query or settings.per:
         return None
     labels = source.index
     if settings.where and settings.where.strip():

@@ -118,8 +118,8 @@ class Survey:
         """A row for each alert, the most harmful first, with the `sql` for its `rows`.
 
         Examples:
-            >>> survey.alerts["kind"].to_list()
-            ['missing_together']
+            >>> survey.alerts.select("id", "rows").row(0)
+            ('missing_together:bill_length_mm', 2)
         """
         return frames.alerts(self.outputs.document)
 
@@ -316,8 +316,8 @@ class Survey:
                 about rows, or the source of a stored survey has changed.
 
         Examples:
-            >>> survey.rows(cluster=1).height == survey.clusters["rows"][0]
-            True
+            >>> survey.rows(alert=survey.alerts["id"][0])["body_mass_g"].to_list()
+            [None, None]
         """
         if (alert is not None) + (cluster is not None) + unusual != 1:
             raise InputError("Choose one of an alert, a cluster and the unusual rows.")

@@ -6,6 +6,7 @@ from tablesurvey.flows.labelling import assign_clusters
 from tablesurvey.flows.store.outputs import Outputs
 from tablesurvey.tasks.ingest.filtering import select_positions
 from tablesurvey.tasks.outcomes import InputError, unknown
+from tablesurvey.tasks.profile.alerts.selection import repeated_rows
 from tablesurvey.tasks.table import Table
 
 
@@ -33,6 +34,13 @@ def alert_rows(outputs: Outputs, table: Table, alert: str) -> np.ndarray:
     entry = by_id[alert]
     if entry["rows"] is None:
         raise InputError(f"The alert {alert!r} is about whole columns, and not about some rows.")
+    if entry["kind"] in ("duplicate_rows", "duplicate_records"):
+        # Their SQL lists cells, which may be withheld or too many.
+        compared = [
+            table.column(c.name) for c in outputs.columns if c.name not in entry["variables"]
+        ]
+        return np.flatnonzero(repeated_rows(table, compared, later_only=bool(entry["variables"])))
     if entry["sql"] is None:
-        raise InputError(f"This survey is private, and withholds which rows {alert!r} concerns.")
+        why = "it is private" if outputs.document["private"] else "they are too many to list"
+        raise InputError(f"This survey does not keep which rows {alert!r} concerns, since {why}.")
     return select_positions(table, entry["sql"])

@@ -89,6 +89,7 @@ class Settings(ConceptOptions, ReadOptions):
     checks: tuple[str, ...] = described(
         (), "An SQL condition that each row must meet, or else it is an alarm.", metavar="SQL"
     )
+    dismiss: tuple[str, ...] = described((), "The id of an alert to leave out.", metavar="ID")
     private: Public[bool] = described(
         False, "Show no row, identifier, free text, extreme value or group of under 10 rows."
     )

@@ -128,7 +128,16 @@ def analyse(
 
     profiled = step("profile", profile.profile_table, table, sample)
     associations = step("profile", profile.associate, sample)
-    alerts = step("profile", profile.find_alerts, table, sample, profiled, associations, target)
+    alerts = step(
+        "profile",
+        profile.find_alerts,
+        table,
+        sample,
+        profiled,
+        associations,
+        target,
+        settings.dismiss,
+    )
 
     excluded = step(
         "describe", find_exclusions, profiled, associations, alerts, target, settings.keep_leaks

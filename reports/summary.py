@@ -9,6 +9,7 @@ from typing import Any
 from tablesurvey.reports.sections.cluster_tables import amounts
 from tablesurvey.reports.shown_clusters import ShownClusters
 from tablesurvey.reports.time_summary import time_entry
+from tablesurvey.reports.words.alert_advice import action_text
 from tablesurvey.reports.words.alerts import alert_text
 from tablesurvey.reports.words.changes import change_text
 from tablesurvey.reports.words.headlines import headlines
@@ -20,7 +21,7 @@ from tablesurvey.tasks.drift.results import BrokenRule
 from tablesurvey.tasks.drivers import Drivers
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.outcomes import Skipped
-from tablesurvey.tasks.profile import ColumnProfile
+from tablesurvey.tasks.profile import Alert, ColumnProfile
 from tablesurvey.tasks.rules import Condition, GroupDescription, Relevance, Rule
 from tablesurvey.tasks.rules.conditions import conjunction_sql
 from tablesurvey.tasks.stats.counts import as_count
@@ -50,10 +51,7 @@ def summarise(findings: Findings) -> JsonObject:
         "findings": [str(text) for text in headlines(findings)],
         "reading": [str(note_text(note)) for note in findings.notes],
         "variables": [_variable(column) for column in findings.profile.columns],
-        "alerts": [
-            {"kind": alert.kind, "variables": alert.variables, "text": str(alert_text(alert))}
-            for alert in findings.alerts
-        ],
+        "alerts": [*map(_alert, findings.alerts)],
         **_clustering(findings),
         "classes": [{"value": group.value, **group_entry(group)} for group in classes],
         "drivers": None if isinstance(findings.drivers, Skipped) else _drivers(findings.drivers),
@@ -124,6 +122,19 @@ def _variable(column: ColumnProfile) -> JsonObject:
         "missing": as_count(column.n_missing),
         "distinct": column.n_distinct,
     } | {key: figure for key, figure in figures.items() if figure is not None}
+
+
+def _alert(alert: Alert) -> JsonObject:
+    return {
+        "id": alert.id,
+        "severity": alert.severity,
+        "kind": alert.kind,
+        "variables": alert.variables,
+        "rows": alert.n_rows,
+        "text": str(alert_text(alert)),
+        "action": str(action_text(alert)),
+        "sql": alert.sql,
+    }
 
 
 def _conditions(conditions: Sequence[Condition]) -> JsonObject:

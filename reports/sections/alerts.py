@@ -1,40 +1,81 @@
-"""What may be wrong with the table."""
+"""What may be wrong with the table, and what always holds in it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from tablesurvey.reports import text
-from tablesurvey.reports.document import Block, Bullets, Details, Item, Paragraph, Section, Tone
-from tablesurvey.reports.text import say
+from tablesurvey.reports.document import (
+    Block,
+    Box,
+    Bullets,
+    Code,
+    Details,
+    Item,
+    Paragraph,
+    Section,
+    Tone,
+)
+from tablesurvey.reports.sections.example_rows import whole_rows
+from tablesurvey.reports.text import code, say
+from tablesurvey.reports.words.alert_advice import action_text, dismissal_text, rows_command
 from tablesurvey.reports.words.alerts import alert_text, case_text
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.profile import Alert
 
-MOST_OPEN_ALERTS = 12
+MOST_OPEN_ALERTS = 8
+LONGEST_SQL = 1_500  # characters
 SEVERITIES: dict[str, tuple[str, Tone]] = {
-    "high": ("Serious", "warning"),
-    "medium": ("Check", "plain"),
+    "high": ("Check", "warning"),
+    "medium": ("Be aware", "plain"),
     "low": ("Note", "note"),
+    "structure": ("Holds", "note"),
 }
 
 
 def section(findings: Findings) -> Section:
-    items = [alert_item(alert) for alert in findings.alerts]
-    if not items:
-        sentence = (
-            "None. The checks look for missing, repeated, constant, extreme and misspelt values, "
-            "and for columns that repeat or determine one another."
-        )
-        return Section("Alerts", "alerts", [Paragraph(say(sentence))])
-    opening = say("What could mislead an analysis of this table, the most harmful first.")
-    blocks: list[Block] = [Paragraph(opening), Bullets(items[:MOST_OPEN_ALERTS])]
-    if rest := items[MOST_OPEN_ALERTS:]:
-        blocks.append(Details(text.count(len(rest), "lesser alert"), [Bullets(rest)]))
+    faults = [alert for alert in findings.alerts if alert.severity != "structure"]
+    structure = [alert for alert in findings.alerts if alert.severity == "structure"]
+    n_errors = sum(alert.severity == "high" for alert in faults)
+    if not faults:
+        opening = "None. The checks look for missing, repeated, extreme and misspelt values."
+    elif n_errors:
+        opening = f"{text.count(n_errors, 'likely error comes', 'likely errors come')} first."
+    else:
+        opening = "Nothing here looks like an error, but each could mislead an analysis."
+    blocks: list[Block] = [Paragraph(say(opening))]
+    n_open = max(n_errors, min(MOST_OPEN_ALERTS, sum(a.severity != "low" for a in faults)))
+    blocks += _listed(findings, faults, n_open or MOST_OPEN_ALERTS, "lesser alert")
+    if dismissed := dict(findings.heading.settings).get("dismiss"):
+        blocks.append(Paragraph(say("Dismissed by your settings: ", code(dismissed), "."), "note"))
+    if structure:
+        listed = _listed(findings, structure, MOST_OPEN_ALERTS, "more relation")
+        blocks.append(Section("Always true", "structure", listed))
     return Section("Alerts", "alerts", blocks)
 
 
-def alert_item(alert: Alert) -> Item:
+def _listed(findings: Findings, alerts: Sequence[Alert], n_open: int, noun: str) -> list[Block]:
+    blocks: list[Block] = [_alert(findings, alert) for alert in alerts]
+    if rest := blocks[n_open:]:
+        return [*blocks[:n_open], Details(text.count(len(rest), noun), rest)]
+    return blocks
+
+
+def _alert(findings: Findings, alert: Alert) -> Box:
     tag, tone = SEVERITIES[alert.severity]
-    return Item(tag, alert_text(alert), tone)
+    evidence: list[Block] = [Paragraph(action_text(alert))]
+    if alert.examples:
+        rows = ((example.row, example.cells) for example in alert.examples)
+        evidence.append(whole_rows(findings, rows, alert.variables))
+    notes = [dismissal_text(alert)]
+    if alert.sql:
+        command = rows_command(findings.heading, "--alert", alert.id)
+        notes.insert(0, say(command, " gives all the rows."))
+        if len(alert.sql) <= LONGEST_SQL:
+            evidence.append(Code(alert.sql))
+        else:
+            notes.insert(1, say("Their SQL is long, and is in ", code("survey.json"), "."))
+    evidence.append(Paragraph(text.join(notes), "note"))
+    summary = "Show rows" if alert.examples else "What to do"
+    return Box("alert", [Bullets([Item(tag, alert_text(alert), tone)]), Details(summary, evidence)])
 
 
 def alert_items(alert: Alert) -> Iterator[tuple[str, Item]]:

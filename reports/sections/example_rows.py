@@ -3,13 +3,23 @@
 from collections.abc import Iterable, Sequence
 
 from tablesurvey.reports import text
-from tablesurvey.reports.document import Block, Cell, DataTable, Number, Paragraph, Section
+from tablesurvey.reports.document import (
+    Block,
+    Cell,
+    DataTable,
+    Details,
+    Number,
+    Paragraph,
+    Section,
+    count_cell,
+)
 from tablesurvey.reports.shown_clusters import ShownClusters
 from tablesurvey.reports.text import Text, code, say
 from tablesurvey.reports.words.alert_advice import rows_command
 from tablesurvey.tasks.clusters.results import OddValue, UnusualRow
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.rules import GroupDescription
+from tablesurvey.tasks.table import Column
 
 MOST_COLUMNS = 40
 MOST_TYPICAL_COLUMNS = 12
@@ -30,15 +40,17 @@ def whole_rows(
     ids = [column.name for column in columns if column.kind == "identifier"][:MOST_IDS]
     names = list(dict.fromkeys([*ids, *telling, *places]))[:most]
     cells = [
-        [Number(position + 1, text.count(position + 1)), *(_cell(row[places[n]]) for n in names)]
+        [count_cell(position + 1), *(_cell(row[places[n]], columns[places[n]]) for n in names)]
         for position, row in rows
     ]
     note = f"{len(names):,} of the {len(places):,} columns." if len(names) < len(places) else ""
     return DataTable([title, *names], cells, say(note))
 
 
-def _cell(cell: object) -> str | Number:
-    if isinstance(cell, int | float) and not isinstance(cell, bool):
+def _cell(cell: object, column: Column) -> str | Number:
+    if isinstance(cell, bool):
+        return column.spelling[cell]
+    if isinstance(cell, int | float):
         return Number(cell, _exact(cell))
     return "(missing)" if cell is None else text.truncate(_exact(cell), text.LONGEST_VALUE)
 
@@ -67,18 +79,21 @@ def unusual(findings: Findings, shown: ShownClusters) -> list[Block]:
     )
     blocks: list[Block] = [Paragraph(say(sentence))]
     if rows:
-        blocks.append(_unusual_table(findings, shown))
+        whole = whole_rows(findings, ((row.row, row.cells) for row in rows[:MOST_UNUSUAL]))
+        blocks += [_unusual_table(findings, shown), Details("Show rows", [whole])]
     return [Section("Unusual rows", "unusual", blocks)]
 
 
 def _unusual_table(findings: Findings, shown: ShownClusters) -> DataTable:
     rows = shown.labels.unusual
     first, nearest = rows[:MOST_UNUSUAL], f"Nearest {shown.noun}"
-    table = whole_rows(findings, ((row.row, row.cells) for row in first))
-    header = [table.header[0], "What makes it unusual", nearest, *table.header[1:]]
     cells: list[list[Cell]] = [
-        [number, _why(row), shown.mention(shown.linked[row.leaf]["cluster"], brief=True), *rest]
-        for row, (number, *rest) in zip(first, table.rows, strict=True)
+        [
+            count_cell(row.row + 1),
+            shown.mention(shown.linked[row.leaf]["cluster"], brief=True),
+            _why(row),
+        ]
+        for row in first
     ]
     names = [column.name for column in findings.extent.columns]
     exported = DataTable(
@@ -99,12 +114,13 @@ def _unusual_table(findings: Findings, shown: ShownClusters) -> DataTable:
         [
             "Each way of being unusual is shown before any recurs." if rows[len(first) :] else "",
             "Rows are numbered from 1, below the header.",
-            table.note,
-            say(f"{kept} are in ", code("tables/unusual-rows.csv"), ", and"),
-            say(rows_command(findings.heading, "--unusual"), " gives all."),
+            say(f"{kept} are in ", code("tables/unusual-rows.csv"), "."),
+            say(rows_command(findings.heading, "--unusual"), " writes all."),
         ]
     )
-    return DataTable(header, cells, note, "unusual-rows", exported=exported)
+    return DataTable(
+        ["Row", nearest, "What makes it unusual"], cells, note, "unusual-rows", exported=exported
+    )
 
 
 def _why(row: UnusualRow) -> Text:

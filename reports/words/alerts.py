@@ -1,5 +1,6 @@
 """One sentence for each alert. Every sentence can do without the users' own values."""
 
+import math
 from collections.abc import Callable
 from typing import cast
 
@@ -27,35 +28,51 @@ MAX_OTHERS = 4
 MAX_QUOTED_LENGTH = 60
 # Characters past which fewer further cases are named, as when column names are long.
 MAX_LENGTH = 280
+# With more rows outside a pattern, for each inside, it is not “almost only” there.
+MAX_STRAY_SHARE = 1 / 9
 
 
 def alert_text(alert: Alert) -> Text:
     """The worst case in full, and the others in brief."""
     worst, *others = alert.cases
     if not others:
-        return case_text(worst)
+        return join([say(_clause(worst), "."), _in_all(alert), remedy_text(worst)])
     briefs = [_brief(case) for case in others]
     for most in range(MAX_OTHERS, 1, -1):
         text = say(_clause(worst), "; likewise ", listing(briefs, most=most), ".")
         if len(str(text)) <= MAX_LENGTH:
             break
-    return say(text, _remedy(worst))
+    return join([text, _in_all(alert), remedy_text(worst)])
+
+
+def _in_all(alert: Alert) -> str:
+    """The rows that its SQL selects, where the sentence has not counted just those."""
+    worst, *others = alert.cases
+    counted = worst.n_among - worst.n_rows if worst.is_broken else worst.n_rows
+    if alert.n_rows is None or math.isclose(alert.n_rows, counted, rel_tol=1e-6):
+        return ""
+    rows = count(alert.n_rows, "row")
+    if alert.kind in ("duplicate_rows", "repeated_keys"):
+        return f"With the first of each, that is {rows}."
+    if alert.kind in ("words_in_numbers", "words_in_dates") and not others:
+        return f"They are among the {rows} in which it is now missing."
+    return f"In all, that is {rows}."
 
 
 def case_text(case: Case) -> Text:
     """One case alone, as for the part of the report about one variable."""
-    return say(_clause(case), ".", _remedy(case))
+    return join([say(_clause(case), "."), remedy_text(case)])
 
 
-def _remedy(case: Case) -> Text:
+def remedy_text(case: Case) -> Text:
     """The setting that acts on what the reader only suspected."""
     name = case.variables[0] if case.variables else ""
     if case.kind == "suspected_code":
         cell = f"{case.values[0].value:.15g}" if case.values else "VALUE"
-        return say(" To read it as missing, set ", setting_text("missing", f"{name}={cell}"), ".")
+        return say("To read it as missing, set ", setting_text("missing", f"{name}={cell}"), ".")
     if case.kind == "words_in_numbers" and case.figure:
         setting = setting_text("types", f"{name}=number")
-        return say(" It was kept as text. To read its numbers, set ", setting, ".")
+        return say("It was kept as text. To read its numbers, set ", setting, ".")
     return Text()
 
 
@@ -103,12 +120,17 @@ def _predicate(case: Case) -> str:
             return f"has {count(figure, 'category', 'categories')} in {count(case.n_rows, 'row')}"
         case "cap" | "heap" | "suspected_code":
             return _point_mass(case)
+        case "out_of_range":
+            side = "above" if figure else "below"
+            reach = f", and {_reaches(case)}" if cell else ""
+            return (
+                f"is {side} {number(figure)} in {rows}{reach}, though the others stop at that limit"
+            )
         case "outliers":
             if not cell or not case.bounds:
                 return f"lies far from all its other values in {rows}"
-            return (
-                f"reaches {cell}, with {rows} far beyond the next value, {_quoted(case.bounds[0])}"
-            )
+            nearest = _quoted(case.bounds[0])
+            return f"{_reaches(case)}, with {rows} far beyond the next value, {nearest}"
         case "words_in_numbers" | "words_in_dates":
             return _stray_words(case)
         case "spellings":
@@ -116,10 +138,15 @@ def _predicate(case: Case) -> str:
     return _date_gaps(case)
 
 
+def _reaches(case: Case) -> str:
+    is_low = case.bounds and cast(float, case.values[0].value) < cast(float, case.bounds[0])
+    return f"{'falls to' if is_low else 'reaches'} {_first_value(case)}"
+
+
 def _point_mass(case: Case) -> str:
     cell, rows = _first_value(case), _rows(case)
     if cell and case.bounds:
-        guess = "a cap or a code" if case.kind == "cap" else "a code for missing"
+        guess = "a cap or a code" if case.kind == "cap" else "a mistake or a code for missing"
         nearest = _quoted(case.bounds[0])
         return f"is {cell} in {rows}, far from the next value, {nearest}, so it may be {guess}"
     if case.kind == "suspected_code":
@@ -170,6 +197,10 @@ def _missing_together(case: Case) -> Text:
 def _by_value(case: Case) -> Text:
     state = "missing" if case.kind == "missing_when" else "present"
     among = "all" if case.n_rows == case.n_among else f"{count(case.n_rows)} of the"
+    if case.n_rows == case.n_among and (case.figure or 0) > MAX_STRAY_SHARE * case.n_rows:
+        others = f", and in {count(case.figure or 0, 'other')}"
+        always = f" is {state} in {_every_row(case)} "
+        return say(code(case.variables[0]), always, _condition(case), others)
     such = f": in {among} {count(case.n_among, 'such row')}"
     only = "almost only" if case.figure else "only"
     others = f", and in {count(case.figure, 'other')}" if case.figure else ""
@@ -274,7 +305,7 @@ def _brief(case: Case) -> Text:
     name, cell, rows = code(case.variables[0]), _first_value(case), count(case.n_rows, "row")
     first, *others = case.variables
     if case.formula:
-        return equation_text(case)
+        return say(equation_text(case), f" ({_held(case)})" if case.is_broken else "")
     match case.kind:
         case "missing_when" | "present_when":
             return say(name, " ", _condition(case), f" ({rows})")
@@ -297,7 +328,9 @@ def _brief(case: Case) -> Text:
         case "cap" | "heap" | "outliers" | "suspected_code" if cell:
             return say(
                 name,
-                f" (up to {cell}, {rows})" if case.kind == "outliers" else f" ({cell} in {rows})",
+                f" ({_reaches(case)}, {rows})"
+                if case.kind == "outliers"
+                else f" ({cell} in {rows})",
             )
         case "leak" | "imbalance":
             return say(name, f" ({percent(case.figure or case.share)})")

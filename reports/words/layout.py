@@ -1,5 +1,7 @@
 """The sentences about a source's files and layout, and how to overrule each decision."""
 
+import shlex
+
 from tablesurvey.reports.text import Text, code, count, listing, names, say
 from tablesurvey.tasks.ingest.notes import NoteKind, ReadNote
 
@@ -38,7 +40,7 @@ def layout_overrule_text(note: ReadNote) -> Text:
 
 
 def setting_text(name: str, value: str) -> Text:
-    shown = f"'{value}'" if any(not (c.isalnum() or c in "=_-./") for c in value) else value
+    shown = shlex.quote(value) if any(not (c.isalnum() or c in "=_-./") for c in value) else value
     # After a space, -999 would be taken for another option.
     option = f"--{name.replace('_', '-')}{'=' if value.startswith('-') else ' '}{shown}".rstrip()
     return say(code(option), ", or ", code(name), " in survey.toml")

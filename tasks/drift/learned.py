@@ -19,9 +19,9 @@ from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.profile import Alert
 from tablesurvey.tasks.profile.alerts.formulas import holds, rounding_error
 from tablesurvey.tasks.profile.alerts.results import Case
-from tablesurvey.tasks.rules.conditions import literal, sql_name
 from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.sample_sizes import ESTIMATE_ROWS
+from tablesurvey.tasks.sql import literal, sql_name
 from tablesurvey.tasks.stats.binning import round_significant
 from tablesurvey.tasks.stats.counts import as_count
 from tablesurvey.tasks.stats.forecast import MIN_VALUES

@@ -72,7 +72,16 @@ def _dates(name: str, dates: DateSummary, policy: Policy) -> DateSummary:
 
 
 def screen_alert(alert: Alert, policy: Policy) -> Alert:
-    return replace(alert, cases=tuple(_case(case, policy) for case in alert.cases))
+    cases = tuple(_case(case, policy) for case in alert.cases)
+    return replace(alert, cases=cases, sql=alert.sql if all(map(_has_safe_sql, cases)) else None)
+
+
+def _has_safe_sql(screened: Case) -> bool:
+    """Whether the SQL for its rows cites no cell, or only those that its sentence may."""
+    if screened.kind in ("missing", "missing_together", "infinite", "zeros", "out_of_range"):
+        return True
+    cites_values = ("suspected_code", "cap", "heap", "imbalance", "missing_when", "present_when")
+    return screened.kind in cites_values and bool(screened.values)
 
 
 def _case(case: Case, policy: Policy) -> Case:
@@ -84,5 +93,6 @@ def _case(case: Case, policy: Policy) -> Case:
     return replace(
         case,
         values=case.values if has_values and owner else (),
+        figure=None if case.kind == "outliers" else case.figure,
         formula=case.formula if policy.is_many(case.n_rows) else None,
     )

@@ -27,6 +27,15 @@ MAX_OUTLIER_VALUES = 200
 # Their distance must dwarf the spread of this many values before it, or it is only a long tail.
 TAIL_VALUES = 10
 TAIL_RATIO = 5
+# The tail's weight is estimated from so many rows and values. With these log odds against
+# such a tail, half the distance is enough.
+TAIL_ROWS, MIN_TAIL_VALUES = 30, 5
+MIN_SURPRISE = math.log(100)
+# On a log scale, rows that thin out evenly towards zero have a tail of weight 1.
+MAX_TAIL_ABOVE_ZERO = 0.5
+# The ends of amounts, shares and percentages, and the share of rows that may stray past them.
+LIMITS = (("bottom", 0), ("top", 1), ("top", 100))
+MAX_STRAY_SHARE = 0.01
 NINES = re.compile(r"-?9{2,}(\.9+|\.0)?")
 
 End = Literal["bottom", "top"]
@@ -46,7 +55,8 @@ def find_outliers(counted: ValueCounts) -> tuple[Outliers, ...]:
     # The far end of the rest is taken short of the other side's own outliers.
     low, high = counted.values[counted.locate(MAX_OUTLIER_SHARE, 1 - MAX_OUTLIER_SHARE)]
     found = (
-        _outliers(_from_end(counted, end), float(far_end), counted.n_rows)
+        _past_limit(_from_end(counted, end), end)
+        or _outliers(_from_end(counted, end), float(far_end), counted.n_rows)
         for end, far_end in zip(ENDS, (high, low), strict=True)
     )
     return tuple(outliers for outliers in found if outliers)
@@ -92,8 +102,18 @@ def _lies_apart(inwards: ValueCounts) -> bool:
         return False
     if value == 0:  # the usual stand-in for a measurement not taken, so it need not lie as far
         lower, upper = map(float, inwards.values[1:][inwards[1:].locate(0.25, 0.75)])
-        return distance >= abs(upper - lower) > 0
+        return distance >= abs(upper - lower) > 0 or _stops_short_of_zero(inwards)
     return distance >= rest
+
+
+def _stops_short_of_zero(inwards: ValueCounts) -> bool:
+    """Whether a few zeros lie below amounts that die out well before they reach it."""
+    values = inwards.values[1 : 2 + MIN_TAIL_VALUES].astype(float)
+    is_rare = inwards.counts[0] <= MAX_OUTLIER_SHARE * inwards.n_rows
+    if not is_rare or values[0] <= 0 or values[0] < values[MASS_RATIO] - values[0]:
+        return False
+    tail = inwards[1 : 2 + TAIL_ROWS]
+    return _tail_weight(-np.log(tail.values.astype(float)), tail.counts)[0] <= MAX_TAIL_ABOVE_ZERO
 
 
 def _mass_inside(counted: ValueCounts) -> PointMass | None:
@@ -126,18 +146,74 @@ def _has_rivals(counted: ValueCounts, place: int) -> bool:
     return int(np.count_nonzero(spikes & (rivals != place))) >= 2
 
 
+def _past_limit(inwards: ValueCounts, end: End) -> Outliers | None:
+    """A few rows beyond a natural limit, on which more rows stop than pass it."""
+    head = inwards[:MAX_OUTLIER_VALUES]
+    for limit in (limit for side, limit in LIMITS if side == end):
+        for place in np.flatnonzero(head.values[1:] == limit) + 1:
+            n_beyond = head[:place].n_rows
+            is_few = n_beyond <= MAX_STRAY_SHARE * inwards.n_rows
+            # A share has many values from 0 up to its limit, and none below.
+            is_scale = len(inwards) - place >= MIN_DISTINCT // 2 and inwards.values[-1] >= 0
+            if (
+                is_few
+                and is_scale
+                and head.counts[place] >= max(MIN_MASS_ROWS, MASS_RATIO * n_beyond)
+            ):
+                return Outliers(_first(inwards), n_beyond, limit, is_limit=True)
+    return None
+
+
 def _outliers(inwards: ValueCounts, far_end: float, n_rows: float) -> Outliers | None:
     n_values = min(MAX_OUTLIER_VALUES, len(inwards) - TAIL_VALUES - 1)
-    values = inwards.values[: n_values + TAIL_VALUES + 1] / 2  # halved, so differences are finite
+    head = inwards[: n_values + TAIL_ROWS + 1]
+    values = head.values / 2  # halved, so differences are finite
     n_beyond = np.cumsum(inwards.counts[:n_values])
+    is_few = n_beyond <= max(1, MAX_OUTLIER_SHARE * n_rows)
     nearest = values[1 : n_values + 1]
-    distances = np.abs(nearest - values[:n_values])
-    cuts = np.flatnonzero(
-        (n_beyond <= max(1, MAX_OUTLIER_SHARE * n_rows))
-        & (distances > np.abs(far_end / 2 - nearest))
-        & (distances / TAIL_RATIO > np.abs(values[TAIL_VALUES + 1 :] - nearest))
-    )
-    if not len(cuts):
+    distances, ranges = np.abs(nearest - values[:n_values]), np.abs(far_end / 2 - nearest)
+    spreads = np.abs(values[TAIL_VALUES + 1 :][:n_values] - nearest)
+    is_far = is_few & (distances > ranges) & (distances / TAIL_RATIO > spreads)
+    is_apart = is_few & (distances > ranges / 2)
+    # A heavy tail is exponential on the logs of amounts, or else of distances from the far end.
+    with np.errstate(all="ignore"):
+        if min(values.min(), far_end) > 0:
+            logs = np.log(values) * np.sign(values[0] - values[-1])
+            log_ranges = np.abs(np.log(far_end / 2) - np.log(nearest))
+            is_apart |= is_few & (-np.diff(logs)[:n_values] > log_ranges / 2)
+        else:
+            logs = np.log(np.abs(values - far_end / 2))
+        odds = {cut: _surprise(logs, head.counts, cut) for cut in np.flatnonzero(is_apart).tolist()}
+    errors = {cut: surprise for cut, surprise in odds.items() if surprise >= MIN_SURPRISE}
+    cut = max(errors or np.flatnonzero(is_far).tolist(), default=None)
+    if cut is None:
         return None
-    farthest = ValueCount(inwards.values[0].item(), as_count(inwards.counts[0]))
-    return Outliers(farthest, as_count(n_beyond[cuts[-1]]), inwards.values[cuts[-1] + 1].item())
+    last = inwards.values[cut + 1].item()
+    return Outliers(_first(inwards), as_count(n_beyond[cut]), last, errors.get(cut))
+
+
+def _surprise(logs: np.ndarray, counts: np.ndarray, cut: int) -> float:
+    """The log odds against so wide a gap after this value, in the tail that the next ones show.
+
+    In an exponential tail, the gap after the i-th value times i is exponential too (Rényi). Any
+    gap might have been the one, so the i-th gets a share 1/i² of the chance.
+    """
+    i = cut + 1
+    weight, n_rows = _tail_weight(logs[i:], counts[i:], n_beyond=i)
+    surprise = n_rows * np.log1p(i * (logs[cut] - logs[i]) / (weight * n_rows)) - 2 * math.log(i)
+    return float(np.nan_to_num(surprise))
+
+
+def _tail_weight(logs: np.ndarray, counts: np.ndarray, n_beyond: int = 0) -> tuple[float, float]:
+    """Hill's estimator, the mean excess of the outermost logs, and the rows that it rests on.
+
+    It is censored at the first value, past which `n_beyond` more lie.
+    """
+    n = int(np.searchsorted(np.cumsum(counts), TAIL_ROWS)) + 1
+    n = min(max(n, MIN_TAIL_VALUES), len(logs) - 1)
+    excesses, n_rows = logs[:n] - logs[n], float(counts[:n].sum())
+    return (excesses @ counts[:n] + n_beyond * excesses[0]) / n_rows, min(TAIL_ROWS, n_rows)
+
+
+def _first(inwards: ValueCounts) -> ValueCount:
+    return ValueCount(inwards.values[0].item(), as_count(inwards.counts[0]))

@@ -58,11 +58,13 @@ class PointMass:
 
 @dataclass(frozen=True)
 class Outliers:
-    """A few rows farther from all others than those others' whole range."""
+    """A few rows far from all others, or past a natural limit."""
 
     farthest: ValueCount
     n_rows: float
     nearest: float  # the last ordinary value
+    surprise: float | None = None  # the log odds against them, unless a long tail explains them
+    is_limit: bool = False  # `nearest` is such as the 0 of amounts or the 1 of shares
 
 
 @dataclass(frozen=True)

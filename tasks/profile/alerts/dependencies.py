@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from itertools import islice
+from typing import cast
 
+import numpy as np
 import polars as pl
 
 from tablesurvey.tasks.profile.alerts.results import AlertKind, Case
 from tablesurvey.tasks.profile.coded_sample import CodedSample
-from tablesurvey.tasks.profile.results import Profile
+from tablesurvey.tasks.profile.results import ColumnProfile, Profile
 from tablesurvey.tasks.stats.counts import as_count
 from tablesurvey.tasks.stats.dependencies import (
     MAX_EXCEPTION_SHARE,
@@ -22,6 +24,7 @@ from tablesurvey.tasks.table import Column, Table
 MAX_CONFIRMED = 200
 MAX_SCANNED_ROWS = 400_000_000
 MAX_DISTINCT = 2_000_000
+MIN_USED_SHARE = 0.5
 
 
 def dependencies(
@@ -33,15 +36,19 @@ def dependencies(
         # One scan serves them all, as columns that the key nearly fixes add few groups to its own.
         joint = table.joint_counts(key.key, *(other.key for other in others))
         together = joint.cast({"n": pl.Float64}).collect()
+        is_measurement = _is_measurement(profile.column(key.name))
         for other in others:
             counts = _count_pairs(together, key, other)
             n_among, n_held = (as_count(rows.sum()) for rows in majority_counts(counts, "key"))
             if counts["key"].n_unique() == len(counts):
                 mutual = counts["other"].n_unique() == len(counts)
-                exact["one_to_one" if mutual else "determines", key.name, n_among].append(
-                    other.name
-                )
-            elif n_among - n_held <= MAX_EXCEPTION_SHARE * _exceptions_by_chance(counts):
+                if mutual or not is_measurement:
+                    kind: AlertKind = "one_to_one" if mutual else "determines"
+                    exact[kind, key.name, n_among].append(other.name)
+            elif (
+                not is_measurement
+                and n_among - n_held <= MAX_EXCEPTION_SHARE * _exceptions_by_chance(counts)
+            ):
                 yield Case("determines", (key.name, other.name), n_held, n_among)
     for (kind, name, n), fixed in exact.items():
         yield Case(kind, (name, *fixed), n, n)
@@ -52,7 +59,11 @@ def _candidates(
 ) -> dict[Column, list[Column]]:
     """What each column fixes in the sample, as far as the table's size allows confirming it."""
     n_distinct = {column.name: column.n_distinct for column in profile.columns}
-    direct = transitive_reduction(find_dependencies(coded.codes, coded.counts))
+    found = find_dependencies(coded.codes, coded.counts)
+    measured = [_is_measurement(profile.column(column.name)) for column in coded.columns]
+    fixes = set(map(tuple, found.tolist()))
+    kept = [not measured[i] or (j, i) in fixes for i, j in found.tolist()]
+    direct = transitive_reduction(found[np.array(kept, dtype=bool)])
     pairs = [(coded.columns[i], coded.columns[j]) for i, j in direct]
     unexplained = (
         (key, other)
@@ -65,6 +76,18 @@ def _candidates(
     for key, other in islice(unexplained, budget):
         candidates[key].append(other)
     return candidates
+
+
+def _is_measurement(column: ColumnProfile) -> bool:
+    """A measurement repeats with the thing measured, so it fixes that thing's columns by chance.
+
+    Numbers that name or count, such as days and ages, are whole and leave few values unused.
+    """
+    if column.kind != "number" or not column.top:
+        return False
+    span = cast(float, column.maximum) - cast(float, column.minimum)
+    is_whole = all(cast(float, item.value) % 1 == 0 for item in column.top)
+    return not is_whole or column.n_distinct < MIN_USED_SHARE * span
 
 
 def _count_pairs(together: pl.DataFrame, key: Column, other: Column) -> pl.DataFrame:

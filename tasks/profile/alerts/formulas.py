@@ -40,8 +40,8 @@ def rounding_error(values: np.ndarray) -> float:
 
 def holds(formula: Formula, values: np.ndarray, errors: np.ndarray) -> np.ndarray:
     """For each row, whether the first line of `values` equals the formula of the other lines."""
-    residuals, allowed = _residuals(formula, values, errors)
-    return residuals <= allowed
+    off, allowed = residuals(formula, values, errors)
+    return off <= allowed
 
 
 def _result(formula: Formula, values: np.ndarray) -> np.ndarray:
@@ -51,7 +51,7 @@ def _result(formula: Formula, values: np.ndarray) -> np.ndarray:
     return formula.constant * (values[1:] ** coefficients[:, None]).prod(axis=0)
 
 
-def _residuals(formula: Formula, values: np.ndarray, errors: np.ndarray) -> tuple[np.ndarray, ...]:
+def residuals(formula: Formula, values: np.ndarray, errors: np.ndarray) -> tuple[np.ndarray, ...]:
     """How far each row is off, and how far the rounding of its cells could put it."""
     coefficients, terms = np.array(formula.coefficients), values[1:]
     whole = all(c == round(c) for c in (*formula.coefficients, formula.constant))
@@ -67,8 +67,8 @@ def _residuals(formula: Formula, values: np.ndarray, errors: np.ndarray) -> tupl
         else:
             shares = np.nan_to_num(rounding[1:, None] / np.abs(terms), posinf=0) + FLOAT_ERROR
             allowed = np.abs(result) * (np.abs(coefficients) @ shares)
-        residuals = np.where(np.isfinite(result), np.abs(values[0] - result), np.nan)
-        return residuals, np.zeros_like(residuals) if exact else allowed + errors[0]
+        off = np.where(np.isfinite(result), np.abs(values[0] - result), np.nan)
+        return off, np.zeros_like(off) if exact else allowed + errors[0]
 
 
 def plain_formula(
@@ -147,8 +147,8 @@ def _complete(
 
 
 def _is_exact(formula: Formula, values: np.ndarray, errors: np.ndarray) -> bool:
-    residuals, allowed = _residuals(formula, values, errors)
-    held = residuals <= allowed
+    off, allowed = residuals(formula, values, errors)
+    held = off <= allowed
     if held.mean() < MIN_HELD_SHARE:
         return False
     medians = np.sort(values, axis=1)[:, (values.shape[1] - 1) // 2]
@@ -164,6 +164,5 @@ def _is_exact(formula: Formula, values: np.ndarray, errors: np.ndarray) -> bool:
             return False
     distances = np.abs(values[0] / 2 - medians[0] / 2)[off_median[0]]
     return bool(
-        np.quantile(residuals[held], MIN_HELD_SHARE) / 2
-        <= MAX_ROUNDING_SHARE * np.median(distances)
+        np.quantile(off[held], MIN_HELD_SHARE) / 2 <= MAX_ROUNDING_SHARE * np.median(distances)
     )

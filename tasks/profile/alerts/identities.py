@@ -6,7 +6,7 @@ coefficients, to within the rounding of the cells.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -43,6 +43,8 @@ MIN_T = 5
 MAX_FAILED = 100
 # Tested at a time, so that the temporaries stay in the processor's cache.
 CONFIRMED_ROWS = 20_000
+# More exceptions are likelier to follow a rule of their own, such as a fee, than to be mistakes.
+MAX_MISTAKEN_SHARE = 0.01
 
 
 def identities(table: Table, coded: CodedSample) -> Iterator[Case]:
@@ -181,4 +183,11 @@ def _confirm(
         n_held += (weights * holds(formula, values, errors)).sum()
     if n_held >= MIN_HELD_SHARE * n_among:
         names = tuple(column.name for column in columns)
-        yield Case("identity", names, as_count(n_held), as_count(n_among), formula=formula)
+        yield Case(
+            "identity",
+            names,
+            as_count(n_held),
+            as_count(n_among),
+            formula=replace(formula, rounding=tuple(errors.tolist())),
+            is_suspect=bool(0 < n_among - n_held <= MAX_MISTAKEN_SHARE * n_among),
+        )

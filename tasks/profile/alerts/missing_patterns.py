@@ -28,6 +28,10 @@ MIN_AFFECTED_ROWS = 5
 MIN_EXPLAINED_SHARE = 0.9
 MAX_COVERED_SHARE = 0.8
 MIN_AFFECTED_SHARE = 0.1
+# Values whose every row lacks the column need account for only this share of its missing cells.
+MIN_CERTAIN_SHARE = 0.5
+# If those rows are this few, the cells were likely lost, as a total of nothing is left blank.
+MAX_LOST_SHARE = 0.05
 # A range is drawn around the affected rows, so it says little unless it is mostly affected.
 MIN_RANGE_AFFECTED_SHARE = 0.6
 # A value is among them if it is affected at least this often, against the most affected value.
@@ -164,7 +168,9 @@ def _concentrated(cells: np.ndarray, n_rows: int) -> np.ndarray:
     n_values = starts.sum(axis=0, dtype=np.int32)
     n_held = recurs.sum(axis=0, dtype=np.int32) + span * n_values
     n_covered = ((cells[:-span] & 0xFFFF) * starts).sum(axis=0, dtype=np.int32)
-    few = (n_values <= MAX_VALUES) & (n_held >= MIN_EXPLAINED_SHARE**2 * len(cells))
+    few = (n_values <= MAX_VALUES) & (
+        n_held >= MIN_EXPLAINED_SHARE * MIN_CERTAIN_SHARE * len(cells)
+    )
     return few & (n_covered <= MAX_COVERED_SHARE * n_rows)
 
 
@@ -172,12 +178,15 @@ def _by_values(coded: CodedSample, pattern: _Missingness, cause: int) -> Iterato
     sizes = coded.counts[cause]
     affected = np.bincount(coded.codes[cause][pattern.rows] + 1, minlength=len(sizes) + 1)[1:]
     rates = affected / (sizes + 1)
-    codes = np.flatnonzero(rates > MIN_RELATIVE_RATE * rates.max())
-    n_inside, n_covered = int(affected[codes].sum()), int(sizes[codes].sum())
-    if len(codes) <= MAX_VALUES and _explains(n_inside, len(pattern.rows), n_covered, sizes.sum()):
-        surprise = -log_hypergeometric(n_inside, len(pattern.rows), n_covered, coded.n_rows)
-        # Any few values would have done, so the freedom to pick them is taken off.
-        yield _Explanation(pattern, cause, codes, surprise - log_choose(len(sizes), len(codes)))
+    certain = (affected == sizes) & (sizes >= MIN_AFFECTED_ROWS) & pattern.missing
+    for codes in map(np.flatnonzero, (rates > MIN_RELATIVE_RATE * rates.max(), certain)):
+        n_inside, n_covered = int(affected[codes].sum()), int(sizes[codes].sum())
+        if len(codes) <= MAX_VALUES and _explains(
+            n_inside, len(pattern.rows), n_covered, sizes.sum()
+        ):
+            surprise = -log_hypergeometric(n_inside, len(pattern.rows), n_covered, coded.n_rows)
+            # Any few values would have done, so the freedom to pick them is taken off.
+            yield _Explanation(pattern, cause, codes, surprise - log_choose(len(sizes), len(codes)))
 
 
 def _by_range(coded: CodedSample, pattern: _Missingness, cause: int) -> Iterator[_Explanation]:
@@ -191,7 +200,8 @@ def _by_range(coded: CodedSample, pattern: _Missingness, cause: int) -> Iterator
 
 
 def _explains(n_inside: float, n_affected: float, n_covered: float, n_rows: float) -> bool:
-    least = max(MIN_EXPLAINED_SHARE * n_affected, MIN_AFFECTED_SHARE * n_covered)
+    explained = MIN_CERTAIN_SHARE if n_inside == n_covered else MIN_EXPLAINED_SHARE
+    least = max(explained * n_affected, MIN_AFFECTED_SHARE * n_covered)
     if not n_inside or n_inside < least or n_covered > MAX_COVERED_SHARE * n_rows:
         return False
     return (n_affected - n_inside) / (n_rows - n_covered) <= MAX_OUTSIDE_RATE * n_inside / n_covered
@@ -220,4 +230,8 @@ def _confirm(table: Table, coded: CodedSample, explanation: _Explanation) -> Ite
     if _explains(n_inside, n_inside + n_outside, n_covered, n_rows):
         kind: AlertKind = "missing_when" if explanation.pattern.missing else "present_when"
         names = (column.name, cause.name)
-        yield Case(kind, names, n_inside, n_covered, n_outside, values, bounds)
+        is_lost = kind == "missing_when" and n_inside == n_covered <= MAX_LOST_SHARE * n_rows
+        is_suspect = is_lost and cause.kind == "number" and not bounds
+        yield Case(
+            kind, names, n_inside, n_covered, n_outside, values, bounds, is_suspect=is_suspect
+        )

@@ -1,12 +1,20 @@
 """Faults that show in one column's own statistics."""
 
+import math
 from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
 
 from tablesurvey.tasks.profile.alerts.results import Case
-from tablesurvey.tasks.profile.point_masses import MIN_DISTINCT
-from tablesurvey.tasks.profile.results import ColumnProfile, NumberSummary, Profile, ValueCount
+from tablesurvey.tasks.profile.point_masses import LIMITS, MIN_DISTINCT
+from tablesurvey.tasks.profile.results import (
+    ColumnProfile,
+    NumberSummary,
+    PointMass,
+    Profile,
+    ValueCount,
+)
 from tablesurvey.tasks.stats.sentinels import CONVENTIONAL_CODES, suspected_codes
 from tablesurvey.tasks.table import Table
 
@@ -23,6 +31,11 @@ MAX_CATEGORIES = 50
 # An identifier this close to unique was meant to be.
 MIN_KEY_SHARE = 0.95
 MIN_GAP_SHARE = 0.02
+# A table has many tails, so outliers must be this unlikely in theirs to be a likely error.
+MIN_ERROR_SURPRISE = math.log(1000)
+# A value with this share of the rows is a norm, such as a 40-hour week, if the other values are
+# choices too: so few, for their rows, that they repeat. Among measurements it is a fill or a cap.
+MIN_USUAL_SHARE, MAX_CHOICE_SHARE = 0.25, 0.25
 
 
 def column_cases(column: ColumnProfile) -> Iterator[Case]:
@@ -71,6 +84,25 @@ def code_cases(table: Table, profile: Profile) -> Iterator[Case]:
             )
 
 
+def is_true_zero(table: Table, profile: Profile, case: Case) -> bool:
+    """Whether zeros that lie just below the rest are borne out by zeros of another column."""
+    if case.kind != "heap" or case.values[0].value != 0 or not case.bounds:
+        return False
+    numbers = profile.column(case.variables[0]).numbers
+    middle = numbers.quantiles if numbers else None
+    if not middle or cast(float, case.bounds[0]) >= middle.p75 - middle.p25:
+        return False
+    is_zero = table.column(case.variables[0]).as_float() == 0
+    both = [
+        is_zero & (table.column(other.name).as_float() == 0)
+        for other in profile.columns
+        if other.numbers
+        and other.name != case.variables[0]
+        and 0 < other.numbers.n_zero <= MIN_ZERO_MASS_SHARE * other.n_present
+    ]
+    return bool(both) and max(table.count_rows(*both)) >= MIN_DOMINANT_SHARE * case.n_rows
+
+
 def _number_cases(column: ColumnProfile, numbers: NumberSummary) -> Iterator[Case]:
     name, n = (column.name,), column.n_present
     isolated_zeros = [
@@ -83,7 +115,10 @@ def _number_cases(column: ColumnProfile, numbers: NumberSummary) -> Iterator[Cas
     if many_zeros:
         yield Case("zeros", name, numbers.n_zero, n)
     point_masses = [
-        h for h in numbers.point_masses if h.value != 0 or (h in isolated_zeros and not many_zeros)
+        mass
+        for mass in numbers.point_masses
+        if (mass.value != 0 or (mass in isolated_zeros and not many_zeros))
+        and not _is_natural(mass, column)
     ]
     for mass in point_masses:
         yield Case(
@@ -93,18 +128,20 @@ def _number_cases(column: ColumnProfile, numbers: NumberSummary) -> Iterator[Cas
             n,
             values=(ValueCount(mass.value, mass.n_rows),),
             bounds=() if mass.nearest is None else (mass.nearest,),
+            is_suspect=mass.nearest is not None,
         )
     apart = {mass.value for mass in numbers.point_masses if mass.nearest is not None}
     for outliers in numbers.outliers:
         if outliers.farthest.value not in apart:
             yield Case(
-                "outliers",
+                "out_of_range" if outliers.is_limit else "outliers",
                 name,
                 outliers.n_rows,
                 n,
-                None,
+                outliers.nearest if outliers.is_limit else outliers.surprise,
                 (outliers.farthest,),
                 (outliers.nearest,),
+                is_suspect=(outliers.surprise or 0) >= MIN_ERROR_SURPRISE,
             )
     if many_zeros or apart or numbers.outliers:
         return  # any skew is their doing
@@ -112,6 +149,16 @@ def _number_cases(column: ColumnProfile, numbers: NumberSummary) -> Iterator[Cas
         yield Case("imbalance", name, column.top[0].n_rows, n, values=column.top[:1])
     elif abs(numbers.skewness or 0) >= MIN_SKEWNESS and column.n_distinct >= MIN_DISTINCT:
         yield Case("skew", name, n, n, figure=numbers.skewness)
+
+
+def _is_natural(mass: PointMass, column: ColumnProfile) -> bool:
+    """Whether it is all of a share, one of a thing, or the usual choice among few values."""
+    if mass.nearest is not None:
+        return False
+    if (mass.place, mass.value) in (*LIMITS, ("bottom", 1)) and cast(float, column.minimum) >= 0:
+        return True
+    is_usual = mass.n_rows >= MIN_USUAL_SHARE * column.n_present
+    return is_usual and column.n_distinct <= MAX_CHOICE_SHARE * (column.n_present - mass.n_rows)
 
 
 def _date_cases(column: ColumnProfile) -> Iterator[Case]:

@@ -19,6 +19,7 @@ from tablesurvey.tasks.table import Table
 MAX_DISTINCT = 20_000
 # Among many names, some differ by one letter and are right.
 MAX_DISTINCT_FOR_TYPOS = 100
+MAX_FREE_SHARE = 0.25  # of distinct values, in a column that is picked from a list
 MIN_TYPO_LENGTH = 5
 TYPO_RARITY = 10
 MIN_NUMBER_SHARE = 0.7
@@ -76,7 +77,10 @@ def _words_in_numbers(column: ColumnProfile, values: list[ValueCount]) -> Iterat
     mostly_numbers = 0 < n_words <= (1 - MIN_NUMBER_SHARE) * column.n_present
     if mostly_numbers and len(values) - len(words) >= MIN_DISTINCT:
         n, examples = column.n_present, tuple(words[:MAX_WORDS])
-        yield Case("words_in_numbers", (column.name,), n_words, n, n - n_words, examples)
+        cells = tuple(item.value for item in words)
+        yield Case(
+            "words_in_numbers", (column.name,), n_words, n, n - n_words, examples, cells=cells
+        )
 
 
 def _spellings(column: ColumnProfile, commonest_first: list[ValueCount]) -> Iterator[Case]:
@@ -91,7 +95,18 @@ def _spellings(column: ColumnProfile, commonest_first: list[ValueCount]) -> Iter
     if groups:
         n_odd = [sum(item.n_rows for item in group[1:]) for group in groups]
         worst = tuple(groups[n_odd.index(max(n_odd))][:N_TOP])
-        yield Case("spellings", (column.name,), sum(n_odd), column.n_present, len(groups), worst)
+        yield Case(
+            "spellings",
+            (column.name,),
+            sum(n_odd),
+            column.n_present,
+            len(groups),
+            worst,
+            cells=tuple(item.value for group in groups for item in group[1:]),
+            # What people type freely has no one right spelling.
+            is_suspect=column.kind == "category"
+            and len(forms) <= MAX_FREE_SHARE * column.n_present,
+        )
 
 
 def _normalise(value: str) -> str:

@@ -1,3 +1,4 @@
+import duckdb
 import numpy as np
 import polars as pl
 import pytest
@@ -43,12 +44,40 @@ def profile_of(table_of):
 
 @pytest.fixture(scope="session")
 def alerts_of(table_of):
-    def build(cells, target=None, **options):
+    def build(cells, target=None, dismiss=(), **options):
         table = cells if isinstance(cells, Table) else table_of(cells, **options)
         sample = draw_sample(table)
-        return find_alerts(table, sample, profile_table(table, sample), associate(sample), target)
+        return find_alerts(
+            table, sample, profile_table(table, sample), associate(sample), target, dismiss
+        )
 
     return build
+
+
+@pytest.fixture(scope="session")
+def check_rows():
+    """Holds each alert's count and examples against DuckDB, and gives how many were about rows."""
+    database = duckdb.connect()
+
+    def check(frame, alerts, weight=None):
+        database.register("data", frame.with_row_index("place"))
+        about_rows = [alert for alert in alerts if alert.n_rows is not None]
+        for alert in about_rows:
+            rows = database.sql(f"SELECT place FROM data WHERE {alert.sql}").pl()["place"]
+            is_weighted = weight and not alert.kind.startswith(("duplicate", "repeated"))
+            assert alert.n_rows == pytest.approx(
+                frame[rows][weight].sum() if is_weighted else len(rows)
+            )
+            case, *others = alert.cases
+            if not others and not alert.kind.startswith(("duplicate_rows", "repeated")):
+                counted = case.n_among - case.n_rows if case.is_broken else case.n_rows
+                assert alert.n_rows == pytest.approx(counted)
+            assert alert.examples[-1].row in rows
+            assert all(each.cells == frame.row(each.row) for each in alert.examples)
+        assert len({alert.id for alert in alerts}) == len(alerts)
+        return len(about_rows)
+
+    return check
 
 
 @pytest.fixture

@@ -67,6 +67,24 @@ FAULTS = {
     "heap at a floor": ({"x": X.clip(min=35)}, f"x piles up at 35 in {(X <= 35).sum()} rows"),
     "heap of impossible zeros": ({"x": first(8, 0, X + 50)}, "x is 0 in 8 rows (0.8%), far from"),
     "outliers": ({"x": first(1, 5000, X)}, "x reaches 5000, with 1 row (0.1%) far beyond"),
+    "outliers at half the range": (
+        {"x": first(3, 1895, 1920 + OTHER["age"])},
+        "x falls to 1895, with 3 rows",
+    ),
+    "outliers near zero": ({"x": first(1, 2, OTHER["age"])}, "x falls to 2, with 1 row"),
+    "out_of_range of a share": (
+        {"x": first(4, 1.25, ROW % 13 / 12)},
+        "x is above 1 in 4 rows (0.4%), and reaches 1.25",
+    ),
+    "out_of_range of a count": ({"x": first(2, -1, ROW % 30)}, "x is below 0 in 2 rows"),
+    "heap of orders for nothing": (
+        {"x": first(9, 0, 5 + OTHER["cost"] * OTHER["b"] / 50)},
+        "x is 0 in 9 rows (0.9%), far from",
+    ),
+    "missing_when always, and at times elsewhere": (
+        {"x": np.where((AGE == 30) | (ROW < 5), np.nan, X)},
+        f"x is missing in all {(AGE == 30).sum()} rows where age is 30, and in 5 others.",
+    ),
     "spellings by case and marks": (
         {"x": ["New York"] * 500 + ["Lyon"] * 470 + ["new-york "] * 20 + ["NEW YORK"] * 10},
         "“New York” (500), “new-york ” (20) and “NEW YORK” (10), with 30 rows (3.0%) in a rarer",
@@ -150,6 +168,15 @@ def test_a_sentence_does_without_the_cells(alerts_of, fault):
     assert not any(mark in text for mark in ("“", "None", "  ", " ,", "99999", "5000", "2020"))
 
 
+@pytest.mark.parametrize("weight", [None, "w"])
+def test_the_sql_of_every_planted_fault_selects_its_rows(alerts_of, check_rows, weight):
+    n_checked = 0
+    for cells, _ in FAULTS.values():
+        frame = pl.DataFrame(CLEAN | cells | ({"w": 1 + ROW % 2} if weight else {})).fill_nan(None)
+        n_checked += check_rows(frame, alerts_of(frame, weight=weight), weight)
+    assert n_checked >= 25
+
+
 @pytest.mark.parametrize("n", [30, 200, 3000])
 def test_clean_tables_raise_nothing(alerts_of, n):
     assert [text for seed in range(8) for text in sentences(alerts_of(clean_table(seed, n)))] == []
@@ -181,7 +208,10 @@ def test_different_categories_are_not_spellings(alerts_of, labels):
 def test_duplicate_rows_are_counted_and_explain_repeated_keys(alerts_of):
     frame = pl.DataFrame(CLEAN | {"id": ROW})
     alerts = alerts_of(pl.concat([frame, frame.head(25)]), kinds={"id": "identifier"})
-    assert sentences(alerts) == ["25 rows (2.4%) repeat an earlier row in every column."]
+    assert sentences(alerts) == [
+        "25 rows (2.4%) repeat an earlier row in every column. "
+        "With the first of each, that is 50 rows."
+    ]
 
 
 def test_rows_that_repeat_by_chance_are_no_duplicates(alerts_of):
@@ -318,12 +348,15 @@ def frames(draw):
 
 @settings(derandomize=True, deadline=None, max_examples=150)
 @given(frames(), st.sampled_from([None, 2, 0.01]))
-def test_any_table_gives_plain_facts_and_ranked_sentences(alerts_of, profile_of, frame, weight):
+def test_any_table_gives_plain_facts_and_ranked_sentences(
+    alerts_of, profile_of, check_rows, frame, weight
+):
     if weight:
         frame = frame.with_columns(w=(pl.int_range(1, pl.len() + 1) % 3) * weight)
     alerts = alerts_of(frame, target="x0", weight="w" if weight else None)
     profile = profile_of(frame, weight="w" if weight else None)
-    facts = [asdict(result) for result in (profile, *alerts)]
+    check_rows(frame.fill_nan(None), alerts, "w" if weight else None)
+    facts = [asdict(result) for result in (profile, *(replace(a, examples=()) for a in alerts))]
     assert "np." not in repr(facts)
     json.dumps(facts, allow_nan=False, default=date.isoformat)
     assert [alert.harm for alert in alerts] == sorted((a.harm for a in alerts), reverse=True)

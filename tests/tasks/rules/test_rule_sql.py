@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from tablesurvey.tasks.ingest import read_table
 from tablesurvey.tasks.rules import Range
-from tablesurvey.tasks.rules.conditions import KEYWORDS
+from tablesurvey.tasks.sql import KEYWORDS
 
 N = 90
 STEP = np.arange(N)
