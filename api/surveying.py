@@ -164,7 +164,9 @@ def survey_in_memory(
         ingested = read_source(submit, source, settings, scratch, lambda _: precedent)
         fetched = ingested.fetched.result()
         heading = heading_for(settings.name or fetched.stem, None, settings)
-        analysed = analyse(submit, ingested.reading, settings, scratch, heading, baseline)
+        analysed = analyse(
+            submit, ingested.reading, settings, scratch, heading, baseline, fetched.only_file
+        )
         outputs, table = analysed.outputs.result(), analysed.table.result()
     if not table.roll_up:
         table = dataclasses.replace(table, columns=ingested.reading.result().table.columns)

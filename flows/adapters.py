@@ -10,7 +10,7 @@ from tablesurvey.reports.cluster_labels import label_clusters, names_by_id
 from tablesurvey.reports.words.group_names import name_classes, name_clusters
 from tablesurvey.reports.words.ranges import range_names
 from tablesurvey.tasks import concepts, ingest, rules
-from tablesurvey.tasks.clusters import Clustering, Labels, Stability
+from tablesurvey.tasks.clusters import Clustering, Labels, Stability, map_view
 from tablesurvey.tasks.concepts import ConceptOptions, Concepts, GivenHierarchies, Hierarchies
 from tablesurvey.tasks.drift import Baseline, Changes
 from tablesurvey.tasks.drivers import Drivers, Exclusions
@@ -21,8 +21,9 @@ from tablesurvey.tasks.prepare import Prepared
 from tablesurvey.tasks.privacy import redact
 from tablesurvey.tasks.profile import Alert, Associations, Profile
 from tablesurvey.tasks.rules import Bins, CrossTable, Description, Groups, Measure
+from tablesurvey.tasks.rules.source_sql import source_sql
 from tablesurvey.tasks.sample import Sample
-from tablesurvey.tasks.som import MapView
+from tablesurvey.tasks.som import FittedMap, MapView
 from tablesurvey.tasks.table import Table
 from tablesurvey.tasks.timeline import Timeline, add_cluster_shares
 from tablesurvey.tasks.tracking import TrackedClusters, track_clusters
@@ -61,6 +62,18 @@ def find_classes(
     table: Table, sample: Sample, target: str | None, private: bool = False
 ) -> Groups | Skipped:
     return unless_skipped(name_classes, rules.find_classes(table, sample, target, private))
+
+
+def view_map(
+    prepared: Prepared,
+    fitted: FittedMap,
+    clustering: Clustering | Skipped,
+    sample: Sample,
+    leads: bool,
+    classes: Groups | Skipped | None,
+) -> MapView:
+    labels = classes.labels[sample.index] if isinstance(classes, Groups) else None
+    return map_view.view_map(prepared, fitted, clustering, sample, leads, labels)
 
 
 def describe_clusters(
@@ -149,6 +162,7 @@ def gather_findings(
     *,
     heading: Heading,
     private: bool,
+    file: Path | None,
     reading: ingest.Reading,
     table: Table,
     sample: Sample,
@@ -180,6 +194,8 @@ def gather_findings(
             complete=sample.complete,
             first_rows=tuple(first_rows.rows()),
             roll_up=table.roll_up,
+            source_sql=source_sql(reading, file, heading.where),
+            weight_factor=table.weight.factor if table.weight else 1,
         ),
         notes=tuple(
             replace(note, examples=()) if ignored & {*note.columns} else note

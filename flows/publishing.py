@@ -116,7 +116,8 @@ def survey_version(
 ) -> Published:
     baseline = submit(Step("compare", open_baseline, identify=_baseline_content), Unkeyed(version))
     heading = heading_for(version.dataset.name, version.number, settings)
-    analysed = analyse(submit, ingested.reading, settings, scratch, heading, baseline)
+    file = ingested.fetched.result().only_file
+    analysed = analyse(submit, ingested.reading, settings, scratch, heading, baseline, file)
     report = submit(
         Step("report", render_report),
         analysed.findings,

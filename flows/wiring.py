@@ -98,6 +98,7 @@ def analyse(
     scratch: Scratch,
     heading: Heading,
     baseline: Future[drift.Baseline | None] | drift.Baseline | None,
+    file: Path | None = None,
 ) -> Analysed:
     target, measure, private = settings.target, settings.measure, settings.private
     left_out = (*settings.leave_out, *([] if target is None else [target]))
@@ -116,8 +117,9 @@ def analyse(
     cut_off = submit(Step("read", drift.is_cut_off, identify=repr), reading)
     diagnosis = step("clusters", drift.diagnose, table, sample, baseline, cut_off)
     predicted = step("clusters", drift.predicted_ids, diagnosis)
+    classes = step("describe", adapters.find_classes, table, sample, target, private)
     # The longest chain of steps comes first, so that a runner can start it first.
-    lead = _variant(submit, settings.variants[0], settings, sample, left_out, predicted)
+    lead = _variant(submit, settings.variants[0], settings, sample, left_out, predicted, classes)
     labels = step("clusters", clusters.label_rows, table, lead.clustering)
 
     bins = step("describe", rules.bin_columns, sample, private)
@@ -142,7 +144,6 @@ def analyse(
     excluded = step(
         "describe", find_exclusions, profiled, associations, alerts, target, settings.keep_leaks
     )
-    classes = step("describe", adapters.find_classes, table, sample, target, private)
     drivers = step("describe", find_drivers, *described, classes, excluded)
     class_rules = step(
         "describe", adapters.describe_classes, *described, classes, measure, excluded
@@ -190,6 +191,7 @@ def analyse(
         Step("report", adapters.gather_findings),
         heading=heading,
         private=private,
+        file=Unkeyed(file),
         reading=reading,
         table=table,
         sample=sample,
@@ -219,6 +221,7 @@ def _variant(
     sample: Future[Sample],
     left_out: tuple[str, ...],
     predicted: Future[np.ndarray | None] | None = None,
+    classes: Future[rules.Groups | Skipped] | None = None,
 ) -> _Variant:
     """One variant's branch. Only the leading one must succeed, or heeds the last version."""
     leads = name == settings.variants[0]
@@ -235,7 +238,7 @@ def _variant(
         clusters.find_clusters, prepared, fitted, resamples, settings.clusters, predicted, method
     )
     stability = step(clusters.measure_stability, sample, prepared, clustering, resamples)
-    view = step(clusters.view_map, prepared, fitted, clustering, sample, leads)
+    view = step(adapters.view_map, prepared, fitted, clustering, sample, leads, classes)
     gather = Step("clusters", variants.gather_variant, name)
     outcome = submit(gather, name, recipe, prepared, resamples, clustering, stability, view)
     return _Variant(prepared, clustering, stability, view, outcome)

@@ -4,7 +4,7 @@ Blocks hold text as it should be read. Escaping is the writers' job.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from tablesurvey.reports import text
@@ -30,14 +30,16 @@ class Chart:
     data: Mapping[str, ChartRows]  # JSON values under fixed field names, never a user's names
     options: Mapping[str, Any] = field(default_factory=dict)  # JSON values
     height: int = 240  # pixels kept free until the chart is drawn
+    min_width: int = 0  # in less room than this, it scrolls sideways
 
 
 @dataclass(frozen=True)
 class Figure:
-    name: str  # unique, in lower case with hyphens: the chart's key for users
+    name: str  # unique, in lower case with hyphens
     title: str
     chart: Chart
     caption: Text  # how to read it
+    key: str | None = None  # what users look it up by in place of `name`; it may hold their text
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,15 @@ class Swatch:
     label: str | Text
 
 
-Cell = str | Text | Number | Swatch
+@dataclass(frozen=True)
+class Sparkline:
+    """A distribution as small bars. Its column is left out of CSV files."""
+
+    heights: Sequence[float]  # from 0 to 1
+    apart: bool = False  # the bars are of separate values, and not of ranges
+
+
+Cell = str | Text | Number | Swatch | Sparkline
 
 
 @dataclass(frozen=True)
@@ -119,11 +129,13 @@ class Code:
 
     text: str
     language: str = "SQL"
+    # What a piece of SQL is. The button copies it as part of a whole query.
+    form: Literal["condition", "expression", "query"] = "condition"
 
 
 @dataclass(frozen=True)
 class Details:
-    """Evidence that is folded on the page and open in print. Findings do not belong here."""
+    """Evidence that is folded on the page, and in the PDF's appendix. It holds no finding."""
 
     summary: str
     blocks: Sequence["Block"]
@@ -164,6 +176,7 @@ class Document:
     blocks: Sequence[Block]
     clusters: Mapping[str, Any] | None = None  # the hierarchy as JSON, for the page's controls
     classes: Sequence[Mapping[str, Any]] = ()  # likewise the target's classes
+    source_sql: str = ""  # what a query starts with, to have the typed table as `data`
 
     @property
     def anchors(self) -> frozenset[str]:
@@ -186,7 +199,16 @@ def plain(cell: Cell) -> str:
     """A cell's text, without its style."""
     if isinstance(cell, Number):
         return cell.shown
+    if isinstance(cell, Sparkline):
+        return ""
     return str(cell.label if isinstance(cell, Swatch) else cell)
+
+
+def fold(section: Section, summary: str) -> Section:
+    """The section with all but its warnings folded."""
+    warnings = [b for b in section.blocks if isinstance(b, Paragraph) and b.tone == "warning"]
+    rest = [block for block in section.blocks if block not in warnings]
+    return replace(section, blocks=[*warnings, Details(summary, rest)])
 
 
 def variable_anchor(column: Column) -> str:
@@ -205,8 +227,10 @@ def share_cell(share: float, *, bar: bool = False) -> Number:
     return Number(share, text.percent(share), share if bar else None)
 
 
-def value_cell(cell: object) -> str | Number:
-    """A cell of the user's table, cut short if it is long."""
+def value_cell(cell: object, column: Column | None = None) -> str | Number:
+    """A cell of the user's table, cut short if it is long. A flag is spelt as in its `column`."""
+    if column and isinstance(cell, bool):
+        return column.spelling[cell]
     if isinstance(cell, float):
         return Number(cell, f"{cell:.7g}" if abs(cell) < 1e6 else text.value(cell))
     shown = "(missing)" if cell is None else text.value(cell)

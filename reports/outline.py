@@ -1,5 +1,7 @@
 """The parts of the report, in reading order, after a first screen of findings."""
 
+from collections.abc import Iterator
+
 from tablesurvey.reports.document import (
     Block,
     Box,
@@ -10,6 +12,7 @@ from tablesurvey.reports.document import (
     Paragraph,
     Section,
     count_cell,
+    fold,
     share_cell,
 )
 from tablesurvey.reports.sections import (
@@ -30,12 +33,13 @@ from tablesurvey.reports.sections import (
 from tablesurvey.reports.shown_clusters import ShownClusters, shown_clusters
 from tablesurvey.reports.text import join, say
 from tablesurvey.reports.words.headlines import headlines
+from tablesurvey.reports.words.reading import source_text
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.outcomes import Skipped, unless_skipped
 from tablesurvey.tasks.rules import MIN_GROUP
 
 PICTURE_HEIGHT = 290
-MOST_LISTED = 6
+MOST_LISTED = 8
 PRIVATE = (
     f"private: no rows or extreme values are shown. Counts under {MIN_GROUP} are left out, "
     "and shares are of the rows shown"
@@ -59,21 +63,30 @@ def outline(findings: Findings) -> Document:
         unless_skipped(maps.section, findings.view, shown),
         variables.section(findings, shown),
         relations.section(findings),
-        _or_reason(
-            "Concepts", unless_skipped(concepts.section, findings, findings.concepts, shown)
-        ),
-        unless_skipped(variants.section, findings.variants, shown),
-        table.reading(findings),
-        method.section(findings),
     ]
     sections = [part for part in parts if isinstance(part, Section)]
+    sections += _appendix(findings, shown)
     blocks = [*_first_screen(findings, shown), *sections]
     return Document(
         findings.heading.name,
         blocks,
         shown.for_page() if shown else None,
         classes.for_page(findings),
+        source_text(findings),
     )
+
+
+def _appendix(findings: Findings, shown: ShownClusters | None) -> Iterator[Section]:
+    """The parts that few readers need, each folded under a line that says what it holds."""
+    general = unless_skipped(concepts.section, findings, findings.concepts, shown)
+    if isinstance(general, Section):
+        general = fold(general, "The groups in general terms: tables, rules and a decision tree")
+    yield _or_reason("Concepts", general)
+    if not isinstance(findings.variants, Skipped):
+        compared = variants.section(findings.variants, shown)
+        yield fold(compared, "The groups when the columns are scaled in other ways")
+    yield fold(table.reading(findings), "Each decision about the file, and how to overrule it")
+    yield fold(method.section(findings), "The steps, the rows that each used, and the settings")
 
 
 def _or_reason(title: str, part: Section | Skipped) -> Section:

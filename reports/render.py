@@ -1,12 +1,13 @@
 """The last step of a survey: its findings as one HTML file, its sources and perhaps a PDF."""
 
 import re
+import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from importlib.metadata import version
 from pathlib import Path
 
-from tablesurvey.reports.assets import report_script, report_styles
+from tablesurvey.reports.assets import read_asset, report_script, report_styles
 from tablesurvey.reports.cache import cache_folder
 from tablesurvey.reports.charts.catalogue import SURVEY_VARIABLE, Catalogue, assignment, gather
 from tablesurvey.reports.charts.theme import THEMES
@@ -16,7 +17,7 @@ from tablesurvey.reports.quarto import Quarto, Standby
 from tablesurvey.reports.spreadsheet import write_tables
 from tablesurvey.reports.writers.html import escape
 from tablesurvey.reports.writers.markdown import write_qmd
-from tablesurvey.reports.writers.typst import PAGE_WIDTH, write_typst
+from tablesurvey.reports.writers.typst import PAGE_WIDTH, PRINT_FOLDER, write_typst
 from tablesurvey.tasks.files import write_file
 from tablesurvey.tasks.findings import Findings
 
@@ -32,7 +33,7 @@ SLOT = re.compile(
     r'|<link rel="stylesheet" href="assets/(?P<styles>\w+\.css)">'
     r"|<title>[^<]*</title>"
 )
-MOST_CSV_BYTES = 200_000  # a larger table is offered in the tables folder only
+MOST_CSV_BYTES = 500_000  # of a larger table, the page saves only the rows that it shows
 
 TEXT_INCHES = 174 / 25.4
 DOTS_PER_INCH = 260
@@ -46,14 +47,14 @@ def render(findings: Findings, folder: Path, quarto: Quarto | Standby, pdf: bool
     folder.mkdir(parents=True, exist_ok=True)
     with Standby(quarto) if isinstance(quarto, Quarto) else nullcontext(quarto) as standby:
         document = outline(findings)
-        catalogue = write_page(document, folder, standby)
+        catalogue = write_page(document, folder, standby, pdf)
     if pdf:
-        write_pdf(document, catalogue, folder / "report.pdf", standby.quarto)
+        write_pdf(document, catalogue, folder, standby.quarto)
 
 
-def write_page(document: Document, folder: Path, quarto: Standby) -> Catalogue:
+def write_page(document: Document, folder: Path, quarto: Standby, pdf: bool = False) -> Catalogue:
     """Write report.html, report.qmd, assets/ and tables/. Charts are built while Quarto runs."""
-    source, parts = write_qmd(document)
+    source, parts = write_qmd(document, pdf)
     _write(folder / "report.qmd", source)
     quarto.begin(source)
 
@@ -63,6 +64,7 @@ def write_page(document: Document, folder: Path, quarto: Standby) -> Catalogue:
         "themes": THEMES,
         "clusters": document.clusters,
         "classes": document.classes,
+        "source": document.source_sql,
         "tables": _small_tables(folder / "tables"),
     }
     assets = {
@@ -120,17 +122,26 @@ def _write(path: Path, text: str) -> None:
     path.write_bytes(text.encode())
 
 
-def write_pdf(document: Document, catalogue: Catalogue, path: Path, quarto: Quarto) -> None:
-    """Charts go in as pictures, which keep their fonts where SVG would take Typst's."""
+def write_pdf(document: Document, catalogue: Catalogue, folder: Path, quarto: Quarto) -> None:
+    """Write report.pdf from the folder's report.qmd, and keep what that takes among its assets.
+
+    Charts go in as pictures, which keep their fonts where SVG would take Typst's.
+    """
     import vl_convert
 
-    source, figures = write_typst(document)
+    blocks, figures = write_typst(document)
+    assets = folder / PRINT_FOLDER
+    assets.mkdir(exist_ok=True)
     # vl-convert takes a pixel for a point, so this fits PAGE_WIDTH pixels across the text.
     scale = TEXT_INCHES * 72 / PAGE_WIDTH
     with Standby(quarto, to="typst") as typst:
+        _write(assets / "blocks.json", blocks)
+        for name in ("print.lua", "print.typ"):
+            _write(assets / name, read_asset(name))
         for figure, width in figures:
             spec = catalogue.spec(figure.name, width)
             picture = vl_convert.vegalite_to_png(spec, scale=scale, ppi=DOTS_PER_INCH)
-            (typst.folder / f"{figure.name}.png").write_bytes(picture)
-        typst.begin(source)
-        path.write_bytes(typst.result())
+            (assets / f"{figure.name}.png").write_bytes(picture)
+        shutil.copytree(assets, typst.folder / PRINT_FOLDER)
+        typst.begin((folder / "report.qmd").read_bytes().decode())
+        (folder / "report.pdf").write_bytes(typst.result())

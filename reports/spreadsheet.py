@@ -7,7 +7,7 @@ from typing import IO
 
 import polars as pl
 
-from tablesurvey.reports.document import Cell, DataTable, Document, Number, plain, walk
+from tablesurvey.reports.document import Cell, DataTable, Document, Number, Sparkline, plain, walk
 from tablesurvey.reports.text import count
 from tablesurvey.tasks.files import replacing
 from tablesurvey.tasks.outcomes import InputError
@@ -160,11 +160,13 @@ def write_tables(document: Document, folder: Path) -> None:
     for table in walk(document.blocks):
         if isinstance(table, DataTable) and table.name:
             whole = table.exported or table
-            cells = [[_exact(cell) for cell in row] for row in whole.rows]
-            schema = {str(i): pl.String for i in range(len(whole.header))}
+            first = whole.rows[0] if whole.rows else whole.header
+            kept = [i for i, cell in enumerate(first) if not isinstance(cell, Sparkline)]
+            cells = [[_exact(row[i]) for i in kept] for row in whole.rows]
+            schema = {str(i): pl.String for i in kept}
             frame = pl.DataFrame(cells, schema=schema, orient="row")
             with (folder / f"{table.name}.csv").open("wb") as file:
-                write_csv(frame, file, list(map(_exact, whole.header)))
+                write_csv(frame, file, [_exact(whole.header[i]) for i in kept])
 
 
 def _exact(cell: Cell) -> str | None:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from typing import Literal
 
+import numpy as np
+
 from tablesurvey.tasks.stats.binning import FIRST_SECOND, LAST_SECOND
 from tablesurvey.tasks.table import EPOCH
 
@@ -96,6 +98,8 @@ def number(x: float) -> str:
 def count(n: float, noun: str = "", plural: str | None = None) -> str:
     """`1,204 rows`. Weighted counts may be fractional."""
     figure = f"{n:,.0f}" if n == round(n) or n >= 100 else number(n)
+    if noun.startswith("row") and "." in figure:
+        figure += " weighted"
     return f"{figure} {noun if n == 1 else plural or noun + 's'}" if noun else figure
 
 
@@ -120,12 +124,20 @@ def value(cell: object) -> str:
     if isinstance(cell, bool):
         return str(cell).lower()
     if isinstance(cell, float):
-        return f"{cell:.12g}"
+        return f"{_without_noise(cell):.12g}"
     if isinstance(cell, datetime):
         return cell.replace(tzinfo=None).isoformat(" ", "seconds").removesuffix(" 00:00:00")
     if isinstance(cell, date | time):
         return cell.isoformat()
     return str(cell)
+
+
+def _without_noise(x: float) -> float:
+    """0.1 for 0.10000000149, which is how 0.1 in single precision reads in double."""
+    if not 1e-30 < abs(x) < 1e7 or float(f"{x:.9g}") == x:
+        return x
+    single = np.float32(x)
+    return float(str(single)) if f"{float(single):.12g}" == f"{x:.12g}" else x
 
 
 def short_value(cell: object) -> str:
@@ -146,6 +158,8 @@ def exact(point: object) -> str:
         return point.replace(tzinfo=None).isoformat(" ")
     if isinstance(point, bool) or not isinstance(point, int | float):
         return value(point)
+    if isinstance(point, float):
+        point = _without_noise(point)
     return f"{point + 0:{',' if abs(point) >= LEAST_SEPARATED else ''}}".removesuffix(".0")
 
 

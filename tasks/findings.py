@@ -46,6 +46,9 @@ class Extent:
     # Cells in the order of `columns`.
     first_rows: Annotated[tuple[tuple[object, ...], ...], Withheld(())] = ()
     roll_up: Public[RollUp | None] = None  # if the rows are entities
+    # A DuckDB SELECT for these rows from the user's own file, where one can be written.
+    source_sql: Annotated[str | None, Withheld()] = None
+    weight_factor: Public[float] = 1  # by which the weights were scaled
 
 
 class Influence(NamedTuple):

@@ -40,6 +40,7 @@ class Column:
     kept_codes: Annotated[tuple[float, ...], Withheld(())] = ()
     # How the source writes a boolean's false and true, such as No and Yes.
     spelling: Public[tuple[str, str]] = field(default=PLAIN_SPELLING, compare=False)
+    factor: Public[float] = field(default=1, compare=False)  # of a weight: it scales `as_float`
 
     @property
     def ordered(self) -> bool:
@@ -76,7 +77,9 @@ class Column:
             return values.to_physical() / 1e9
         if self.dtype.is_temporal():
             return values.dt.epoch("us") / 1e6
-        return values.cast(pl.Float64)
+        return (
+            values.cast(pl.Float64) * self.factor if self.factor != 1 else values.cast(pl.Float64)
+        )
 
     def floats(self, frame: pl.DataFrame) -> np.ndarray:
         """The frame's cells as by `as_float`, with NaN for missing. A number needs no query."""

@@ -3,7 +3,10 @@
 from importlib.resources import files
 
 STYLES = ("base.css", "layout.css", "parts.css")
-SCRIPTS = ("elements.js", "clusters.js", "classes.js", "charts.js", "variables.js", "page.js")
+SCRIPTS = tuple(
+    f"{name}.js"
+    for name in ("elements", "clusters", "classes", "variables", "charts", "saving", "page")
+)
 
 
 def read_asset(name: str) -> str:

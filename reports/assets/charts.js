@@ -33,16 +33,18 @@ function sourceOf(kind, width) {
 
 async function draw(element) {
   const state = charts.get(element);
-  const width = element.clientWidth;
-  if (!state.stale || !width) return;
+  if (!state.stale || !element.clientWidth) return;
   state.stale = false;
-  const { kind, data } = SURVEY.charts[element.dataset.chart];
+  const { kind, data, min_width = 0 } = SURVEY.charts[element.dataset.chart];
+  const width = Math.max(element.clientWidth, min_width);
+  const rows = new Map(
+    Object.entries(data).map(([name, fields]) => [name, rowsOf(fields).map(linkRow).map(linkClass)]),
+  );
+  if (element.closest(".variable") && rows.has("parts")) relabel(element, rows);
   // One kind at one width is compiled once, however many variables it draws.
   const key = [kind, width, themeName()].join();
   const fill = (source) =>
-    Object.hasOwn(data, source.name)
-      ? { ...source, values: rowsOf(data[source.name]).map(linkRow).map(linkClass) }
-      : source;
+    rows.has(source.name) ? { ...source, values: rows.get(source.name) } : source;
   const patch = (spec) => {
     compiled.set(key, spec);
     const fitted =
@@ -70,10 +72,12 @@ async function draw(element) {
   });
   // A screen reader gets the title and the caption, not thousands of marks.
   element.setAttribute("role", "img");
-  element.setAttribute("aria-label", `Chart: ${element.previousElementSibling.textContent}`);
+  element.setAttribute("aria-label", `Chart: ${element.parentElement.firstElementChild.textContent}`);
   element.removeAttribute("aria-roledescription");
   element.querySelector("svg").setAttribute("aria-hidden", "true");
   element.style.minHeight = "";
+  element.classList.toggle("wide", element.querySelector("svg").clientWidth > element.clientWidth);
+  stopIfItScrolls(element);
   if (!state.stale) element.dataset.drawn = "";
 }
 
@@ -95,7 +99,7 @@ function redraw(affected = () => true) {
 
 function isLinked(element) {
   return Object.values(SURVEY.charts[element.dataset.chart].data).some(
-    (fields) => "leaf" in fields || "node" in fields || "class_place" in fields,
+    (fields) => ["leaf", "node", "class_place", "classes"].some((field) => field in fields),
   );
 }
 
@@ -132,7 +136,7 @@ function watchCharts() {
   }
   all(".picture .chart").forEach(schedule); // without waiting a frame for the observer
   document.querySelector("main").append(tooltip);
-  view.listeners.push(() => redraw(isLinked));
+  view.listeners.push(() => redraw((element) => isLinked(element) || element.closest(".variable")));
   systemIsDark.addEventListener("change", () => redraw());
   addEventListener(
     "scroll",

@@ -9,10 +9,19 @@ const chooseClass = (place) =>
 // their clusters' parts as `standby`: those take the place of the classes' while a cluster is lit.
 function linkClass(row) {
   if (row.standby) return { ...row, lit: row.lit && view.chosen !== null };
+  if (row.classes && view.chosenClass !== null) return classOnUnit(row);
   if (row.class_place == null) return row;
   const alone = view.chosenClass !== null;
   const givesWay = row.alone != null && view.chosen !== null;
   return { ...row, alone, lit: !givesWay && (!alone || row.class_place === view.chosenClass) };
+}
+
+// A unit of the map is lit where the class is at least as common as in all rows.
+function classOnUnit(unit) {
+  const { title, colour, share } = classes.find(({ place }) => place === view.chosenClass);
+  const here = unit.classes[view.chosenClass];
+  const tip = here == null ? unit.tip : `${title}: ${percent(here)} of its rows\n${unit.tip}`;
+  return { ...unit, tip, lit: here >= share, colour: here >= share ? colour : UNLIT };
 }
 
 function classPicker() {

@@ -22,7 +22,7 @@ function holder(leaves) {
 }
 
 // A chart's row takes part in the linking through a field `leaf` or `node`. The fields that are
-// set here are those that sections/naming.py gives it for the recommended level.
+// set here are those that shown_clusters.py gives it for the recommended level.
 function linkRow(row) {
   const leaves = row.leaf == null ? tree?.nodes[row.node]?.leaves : [row.leaf];
   if (!tree || !leaves) return row;

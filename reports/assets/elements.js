@@ -19,3 +19,9 @@ const button = (attributes, ...children) =>
 // A page that plain Quarto rendered still has empty slots, and their HTML in parts.js.
 for (const slot of all("[data-part]:empty"))
   slot.outerHTML = window.tablesurveyParts[slot.dataset.part];
+
+// Only what scrolls sideways needs a stop on the keyboard's way.
+function stopIfItScrolls(box) {
+  if (box.scrollWidth > box.clientWidth + 1) box.tabIndex = 0;
+  else box.removeAttribute("tabindex");
+}

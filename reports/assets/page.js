@@ -40,6 +40,7 @@ function follow(event) {
   const link = event.target.closest('a[href^="#"]');
   const target = link && document.getElementById(link.getAttribute("href").slice(1));
   if (!target) return;
+  for (let part = target; part; part = part.parentElement) if (part.matches("details")) part.open = true;
   const level = target.closest("[data-level][hidden]");
   if (level) changeView({ level: Number(level.dataset.level), chosen: null });
   if (target.closest(".variable[hidden]"))
@@ -68,59 +69,13 @@ function themeButton() {
   return toggle;
 }
 
-function copyButton(box) {
-  const label = `Copy ${box.dataset.language}`;
-  const copy = button(
-    {
-      "aria-live": "polite",
-      async click() {
-        const listing = box.querySelector("code");
-        // Pages served over plain HTTP, and frames, may have no clipboard but the selection's.
-        const bySelection = () => {
-          getSelection().selectAllChildren(listing);
-          return document.execCommand("copy");
-        };
-        const copied = await (navigator.clipboard
-          ?.writeText(listing.textContent)
-          .then(() => true, bySelection) ?? bySelection());
-        copy.textContent = copied ? "Copied" : "Selected";
-        setTimeout(() => {
-          copy.textContent = label;
-        }, 1500);
-      },
-    },
-    label,
-  );
-  box.append(copy);
-}
-
-function saveButton(sheet) {
-  const { name } = sheet.dataset;
-  if (!Object.hasOwn(SURVEY.tables, name)) return;
-  sheet.append(
-    button(
-      {
-        class: "save",
-        "aria-label": `Save as CSV: ${name}`,
-        click() {
-          const address = URL.createObjectURL(
-            new Blob([SURVEY.tables[name]], { type: "text/csv" }),
-          );
-          make("a", { href: address, download: `${name}.csv` }).click();
-          URL.revokeObjectURL(address);
-        },
-      },
-      "Save as CSV",
-    ),
-  );
-}
-
-// Only a table that scrolls sideways needs a stop on the keyboard's way.
 const overflow = new ResizeObserver((entries) => {
-  for (const { target } of entries) {
-    if (target.scrollWidth > target.clientWidth) target.tabIndex = 0;
-    else target.removeAttribute("tabindex");
-  }
+  for (const { target } of entries) stopIfItScrolls(target);
+});
+
+// On a narrow page the side bar lies over the top, and nothing may be scrolled to behind it.
+const cover = new ResizeObserver(([{ target }]) => {
+  document.documentElement.style.setProperty("--bar-height", `${target.offsetHeight}px`);
 });
 
 document.title = `${document.querySelector("h1").textContent}: table survey`;
@@ -137,10 +92,13 @@ document.body.prepend(
 );
 if (tree) linkCards();
 linkClassCards();
+view.listeners.push(() => document.body.toggleAttribute("data-lit", litTitle() !== undefined));
+cover.observe(document.querySelector(".sidebar"));
 changeView({});
 all(".variables").forEach(variableTools);
 all(".copyable").forEach(copyButton);
-all(".sheet[data-name]").forEach(saveButton);
+all(".sheet:has(tbody tr)").forEach(tableButton);
+all(".chart").forEach(chartButtons);
 all(".scrolls").forEach((box) => overflow.observe(box));
 addEventListener("click", follow);
 watchCharts();

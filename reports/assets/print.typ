@@ -10,7 +10,8 @@
   show regex("[^\s]{22,}"): run => run.text.clusters().chunks(4).map(part => box(part.join())).join()
   value
 }
-#let name(value) = text(font: "DejaVu Sans Mono", size: 0.88em, words(value))
+#let mono(body) = text(font: "DejaVu Sans Mono", size: 0.88em, body)
+#let name(value) = mono(words(value))
 #let refer(target, body) = context if query(target).len() == 1 { link(target, body) } else { body }
 #let swatch(colour) = box(width: 0.75em, height: 0.75em, radius: 2pt, fill: rgb(colour)) + h(0.4em)
 #let tag(label, tone) = box(
@@ -23,7 +24,7 @@
   else if tone == "warning" { text(fill: warning, body) }
   else { body },
 )
-#let entries(items) = list(spacing: 0.85em, marker: text(fill: muted)[•], ..items)
+#let entries(items) = list(..items)
 #let facts(pairs) = block(par(leading: 0.8em, pairs.map(((label, value)) => box(stack(
   spacing: 3pt, text(size: 0.75em, fill: muted, label), text(weight: "bold", words(value)),
 ))).join(h(1.5em, weak: true))))
@@ -43,6 +44,10 @@
   prose("note", caption)
 })
 
+#let sparkline(heights) = box(height: 8pt, stack(dir: ltr, spacing: 0.3pt, ..heights.map(height => align(
+  bottom, rect(width: 48pt / calc.max(heights.len(), 8), height: 8pt * height, fill: accent.lighten(30%)),
+))))
+
 #let heat(level, body) = table.cell(
   fill: rgb(if level > 0 { "#e8832a" } else { "#3b8fe0" }).lighten(100% - 60% * calc.abs(level)),
   body,
@@ -52,7 +57,7 @@
   table(
     columns: widths,
     align: (x, _) => sides.at(x) + top,
-    inset: (x: 5pt, y: 4pt),
+    inset: (x: 5pt, y: 3.2pt),
     stroke: (_, y) => (bottom: if y == 0 { 0.7pt + muted } else { 0.4pt + faint }),
     table.header(..cells.slice(0, sides.len()).map(cell => text(fill: muted, weight: "bold", cell))),
     ..cells.slice(sides.len()),
@@ -62,10 +67,32 @@
 #let contents() = {
   block(above: 1.5em, sticky: true, strong[Contents])
   outline(title: none, depth: 1)
-  pagebreak(weak: true)
 }
 
-#let survey(title, body) = {
+// What the page folds is set aside where it stands, and printed at the end.
+#let folded(summary, body) = {
+  context {
+    let place = query(selector(<folded>).before(here())).len()
+    let target = query(<appended>).at(place, default: none)
+    let page = if target == none [] else { link(target.location())[page #target.location().page()] }
+    prose("note")[#words(summary): #page]
+  }
+  [#metadata((summary: summary, body: body)) <folded>]
+}
+#let appendix() = context {
+  let entries = query(<folded>)
+  if entries.len() > 0 { heading(level: 1)[Appendix] }
+  for entry in entries {
+    let owners = query(selector(heading).before(entry.location()))
+    let owner = if owners.len() > 0 [#owners.last().body: ]
+    heading(level: 2)[#owner#words(entry.value.summary)]
+    [#metadata(none) <appended>]
+    entry.value.body
+  }
+}
+
+#let top-title(body) = block(text(size: 21pt, weight: "bold", body))
+#let survey(body) = {
   set text(
     font: ("Helvetica Neue", "Segoe UI", "Liberation Sans", "Arial", "DejaVu Sans"),
     size: 9pt, fill: ink, hyphenate: false, ligatures: false,
@@ -76,6 +103,8 @@
   show heading.where(level: 1): set block(above: 1.7em, below: 0.8em)
   show heading.where(level: 2): set text(size: 11pt)
   show heading.where(level: 2): set block(above: 1.5em, below: 0.8em)
-  block(text(size: 21pt, weight: "bold", words(title)))
+  set list(spacing: 0.85em, marker: text(fill: muted)[•])
+  show list: set par(spacing: 0.85em)
   body
+  appendix()
 }

@@ -19,24 +19,27 @@ class Charts(Mapping[str, "alt.TopLevelMixin"]):
 
     def __init__(self, catalogue: Catalogue) -> None:
         self._catalogue = catalogue
+        self._names = {chart.get("key", name): name for name, chart in catalogue.charts.items()}
+        # Planes also go by their place in the order of similarity.
+        self._names |= {name: name for name in catalogue.charts if name.startswith("plane-")}
 
     def __getitem__(self, name: str) -> "alt.TopLevelMixin":
         import altair as alt
 
-        spec = self._catalogue.spec(name, WIDTH)
+        spec = self._catalogue.spec(self._names.get(name, name), WIDTH)
         datasets = spec.pop("datasets")  # which Altair would check against its schema row by row
         chart = alt.Chart.from_dict(spec)
         chart.datasets = datasets
         return chart
 
     def __contains__(self, name: object) -> bool:
-        return name in self._catalogue.charts
+        return name in self._names or name in self._catalogue.charts
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._catalogue.charts)
+        return iter(self._names)
 
     def __len__(self) -> int:
-        return len(self._catalogue.charts)
+        return len(self._names)
 
     def __repr__(self) -> str:
         return f"Charts({list(self)})"

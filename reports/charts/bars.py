@@ -8,15 +8,15 @@ lit they colour the grey bars in, and with one cluster lit they show its shape a
 
 import altair as alt
 
-from tablesurvey.reports.charts.style import BAND, GREY, OWN_COLOUR, TIP, with_parts
+from tablesurvey.reports.charts.style import ACCENT, BAND, GREY, OWN_COLOUR, TIP, with_parts
 
 HEIGHT = 84
-LABEL_WIDTH = 112
+LABEL_WIDTH = 104
 COUNT = "datum.label + ': ' + format(datum.n, ',.2~f') + (datum.n == 1 ? ' row' : ' rows')"
 
 
 def vertical() -> alt.LayerChart:
-    """Bars for ranges. Data "ticks" has a `label` for each `x`, where bar i spans i to i + 1."""
+    """Bars with a `middle` and a `width`. Data "ticks" has a `label` for each `x`."""
     x = alt.X("x:Q", axis=None, scale=alt.Scale(nice=False, zero=False))
     y_axis = alt.Axis(title=None, format="~%", tickCount=2, domain=False, ticks=False, minExtent=30)
     whole = (
@@ -51,17 +51,29 @@ def horizontal() -> alt.LayerChart:
         .mark_bar(height=alt.ExprRef(f"datum.alone ? {BAND - 12} : {BAND - 5}"))
         .encode(y, alt.X("start:Q", axis=None), alt.X2("end:Q"), OWN_COLOUR, TIP)
     )
+    return _labelled(bars, whole, parts)
+
+
+def shares() -> alt.LayerChart:
+    """Bars with a `share` each, which need not add up, and no parts."""
+    bars = alt.Chart(alt.NamedData("bars")).encode(alt.Y("place:O", axis=None))
+    marks = bars.mark_bar(color=ACCENT, height=BAND - 5).encode(alt.X("share:Q", axis=None))
+    return _labelled(bars, marks)
+
+
+def _labelled(bars: alt.Chart, *marks: alt.Chart) -> alt.LayerChart:
     labels = bars.mark_text(align="right", x=-6, limit=LABEL_WIDTH).encode(alt.Text("label:N"))
     figures = bars.mark_text(align="left", x="width", dx=6, opacity=0.8).encode(
         alt.Text("figure:N")
     )
     return alt.LayerChart(
-        layer=[whole, parts, labels, figures], width="container", height=alt.Step(BAND - 1)
+        layer=[*marks, labels, figures], width="container", height=alt.Step(BAND - 1)
     )
 
 
 def _across(chart: alt.Chart, inset: str) -> alt.Chart:
-    return chart.transform_calculate(x=f"datum.place + {inset}", x2=f"datum.place + 1 - {inset}")
+    reach = f"datum.width * (0.5 - {inset})"
+    return chart.transform_calculate(x=f"datum.middle - {reach}", x2=f"datum.middle + {reach}")
 
 
 def _as_shares(chart: alt.Chart, whose: str) -> alt.Chart:
@@ -91,7 +103,8 @@ def _lit_parts() -> alt.Chart:
         with_parts(split, "alone")
         .transform_filter("datum.lit && datum.counts > 0")
         .transform_aggregate(
-            n="sum(counts)", groupby=["place", "label", "shown", "colour", "cluster", "alone"]
+            n="sum(counts)",
+            groupby=["place", "middle", "width", "label", "shown", "colour", "cluster", "alone"],
         )
         .transform_joinaggregate(size="sum(n)", groupby=["cluster"])
     )

@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 
+from tablesurvey.reports import text
 from tablesurvey.reports.charts.theme import THEMES
 from tablesurvey.reports.document import ChartRows, Figure
 
@@ -23,6 +24,7 @@ class Catalogue:
     kinds: list[Spec] = field(default_factory=list)  # Vega-Lite without data
     columns: list[list[Any]] = field(default_factory=list)
     # By name: a place in `kinds`, and for each named data set its fields' places in `columns`.
+    # A chart may also have the `key` that users look it up by, and its `min_width`.
     charts: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     def spec(self, name: str, width: int) -> Spec:
@@ -62,6 +64,8 @@ def gather(figures: Iterable[Figure]) -> Catalogue:
             catalogue.columns.append(values)
         return columns[key]
 
+    figures = list(figures)
+    taken = {figure.name for figure in figures}
     for figure in figures:
         chart = figure.chart
         catalogue.charts[figure.name] = {
@@ -71,6 +75,13 @@ def gather(figures: Iterable[Figure]) -> Catalogue:
                 for key, rows in chart.data.items()
             },
         }
+        if key := figure.key:
+            while key in taken:  # as for a variable called "map"
+                key = f"variable-{key}"
+            taken.add(key)
+            catalogue.charts[figure.name]["key"] = text.printable(key)
+        if chart.min_width:
+            catalogue.charts[figure.name]["min_width"] = chart.min_width
     return catalogue
 
 

@@ -40,7 +40,7 @@ def pies(heading: str, across: int) -> alt.Chart:
     colour = alt.Color(
         "concept:N",
         sort=alt.EncodingSortField("order", "min"),
-        scale=alt.Scale(scheme="tableau10"),
+        scale=alt.Scale(scheme=alt.SchemeParams("browns", extent=[0.05, 1])),  # no group's colours
         legend=alt.Legend(title=heading, orient="bottom", columns=4, titleLimit=400),
     )
     pie = alt.Facet(

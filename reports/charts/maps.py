@@ -21,15 +21,16 @@ Y = alt.Y("y:Q", axis=None, scale=alt.Scale(zero=False, nice=False, padding=12))
 # The labels on show are those of the nodes that are clusters at the page's level.
 IS_CLUSTER = "datum.node === datum.cluster"
 SHADE = alt.Color("shade:Q", scale=alt.Scale(range="ramp", domain=[0, 99]), legend=None)
+DIMMED = alt.OpacityValue(0.12, condition={"test": "datum.lit", "value": 1})
 
 
-def projection(x_title: str, y_title: str, height: int) -> alt.LayerChart:
+def projection(x_title: str, y_title: str, height: int, noun: str) -> alt.LayerChart:
     """Data "cells" are dots, with an area for `n` rows, and "labels" stand among them."""
     frame: dict[str, Any] = {"labels": False, "ticks": False, "grid": False, "titlePadding": 6}
     x = X.axis(title=x_title, titleLimit=alt.ExprRef("width"), **frame)
     y = Y.axis(title=y_title, titleLimit=height, **frame)
     return alt.LayerChart(
-        layer=[_dots(largest=68).encode(x, y), *_labels(x, y)], width="container", height=height
+        layer=[_dots(68, noun).encode(x, y), *_labels(x, y)], width="container", height=height
     )
 
 
@@ -61,7 +62,7 @@ def coloured_units(across: float, down: float, height: int) -> alt.LayerChart:
 
 def shaded_units(across: float, down: float, height: int) -> alt.Chart:
     """Data "units" by `shade`, from 0 to 99."""
-    units = _hexagons(across, down, height, "1").encode(SHADE)
+    units = _hexagons(across, down, height, "1").encode(SHADE, DIMMED)
     return units.properties(width="container", height=height)
 
 
@@ -79,7 +80,7 @@ def dendrogram(n_leaves: int, height: int, label_width: int) -> alt.LayerChart:
     )
 
 
-def tree_on_projection(height: int) -> alt.LayerChart:
+def tree_on_projection(height: int, noun: str) -> alt.LayerChart:
     """Data "cells" on a "floor" seen from the side, and "branches" that rise from it."""
     floor = (
         alt.Chart(alt.NamedData("floor"))
@@ -87,13 +88,13 @@ def tree_on_projection(height: int) -> alt.LayerChart:
         .encode(X, Y, alt.Order("place:Q"))
     )
     return alt.LayerChart(
-        layer=[floor, _dots(largest=30).encode(X, Y), _branches().encode(X, Y), *_labels(X, Y)],
+        layer=[floor, _dots(30, noun).encode(X, Y), _branches().encode(X, Y), *_labels(X, Y)],
         width="container",
         height=height,
     )
 
 
-def _dots(largest: int) -> alt.Chart:
+def _dots(largest: int, noun: str) -> alt.Chart:
     area = alt.Size(
         "n:Q",
         scale=alt.Scale(domainMin=1, type="sqrt", zero=False, range=[largest / 4, largest]),
@@ -101,7 +102,7 @@ def _dots(largest: int) -> alt.Chart:
     )
     return (
         with_parts(alt.Chart(alt.NamedData("cells")))
-        .transform_calculate(tip="format(datum.n, ',') + (datum.n == 1 ? ' row' : ' rows')")
+        .transform_calculate(tip=f"format(datum.n, ',') + ' {noun}' + (datum.n == 1 ? '' : 's')")
         .mark_circle()
         .encode(OWN_COLOUR, LIT, area, TIP)
     )

@@ -9,6 +9,7 @@ from tablesurvey.reports.document import (
     Box,
     Cell,
     DataTable,
+    Details,
     Number,
     Paragraph,
     Section,
@@ -24,7 +25,6 @@ from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.rules import MIN_GROUP, CrossTable, Description, GroupDescription
 
-MOST_WRITTEN_CARDS = 6
 MOST_KEYED = 12
 
 
@@ -43,23 +43,16 @@ def section(
         why = "their target is missing, or too rare a value to be described"
         opening = say(opening, f" {text.percent(unclassed)} of the rows are in no class: {why}.")
     colours = class_colours(findings)
-    blocks: list[Block] = [
-        Paragraph(opening),
-        _summary(classes, colours),
-        groups.colour_key("coloured", "class"),
-    ]
-    blocks += [
-        Box(
-            "class",
-            [_card(group, classes, colours[group.group])],
-            {"class": group.group},
-            bulk=place >= MOST_WRITTEN_CARDS,
-        )
-        for place, group in enumerate(classes.groups)
+    blocks: list[Block] = [Paragraph(opening), _summary(classes, colours)]
+    evidence: list[Block] = [groups.colour_key("coloured", "class")]
+    evidence += [
+        Box("class", [_card(group, classes, colours[group.group])], {"class": group.group})
+        for group in classes.groups
     ]
     if classes.relevance:
         table = groups.relevance_table(classes, findings.extent.columns, "class-relevance")
-        blocks.append(Section("What tells the classes apart", "class-relevance", [table]))
+        evidence.append(Section("What tells the classes apart", "class-relevance", [table]))
+    blocks.append(Details("The classes one by one", evidence))
     if shown and isinstance(findings.cross, CrossTable):
         blocks.append(_cross(findings.cross, shown, findings.private))
     return Section("Classes", "classes", blocks)
@@ -87,7 +80,10 @@ def class_key(findings: Findings, places: Collection[int | None] | None = None) 
 def for_page(findings: Findings) -> list[dict[str, Any]]:
     colours = class_colours(findings)
     shown = () if isinstance(findings.classes, Skipped) else findings.classes.groups
-    return [{"place": g.group, "title": g.name, "colour": colours[g.group]} for g in shown]
+    return [
+        {"place": g.group, "title": g.name, "colour": colours[g.group], "share": g.share}
+        for g in shown
+    ]
 
 
 def _summary(classes: Description, colours: dict[int, str]) -> DataTable:
@@ -101,7 +97,10 @@ def _summary(classes: Description, colours: dict[int, str]) -> DataTable:
 
 def _card(group: GroupDescription, classes: Description, colour: str) -> Section:
     anchor = f"class-{group.group}"
-    blocks = [*groups.card(group, classes, colour, anchor), *groups.evidence(group)]
+    blocks = [
+        *groups.card(group, classes, colour, anchor, f"class-{group.name}"),
+        *groups.evidence(group),
+    ]
     return Section(
         f"{classes.target.name}: {group.name}" if classes.target else group.name, anchor, blocks
     )
@@ -117,8 +116,8 @@ def _cross(cross: CrossTable, shown: ShownClusters, private: bool) -> Section:
         ]
         rows.append([shown.mention(node), *cells])
     note = say(
-        f"Rows of each {shown.noun} by class, with their share of the {shown.noun}. Knowing the "
-        f"{shown.noun} removes {text.percent(cross.uncertainty)} of the doubt about the class."
+        f"Rows of each {shown.noun} by class, with their share of the {shown.noun}. The "
+        f"{shown.noun}s explain {text.percent(cross.uncertainty)} of which class a row is in."
     )
     table = DataTable([shown.noun.title(), *cross.class_names], rows, note, "clusters-by-class")
     return Section(f"{shown.noun.title()}s against classes", "cross", [table])

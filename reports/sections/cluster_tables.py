@@ -19,14 +19,15 @@ from tablesurvey.reports.sections import groups
 from tablesurvey.reports.shown_clusters import ShownClusters
 from tablesurvey.reports.text import code, link, say
 from tablesurvey.reports.words.clusters import is_steady
+from tablesurvey.reports.words.rules import value_name
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.rules import MIN_GROUP, GroupMeans
 
-MOST_MEANS, MOST_AMOUNTS = 14, 8
+MOST_MEANS, MOST_AMOUNTS = 10, 4
 # The strongest shade is for a mean this many standard deviations from that of all rows.
 FULL_HEAT = 1.5
 # With more clusters than this, their names would leave no room for the figures.
-MOST_NAMED = 7
+MOST_NAMED = 4
 NOT_SHOWN = "–"
 
 
@@ -48,14 +49,14 @@ def segmentations(shown: ShownClusters) -> list[Block]:
     if shown.forced:
         choice = f"The report shows {n_leading}, on request."
     elif is_steady(shown):
-        choice = f"The report shows {n_leading}, the finest steady division that adds much."
+        choice = f"The report shows {n_leading}, since more would add little or not be steady."
     else:
         choice = f"The report shows {n_leading}, but even that division is not steady."
     opening = say("No number of segments is the right one, so choose by use. ", choice)
     note = say(
         "“Explains” is the share of the variation that lies between the segments. Steadiness is "
-        "their agreement with those of resampled rows (the adjusted Rand index): 1 for the same "
-        "segments, 0 for chance."
+        "how well they are found again with some rows left out (the adjusted Rand index): 1 for "
+        "the same segments, 0 for chance."
     )
     table = DataTable(["Segments", "Explains", "Steadiness", "To get it"], rows, note, "segments")
     return [Section("How many segments", "segment-counts", [Paragraph(opening), table])]
@@ -82,7 +83,7 @@ def heatmap(findings: Findings, shown: ShownClusters) -> list[Block]:
     def of_amount(found: GroupMeans) -> list[Cell]:
         parts = [found.total_shares[i] for i in places]
         cells = map(_amount, parts, shares)
-        return [say("Share of all ", code(found.column.name)), *cells, share_cell(1)]
+        return [say("Share of total ", code(found.column.name)), *cells, share_cell(1)]
 
     sizes: list[Cell] = ["Share of the rows", *map(share_cell, shares), share_cell(1)]
     foremost = _foremost(means)
@@ -95,14 +96,15 @@ def heatmap(findings: Findings, shown: ShownClusters) -> list[Block]:
     header: list[Cell] = ["Variable", *titles, "All rows"]
     note = (
         f"A number's {'median' if findings.private else 'mean'}, or the share of rows that have a "
-        "value; the most telling variables come first. Orange is above all rows and blue below, "
-        "the stronger the further."
+        "value. Orange is higher than in all rows, and blue lower."
     )
     if findings.private:
         header, rows = header[:-1], [row[:-1] for row in rows]
         note += f" Figures of under {MIN_GROUP} rows are left out, and so are shares of amounts."
     elif summed:
-        note += f" A share of an amount is set against the {shown.noun}'s share of the rows."
+        note += (
+            f" A share of a total is orange where it exceeds the {shown.noun}'s share of the rows."
+        )
     table = DataTable(header, rows, say(note), "cluster-means", most_rows=len(first))
     return [Section(f"The {shown.noun}s side by side", "cluster-means", [table])]
 
@@ -126,7 +128,10 @@ def _row_title(found: GroupMeans) -> text.Text:
     name = link(code(found.column.name), variable_anchor(found.column))
     if found.kind in ("mean", "median"):
         return name
-    return say(name, " is missing" if found.kind == "missing" else f" = {text.value(found.value)}")
+    return say(
+        name,
+        " is missing" if found.kind == "missing" else f" = {value_name(found.column, found.value)}",
+    )
 
 
 def _mean(found: GroupMeans, x: float | None, departure: float) -> Cell:
@@ -176,8 +181,7 @@ def case_expression(shown: ShownClusters) -> list[Block]:
     rows = "every row" if found.agreement == 1 else f"{text.percent(found.agreement)} of all rows"
     opening = say(
         f"This expression gives every row exactly one {shown.noun}, even where values are missing. "
-        f"It agrees with the survey's labels on {rows}. It is DuckDB's SQL, over ",
-        code("tablesurvey.read_table(source)"),
-        ".",
+        f"It agrees with the survey's labels on {rows}."
     )
-    return [Section(f"The {shown.noun}s in SQL", "cluster-sql", [Paragraph(opening), Code(sql)])]
+    listing = Code(sql, form="expression")
+    return [Section(f"The {shown.noun}s in SQL", "cluster-sql", [Paragraph(opening), listing])]

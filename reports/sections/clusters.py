@@ -6,6 +6,7 @@ from tablesurvey.reports.document import (
     Box,
     Cell,
     DataTable,
+    Details,
     Paragraph,
     Section,
     Swatch,
@@ -18,12 +19,12 @@ from tablesurvey.reports.words import clusters as words
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.rules import GroupDescription
 
-# Cards beyond this many stay out of the .qmd, to keep Quarto quick.
-MOST_WRITTEN_CARDS = 8
+# The table above the cards has every group's size and rule.
+MOST_OPEN_CARDS = 3
 
 
 def section(findings: Findings, shown: ShownClusters) -> Section:
-    levels = [_level(findings, shown, level) for level in range(len(shown.hierarchy.levels))]
+    levels = [level for level in range(len(shown.hierarchy.levels)) if shown.described(level)]
     verdict = say(text.strong(words.short_verdict(shown)), ": ", words.verdict_meaning(shown))
     blocks: list[Block] = [Paragraph(text.join([verdict, words.levels_text(shown)]))]
     if (restated := shown.description.restatement) and len(findings.choices) > 1:
@@ -37,17 +38,27 @@ def section(findings: Findings, shown: ShownClusters) -> Section:
         blocks.append(Paragraph(unused, "warning"))
     blocks += [
         *_unplaced(findings, shown),
-        *cluster_tables.segmentations(shown),
+        *(shown.level_box(level, [_summary(shown, level)]) for level in levels),
+        *_folded("Other numbers of segments", cluster_tables.segmentations(shown)),
+        *_folded(f"The parts inside the {shown.noun}s", cluster_tables.interiors(shown)),
+        *_folded("One SQL expression that labels every row", cluster_tables.case_expression(shown)),
         *cluster_tables.heatmap(findings, shown),
-        *cluster_tables.interiors(shown),
-        Section(f"The {shown.noun}s one by one", "cards", [level for level in levels if level]),
-        *cluster_tables.case_expression(shown),
+        Section(
+            f"The {shown.noun}s one by one",
+            "cards",
+            [_level(findings, shown, each) for each in levels],
+        ),
         *example_rows.unusual(findings, shown),
     ]
     if shown.description.relevance:
         table = groups.relevance_table(shown.description, findings.extent.columns, "relevance")
-        blocks.append(Section(f"What tells the {shown.noun}s apart", "relevance", [table]))
+        part = Section(f"What tells the {shown.noun}s apart", "relevance", [table])
+        blocks += _folded(f"The variables, by how well they tell the {shown.noun}s apart", [part])
     return Section(f"{shown.noun.title()}s", "clusters", blocks)
+
+
+def _folded(summary: str, blocks: list[Block]) -> list[Block]:
+    return [Details(summary, blocks)] if blocks else []
 
 
 def _unplaced(findings: Findings, shown: ShownClusters) -> list[Block]:
@@ -60,25 +71,20 @@ def _unplaced(findings: Findings, shown: ShownClusters) -> list[Block]:
     return [Paragraph(say(note), "note")]
 
 
-def _level(findings: Findings, shown: ShownClusters, level: int) -> Box | None:
-    described = shown.described(level)
-    if not described:
-        return None
-    cards = [
+def _level(findings: Findings, shown: ShownClusters, level: int) -> Box:
+    cards: list[Block] = [
         Box(
             "cluster",
             [_card(findings, shown, group, level)],
             {"node": group.group},
-            bulk=place >= MOST_WRITTEN_CARDS,
         )
-        for place, group in enumerate(described)
+        for group in shown.described(level)
     ]
-    blocks: list[Block] = [
-        _summary(shown, level),
-        groups.colour_key("coloured", shown.noun_at(level)),
-        *cards,
-    ]
-    return shown.level_box(level, blocks)
+    noun = shown.noun_at(level)
+    if len(cards) > MOST_OPEN_CARDS + 1:
+        rest = cards[MOST_OPEN_CARDS:]
+        cards[MOST_OPEN_CARDS:] = _folded(f"The other {text.count(len(rest), noun)}", rest)
+    return shown.level_box(level, [groups.colour_key("coloured", noun), *cards])
 
 
 def _summary(shown: ShownClusters, level: int) -> DataTable:
@@ -93,8 +99,8 @@ def _summary(shown: ShownClusters, level: int) -> DataTable:
         for group in shown.described(level)
     ]
     note = (
-        f"{groups.RULE_NOTE} Stability is how much of a {noun} comes back when the "
-        "whole method, scaling included, is repeated on resampled rows "
+        f"{groups.RULE_NOTE} Stability is how much of a {noun} is found again when the "
+        "search is repeated with some rows left out "
         f"({text.count(shown.stability.n_resamples, 'time')})."
     )
     name = "clusters" if level == shown.hierarchy.recommended else f"clusters-level-{level + 1}"
@@ -108,12 +114,18 @@ def _card(findings: Findings, shown: ShownClusters, group: GroupDescription, lev
     if level == shown.hierarchy.recommended and shown.clustering.verdict != "none":
         place = [cluster.index for cluster in shown.hierarchy.clusters].index(node)
         depth = shown.clustering.separation[place]
-        dip = f"rows thin out by {text.percent(depth)}" if depth else "none, so it is only a slice"
-        facts.append((f"Dip to the nearest {shown.noun}", dip))
+        dip = f"{text.percent(depth)} fewer rows lie there" if depth else "none; it is only a slice"
+        facts.append((f"Border with the nearest {shown.noun}", dip))
+    key = f"cluster-{shown.label(node)}"
+    if level != shown.hierarchy.recommended:
+        key = f"level-{level + 1}-{key}"
     siblings = text.listing(map(shown.label, group.siblings))
     blocks: list[Block] = [
-        *groups.card(group, shown.description, shown.colour(node), anchor, facts),
-        *example_rows.typical(findings, shown, group),
-        *groups.evidence(group, f"Against its siblings in the tree ({siblings})"),
+        *groups.card(group, shown.description, shown.colour(node), anchor, key, facts),
+        *groups.evidence(
+            group,
+            f"Against its siblings in the tree ({siblings})",
+            example_rows.typical(findings, shown, group),
+        ),
     ]
     return Section(Swatch(shown.colour(node), shown.title(node)), anchor, blocks)

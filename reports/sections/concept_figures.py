@@ -1,20 +1,21 @@
 """The figures of concept description: bars, pies and the decision tree."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import Any
 
 from tablesurvey.reports import text
-from tablesurvey.reports.document import Chart, Figure
+from tablesurvey.reports.document import Cell, Chart, DataTable, Figure, Swatch
 from tablesurvey.reports.sections.concept_tables import Legend
-from tablesurvey.reports.text import code, say
-from tablesurvey.reports.words.concepts import concept_name
+from tablesurvey.reports.text import Text, code, say
+from tablesurvey.reports.words.concepts import concept_name, concept_text
 from tablesurvey.tasks.concepts.results import Crosstab, Relation, TreeNode
 
 MOST_BARS = 40
 MOST_PIES = 8
 PIES_ACROSS = 4
 BAR_STEP, TREE_STEP, PIE_STEP = 20, 30, 140  # pixels
+LEVEL_WIDTH = 140  # the least in which a question of the tree can be read
 
 
 def bars(relation: Relation, legend: Legend, groups: Sequence[int]) -> Figure:
@@ -41,7 +42,7 @@ def bars(relation: Relation, legend: Legend, groups: Sequence[int]) -> Figure:
         "titles": [legend.titles[group] for group in groups],
         "colours": [legend.colours[group] for group in groups],
     }
-    chart = Chart("concepts.bars", {"bars": rows}, options, BAR_STEP * len(largest) + 90)
+    chart = Chart("concepts.bars", {"bars": rows}, options, BAR_STEP * len(largest) + 90, 520)
     caption = f"A bar is a tuple. Its length counts rows, and its colours show their {legend.noun}."
     return Figure("concept-bars", "The generalised tuples by size", chart, say(caption))
 
@@ -100,8 +101,15 @@ def tree(root: TreeNode, legend: Legend) -> Figure:
 
     place(root, 0, "all rows")
     n_leaves = next(lines)
-    options = {"depth": max(node["x"] for node in nodes), "n_leaves": n_leaves, "step": TREE_STEP}
-    chart = Chart("concepts.tree", {"nodes": nodes}, options, TREE_STEP * n_leaves + 10)
+    depth = max(node["x"] for node in nodes)
+    options = {"depth": depth, "n_leaves": n_leaves, "step": TREE_STEP}
+    chart = Chart(
+        "concepts.tree",
+        {"nodes": nodes},
+        options,
+        TREE_STEP * n_leaves + 10,
+        LEVEL_WIDTH * (depth + 2) + 40,
+    )
     caption = (
         "Read from the left. Each question is the one with the highest information gain, and each "
         f"branch an answer. A leaf names its largest {legend.noun}, with its share of the leaf."
@@ -109,6 +117,20 @@ def tree(root: TreeNode, legend: Legend) -> Figure:
     return Figure(
         "concept-tree", f"Questions that lead to a {legend.noun} (ID3)", chart, say(caption)
     )
+
+
+def paths(root: TreeNode, legend: Legend) -> DataTable:
+    """The tree as a table, which fits any page."""
+
+    def leaves(node: TreeNode, answers: list[Text]) -> Iterator[list[Cell]]:
+        if not node.split or not node.branches:
+            verdict = Swatch(legend.colours[node.majority], leaf_text(node, legend.labels))
+            yield [text.listing(answers, most=len(answers) + 1) or "all rows", verdict]
+            return
+        for value, child in node.branches:
+            yield from leaves(child, [*answers, concept_text(node.split, value)])
+
+    return DataTable(["Rows with", f"Largest {legend.noun}"], list(leaves(root, [])))
 
 
 def leaf_text(node: TreeNode, labels: Sequence[str]) -> str:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from tablesurvey.reports import text
 from tablesurvey.reports.document import (
+    GREY,
     Block,
     Bullets,
     Code,
@@ -13,6 +14,7 @@ from tablesurvey.reports.document import (
     Section,
     share_cell,
 )
+from tablesurvey.reports.sections import classes
 from tablesurvey.reports.sections import concept_figures as figures
 from tablesurvey.reports.sections import concept_tables as tables
 from tablesurvey.reports.sections.concept_tables import Legend
@@ -37,8 +39,12 @@ def section(findings: Findings, concepts: Concepts, shown: ShownClusters | None)
         *_relation(induction.relation, legend),
         _rules(induction.relation, legend),
         *_crosstabs(concepts, legend),
-        Section("Decision tree", "concept-decisions", [figures.tree(concepts.tree, legend)]),
-        _attributes(concepts),
+        Section(
+            "Decision tree",
+            "concept-decisions",
+            [figures.tree(concepts.tree, legend), figures.paths(concepts.tree, legend)],
+        ),
+        _attributes(concepts, findings),
     ]
     if findings.private:
         hidden = f"A count under {MIN_GROUP} reads 0 here, and the weights leave it out."
@@ -47,11 +53,11 @@ def section(findings: Findings, concepts: Concepts, shown: ShownClusters | None)
 
 
 def _legend(findings: Findings, concepts: Concepts, shown: ShownClusters | None) -> Legend:
-    totals = concepts.induction.relation.totals
     if shown is None or not isinstance(findings.classes, Skipped):
         titles = words.class_titles(findings.heading.target, concepts.names)
         labels = titles if max(map(len, titles)) <= LONGEST_LABEL else concepts.names
-        return replace(tables.class_legend(titles, totals), labels=labels)
+        colours = {each["title"]: each["colour"] for each in classes.for_page(findings)}
+        return Legend("class", titles, labels, [colours.get(name, GREY) for name in concepts.names])
     # A private survey has no identity for a small cluster, and no concepts either.
     nodes = [cluster.node for cluster in shown.identities.clusters]
     return Legend(
@@ -72,8 +78,8 @@ def _relation(relation: Relation, legend: Legend) -> list[Block]:
     opening = say(
         f"To compare the {plural} in general terms, the rows were reduced to ",
         text.names(axis.heading for axis in relation.axes),
-        f" and merged where they agree. That leaves {text.count(len(relation.tuples), 'tuple')} "
-        f"for {text.count(sum(relation.totals), 'row')}.",
+        f" and merged where they agree. That leaves {text.count(len(relation.tuples), 'tuple')}, "
+        f"or combinations of values, for {text.count(sum(relation.totals), 'row')}.",
     )
     best = [
         sentence
@@ -138,10 +144,20 @@ def _crosstab(relation: Relation, legend: Legend) -> DataTable:
     return tables.crosstab_table(crosstab, share_cell)
 
 
-def _attributes(concepts: Concepts) -> Section:
-    induction = concepts.induction
-    kept = [decision for decision in induction.decisions if decision.action != "removed"]
-    removed = [decision for decision in induction.decisions if decision.action == "removed"]
+def _attributes(concepts: Concepts, findings: Findings) -> Section:
+    # The induction counts values among the rows that it compares, and missing as one of them.
+    # The report gives one count for a column throughout.
+    n_distinct = {column.name: column.n_distinct for column in findings.profile.columns}
+    decisions = [
+        replace(each, n_values=n_distinct.get(each.attribute, each.n_values))
+        for each in concepts.induction.decisions
+    ]
+    levels = [
+        replace(each, n_values=n_distinct.get(each.axis.level, each.n_values))
+        for each in concepts.induction.relevance
+    ]
+    kept = [decision for decision in decisions if decision.action != "removed"]
+    removed = [decision for decision in decisions if decision.action == "removed"]
     blocks: list[Block] = [tables.decisions_table(kept)]
     if concepts.absent:
         absent = say(
@@ -151,7 +167,7 @@ def _attributes(concepts: Concepts) -> Section:
     if removed:
         table = replace(tables.decisions_table(removed), name="concept-removed", most_rows=100)
         blocks.append(Details(f"{text.count(len(removed), 'attribute')} removed", [table]))
-    relevance = replace(tables.relevance_table(induction.relevance), name="concept-relevance")
+    relevance = replace(tables.relevance_table(levels), name="concept-relevance")
     blocks.append(Details("The relevance of each attribute at each level", [relevance]))
     if concepts.sampled:
         sampled = "Levels were chosen, and relevance measured, on a sample. Counts cover all rows."

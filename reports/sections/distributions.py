@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from tablesurvey.reports import text
-from tablesurvey.reports.document import ACCENT, Chart, ChartRows
+from tablesurvey.reports.document import ACCENT, Chart, ChartRows, Sparkline
 from tablesurvey.reports.words.ranges import bin_labels
 from tablesurvey.reports.words.rules import value_name
 from tablesurvey.reports.words.variables import FEW_VALUES
@@ -19,9 +19,10 @@ from tablesurvey.tasks.profile.results import ColumnProfile
 from tablesurvey.tasks.rules import GroupHistogram, Trait
 from tablesurvey.tasks.stats.binning import round_significant
 from tablesurvey.tasks.stats.counts import share
-from tablesurvey.tasks.table import Column
+from tablesurvey.tasks.table import Column, as_position
 
 VERTICAL_HEIGHT, HORIZONTAL_BAND = 108, 19
+THIN_BAR = 0.025  # of the axis, for a value that stands alone
 MISSING, PRESENT, OTHERS = "(missing)", "(has a value)", "(all others)"
 
 Ticks = tuple[tuple[float, str], ...]
@@ -35,7 +36,7 @@ class Capacity:
     n_values: int
 
 
-NARROW, WIDE = Capacity(26, 5), Capacity(46, 8)
+NARROW, WIDE = Capacity(26, 5), Capacity(38, 8)
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class Bars:
     ticks: Ticks | None = None  # None for horizontal bars
     hidden: int | None = None  # a bar that counts towards the shares, but would dwarf the others
     open_ended: bool = False  # the last bar takes all beyond the last tick
+    # For unevenly spaced values: each bar's middle, on an axis as long as the bars are many.
+    middles: Sequence[float] = ()
 
     @property
     def tallest_share(self) -> float:
@@ -61,7 +64,11 @@ def bar_chart(bars: Bars, parts: ChartRows, capacity: Capacity = WIDE) -> Chart:
         )
     ]
     if bars.ticks is not None:
-        ticks = fitting_ticks(bars.ticks, len(rows), capacity.n_characters)
+        width = THIN_BAR * len(rows) if bars.middles else 1
+        for row, middle in zip(rows, bars.middles or np.arange(len(rows)) + 0.5, strict=True):
+            row |= {"middle": round(float(middle), 3), "width": width}
+        fit = _spaced_ticks if bars.middles else fitting_ticks
+        ticks = fit(bars.ticks, len(rows), capacity.n_characters)
         data = {"bars": rows, "parts": parts, "ticks": [{"x": x, "label": a} for x, a in ticks]}
         return Chart("bars.vertical", data, height=VERTICAL_HEIGHT)
     # Beside a bar stands its share of the rows that are coloured.
@@ -71,6 +78,14 @@ def bar_chart(bars: Bars, parts: ChartRows, capacity: Capacity = WIDE) -> Chart:
         row["figure"] = text.percent(part) if capacity == NARROW else text.count_and_share(n, part)
     height = HORIZONTAL_BAND * sum(row["shown"] for row in rows) + 4
     return Chart("bars.horizontal", {"bars": rows, "parts": parts}, height=height)
+
+
+def word_chart(words: Sequence[tuple[str, float]]) -> Chart:
+    rows = [
+        {"place": place, "label": word, "share": round(part, 4), "figure": text.percent(part)}
+        for place, (word, part) in enumerate(words[: WIDE.n_values])
+    ]
+    return Chart("bars.shares", {"bars": rows}, height=HORIZONTAL_BAND * len(rows) + 4)
 
 
 def one_part(colour: str = ACCENT, alone: bool = False) -> ChartRows:
@@ -100,8 +115,10 @@ def from_distribution(
     column = distribution.column
     names = point_labels(values) if column.ordered else [value_name(column, v) for v in values]
     if column.ordered and len(values) > min(FEW_VALUES, capacity.n_values):
-        ticks = tuple((place + 0.5, name) for place, name in enumerate(names))
-        return Bars(names, totals[: len(values)].tolist(), counts[: len(values)], ticks)
+        middles = _middles(values)
+        ticks = tuple(zip(middles or (np.arange(len(names)) + 0.5).tolist(), names, strict=True))
+        n_bars = len(values)
+        return Bars(names, totals[:n_bars].tolist(), counts[:n_bars], ticks, middles=middles)
     # One group's chart shows the values that are common in it, or in the table.
     interest = np.maximum(counts.sum(axis=1) / counts.sum(), totals / totals.sum() / 2)
     if featured in values:
@@ -114,6 +131,25 @@ def from_distribution(
         [(label, float(totals[places].sum())) for label, places in shown],
         np.array([counts[places].sum(axis=0) for _, places in shown]),
     )
+
+
+def _middles(values: Sequence[Any]) -> list[float]:
+    """Ascending values along an axis, or nothing if bars side by side already stand in place."""
+    points = np.array([as_position(value) / 2 for value in values])  # halved against overflow
+    middles = 0.5 + (points - points[0]) / np.ptp(points) * (len(points) - 1)
+    is_even = np.allclose(np.diff(middles), 1, atol=0.1)  # as months are
+    return [] if is_even else middles.round(3).tolist()
+
+
+def sparkline(profile: ColumnProfile) -> Sparkline:
+    """A histogram, or the commonest values. Names of single rows have no shape."""
+    if histogram := profile.histogram:
+        counts = [histogram.n_below, *histogram.counts, histogram.n_above]
+        counts = counts[not histogram.n_below : None if histogram.n_above else -1]
+    else:
+        counts = [each.n_rows for each in profile.top if profile.kind in ("category", "boolean")]
+    tallest = max(counts, default=0) or 1
+    return Sparkline([n / tallest for n in counts], apart=not histogram)
 
 
 def from_trait(trait: Trait, n_rows: float, n_others: float) -> Bars | None:
@@ -186,6 +222,16 @@ def _ranges(edges: tuple[Any, ...]) -> tuple[tuple[str, ...], Ticks]:
         ticks = tuple((place + 0.5, step) for place, step in enumerate(steps))
         return (labels[0], *marks[:-1], labels[-1]), ticks
     return labels, tuple(enumerate(marks, 1))
+
+
+def _spaced_ticks(ticks: Ticks, n_bars: int, n_characters: int) -> Ticks:
+    """Of uneven ticks, the two outer ones and those between that collide with none."""
+    room = (max(len(label) for _, label in ticks) + 2) * n_bars / n_characters
+    kept = [ticks[0], ticks[-1]]
+    for tick in ticks[1:-1]:
+        if all(abs(tick[0] - x) >= room for x, _ in kept):
+            kept.append(tick)
+    return tuple(sorted(kept))
 
 
 def _precision(label: str) -> float:

@@ -91,8 +91,8 @@ def _subgroups(drivers: Drivers) -> list[Block]:
     header = [name for name in rows[0] if all(name in row for row in rows)]
     whole = "the target's total" if drivers.is_numeric else "the class's rows"
     note = say(
-        f"Lift is the figure over that of all rows, and share the part of {whole} that lies in "
-        "the subgroup. Subgroups may overlap, and number 1 is the weightiest. They were chosen on "
+        f"A lift of 2 is twice the figure for all rows. Share is the part of {whole} that lies in "
+        "the subgroup. Subgroups may overlap, and number 1 matters most. They were chosen on "
         f"{text.count(drivers.n_searched, 'sampled row')} and confirmed on "
         f"{drivers.n_confirming:,} others; the counts cover all rows that have a target.",
         " Far values pull the means, but did not choose the subgroups." if drivers.skewed else "",
@@ -147,8 +147,7 @@ def _effects(findings: Findings, drivers: Drivers) -> list[Block]:
         return [ranking]
     key = (
         f"Each chart has the {words.measure_name(drivers)} along one variable, the strongest "
-        "first and all on one scale. Thin lines are 95% intervals. A number is cut into ranges "
-        "of about a tenth of the rows, and finer ones at both ends."
+        "first. Strength runs from 0 to 1, and thin lines are 95% intervals."
     )
     blocks: list[Block] = [Paragraph(say(key))]
     if len(drivers.outcomes) > 1:
@@ -159,7 +158,7 @@ def _effects(findings: Findings, drivers: Drivers) -> list[Block]:
     if others := figures[MOST_OPEN_CURVES:]:
         summary = f"Charts of {text.count(len(others), 'weaker variable')}"
         blocks.append(Details(summary, [Box("curves", others)]))
-    return [*blocks, ranking]
+    return [*blocks, Details("Every variable's strength", [ranking])]
 
 
 class _Curves:
@@ -198,7 +197,9 @@ class _Curves:
             caption += (
                 f" Where missing: {figure} ({rows})." if missing.n_rows >= self.min_rows else ""
             )
-        return Figure(f"effect-{column.key}", column.name, chart, say(caption))
+        return Figure(
+            f"effect-{column.key}", column.name, chart, say(caption), f"effect-{column.name}"
+        )
 
     def _along(self, curve: EffectCurve, points: list[dict[str, Any]]) -> Chart:
         n_bins, missing = len(curve.values) or len(curve.edges) + 1, len(curve.points[0]) - 1

@@ -33,10 +33,10 @@ from tablesurvey.tasks.table import Column
 
 MOST_TRAITS = 4
 MOST_RELEVANT = 12
-RULE_HEADER = ["Rule", "Covers", "Right"]
+RULE_HEADER = ["Rule", "Catches", "Precision"]
 RULE_NOTE = (
-    "A rule covers a share of the group's rows (its t-weight), and is right for a share of the "
-    "rows that meet it (its d-weight)."
+    "A rule catches a share of the group's rows. Its precision is the share of the rows it matches "
+    "that are in the group."
 )
 
 
@@ -61,11 +61,12 @@ def card(
     description: Description,
     colour: str,
     anchor: str,
+    key: str,
     facts: Sequence[tuple[str, str]] = (),
 ) -> list[Block]:
-    """A group's size and further `facts`, its rule and its traits."""
+    """A group's size and further `facts`, its rule and its traits, under keys from `key`."""
     size = "Rows", text.count_and_share(group.n_rows, group.share)
-    traits = _trait_blocks(group, description, colour, anchor)
+    traits = _trait_blocks(group, description, colour, anchor, key)
     return [Facts([size, *facts]), *_rule_blocks(group), *traits]
 
 
@@ -78,7 +79,7 @@ def _rule_blocks(group: GroupDescription) -> list[Block]:
 
 
 def _trait_blocks(
-    group: GroupDescription, description: Description, colour: str, key: str
+    group: GroupDescription, description: Description, colour: str, anchor: str, key: str
 ) -> list[Block]:
     """The variables that set a group apart, each drawn against all rows."""
     distributions = {each.column.key: each for each in description.distributions}
@@ -92,20 +93,24 @@ def _trait_blocks(
             bars = from_trait(trait, group.n_rows, n_others)
         if bars:
             chart = bar_chart(bars, one_part(colour, alone=True), NARROW)
-            name = f"{key}-{trait.column.key}"
-            figures.append(Figure(name, trait.column.name, chart, trait_text(trait)))
+            name, title = f"{anchor}-{trait.column.key}", trait.column.name
+            figures.append(Figure(name, title, chart, trait_text(trait), f"{key}-{title}"))
     return [Box("traits", figures, bulk=True)] if figures else []
 
 
-def evidence(group: GroupDescription, against_parent: str = "") -> list[Block]:
-    """The confusion matrix, the other rules and the ranked variables."""
+def evidence(
+    group: GroupDescription, against_parent: str = "", rows: Sequence[Block] = ()
+) -> list[Block]:
+    """Any typical `rows`, the other rules, the confusion matrix and the ranked variables."""
     tables = [
+        *rows,
         _other_rules(group, against_parent),
         _confusion(group.rule) if group.rule.conditions else None,
         _ranked_traits(group) if group.traits else None,
     ]
     kept = [table for table in tables if table]
-    return [Details("More rules, and the evidence", kept)] if kept else []
+    summary = "Typical rows, more rules and the evidence" if rows else "More rules and the evidence"
+    return [Details(summary, kept)] if kept else []
 
 
 def relevance_table(description: Description, columns: Sequence[Column], name: str) -> DataTable:
@@ -138,7 +143,7 @@ def _other_rules(group: GroupDescription, against_parent: str) -> DataTable | No
     kinds = [
         ("The best, but too weak to be a finding", group.rule if group.has_weak_rule else None),
         (against_parent, group.parent_rule),
-        ("Covers nearly all (characterising)", group.characterising),
+        ("Catches nearly all (characterising)", group.characterising),
         ("Nearly always right (differentiating)", group.differentiating),
         *(("One variable", rule) for rule in group.single_rules if rule != group.rule),
     ]
@@ -147,11 +152,20 @@ def _other_rules(group: GroupDescription, against_parent: str) -> DataTable | No
         for kind, rule in kinds
         if rule and rule.conditions
     ]
-    return DataTable(["Other rules", *RULE_HEADER, "SQL"], rows, say(RULE_NOTE)) if rows else None
+    return (
+        DataTable(
+            ["Other rules", *RULE_HEADER, "SQL"],
+            rows,
+            say(RULE_NOTE, " The textbook calls these t and d."),
+        )
+        if rows
+        else None
+    )
 
 
 def _confusion(rule: Rule) -> DataTable:
-    scores = f"s1 (accuracy) is {rule.s1:.2f}, s2 (t × d) {rule.s2:.2f}, s3 (overlap) {rule.s3:.2f}"
+    scores = f"Its accuracy (s1) is {rule.s1:.2f}, catches times precision (s2) {rule.s2:.2f}, and "
+    scores += f"its overlap with the group (s3) {rule.s3:.2f}"
     return DataTable(
         ["Rows", "In the group", "Outside it"],
         [
@@ -166,5 +180,7 @@ def _ranked_traits(group: GroupDescription) -> DataTable:
     rows: list[list[Cell]] = [
         [trait_text(trait), share_cell(trait.separation, bar=True)] for trait in group.traits
     ]
-    note = say("Separation: by how much a range or value is commoner here than in the other rows.")
+    note = say(
+        "Separation is the most by which a range or value is commoner here than in the other rows."
+    )
     return DataTable(["What sets it apart", "Separation"], rows, note)

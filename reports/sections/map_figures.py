@@ -59,6 +59,11 @@ def projected_share(view: MapView) -> str:
     return text.percent(min(1.0, sum(view.projection.scree[:2])))
 
 
+def row_noun(view: MapView) -> str:
+    """What the map's counts are of."""
+    return "row" if view.complete else "sampled row"
+
+
 def projection_chart(view: MapView, nodes: Sequence[DrawnNode], height: int) -> Chart:
     cells = view.projection.by_leaf
     dots = _dots(cells)
@@ -71,7 +76,7 @@ def projection_chart(view: MapView, nodes: Sequence[DrawnNode], height: int) -> 
     ]
     if not np.ptp(cells.y):
         titles[1] = "Spread at random"
-    options = {"x_title": titles[0], "y_title": titles[1], "height": height}
+    options = {"x_title": titles[0], "y_title": titles[1], "height": height, "noun": row_noun(view)}
     return Chart("maps.projection", data, options, height + 24)
 
 
@@ -94,16 +99,18 @@ def units_chart(
 ) -> Chart:
     # A private survey gives 0 for any small count, so its hits no longer add up.
     empty_shown = bool(view.hits.sum() == view.n_rows)
-    places = _places(view)
+    places, few = _places(view), f"Under {MIN_GROUP} {row_noun(view)}s"
     planes = [(plane_title(plane), plane_labels(plane)) for plane in view.planes[:N_TIP_PLANES]]
+    classes = _class_shares(view) if unit_leaves is view.unit_leaves and nodes[0].linked else None
     units = [
         nodes[leaf].fields(leaf, "leaf")
+        | (classes[unit] if classes else {})
         | {
             "x": x,
             "y": y,
             "empty": empty_shown and not hits,
             "tip": "\n".join(
-                [text.count(hits, "row") if hits or empty_shown else f"Under {MIN_GROUP} rows"]
+                [text.count(hits, row_noun(view)) if hits or empty_shown else few]
                 + [f"{title}: {values[unit]}" for title, values in planes]
             ),
         }
@@ -126,14 +133,32 @@ def shades_chart(view: MapView, values: np.ndarray, tips: Sequence[str], width: 
     low, high = values.min() / 2, values.max() / 2
     shades = np.rint((values / 2 - low) / (high - low or 1) * 99).astype(int).tolist()
     units = [
-        {"x": x, "y": y, "shade": shade, "tip": tip}
-        for (x, y), shade, tip in zip(_places(view).tolist(), shades, tips, strict=True)
+        {"x": x, "y": y, "shade": shade, "tip": tip, "leaf": leaf, "lit": True} | classes
+        for (x, y), shade, tip, leaf, classes in zip(
+            _places(view).tolist(),
+            shades,
+            tips,
+            view.unit_leaves.tolist(),
+            _class_shares(view),
+            strict=True,
+        )
     ]
     return _lattice_chart("maps.shaded_units", {"units": units}, view, width)
 
 
+def _class_shares(view: MapView) -> list[dict[str, Any]]:
+    """For each unit, the field by which the page lights up a class."""
+    if view.class_hits is None:
+        return [{}] * len(view.hits)
+    shares = (view.class_hits / np.maximum(view.hits, 1)[:, None]).round(3).tolist()
+    return [{"classes": each if n else []} for each, n in zip(shares, view.hits, strict=True)]
+
+
 def plane_title(plane: Plane) -> str:
-    return plane.column.name if plane.value is None else f"{plane.column.name} = {plane.value}"
+    column, value = plane.column, plane.value
+    if column.kind == "boolean" and value is not None:
+        value = column.spelling[value == "true"]
+    return column.name if value is None else f"{column.name} = {value}"
 
 
 def plane_labels(plane: Plane) -> list[str]:
@@ -179,7 +204,9 @@ def dendrogram_chart(nodes: Sequence[DrawnNode], label_width: int) -> Chart:
     return Chart("maps.dendrogram", data, options, height)
 
 
-def tree_on_projection_chart(cells: GridCounts, nodes: Sequence[DrawnNode], height: int) -> Chart:
+def tree_on_projection_chart(
+    cells: GridCounts, nodes: Sequence[DrawnNode], height: int, noun: str
+) -> Chart:
     """The tree rising from the projection, which lies flat and is seen from the side."""
 
     def oblique(right: Any, back: Any, rise: float = 0) -> tuple[Any, Any]:
@@ -206,7 +233,7 @@ def tree_on_projection_chart(cells: GridCounts, nodes: Sequence[DrawnNode], heig
         "branches": branches,
         "labels": labels,
     }
-    return Chart("maps.tree_on_projection", data, {"height": height}, height)
+    return Chart("maps.tree_on_projection", data, {"height": height, "noun": noun}, height)
 
 
 def _dots(cells: GridCounts) -> GridCounts:

@@ -7,6 +7,7 @@ from tablesurvey.reports.document import (
     ACCENT,
     GREY,
     Block,
+    Box,
     Columns,
     Details,
     Figure,
@@ -18,21 +19,31 @@ from tablesurvey.reports.sections.map_figures import DrawnNode, one_colour
 from tablesurvey.reports.shown_clusters import ShownClusters
 from tablesurvey.reports.text import say
 from tablesurvey.reports.words.rules import trait_text
-from tablesurvey.tasks.som.results import MapView
+from tablesurvey.tasks.som.results import MapView, Plane
 
-HALF_WIDTH = 480
-HEIGHT = 300
+HALF_WIDTH, THIRD_WIDTH, PLANE_WIDTH = 480, 310, 150
+HEIGHT, SMALL_HEIGHT = 300, 200
 
 
 def section(view: MapView, shown: ShownClusters | None) -> Section:
     nodes = cluster_nodes(view, shown)
-    blocks: list[Block] = []
-    if len(view.projection.by_leaf.x):
-        blocks.append(Columns([projection(view, nodes, "projection", HEIGHT), _scree(view)]))
-    blocks.append(_map(view, nodes))
+    is_projected = bool(len(view.projection.by_leaf.x))
+    opening = say(
+        "The map is a sheet of cells, bent to follow the data (a self-organising map). Each cell "
+        "stands for the rows nearest to it, and neighbours are alike."
+    )
+    pictures = [projection(view, nodes, "projection", SMALL_HEIGHT)] if is_projected else []
+    more: list[Block] = [Section("How well the map fits", "som", [_errors(view)])]
+    if is_projected:
+        more.append(Section("What the flat view keeps", "scree", [_scree(view)]))
     if shown and len(nodes) > 1:
-        blocks.append(Section(f"The tree of {shown.noun}s", "tree", [_trees(view, nodes)]))
-    blocks.append(_base_clusters(view, shown))
+        more.append(Section(f"The tree of {shown.noun}s", "tree", [_trees(view, nodes)]))
+    blocks: list[Block] = [
+        Paragraph(opening),
+        Columns([*pictures, *_map(view, nodes)]),
+        *_planes(view),
+        Details("Trees, base clusters and the map's errors", [*more, _base_clusters(view, shown)]),
+    ]
     return Section("Map of the rows", "map", blocks)
 
 
@@ -70,11 +81,11 @@ def cluster_nodes(view: MapView, shown: ShownClusters | None) -> list[DrawnNode]
 
 def projection(view: MapView, nodes: list[DrawnNode], name: str, height: int) -> Figure:
     caption = say(
-        "Like rows lie close together, and a larger dot holds more rows. This flat view keeps "
+        "Like rows lie close together, and a larger dot holds more rows. The view keeps "
         f"{map_figures.projected_share(view)} of the differences between rows."
     )
     chart = map_figures.projection_chart(view, nodes, height)
-    return Figure(name, "The rows, seen from their widest side", chart, caption)
+    return Figure(name, "The rows in a flat view", chart, caption)
 
 
 def _scree(view: MapView) -> Figure:
@@ -87,31 +98,51 @@ def _scree(view: MapView) -> Figure:
     return Figure("scree", "What each axis holds (scree plot)", chart, caption)
 
 
-def _map(view: MapView, nodes: list[DrawnNode]) -> Section:
+def _errors(view: MapView) -> Paragraph:
     n_rows, n_columns = view.lattice.shape
-    opening = say(
-        f"A self-organising map is a sheet of units, here {n_rows} × {n_columns}, bent to follow "
-        "the data. Each unit stands for the rows nearest to it, and neighbours are alike. The "
-        f"units account for {text.percent(view.explained_share)} of the variation. A row lies "
-        f"{text.number(view.quantisation_error)} scaled units from its own unit on average (the "
-        f"quantisation error), and for {text.percent(view.topographic_error)} of rows the two "
-        "nearest units are not neighbours (the topographic error)."
+    return Paragraph(
+        say(
+            f"The map has {n_rows} × {n_columns} cells, or units. They account for "
+            f"{text.percent(view.explained_share)} of the variation. A row lies at a distance of "
+            f"{text.number(view.quantisation_error)} from its own unit on average (the "
+            f"quantisation error), and for {text.percent(view.topographic_error)} of rows the two "
+            "nearest units are not neighbours (the topographic error)."
+        )
     )
-    units = Figure(
-        "map",
-        "The map",
-        map_figures.units_chart(view, view.unit_leaves, nodes, HALF_WIDTH),
-        say("Each cell is a unit, in the colour of its group. Shrunken cells hold no rows."),
-    )
+
+
+def _map(view: MapView, nodes: list[DrawnNode]) -> list[Figure]:
+    caption = "Cells have the colour of their group. Shrunken ones hold no rows."
+    if view.class_hits is not None:
+        caption += " A lit class shows where it is commoner than overall."
+    chart = map_figures.units_chart(view, view.unit_leaves, nodes, THIRD_WIDTH)
     tips = [f"Distance: {text.number(u)}" for u in view.u_matrix.tolist()]
     ridges = Figure(
         "u-matrix",
-        "Distances between neighbours (U-matrix)",
-        map_figures.shades_chart(view, view.u_matrix, tips, HALF_WIDTH),
+        "Borders on the map (U-matrix)",
+        map_figures.shades_chart(view, view.u_matrix, tips, THIRD_WIDTH),
         say("Strongly shaded cells lie far from their neighbours; such ridges separate clusters."),
     )
-    blocks: list[Block] = [Paragraph(opening), Columns([units, ridges])]
-    return Section("The self-organising map", "som", blocks)
+    return [Figure("map", "The map", chart, say(caption)), ridges]
+
+
+def _planes(view: MapView) -> list[Block]:
+    opening = (
+        "Each small picture is the map, shaded by one variable. Variables with like or opposite "
+        "patterns are related, and stand next to each other."
+    )
+    if view.n_planes_left_out:
+        opening += f" Not shown: the {view.n_planes_left_out:,} that vary least across the map."
+    figures = [_plane(view, plane, place) for place, plane in enumerate(view.planes, 1)]
+    part = Section("Component planes", "planes", [Paragraph(say(opening)), Box("planes", figures)])
+    return [Details("Each variable on the map", [part])] if figures else []
+
+
+def _plane(view: MapView, plane: Plane, place: int) -> Figure:
+    labels, title = map_figures.plane_labels(plane), map_figures.plane_title(plane)
+    caption = say(f"{labels[plane.values.argmin()]} (faint) to {labels[plane.values.argmax()]}")
+    chart = map_figures.shades_chart(view, plane.values, labels, PLANE_WIDTH)
+    return Figure(f"plane-{place}", title, chart, caption, f"plane-{plane.column.name}")
 
 
 def _trees(view: MapView, nodes: list[DrawnNode]) -> Columns:
@@ -127,7 +158,9 @@ def _trees(view: MapView, nodes: list[DrawnNode]) -> Columns:
         )
     ]
     if len(view.projection.by_leaf.x):
-        chart = map_figures.tree_on_projection_chart(view.projection.by_leaf, nodes, HEIGHT)
+        chart = map_figures.tree_on_projection_chart(
+            view.projection.by_leaf, nodes, HEIGHT, map_figures.row_noun(view)
+        )
         caption = say("The flat view lies on the floor, and each branch rises from its rows.")
         figures.append(Figure("tree-on-projection", "Dendrogram on the projection", chart, caption))
     return Columns(figures)
@@ -162,7 +195,9 @@ def _base_clusters(view: MapView, shown: ShownClusters | None) -> Section:
         )
     ]
     if tree.n_bases > 1 and len(view.projection.by_base.x):
-        chart = map_figures.tree_on_projection_chart(view.projection.by_base, nodes, HEIGHT)
+        chart = map_figures.tree_on_projection_chart(
+            view.projection.by_base, nodes, HEIGHT, map_figures.row_noun(view)
+        )
         caption = say("Rows lie on the floor in the hue of their base cluster, under the tree.")
         figures.append(
             Figure("base-tree-on-projection", "The tree on the projection", chart, caption)
@@ -175,10 +210,7 @@ def _base_clusters(view: MapView, shown: ShownClusters | None) -> Section:
         )
         chart = map_figures.dendrogram_chart(nodes, label_width=150)
         inside.append(Figure("base-tree", "The pruned tree", chart, caption))
-    blocks: list[Block] = [
-        Paragraph(say(opening)),
-        Details("The base clusters in pictures", inside),
-    ]
+    blocks: list[Block] = [Paragraph(say(opening)), *inside]
     return Section("Base clusters and the pruned tree", "base-clusters", blocks)
 
 
@@ -196,7 +228,7 @@ def _base_nodes(view: MapView) -> list[DrawnNode]:
                 point=node.point,
                 leaves=leaves,
                 label=chr(ord("A") + tree.top.index(index) % 26) if index in tree.top else "",
-                tip=f"{title}: {text.count(node.n_rows, 'row')}",
+                tip=f"{title}: {text.count(node.n_rows, map_figures.row_noun(view))}",
                 colouring=one_colour(colour),
                 labelled=index in tree.top,
             )

@@ -12,10 +12,11 @@ from tablesurvey.reports.document import (
     value_cell,
     variable_anchor,
 )
+from tablesurvey.reports.sections.distributions import sparkline
 from tablesurvey.reports.text import code, join, link, say
 from tablesurvey.reports.words import variables as words
 from tablesurvey.reports.words.key import key_text, repeated_id_text, roll_up_text
-from tablesurvey.reports.words.reading import narrowing_texts, note_text, overrule_text
+from tablesurvey.reports.words.reading import narrowing_texts, note_text, overrule_text, source_text
 from tablesurvey.tasks.findings import Findings
 
 MOST_ROW_COLUMNS = 40
@@ -27,19 +28,22 @@ def glance(findings: Findings) -> Section:
     rows = [
         [
             link(code(column.name), variable_anchor(column)),
-            profile.kind,
+            words.kind_name(profile),
             share_cell(profile.missing_share, bar=True),
             count_cell(profile.n_distinct),
-            words.gist(profile),
+            sparkline(profile),
+            words.gist(column, profile),
         ]
         for column, profile in zip(extent.columns, findings.profile.columns, strict=True)
     ]
-    header = ["Variable", "Kind", "Missing", "Distinct", "Values"]
+    header = ["Variable", "Kind", "Missing", "Distinct", "Shape", "Values"]
     blocks = _what_a_row_is(findings)
     blocks.append(DataTable(header, rows, name="variables", most_rows=MOST_LISTED_COLUMNS))
     if extent.first_rows:
         names = [column.name for column in extent.columns[:MOST_ROW_COLUMNS]]
-        cells = [list(map(value_cell, row[: len(names)])) for row in extent.first_rows]
+        cells = [
+            list(map(value_cell, row[: len(names)], extent.columns)) for row in extent.first_rows
+        ]
         cut = len(names) < len(extent.columns)
         note = say(f"Of the first {len(names)} columns." if cut else "")
         blocks.append(Section("First rows", "first-rows", [DataTable(names, cells, note)]))
@@ -51,7 +55,7 @@ def _what_a_row_is(findings: Findings) -> list[Block]:
     opening = say("There is ", key, ".") if key else say("No columns were found to name a row.")
     blocks: list[Block] = [Paragraph(join([opening, repeated_id_text(findings)]))]
     if rolled:
-        blocks += [Paragraph(roll_up_text(rolled, bool(findings.heading.where))), Code(rolled.sql)]
+        blocks += [Paragraph(roll_up_text(rolled, bool(findings.heading.where))), Code(rolled.sql, "query", "query")]
     return blocks
 
 
@@ -68,10 +72,18 @@ def reading(findings: Findings) -> Section:
     choices = list(narrowing_texts(extent.ignored, heading.where, n_read, n_kept))
     if heading.weight:
         choices.append(say("Each row counts as often as ", code(heading.weight), " says."))
+    if extent.weight_factor != 1:
+        choices.append(say("The weights are shares, so they were scaled to average 1."))
     blocks += [Bullets(choices)] if choices else []
     note = say(
         "Each column's kind was decided on all its values. The setting ",
         code("types"),
         " overrules it.",
     )
-    return Section("How the file was read", "reading", [*blocks, Paragraph(note, "note")])
+    query = say(
+        "The SQL in this report is for DuckDB, on the table as it was read. “Copy SQL” puts this "
+        "in front, to make a query that runs as it stands:"
+    )
+    listing = Code(f"{source_text(findings)}\nSELECT * FROM data;", "query", "query")
+    blocks += [Paragraph(note, "note"), Paragraph(query), listing]
+    return Section("How the file was read", "reading", blocks)

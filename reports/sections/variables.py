@@ -28,6 +28,7 @@ from tablesurvey.reports.sections.distributions import (
     from_distribution,
     from_profile,
     one_part,
+    word_chart,
 )
 from tablesurvey.reports.shown_clusters import UNGROUPED, ShownClusters
 from tablesurvey.reports.text import Text, code, link, say
@@ -41,6 +42,7 @@ from tablesurvey.tasks.table import Column
 
 # A PDF has cards for this many; the table of columns lists the others.
 MOST_PRINTED = 100
+MOST_OPEN = 12  # the others are a click away, or in the PDF's appendix
 MOST_PARTNERS = 3
 SQUEEZED_SHARE = 0.8
 
@@ -51,19 +53,18 @@ def section(findings: Findings, shown: ShownClusters | None) -> Section:
     boxes: list[Block] = [cards.card(place, *pair) for place, pair in enumerate(pairs)]
     if len(boxes) > MOST_PRINTED:
         boxes[MOST_PRINTED:] = [Box("more-variables", boxes[MOST_PRINTED:])]
-    opening = "Counts, minima, maxima and means cover all rows."
-    if cards.class_parts:
+    opening = "Counts, extremes and means cover all rows. Relations have a strength from 0 to 1."
+    if cards.class_parts or shown:
+        by = "the class of the target" if cards.class_parts else cards.noun
         opening += (
-            " Bars are split by the class of the target. When a class or a cluster is lit up, its "
-            "own distribution stands in front of that of all rows, in grey."
-        )
-    elif shown:
-        opening += (
-            f" Bars are coloured by {shown.noun}. When one is lit up, its own distribution stands "
-            "in front of that of all rows, in grey."
+            f" Bars are coloured by {by}. Light up a group to see its own, against all in grey."
         )
     key = [class_key(findings)] if cards.class_parts else []
-    blocks: list[Block] = [Paragraph(say(opening)), *key, Box("variables", boxes, bulk=True)]
+    blocks: list[Block] = [
+        Paragraph(say(opening)),
+        *key,
+        Box("variables", boxes, {"open": MOST_OPEN}, bulk=True),
+    ]
     return Section("Variables", "variables", blocks)
 
 
@@ -80,22 +81,33 @@ class _Cards:
         self.by_class = {d.column.key: d for d in classes.distributions} if classes else {}
         self.class_parts = _class_parts(classes, class_colours(findings)) if classes else []
         self.target = findings.heading.target
-        # How much each variable tells: the label and figure on its card, and its order.
-        self.relevance: dict[str, tuple[tuple[str, str], float]] = {}
+        # How much each variable tells: the sentence on its card, and its order.
+        self.relevance: dict[str, tuple[Text, float]] = {}
         if isinstance(findings.drivers, Drivers):
             for driver in findings.drivers.variables:
-                fact = "Strength as a driver", f"{driver.strength:.2f}"
+                fact = say(
+                    "Its strength with ", code(self.target or ""), f" is {driver.strength:.2f}."
+                )
                 names = driver.column.name, *driver.copies
                 self.relevance |= dict.fromkeys(names, (fact, driver.strength))
         elif clusters:
             for each in clusters.relevance:
-                fact = f"Explains the {self.noun}s", text.percent(each.uncertainty)
+                fact = say(f"It explains {text.percent(each.uncertainty)} of a row's {self.noun}.")
                 self.relevance[each.variable] = fact, max(0, each.beyond_chance)
         self.alerts: dict[str, list[tuple[float, Item]]] = defaultdict(list)
         # A card says what its variable goes with anyway.
         for alert in (alert for alert in findings.alerts if alert.kind != "correlation"):
             for name, item in alert_items(alert):
                 self.alerts[name].append((alert.harm, item))
+        self.scales = {
+            name: say(
+                "A reversed item of " if name in scale.reversed else "An item of ",
+                link(f"scale {number}", "scales"),
+                ".",
+            )
+            for number, scale in enumerate(findings.associations.scales, 1)
+            for name in scale.items
+        }
         self.partners: dict[str, list[tuple[str, Association]]] = defaultdict(list)
         for pair in findings.associations.pairs:
             for name, other in (pair.variables, pair.variables[::-1]):
@@ -105,13 +117,15 @@ class _Cards:
         alerts = self.alerts[column.name]
         relevance = self.relevance.get(column.name)
         facts = words.counts(profile)
-        if relevance and (column.ordered or column.discrete):
-            facts.append(relevance[0])
         blocks: list[Block] = [Facts(facts), *self._figure(column, profile)]
-        if figures := words.statistics(profile):
+        if figures := words.statistics(column, profile):
             blocks.append(Facts(figures))
         notes = [*words.remarks(profile), self._related(self.partners[column.name])]
-        blocks += [Paragraph(note, "note") for note in notes if note]
+        if relevance and (column.ordered or column.discrete):
+            notes.append(relevance[0])
+        notes.append(self.scales.get(column.name, Text()))
+        if note := text.join(notes):
+            blocks.append(Box("of-all", [Paragraph(note, "note")]))
         if alerts:
             blocks.append(Bullets([item for _, item in alerts]))
         data = {
@@ -123,6 +137,10 @@ class _Cards:
         return Box("variable", [Section(column.name, self.anchors[column.name], blocks)], data)
 
     def _figure(self, column: Column, profile: ColumnProfile) -> list[Block]:
+        if profile.words:
+            caption = say("The commonest words, with the share of texts that have each.")
+            title, chart = f"Words in {column.name}", word_chart(profile.words)
+            return [Figure(variable_anchor(column), title, chart, caption, column.name)]
         if column.kind in ("text", "identifier", "nested"):
             return []
         if profile.n_distinct < 2 and not profile.n_missing:
@@ -133,18 +151,18 @@ class _Cards:
         if column.key in self.by_class and (split := from_distribution(self.by_class[column.key])):
             bars, parts = self._either_split(split, bars)
             colouring = f", by {self.target}"
+        split_up = [_distribution(column, bars, parts, colouring)] if bars else []
+        if bars and not (bars.ticks and not bars.middles and bars.tallest_share > SQUEEZED_SHARE):
+            return [*split_up]
         # Where far values squeeze the rest into one bar, the profile's histogram leaves them out.
-        if not bars or (bars.ticks and bars.tallest_share > SQUEEZED_SHARE):
-            whole = from_profile(column, profile)
-            if not bars or (whole and whole.tallest_share <= SQUEEZED_SHARE):
-                bars, parts, colouring = whole, one_part(), ""
-        if not bars:
-            return []
-        chart = bar_chart(bars, parts)
-        what = "Rows with each value" if bars.hidden is None else "Rows with the commonest values"
-        ends = " The end bars take all beyond." if bars.open_ended else ""
-        caption = say(f"{'Share of the values' if bars.ticks else what}{colouring}.{ends}")
-        return [Figure(variable_anchor(column), f"Distribution of {column.name}", chart, caption)]
+        whole = from_profile(column, profile)
+        if not whole or (bars and whole.tallest_share > SQUEEZED_SHARE):
+            return [*split_up]
+        figure = _distribution(column, whole, one_part(), "")
+        if not split_up:
+            return [figure]
+        lit = replace(split_up[0], name=f"{figure.name}-by-group", key=f"{column.name}-by-group")
+        return [Box("when-unlit", [figure]), Box("when-lit", [lit])]
 
     def _either_split(self, by_class: Bars, by_cluster: Bars | None) -> tuple[Bars, ChartRows]:
         """The bars by class, which also hold those by cluster for when one is lit."""
@@ -163,6 +181,14 @@ class _Cards:
             for other, pair in partners[:MOST_PARTNERS]
         ]
         return say("Goes with ", text.listing(mentions), ".") if mentions else Text()
+
+
+def _distribution(column: Column, bars: Bars, parts: ChartRows, colouring: str) -> Figure:
+    what = "Rows with each value" if bars.hidden is None else "Rows with the commonest values"
+    ends = " The end bars take all beyond." if bars.open_ended else ""
+    caption = say(f"{'Share of the rows' if bars.ticks else what}{colouring}.{ends}")
+    title = f"Distribution of {column.name}"
+    return Figure(variable_anchor(column), title, bar_chart(bars, parts), caption, column.name)
 
 
 def _class_parts(classes: Description, colours: dict[int, str]) -> ChartRows:

@@ -24,26 +24,17 @@ def verdict_meaning(shown: ShownClusters) -> Text:
     """What follows `short_verdict` and a colon."""
     clustering, n = shown.clustering, len(shown.hierarchy.clusters)
     if clustering.verdict == "none":
-        slices = "are only slices" if n > 1 else "is only a slice"
-        meaning = (
-            "no border between them stands out from chance, and from the steps between a "
-            f"variable's values, and holds when rows are resampled. The {count(n, 'segment')} "
-            f"{'cut on request' if shown.forced else 'offered here'} {slices}."
-        )
+        how = "as asked" if shown.forced else "for convenience"
+        meaning = f"they were sliced into {count(n, 'segment')}, {how}."
     elif shown.forced:
         n_apart = sum(map(bool, clustering.separation))
-        apart = f"only {n_apart} of the {n} are" if n_apart > 1 else f"only one of the {n} is"
-        apart = {0: f"but none of the {n} is", n: "and each of these is"}.get(
-            n_apart, f"but {apart}"
-        )
-        meaning = (
-            f"that number is a setting, not a finding. The rows have {clustering.verdict} dips in "
-            f"density, {apart} set apart by one."
-        )
+        apart = f"Only {n_apart} of the {n} stand" if n_apart > 1 else f"Only one of the {n} stands"
+        apart = {0: f"None of the {n} stands", n: "Each stands"}.get(n_apart, apart)
+        meaning = f"that number is a setting, not a finding. {apart} apart from the other rows."
     elif clustering.verdict == "clear":
-        meaning = "groups of like rows with few rows between them."
+        meaning = "few rows lie between them."
     else:
-        meaning = "groups of like rows that overlap, so their borders are uncertain."
+        meaning = "they overlap, so their borders are uncertain."
     asked = clustering.n_clusters
     fewer = f"The settings ask for {asked}, but the rows allow no more." if (asked or 0) > n else ""
     return join([meaning, fewer, _unsteadiness(shown), _kept(shown)])
@@ -61,7 +52,7 @@ def is_steady(shown: ShownClusters) -> bool:
 def _unsteadiness(shown: ShownClusters) -> str:
     if is_steady(shown) or not shown.stability.n_resamples:
         return ""
-    return "They are not steady: resampled rows are divided differently."
+    return "They are not steady: they change if some rows are left out."
 
 
 def _kept(shown: ShownClusters) -> str:
@@ -77,7 +68,7 @@ def levels_text(shown: ShownClusters) -> Text:
     sizes = [str(len(level)) for level in shown.hierarchy.levels]
     if len(sizes) < 2:
         return Text()
-    return say(f"The tree has levels of {listing(sizes, most=12)} groups.")
+    return say(f"The rows can be seen as {listing(sizes, most=12, last='or')} groups.")
 
 
 def influence_text(influence: Influence, noun: str) -> Text:
@@ -96,7 +87,7 @@ def influence_text(influence: Influence, noun: str) -> Text:
         parts.append(say(names(little, most=MOST_NAMED), " counted for little."))
     if none:
         verb = "was" if len(none) == 1 else "were"
-        parts.append(say(names(none, most=MOST_NAMED), f" {verb} left out."))
+        parts.append(say(names(none, most=MOST_NAMED), f" {verb} not used."))
     return join(parts)
 
 
@@ -104,8 +95,8 @@ def restatement_text(found: Restatement) -> Text:
     """What follows "The clusters simply follow"."""
     name = code(found.column.name)
     subject = say("whether ", name, " has a value") if found.by_presence else name
-    rows = "every row" if found.agreement == 1 else f"{percent(found.agreement)} of the rows"
-    sentence = say(subject, f", which alone places {rows}.")
+    rows = "" if found.agreement == 1 else f", in {percent(found.agreement)} of the rows"
+    sentence = say(subject, rows, ".")
     if not found.variables:
         return sentence
     matter = " matters most." if len(found.variables) == 1 else " matter most."

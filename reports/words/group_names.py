@@ -4,8 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import count
+from itertools import accumulate, count
 
+from tablesurvey.reports.text import number
 from tablesurvey.reports.words.ranges import bin_labels
 from tablesurvey.tasks.rules import Bins, Classes, Description, Groups, OneOf, Rule, Trait
 
@@ -59,20 +60,32 @@ def name_clusters(
     """The target is in no name, which should say what a cluster is and not what it predicts."""
     groups = description.groups
     telling = [([t for t in g.traits if t.column.name != target], g.rule) for g in groups]
-    names = names_from_traits(telling, bins)
+    # The recommended clusters come first, and are the ones that share no leaf.
+    leaves = list(accumulate(group.parts for group in groups))
+    n_main = sum(len(set(seen)) == len(seen) for seen in leaves)
+    names = names_from_traits(telling, bins, n_main)
     named = (replace(group, name=name) for group, name in zip(groups, names, strict=True))
     return replace(description, groups=tuple(named))
 
 
 def names_from_traits(
-    clusters: Sequence[tuple[Sequence[Trait], Rule]], bins: Sequence[Bins]
+    clusters: Sequence[tuple[Sequence[Trait], Rule]],
+    bins: Sequence[Bins],
+    n_main: int | None = None,
 ) -> list[str]:
-    """A different name for each cluster. The earlier ones have first choice."""
+    """A different name for each cluster. The first `n_main` are named with no regard to the rest."""
     n_columns = Counter(value for b in bins for value in b.values if isinstance(value, str))
     ends = distinguishing_ends([b.column.name for b in bins])
     names: dict[str, str] = {}
-    for traits, rule in clusters:
-        options = _candidates(*_choose(traits, rule, n_columns), n_columns, ends)
+    choices = [_choose(traits, rule, n_columns) for traits, rule in clusters]
+    gists = [
+        frozenset(_phrase(trait, n_columns, ends) for trait in chosen) for chosen, _ in choices
+    ]
+    for place, (chosen, spare) in enumerate(choices):
+        rivals = gists[:n_main] if n_main and place < n_main else gists
+        options = _candidates(
+            chosen, spare, n_columns, ends, rivals.count(gists[place]) > 1 and not spare
+        )
         name = next(name for name in options if name.casefold() not in names)
         names[name.casefold()] = name
     return list(names.values())
@@ -150,17 +163,29 @@ def _is_typical(trait: Trait) -> bool:
 
 
 def _candidates(
-    chosen: list[Trait], spare: list[Trait], n_columns: Counter[str], ends: dict[str, str]
+    chosen: list[Trait],
+    spare: list[Trait],
+    n_columns: Counter[str],
+    ends: dict[str, str],
+    with_medians: bool,
 ) -> Iterator[str]:
+    """Medians tell apart clusters that are all high, or all low, in the same variables."""
+
+    def phrase(trait: Trait) -> tuple[str, str]:
+        ours, theirs = _phrase(trait, n_columns, ends)
+        if with_medians and isinstance(trait.median, int | float):
+            return "", f"{theirs} around {number(trait.median)}"
+        return ours, theirs
+
     def name(traits: list[Trait]) -> str:
-        phrases = [_phrase(trait, n_columns, ends) for trait in traits] or [("mixed", "")]
+        phrases = [*map(phrase, traits)] or [("mixed", "")]
         # Only our own words take a capital: a user's name or value keeps its case.
         phrases[0] = phrases[0][0].capitalize(), phrases[0][1]
         return ", ".join(" ".join(phrase).strip() for phrase in phrases)
 
     yield name(chosen)
     yield from (name([*chosen, further]) for further in spare)
-    yield from (f"{name(chosen)} ({number})" for number in count(2))
+    yield from (f"{name(chosen)} ({place})" for place in count(2))
 
 
 def _phrase(trait: Trait, n_columns: Counter[str], ends: dict[str, str]) -> tuple[str, str]:

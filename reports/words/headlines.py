@@ -27,12 +27,13 @@ from tablesurvey.reports.words.key import key_text, repeated_id_text
 from tablesurvey.reports.words.reading import note_text
 from tablesurvey.reports.words.rules import rule_text, trait_text
 from tablesurvey.reports.words.timeline import finding_text, headline_findings
-from tablesurvey.reports.words.variables import strength
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.outcomes import Skipped
-from tablesurvey.tasks.rules import GroupDescription, Rule
+from tablesurvey.tasks.rules import GroupDescription
 
 MOST_HEADLINES = 8
+MOST_OWN_LINES = 4
+ALMOST = 0.9  # of a rule's coverage times its precision
 # When there are too many, the least pressing go.
 ALWAYS, PRESSING, USEFUL, SPARE = range(4)
 KINDS = {
@@ -59,14 +60,12 @@ def headlines(findings: Findings) -> tuple[Text, ...]:
             (ALWAYS, say(_lead("No clusters are offered", "clusters"), ". ", shown.reason))
         )
     else:
-        leads = shown.clustering.verdict == "none" and findings.heading.target is None
-        place = int(bool(key_text(findings))) if leads else len(ranked)
-        ranked.insert(place, (ALWAYS, _verdict(findings, shown)))
-        ranked += _basis(findings, shown)
-        ranked += _clusters(shown)
-    if repeated := repeated_id_text(findings):
-        ranked.append((PRESSING, say(_lead("Several rows for each ID", "table"), ": ", repeated)))
+        ranked += [(ALWAYS, _verdict(findings, shown)), *_basis(findings, shown)]
+    place = len(ranked)
     ranked += [*_alerts(findings), *_relations(findings), *_reading(findings)]
+    if not isinstance(shown, Skipped):
+        room = MOST_HEADLINES - sum(rank <= PRESSING for rank, _ in ranked)
+        ranked[place:place] = _clusters(shown, room)
     kept = sorted(range(len(ranked)), key=lambda place: ranked[place][0])[:MOST_HEADLINES]
     return tuple(ranked[place][1] for place in sorted(kept))
 
@@ -95,24 +94,18 @@ def _size(findings: Findings) -> Text:
 
 
 def _verdict(findings: Findings, shown: ShownClusters) -> Text:
-    sentence = say(_lead(short_verdict(shown), "clusters"), ": ", verdict_meaning(shown))
-    if isinstance(findings.variants, Skipped):
-        return sentence
-    checks = variants.headlines(findings.variants)
-    if findings.variants.conclusion == "no_clusters":
-        agreement = f"All {len(findings.variants.variants)} ways of scaling the variables agree"
-        return say(sentence, " ", link(agreement, "variants"), ".")
-    gloss = "(A preprocessing is a way to scale the variables.)" if checks else ""
-    return join([sentence, *checks[:1], gloss])
+    parts = [say(_lead(short_verdict(shown), "clusters"), ": ", verdict_meaning(shown))]
+    if (restated := shown.description.restatement) and len(findings.choices) > 1:
+        parts.append(say(f"The {shown.noun}s simply follow ", restatement_text(restated)))
+    if not isinstance(findings.variants, Skipped):
+        parts += variants.headlines(findings.variants)
+    return join(parts)
 
 
 def _basis(findings: Findings, shown: ShownClusters) -> Ranked:
     """What the clusters rest on, where that is less than a reader would assume."""
     much, little, none = findings.influence
-    if (restated := shown.description.restatement) and len(findings.choices) > 1:
-        lead = _lead(f"The {shown.noun}s simply follow", "clusters")
-        yield ALWAYS, say(lead, " ", restatement_text(restated))
-    elif len(much) < len(little) + len(none):
+    if not shown.description.restatement and len(much) < len(little) + len(none):
         few = f"{len(much):,} of the {len(findings.choices):,} variables"
         lead = _lead(f"The {shown.noun}s rest {'mostly ' if little else ''}on {few}", "clusters")
         yield PRESSING, say(lead, ": ", names(much), ".")
@@ -120,28 +113,27 @@ def _basis(findings: Findings, shown: ShownClusters) -> Ranked:
         yield ALWAYS, say(_lead("A name was not used", "clusters"), ": ", unknown_ids_text(shown))
 
 
-def _clusters(shown: ShownClusters) -> Ranked:
-    real = shown.noun == "cluster" and not shown.description.restatement
-    ranks = (PRESSING, PRESSING, USEFUL, SPARE) if real else (USEFUL, SPARE, SPARE)
-    for rank, group in zip(ranks, shown.clusters, strict=False):  # the largest few
-        title = f"{shown.noun.title()} {shown.title(group.group)}"
-        lead = _lead(title, shown.anchor(group.group))
-        if group.rule.fits_poorly or group.has_weak_rule:
-            told = join([*map(trait_text, group.traits[:1]), "No short rule fits it well."])
-        else:
-            told = _rule_and_fit(group.rule)
-        yield rank, say(lead, _extent(group), told)
+def _clusters(shown: ShownClusters, room: int) -> Ranked:
+    """Every group is named: in a line of its own with its rule if there is room, or in one list."""
+    if len(shown.clusters) <= min(room, MOST_OWN_LINES):
+        for group in shown.clusters:
+            title = f"{shown.noun.title()} {shown.title(group.group)}"
+            size = f" ({count(group.n_rows, 'row')}, {percent(group.share)}): "
+            yield ALWAYS, say(_lead(title, shown.anchor(group.group)), size, _told(group))
+        return
+    entries = (
+        say(link(shown.title(group.group), shown.anchor(group.group)), f" ({percent(group.share)})")
+        for group in shown.clusters
+    )
+    yield ALWAYS, say(_lead(f"The {shown.noun}s", "clusters"), ": ", join(entries, "; "), ".")
 
 
-def _extent(group: GroupDescription) -> str:
-    return f" ({count(group.n_rows, 'row')}, {percent(group.share)}): "
-
-
-def _rule_and_fit(rule: Rule) -> Text:
-    if rule.s2 == 1:
-        return say("exactly the rows where ", rule_text(rule), ".")
-    fit = f". That covers {percent(rule.t)} of it, and is right {percent(rule.d)} of the time."
-    return say(rule_text(rule), fit)
+def _told(group: GroupDescription) -> Text:
+    rule = group.rule
+    if rule.fits_poorly or group.has_weak_rule:
+        return join([*map(trait_text, group.traits[:1]), "No short rule fits it well."])
+    how = "exactly" if rule.s2 == 1 else "almost exactly" if rule.s2 >= ALMOST else "roughly"
+    return say(f"{how} the rows where ", rule_text(rule), ".")
 
 
 def _target(findings: Findings) -> Ranked:
@@ -192,13 +184,20 @@ def _alerts(findings: Findings) -> Ranked:
 
 def _relations(findings: Findings) -> Ranked:
     associations = findings.associations
-    if associations.groups and len(associations.groups[0].variables) > 2:
+    if scales := associations.scales:
+        n_items = sum(len(scale.items) for scale in scales)
+        lead = _lead(f"{n_items} ratings form {count(len(scales), 'scale')}", "scales")
+        turned = [name for scale in scales for name in scale.reversed]
+        against = say(" Reversed: ", names(turned, most=8), ".") if turned else ""
+        yield PRESSING, say(lead, ", like questions on one subject.", against)
+    elif associations.groups and len(associations.groups[0].variables) > 2:
         group = associations.groups[0]
         lead = _lead(f"{count(len(group.variables), 'variable')} move together", "relations")
         yield USEFUL, say(lead, ": ", names(group.variables, most=5), ".")
     elif associations.pairs:
         pair = associations.pairs[0]
-        measure = f" ({pair.measure} {strength(pair)}, where 1 is a perfect match)."
+        way = ": one falls as the other rises" if pair.negative else ""
+        measure = f"{way} ({pair.strength:.2f} on a scale from 0 to 1)."
         lead = _lead("The closest relation", "relations")
         yield USEFUL, say(lead, " is between ", names(pair.variables), measure)
     else:

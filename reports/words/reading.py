@@ -1,5 +1,6 @@
 """The sentences of "How the file was read": each decision, and how to overrule it."""
 
+import shlex
 from collections.abc import Sequence
 
 from tablesurvey.reports.text import Text, code, count, names, say
@@ -9,6 +10,7 @@ from tablesurvey.reports.words.layout import (
     layout_text,
     setting_text,
 )
+from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.ingest.notes import NoteKind, ReadNote
 
 _GROUPING = {",": "comma", ".": "point", " ": "space or apostrophe"}
@@ -73,6 +75,7 @@ def narrowing_texts(
 def _value_text(note: ReadNote) -> Text:
     columns, detail = names(note.columns), note.detail
     cells = say(f"{count(note.count, 'cell')} of ", columns)
+    several, unused = len(note.columns) > 1, " not used for grouping."
     match note.kind:
         case "trimmed":
             return say("Trimmed spaces, or unified accents and line breaks, in ", cells, ".")
@@ -127,13 +130,25 @@ def _value_text(note: ReadNote) -> Text:
         case "duration":
             return say("Read the durations in ", cells, " as seconds.")
         case "boolean":
-            return say(
-                "Read flags such as yes and no, or 1 and 0, as true and false in ", cells, "."
-            )
+            return say("Read ", columns, " as yes or no, which SQL writes as TRUE or FALSE.")
         case "code":
             return say("Kept the digits in ", cells, " as codes rather than amounts.")
         case "identifier":
-            return say("Took ", cells, " for identifiers, which play no part in distances.")
+            return say(columns, " are IDs and were" if several else " is an ID and was", unused)
         case "text":
-            return say("Took ", cells, " for free text, which plays no part in distances.")
+            return say(
+                columns, " are free text and were" if several else " is free text and was", unused
+            )
     return say("Read ", columns, " as ", code(detail), ", as the setting ", code("types"), " asks.")
+
+
+def source_text(findings: Findings) -> str:
+    """What a query starts with, so that `data` is the table that was surveyed."""
+    if sql := findings.extent.source_sql:
+        return f"WITH data AS (\n  {sql}\n)"
+    step = 'tablesurvey.read_table(source).write_parquet("typed.parquet")'
+    if findings.heading.version is not None:
+        name = shlex.quote(" ".join(findings.heading.name.split()))
+        step = f"tablesurvey export {name} typed.parquet"
+    opening = "-- First write the rows as they were read:"
+    return f"{opening}\n--   {step}\nWITH data AS (FROM 'typed.parquet')"

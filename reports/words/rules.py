@@ -9,6 +9,7 @@ from tablesurvey.tasks.rules import Condition, Missing, OneOf, Range, Rule, Trai
 from tablesurvey.tasks.table import Column, Point
 
 NO_RULE = "No short rule sets these rows apart from the rest."
+SURE = 0.9  # a precision that needs no base rate beside it
 _NUMBERS = {"high": "high", "low": "low", "middle": "in the middle of its range"}
 _MOMENTS = {"high": "late", "low": "early", "middle": "in the middle of its span"}
 
@@ -39,8 +40,14 @@ def _range(condition: Range) -> str:
     low, high = (None if x is None else text.exact(x) for x in (condition.low, condition.high))
     closed, temporal = condition.includes_high, condition.column.kind == "datetime"
     if not condition.negated:
-        inside = range_text(low, high, includes_high=closed, temporal=temporal)
-        return inside if None in (low, high) or low == high else f"from {inside}"
+        inside = range_text(
+            low, high, includes_low=condition.includes_low, includes_high=closed, temporal=temporal
+        )
+        return (
+            inside
+            if None in (low, high) or low == high or not condition.includes_low
+            else f"from {inside}"
+        )
     if closed and low == high:
         return f"not {low}"
     below = range_text(None, low, temporal=temporal)
@@ -73,14 +80,15 @@ def fit_text(rule: Rule) -> Text:
     """How well a rule fits, beside what a guess would reach."""
     if not rule.conditions:
         return say("No rule was found that sets these rows apart from the others.")
-    fit = (
-        f"It covers {percent(rule.t)} of these rows and is right {percent(rule.d)} of the time, "
-        f"where a guess would be right {percent(rule.base_share)} of the time."
-    )
-    return say(
-        fit,
-        " That is a poor fit: the search found no better short rule." if rule.fits_poorly else "",
-    )
+    if rule.s2 == 1:
+        return say("It matches all these rows, and no others.")
+    fit = f"It catches {percent(rule.t)} of these rows"
+    if rule.d == 1:
+        fit += ", and no others."
+    else:
+        fit += f"; {percent(rule.d)} of the rows it matches belong here"
+        fit += f", against {percent(rule.base_share)} of all rows." if rule.d < SURE else "."
+    return say(fit, " That is a poor fit, but no better short rule was found." * rule.fits_poorly)
 
 
 def trait_text(trait: Trait) -> Text:

@@ -15,26 +15,35 @@ from tablesurvey.reports.text import (
     short_value,
 )
 from tablesurvey.tasks.profile.results import Association, ColumnProfile, DateSummary, NumberSummary
+from tablesurvey.tasks.table import Column
 
 MOST_EXAMPLES = 3
 LONGEST_EXAMPLE = 28  # characters
 FEW_VALUES = 7  # a number with no more has them listed, as a category does
 
 
+def kind_name(profile: ColumnProfile) -> str:
+    return {"boolean": "yes/no", "datetime": "date or time"}.get(profile.kind, profile.kind)
+
+
+def _spelt(column: Column, value: object) -> str:
+    return column.spelling[value] if isinstance(value, bool) else short_value(value)
+
+
 def counts(profile: ColumnProfile) -> list[tuple[str, str]]:
     missing = profile.n_missing
     return [
-        ("Kind", profile.kind),
+        ("Kind", kind_name(profile)),
         ("Missing", text.count_and_share(missing, profile.missing_share) if missing else "none"),
         ("Distinct", count(profile.n_distinct)),
     ]
 
 
-def statistics(profile: ColumnProfile) -> list[tuple[str, str]]:
+def statistics(column: Column, profile: ColumnProfile) -> list[tuple[str, str]]:
     """Those that apply, and that a private survey has not withheld."""
     pairs: list[tuple[str, object]] = []
     if profile.n_distinct == 1 and profile.top:
-        pairs = [("Value", profile.top[0].value)]
+        pairs = [("Value", _spelt(column, profile.top[0].value))]
     elif numbers := profile.numbers:
         quantiles = numbers.quantiles
         pairs = [
@@ -86,7 +95,7 @@ def remarks(profile: ColumnProfile) -> Iterator[Text]:
             )
 
 
-def gist(profile: ColumnProfile) -> str:
+def gist(column: Column, profile: ColumnProfile) -> str:
     """What a column holds, in a few words."""
     if profile.n_distinct > 2 and profile.minimum is not None:
         return f"{short_value(profile.minimum)} to {short_value(profile.maximum)}"
@@ -94,7 +103,7 @@ def gist(profile: ColumnProfile) -> str:
         low, high = (_rounded(x, numbers) for x in (numbers.quantiles.p05, numbers.quantiles.p95))
         return f"mostly {low} to {high}"
     shown = [
-        text.truncate(short_value(each.value), LONGEST_EXAMPLE)
+        text.truncate(_spelt(column, each.value), LONGEST_EXAMPLE)
         for each in profile.top[:MOST_EXAMPLES]
     ]
     separator = "; " if any("," in each for each in shown) else ", "
@@ -118,7 +127,10 @@ def _number_remarks(profile: ColumnProfile) -> Iterator[str]:
             _rounded(x, numbers)
             for x in (quantiles.p05, quantiles.p25, quantiles.p75, quantiles.p95)
         )
-        yield f"Half lie from {p25} to {p75}, and nine in ten from {p05} to {p95}."
+        if p25 != p75:
+            yield f"Half lie from {p25} to {p75}, and nine in ten from {p05} to {p95}."
+        elif p05 != p95:
+            yield f"Nine in ten lie from {p05} to {p95}."
     signs = {"Zero": numbers.n_zero, "Negative": numbers.n_negative, "Infinite": profile.n_infinite}
     for label, n in signs.items():
         if n:

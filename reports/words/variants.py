@@ -44,10 +44,26 @@ TRANSFORMS: dict[str | None, str] = {
 
 
 def headlines(comparison: VariantComparison) -> tuple[Text, ...]:
-    parts = [] if comparison.conclusion == "alone" else [conclusion_text(comparison)]
+    """The conclusion in everyday words, for a reader who has not met the variants."""
+    groups = comparison.groups[: len(comparison.variants[0].clusters)]
+    n_holding = sum(group.holds_everywhere for group in groups)
+    claims = {
+        "alone": "",
+        "no_clusters": "",
+        "elsewhere": "Clusters do appear",
+        "unconfirmed": "The groups no longer stand apart",
+        "holds": "The groups hold, if less apart," if comparison.slicers else "The groups hold",
+        "noise": "The groups change little",
+        "partly": f"{n_holding} of the {len(groups)} groups hold{'s' * (n_holding == 1)}",
+        "decides": "These groups change",
+    }
+    claim = claims[comparison.conclusion]
+    parts = [say(claim, " ", link("if the columns are scaled differently", ANCHOR), ".")] * bool(
+        claim
+    )
     if comparison.failed:
         failed = names(variant.name for variant in comparison.failed)
-        parts.append(say("Preprocessing with ", failed, " ", link("gave no result", ANCHOR), "."))
+        parts.append(say("Scaling with ", failed, " ", link("gave no result", ANCHOR), "."))
     return (join(parts),) if parts else ()
 
 

@@ -20,6 +20,7 @@ from tablesurvey.reports.document import (
     Number,
     Paragraph,
     Section,
+    Sparkline,
     Swatch,
     plain,
 )
@@ -63,9 +64,9 @@ class HtmlWriter:
                 return self._table(block)
             case Figure():
                 return self._figure(block)
-            case Code(text, language):
-                listing = f"<pre><code>{escape(text)}</code></pre>"
-                return f'<div class="copyable" data-language="{escape(language)}">{listing}</div>'
+            case Code(text, language, form):
+                about = f'data-language="{escape(language)}" data-form="{form}"'
+                return f'<div class="copyable" {about}><pre><code>{escape(text)}</code></pre></div>'
             case Details(summary, blocks):
                 inside = self.blocks(blocks, depth)
                 return f"<details><summary>{escape(summary)}</summary>\n{inside}\n</details>"
@@ -80,6 +81,8 @@ class HtmlWriter:
     def inline(self, cell: Cell) -> str:
         if isinstance(cell, Swatch):
             return swatch(cell.colour) + self.inline(cell.label)
+        if isinstance(cell, Sparkline):
+            return _sparkline(cell)
         if not isinstance(cell, Text):
             return escape(plain(cell))
         parts = []
@@ -96,9 +99,11 @@ class HtmlWriter:
     def _table(self, table: DataTable) -> str:
         numeric = table.numeric()
         header = "".join(self._head(*pair) for pair in zip(table.header, numeric, strict=True))
+        # A table with no file of its own is saved from the page, which so needs all its rows.
         rows = "".join(
-            f"<tr>{''.join(map(self._cell, row, numeric))}</tr>\n"
-            for row in table.rows[: table.most_rows]
+            f"<tr{' hidden' * (place >= table.most_rows)}>"
+            f"{''.join(map(self._cell, row, numeric))}</tr>\n"
+            for place, row in enumerate(table.rows[: table.most_rows if table.name else None])
         )
         name = f' data-name="{table.name}"' if table.name else ""
         note = table.full_note()
@@ -125,6 +130,8 @@ class HtmlWriter:
             start = '<td class="n">'
         else:
             start = '<td class="long">' if len(plain(cell)) > LONG_CELL else "<td>"
+        if isinstance(cell, Number) and cell.shown != (exact := f"{cell.value:.15g}"):
+            start = f'{start[:-1]} data-value="{exact}">'
         return f"{start}{self.inline(cell)}</td>"
 
     def _figure(self, figure: Figure) -> str:
@@ -138,6 +145,18 @@ class HtmlWriter:
 
 def attributes(box: Box) -> str:
     return "".join(f' data-{key}="{value}"' for key, value in box.data.items())
+
+
+def _sparkline(line: Sparkline) -> str:
+    """A bar that holds any row is high enough to be seen."""
+    width = 0.6 if line.apart else 0.9
+    bars = "".join(
+        f"M{place} 20h{width}v-{max(1, round(20 * height))}h-{width}z"
+        for place, height in enumerate(line.heights)
+        if height
+    )
+    frame = f'viewBox="0 0 {max(len(line.heights), 8)} 20" preserveAspectRatio="none"'
+    return f'<svg class="sparkline" {frame} aria-hidden="true"><path d="{bars}"/></svg>'
 
 
 def _span(span: Span) -> str:

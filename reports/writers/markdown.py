@@ -2,11 +2,13 @@
 
 Prose is Markdown. Tables are HTML, a row a line, which Quarto renders fourteen times faster than
 Markdown's. Folded evidence and other bulk is left out for a slot, and returned as HTML parts.
+For the PDF, `assets/print.lua` puts Typst in place of each block of HTML.
 """
 
 import re
 from collections.abc import Iterable
 from itertools import groupby
+from typing import NamedTuple
 
 from tablesurvey.reports.document import (
     Block,
@@ -29,18 +31,25 @@ FRONT_MATTER = """\
 pagetitle: Table survey
 engine: markdown
 from: markdown-smart-citations
+html-table-processing: none
 format:
   html:
     minimal: true
     theme: none
     section-divs: false
-    html-table-processing: none
     header-includes: <link rel="stylesheet" href="assets/report.css">
----
+{pdf}---
 
 <!-- Edit this file and run `quarto render` on it. Keep the assets folder beside it. -->
 """
+PDF_FORMAT = """\
+  typst:
+    papersize: a4
+    margin: {x: 18mm, y: 20mm}
+    filters: [assets/print/print.lua]
+"""
 SCRIPTS = ("parts.js", "vega.js", "charts.js", "report.js")
+MOST_BESIDE = 3  # in print
 
 MARKUP = re.compile(r"""[\\`*{}\[\]<>&#$@^~|!\n\t]|(?<![^\W_])_|_(?![^\W_])|:(?=:)|(?<= ) """)
 # Tags hold any text. Where it is safe they give way to Markdown, which is easier to edit.
@@ -53,13 +62,29 @@ def slot(index: int) -> str:
     return f'<div data-part="{index}"></div>'
 
 
-def write_qmd(document: Document) -> tuple[str, list[str]]:
-    """The .qmd, and the HTML for each of its slots."""
+class RawBlock(NamedTuple):
+    """A block that the .qmd holds as HTML, or as a slot."""
+
+    html: str
+    block: Block
+    depth: int
+    n_beside: int  # the blocks that share the width of the page, itself included
+
+
+def raw_blocks(document: Document) -> list[RawBlock]:
+    writer = _MarkdownWriter(HtmlWriter(document.anchors))
+    writer.blocks(document.blocks, 2)
+    return writer.raws
+
+
+def write_qmd(document: Document, pdf: bool = False) -> tuple[str, list[str]]:
+    """The .qmd, and the HTML for each of its slots. With `pdf`, it renders to both formats."""
     writer = _MarkdownWriter(HtmlWriter(document.anchors))
     body = writer.blocks(document.blocks, 2)
     scripts = "\n".join(f'<script src="assets/{name}"></script>' for name in SCRIPTS)
     title = f"# {_escape(document.title)} {{#top}}"
-    pieces = [FRONT_MATTER, _raw("<main>"), title, body, _raw(f"</main>\n{scripts}")]
+    front = FRONT_MATTER.format(pdf=PDF_FORMAT if pdf else "")
+    pieces = [front, _raw("<main>"), title, body, _raw(f"</main>\n{scripts}")]
     return "\n\n".join(pieces) + "\n", writer.parts
 
 
@@ -67,6 +92,8 @@ class _MarkdownWriter:
     def __init__(self, html: HtmlWriter) -> None:
         self.html = html
         self.parts: list[str] = []
+        self.raws: list[RawBlock] = []
+        self.n_beside = 1
 
     def blocks(self, blocks: Iterable[Block], depth: int) -> str:
         return "\n\n".join(self.block(block, depth) for block in blocks)
@@ -75,7 +102,7 @@ class _MarkdownWriter:
         match block:
             case Details() | Box(bulk=True):
                 self.parts.append(self.html.block(block, depth))
-                return _raw(slot(len(self.parts) - 1))
+                return self.raw(slot(len(self.parts) - 1), block, depth)
             case Section(title, anchor, blocks):
                 heading = f"{'#' * depth} {self.inline(title)} {{#{anchor}}}"
                 return f"{heading}\n\n{self.blocks(blocks, depth + 1)}"
@@ -86,12 +113,18 @@ class _MarkdownWriter:
             case Bullets(items):
                 return "\n".join(f"- {self.item(item)}" for item in items) + "\n\n<!-- -->"
             case Columns(blocks):
-                sides = (_div(".side", self.block(side, depth)) for side in blocks)
+                outer, self.n_beside = self.n_beside, self.n_beside * min(len(blocks), MOST_BESIDE)
+                sides = [_div(".side", self.block(side, depth)) for side in blocks]
+                self.n_beside = outer
                 return _div(".side-by-side", "\n\n".join(sides))
             case Box(role, blocks):
                 return _div(f".{role}{attributes(block)}", self.blocks(blocks, depth))
             case _:
-                return _raw(self.html.block(block, depth))
+                return self.raw(self.html.block(block, depth), block, depth)
+
+    def raw(self, html: str, block: Block, depth: int) -> str:
+        self.raws.append(RawBlock(html, block, depth, self.n_beside))
+        return _raw(html)
 
     def item(self, item: Text | Item) -> str:
         if isinstance(item, Text):

@@ -1,13 +1,14 @@
-"""The report as a Quarto document for Typst.
+"""Typst for the blocks that the Quarto document holds as HTML.
 
 All text is in Typst's string literals, where only a backslash and a quote mean anything.
 """
 
+import hashlib
+import json
 import re
 from collections.abc import Iterable, Sequence
 from typing import assert_never
 
-from tablesurvey.reports.assets import read_asset
 from tablesurvey.reports.document import (
     Block,
     Box,
@@ -24,42 +25,43 @@ from tablesurvey.reports.document import (
     Number,
     Paragraph,
     Section,
+    Sparkline,
     Swatch,
     plain,
 )
 from tablesurvey.reports.text import Span, Text, printable
+from tablesurvey.reports.writers.markdown import MOST_BESIDE, raw_blocks
 
-FRONT_MATTER = """\
----
-engine: markdown
-format:
-  typst:
-    papersize: a4
-    margin: {x: 18mm, y: 20mm}
----
-"""
+PRINT_FOLDER = "assets/print"
 PAGE_WIDTH = 760  # the text's width, in the pixels of a chart
 # In characters of a table: a line, the text that keeps to one line, and the least for any longer.
 LINE_LENGTH, SHORT_CELL, WRAPPED_CELL = 112, 26, 20
-GALLERY_COLUMNS = {"planes": 5, "traits": 4, "curves": 3, "variables": 2}
-SCREEN_ONLY = ("other-level", "more-variables")
+GALLERY_COLUMNS = {"planes": 5, "traits": 4, "curves": 3, "pairs": 3, "variables": 3}
+SCREEN_ONLY = ("other-level", "more-variables", "when-lit")
 CARDS = ("cluster", "class", "variable")
 UNSAFE = re.compile(r'[\\"{<`\n\t]')
 
 
 def write_typst(document: Document) -> tuple[str, list[tuple[Figure, int]]]:
-    """The .qmd, and the figures that it expects as `<name>.png`, each with its width in pixels."""
+    """JSON of each block's Typst by the SHA-1 of its HTML, and the figures that it names.
+
+    A figure is expected as `<name>.png` in `PRINT_FOLDER`, at the width in pixels that it is given.
+    """
     writer = _TypstWriter(document.anchors)
-    body = writer.blocks(document.blocks, 1, PAGE_WIDTH)
-    start = f"#show: survey.with({_string(document.title)})"
-    source = f"{FRONT_MATTER}\n```{{=typst}}\n{read_asset('print.typ')}\n{start}\n{body}\n```\n"
-    return source, writer.figures
+    blocks = {
+        hashlib.sha1(raw.html.encode(), usedforsecurity=False).hexdigest(): writer.block(
+            raw.block, raw.depth - 1, PAGE_WIDTH // raw.n_beside
+        )
+        for raw in raw_blocks(document)
+    }
+    return json.dumps(blocks), writer.figures
 
 
 class _TypstWriter:
     def __init__(self, anchors: frozenset[str]) -> None:
         self.anchors = anchors
         self.figures: list[tuple[Figure, int]] = []
+        self.in_appendix = False
 
     def blocks(self, blocks: Iterable[Block], depth: int, width: int) -> str:
         return "\n\n".join(self.block(block, depth, width) for block in blocks)
@@ -79,27 +81,41 @@ class _TypstWriter:
                 return self.table(block)
             case Figure(name, title, _, caption):
                 self.figures.append((block, width))
-                return f'#chart({_string(title)}, "{name}.png")[{self.inline(caption)}]'
+                path = _string(f"{PRINT_FOLDER}/{name}.png")
+                return f"#chart({_string(title)}, {path})[{self.inline(caption)}]"
             case Code(text):
                 return f"#listing({_string(text)})"
             case Details(summary, blocks):
-                return f"#unfolded({_string(summary)})\n\n{self.blocks(blocks, depth, width)}"
+                return self.folded(summary, blocks, width)
             case Columns(blocks):
-                return self.gallery(blocks, min(len(blocks), 3), depth, width)
+                return self.gallery(blocks, min(len(blocks), MOST_BESIDE), depth, width)
             case Box():
                 return self.box(block, depth, width)
             case _:
                 assert_never(block)
 
+    def folded(self, summary: str, blocks: Sequence[Block], width: int) -> str:
+        if self.in_appendix:
+            return f"#unfolded({_string(summary)})\n\n{self.blocks(blocks, 3, width)}"
+        self.in_appendix = True
+        inside = self.blocks(blocks, 3, PAGE_WIDTH)
+        self.in_appendix = False
+        return f"#folded({_string(summary)})[{inside}]"
+
     def box(self, box: Box, depth: int, width: int) -> str:
         if box.role in SCREEN_ONLY:
             return ""
+        if rest := box.blocks[int(box.data.get("open", len(box.blocks))) :]:
+            first = self.box(Box(box.role, box.blocks[: -len(rest)]), depth, width)
+            return (
+                f"{first}\n\n{self.folded(f'The other {box.role}', [Box(box.role, rest)], width)}"
+            )
         if box.role in GALLERY_COLUMNS:
             return self.gallery(box.blocks, GALLERY_COLUMNS[box.role], depth, width)
         inside = self.blocks(box.blocks, depth, width)
         if box.role in CARDS:
             return f"#card(breakable: {str(box.role != 'variable').lower()})[{inside}]"
-        return f"{inside}\n\n#contents()" if box.role == "first-screen" else inside
+        return inside
 
     def gallery(self, blocks: Sequence[Block], n_columns: int, depth: int, width: int) -> str:
         cells = (f"[{self.block(block, depth, width // max(1, n_columns))}]" for block in blocks)
@@ -109,7 +125,7 @@ class _TypstWriter:
         numeric = table.numeric()
         rows = [table.header, *table.rows[: table.most_rows]]
         lengths = [
-            max([_longest_word(plain(head)), *(len(plain(row[i])) for row in rows[1:])])
+            max([_longest_word(plain(head)), *(_length(row[i]) for row in rows[1:])])
             for i, head in enumerate(table.header)
         ]
         parts = []
@@ -135,6 +151,8 @@ class _TypstWriter:
     def inline(self, cell: Cell) -> str:
         if isinstance(cell, Swatch):
             return f"#swatch({_string(cell.colour)}){self.inline(cell.label)}"
+        if isinstance(cell, Sparkline):
+            return f"#sparkline({_array(f'{height:.2f}' for height in cell.heights)})"
         if isinstance(cell, str | Number):
             return f"#words({_string(plain(cell))})"
         return "".join(map(self.span, cell.spans))
@@ -161,6 +179,10 @@ def _column_width(length: int, heading: str) -> str:
     if length > SHORT_CELL:
         return f"{min(length, LINE_LENGTH // 2)}fr"
     return "auto" if len(heading) <= length + 3 else f"{length * 0.62:.1f}em + 12pt"
+
+
+def _length(cell: Cell) -> int:
+    return 12 if isinstance(cell, Sparkline) else len(plain(cell))
 
 
 def _longest_word(text: str) -> int:

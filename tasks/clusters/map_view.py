@@ -19,6 +19,7 @@ from tablesurvey.tasks.som.projection import (
 )
 from tablesurvey.tasks.som.results import Loading, MapView, Projection
 from tablesurvey.tasks.som.training import FittedMap
+from tablesurvey.tasks.stats.counts import contingency_table
 from tablesurvey.tasks.table import Column
 
 # An axis's label has room for no more.
@@ -31,8 +32,12 @@ def view_map(
     clustering: Clustering | Skipped,
     sample: Sample,
     leads: bool = True,
+    classes: np.ndarray | None = None,
 ) -> MapView:
-    """Only the leading variant's base clusters and planes are drawn, so no other gets any."""
+    """Only the leading variant's base clusters and planes are drawn, so no other gets any.
+
+    `classes` has the class of each row of the sample, or -1.
+    """
     placed = fitted.winners >= 0
     if isinstance(clustering, Skipped):
         leaves = np.zeros(placed.sum(), dtype=np.int16)
@@ -57,6 +62,10 @@ def view_map(
         node_points=centroid_points(points, leaves, nodes),
     )
     planes = find_planes(fitted.prototypes, prepared.encoder, sample.columns) if leads else ()
+    class_hits = None
+    if classes is not None:
+        shape = fitted.lattice.n_units, int(classes.max()) + 1
+        class_hits = contingency_table(fitted.winners, classes[: len(placed)], shape)
     return MapView(
         lattice=fitted.lattice,
         n_rows=len(points),
@@ -73,6 +82,8 @@ def view_map(
         node_hues=hues_of(projection.node_points),
         planes=planes,
         n_planes_left_out=len(prepared.encoder.codes) - len(planes),
+        complete=sample.complete and len(placed) == sample.n_rows,
+        class_hits=class_hits,
     )
 
 

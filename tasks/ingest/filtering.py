@@ -92,8 +92,11 @@ def narrow(
     )
     if weight_column is None:
         return table
-    _check_weights(table, weight_column)
-    return replace(table, weight=weight_column)
+    total = _check_weights(table, weight_column)
+    # Weights that do not add up to two rows are shares, and are scaled to count rows again.
+    is_shares = total < 2 <= table.n_rows and weight_column.dtype.is_float()
+    factor = table.n_rows / total if is_shares else 1
+    return replace(table, weight=replace(weight_column, factor=factor))
 
 
 def _filter(table: Table, where: str, scratch: Path) -> Table:
@@ -170,7 +173,8 @@ class _ArrowStream:
         return self._rows.__arrow_c_stream__(requested_schema)
 
 
-def _check_weights(table: Table, column: Column) -> None:
+def _check_weights(table: Table, column: Column) -> float:
+    """Their sum."""
     problem = None
     if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
         problem = f"it is a {column.kind} column, not numbers"
@@ -192,3 +196,4 @@ def _check_weights(table: Table, column: Column) -> None:
             problem = "its values are all zero" if total == 0 else "its sum is infinite"
     if problem:
         raise InputError(f"Column {column.name!r} cannot be the weight: {problem}.")
+    return float(total)

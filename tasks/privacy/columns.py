@@ -3,14 +3,19 @@
 import re
 from dataclasses import astuple, replace
 
+import numpy as np
+
 from tablesurvey.tasks.ingest import ReadNote
 from tablesurvey.tasks.privacy.policy import Policy
 from tablesurvey.tasks.profile.alerts.results import Alert, Case
 from tablesurvey.tasks.profile.results import (
+    Associations,
     ColumnProfile,
     DateSummary,
     Histogram,
+    JointHistogram,
     NumberSummary,
+    PairAxis,
     Profile,
 )
 from tablesurvey.tasks.rules import MIN_GROUP
@@ -69,6 +74,33 @@ def _dates(name: str, dates: DateSummary, policy: Policy) -> DateSummary:
     median = dates.median if policy.is_inner(name, dates.median) else None
     step = dates.step_seconds if median else None
     return replace(dates, median=median, step_seconds=step)
+
+
+def screen_associations(associations: Associations, policy: Policy) -> Associations:
+    def screened(pictures: tuple[JointHistogram, ...]) -> tuple[JointHistogram, ...]:
+        found = (_joint_histogram(picture, policy) for picture in pictures)
+        return tuple(picture for picture in found if picture.counts.any())
+
+    return replace(
+        associations, pictures=screened(associations.pictures), places=screened(associations.places)
+    )
+
+
+def _joint_histogram(picture: JointHistogram, policy: Policy) -> JointHistogram:
+    x, counts = _pair_axis(picture.x, picture.counts, policy)
+    y, counts = _pair_axis(picture.y, counts.T, policy)
+    return JointHistogram(x, y, counts.T * (policy.min_sampled <= counts.T))
+
+
+def _pair_axis(axis: PairAxis, counts: np.ndarray, policy: Policy) -> tuple[PairAxis, np.ndarray]:
+    """Common values only, or ranges merged up to the inner edges. `counts` has a line for each."""
+    name = axis.column.name
+    common = [i for i, value in enumerate(axis.values) if policy.is_common(name, value)]
+    inner = [i for i, edge in enumerate(axis.edges) if policy.is_inner(name, edge)]
+    if len(inner) < 2:
+        return PairAxis(axis.column, (), tuple(axis.values[i] for i in common)), counts[common]
+    merged = np.add.reduceat(counts, [0, *(i + 1 for i in inner)])
+    return PairAxis(axis.column, tuple(axis.edges[i] for i in inner)), merged
 
 
 def screen_alert(alert: Alert, policy: Policy) -> Alert:

@@ -8,7 +8,12 @@ from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.outcomes import InputError, Skipped, unless_skipped
 from tablesurvey.tasks.privacy import groups
 from tablesurvey.tasks.privacy.changes import screen_changes
-from tablesurvey.tasks.privacy.columns import screen_alert, screen_note, screen_profile
+from tablesurvey.tasks.privacy.columns import (
+    screen_alert,
+    screen_associations,
+    screen_note,
+    screen_profile,
+)
 from tablesurvey.tasks.privacy.drivers import screen_drivers
 from tablesurvey.tasks.privacy.maps import screen_variants, screen_view
 from tablesurvey.tasks.privacy.policy import TOO_SMALL, Policy, keep_public, make_policy
@@ -41,7 +46,7 @@ def screen_findings(
         notes=tuple(screen_note(note) for note in findings.notes),
         choices=findings.choices,
         profile=screen_profile(findings.profile, policy),
-        associations=findings.associations,
+        associations=screen_associations(findings.associations, policy),
         alerts=tuple(screen_alert(alert, policy) for alert in findings.alerts),
         view=unless_skipped(screen_view, findings.view, pools, large, policy),
         clusters=clusters,

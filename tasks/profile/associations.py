@@ -8,6 +8,8 @@ from typing import get_args
 import numpy as np
 
 from tablesurvey.tasks.profile.coded_sample import CodedSample, code_sample
+from tablesurvey.tasks.profile.joint_histograms import picture_pairs, picture_places
+from tablesurvey.tasks.profile.likert import find_scales
 from tablesurvey.tasks.profile.results import (
     Association,
     AssociationMeasure,
@@ -72,13 +74,17 @@ def associate(sample: Sample) -> Associations:
     shown = [i for i in _worth_showing(strengths, related) if strengths[i].any() or not is_key[i]]
     matrix = strengths[np.ix_(shown, shown)]
     np.fill_diagonal(matrix, 1)
+    pairs = _closest_pairs(names, measured)
     return Associations(
         n_rows=coded.n_rows,
         variables=tuple(names[i] for i in shown),
         matrix=matrix,
-        pairs=_closest_pairs(names, measured),
+        pairs=pairs,
         groups=tuple(_named(group, names, strengths) for group in related),
         redundant=tuple(_named(group, names, alike) for group in _group(alike, REDUNDANT)),
+        pictures=picture_pairs(sample.head(coded.n_rows), pairs),
+        places=picture_places(sample),
+        scales=find_scales(coded),
     )
 
 

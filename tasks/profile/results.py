@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from tablesurvey.tasks.table import Kind, Moment, Value
+from tablesurvey.tasks.table import Column, Kind, Moment, Value
 from tablesurvey.tasks.visibility import Public, Withheld
 
 AssociationMeasure = Literal["rank correlation", "correlation ratio", "Cramér's V"]
@@ -130,6 +130,8 @@ class ColumnProfile:
     dates: Public[DateSummary | None] = None
     lengths: Annotated[Lengths | None, Withheld()] = None
     patterns: Public[tuple[Pattern, ...]] = ()  # the commonest shapes of strings
+    # Of free text: the commonest words, each with the share of sampled texts that have it.
+    words: Annotated[tuple[tuple[str, float], ...], Withheld(())] = ()
 
     @property
     def n_rows(self) -> float:
@@ -183,6 +185,34 @@ class RelatedGroup:
 
 
 @dataclass(frozen=True)
+class PairAxis:
+    """Ranges, of which the outer two are unbounded, or else single values."""
+
+    column: Public[Column]
+    edges: Public[tuple[float, ...]] = ()  # in the units of `as_float`
+    values: Public[tuple[Value, ...]] = ()
+
+
+@dataclass(frozen=True)
+class JointHistogram:
+    """Sampled rows by two columns. Those with a missing or a rare value are left out."""
+
+    x: Public[PairAxis]
+    y: Public[PairAxis]
+    counts: Public[np.ndarray]  # [x, y]
+
+
+@dataclass(frozen=True)
+class LikertScale:
+    """Ratings that go together, as the items of a questionnaire's scale do."""
+
+    items: Public[tuple[str, ...]]  # in the table's order
+    reversed: Public[tuple[str, ...]]  # those that run against most of the others
+    answers: Public[tuple[int | str, ...]]  # from low to high; words are in lower case
+    alpha: Public[float]  # Cronbach's, standardised, with the reversed items turned round
+
+
+@dataclass(frozen=True)
 class Associations:
     n_rows: Public[int]  # the sampled rows that were used
     # Of `matrix`: the most associated, with related ones adjacent.
@@ -191,3 +221,6 @@ class Associations:
     pairs: Public[tuple[Association, ...]]  # each variable's closest few partners, strongest first
     groups: Public[tuple[RelatedGroup, ...]]  # largest first
     redundant: Public[tuple[RelatedGroup, ...]]  # so close that one member can stand for the others
+    pictures: Public[tuple[JointHistogram, ...]] = ()  # of strong pairs, the most varied first
+    places: Public[tuple[JointHistogram, ...]] = ()  # longitude by latitude
+    scales: Public[tuple[LikertScale, ...]] = ()

@@ -27,7 +27,7 @@ class ColumnScan:
             if weight is None:
                 yield cells, None
             else:
-                weights = block[weight.key].to_numpy().astype(float)
+                weights = block[weight.key].to_numpy().astype(float) * weight.factor
                 yield cells.filter(weights > 0), weights[weights > 0]
 
     def count(self) -> pl.DataFrame:

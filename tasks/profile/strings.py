@@ -10,7 +10,7 @@ import polars as pl
 
 from tablesurvey.tasks.profile.results import N_TOP, ColumnProfile, Lengths, Pattern, ValueCount
 from tablesurvey.tasks.profile.scanning import ColumnScan, count_column
-from tablesurvey.tasks.sample_sizes import PROBE_ROWS
+from tablesurvey.tasks.sample_sizes import ESTIMATE_ROWS, PROBE_ROWS
 from tablesurvey.tasks.stats.counts import as_count, count_values
 from tablesurvey.tasks.table import Value
 
@@ -22,6 +22,12 @@ MAX_PATTERN_LENGTH = 40
 # Longer values are cut short in `top`, since results are stored and shown.
 MAX_VALUE_LENGTH = 200
 SHAPES = {"a": r"[\p{Ll}\p{Lo}\p{M}]+", "A": r"\p{Lu}", "9": "[0-9]"}
+WORD = r"\p{L}[\p{L}\p{M}\p{N}]*(?:['’]\p{L}+)?"
+MAX_WORDED_LENGTH = 2_000  # characters of a text in which words are counted
+_STOP_WORDS = """an and are as at be been but by for from had has have he her his if in into is it
+its it's me my of on or our she so than that the their them then there they this to was we were
+which will with would you your"""
+STOP_WORDS = _STOP_WORDS.split()
 
 Blocks = Iterable[tuple[pl.Series, np.ndarray | None]]
 
@@ -32,6 +38,8 @@ def profile_strings(cells: ColumnScan, sampled: pl.Series) -> ColumnProfile:
     profile, blocks = (_by_hash if varied or cells.column.kind == "nested" else _by_value)(cells)
     if not profile.n_distinct or cells.column.dtype not in (pl.String, pl.List):
         return profile
+    if cells.column.kind == "text" and cells.column.dtype == pl.String:
+        profile = replace(profile, words=_common_words(sampled))
     # Where the top values are all the values, their shapes add nothing.
     shaped = cells.column.dtype == pl.String and profile.n_distinct > N_TOP
     return _with_lengths_and_patterns(profile, blocks, _shapes(sampled) if shaped else [])
@@ -98,6 +106,15 @@ def _shapes(sampled: pl.Series) -> list[str]:
         for shape, n in count_values(shapes).head(N_PATTERNS).rows()
         if n >= MIN_PATTERN_SHARE * len(shapes) and 0 < len(shape) <= MAX_PATTERN_LENGTH
     ]
+
+
+def _common_words(sampled: pl.Series) -> tuple[tuple[str, float], ...]:
+    """Words of two letters or more that several texts have, less the commonest English ones."""
+    texts = sampled.drop_nulls().head(ESTIMATE_ROWS).str.head(MAX_WORDED_LENGTH)
+    words = texts.str.to_lowercase().str.extract_all(WORD).list.unique()
+    found = words.filter(words.list.len() > 0).explode(empty_as_null=False)
+    counted = count_values(found.filter((found.str.len_chars() > 1) & ~found.is_in(STOP_WORDS)))
+    return tuple((word, n / len(texts)) for word, n in counted.head(N_TOP).rows() if n > 1)
 
 
 def _with_lengths_and_patterns(

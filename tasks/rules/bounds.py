@@ -3,7 +3,8 @@
 import math
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import permutations
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from tablesurvey.tasks.rules.bins import Bins
 from tablesurvey.tasks.rules.conditions import Condition, Missing, OneOf, Range
 from tablesurvey.tasks.rules.measures import Score
 from tablesurvey.tasks.rules.splits import MISSING, OTHER
+from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.stats.binning import roundest
 
 # A rounder bound may cost this share of score * (1 - score): nothing if the rule is perfect.
@@ -44,6 +46,32 @@ def refine_bounds(
         return 0.0, ()
     ranked = sorted(zip(conditions, masks, strict=True), key=lambda pair: -score.of(pair[1]))
     return total, tuple(condition for condition, _ in ranked if condition)
+
+
+def share_out_edges(
+    rules: Sequence[tuple[Condition, ...]], members: Sequence[np.ndarray], sample: Sample
+) -> list[tuple[Condition, ...]]:
+    """Where one group's rule ends at a number and another's starts there, only one keeps it.
+
+    Bounds are fitted on part of the rows, in which such a number may not occur. It goes to the
+    side that has more of the sample's rows with it. `members` are masks over the sample.
+    """
+    ranges = [
+        (group, c)
+        for group, rule in enumerate(rules)
+        for c in rule
+        if isinstance(c, Range) and c.includes_high and not c.negated and c.low != c.high
+    ]
+    opened: dict[tuple[int, Condition], Condition] = {}
+    for (i, lower), (j, upper) in permutations(ranges, 2):
+        if lower.column == upper.column and lower.high is not None and lower.high == upper.low:
+            at_edge = lower.column.floats(sample.frame) == lower.high
+            n_lower, n_upper = (np.count_nonzero(members[k] & at_edge) for k in (i, j))
+            group, loser = (j, upper) if n_lower >= n_upper else (i, lower)
+            # Both groups may have many rows there, which their other conditions tell apart.
+            if min(n_lower, n_upper) <= ROUNDING_LOSS * np.count_nonzero(members[group]):
+                opened[group, loser] = replace(loser, without=lower.high)
+    return [tuple(opened.get((i, c), c) for c in rule) for i, rule in enumerate(rules)]
 
 
 def value_condition(bins: Bins, chosen: np.ndarray) -> Condition:

@@ -22,19 +22,28 @@ class Range:
     high: Public[Point | None]
     negated: Public[bool] = False
     or_missing: Public[bool] = False
+    # A number's bound that is left out, since it belongs to another group's rule.
+    without: Public[Point | None] = None
+
+    @property
+    def includes_low(self) -> bool:
+        return self.without is None or self.without != self.low
 
     @property
     def includes_high(self) -> bool:
         """A span of time stops before its end, as "before March" does. Numbers include it."""
-        return self.column.kind == "number"
+        return self.column.kind == "number" and (self.without is None or self.without != self.high)
 
     @property
     def sql(self) -> str:
         name = sql_name(self.column)
         if self.negated and not self.includes_high:
             test = f"({name} < {literal(self.low)} OR {name} >= {literal(self.high)})"
-        elif self.low is None or self.high is None or not self.includes_high:
-            bounds = ((">=", self.low), ("<=" if self.includes_high else "<", self.high))
+        elif (
+            self.low is None or self.high is None or not (self.includes_low and self.includes_high)
+        ):
+            above, below = ">=" if self.includes_low else ">", "<=" if self.includes_high else "<"
+            bounds = ((above, self.low), (below, self.high))
             test = " AND ".join(f"{name} {op} {literal(x)}" for op, x in bounds if x is not None)
         elif self.low == self.high:
             test = f"{name} {'<>' if self.negated else '='} {literal(self.low)}"
@@ -45,7 +54,9 @@ class Range:
 
     def expression(self) -> pl.Expr:
         values = pl.col(self.column.key)
-        tests = [] if self.low is None else [values >= self.low]
+        tests = []
+        if self.low is not None:
+            tests.append(values >= self.low if self.includes_low else values > self.low)
         if self.high is not None:
             tests.append(values <= self.high if self.includes_high else values < self.high)
         within = tests[0] & tests[1] if tests[1:] else tests[0]

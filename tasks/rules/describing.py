@@ -9,6 +9,7 @@ import numpy as np
 from tablesurvey.tasks.clusters.results import Clustering, ClusterTree, Labels, Node, Nodes
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.rules.bins import Bins, bin_columns
+from tablesurvey.tasks.rules.bounds import share_out_edges
 from tablesurvey.tasks.rules.classes import Groups
 from tablesurvey.tasks.rules.conditions import Missing
 from tablesurvey.tasks.rules.counts import Counts, count, histogram, rank_variables
@@ -97,6 +98,12 @@ def describe(
     n_starts //= sum(spec.is_main for spec in specs)
     effort = Effort(min(max(n_starts, MIN_STARTS), MAX_STARTS), REPEATED_ROWS)
     found = [_find(space, sampled, n_parts, spec, measure, effort) for spec in specs]
+    main = [i for i, spec in enumerate(specs) if spec.is_main]
+    members = _masks(sampled, n_parts, *(specs[i].parts for i in main))
+    parted = share_out_edges([found[i].best for i in main], members, sample)
+    for i, best in zip(main, parted, strict=True):
+        singles = tuple(best if each == found[i].best else each for each in found[i].singles)
+        found[i] = replace(found[i], best=best, singles=singles)
 
     matches = count_matches(table, [c for rules in found for c in rules.all()], labels, n_parts)
     labels = labels % (n_parts + 1)

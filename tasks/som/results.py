@@ -1,12 +1,13 @@
 """What the report draws of one variant's map. Counts are of the rows that the map was given."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from tablesurvey.tasks.som.lattice import Lattice
 from tablesurvey.tasks.table import Column
-from tablesurvey.tasks.visibility import Public
+from tablesurvey.tasks.visibility import Public, Withheld
 
 Position = tuple[float, float]  # on the plane of the two leading principal axes
 
@@ -95,3 +96,5 @@ class MapView:
     node_hues: Public[tuple[float, ...]]
     planes: Public[tuple[Plane, ...]]  # similar or inverted planes are next to each other
     n_planes_left_out: Public[int]  # of a wide table, those that vary least across the map
+    complete: Public[bool] = True  # it was given every row, as often as it counts
+    class_hits: Annotated[np.ndarray | None, Withheld()] = None  # [unit, class of the target]

@@ -1,6 +1,7 @@
 """Whole reports in Chromium. `visit` fails a test on any console error or request."""
 
 from datetime import date, timedelta
+from xml.etree import ElementTree
 
 import numpy as np
 import polars as pl
@@ -118,6 +119,7 @@ def test_names_and_values_show_as_typed(hostile, visit):
 
 def test_choosing_a_cluster_or_a_class_lights_it_in_every_view(penguins, visit):
     page = visit(penguins)
+    page.get_by_text("Trees, base clusters").click()
     views = ["projection", "map", "tree"]
     assert [lit_share(page, name) for name in views] == [1] * 3
     histogram = page.locator(".variable", has_text="bill_length_mm").first
@@ -166,7 +168,7 @@ def test_the_level_control_changes_cards_and_labels(penguins, visit):
     for label in labels:
         control.select_option(label=label)
         n_clusters = int(label.split()[0])
-        expect(page.locator(".cluster:visible")).to_have_count(n_clusters)
+        expect(page.locator("[data-level]:visible .cluster")).to_have_count(n_clusters)
         expect(page.locator(".picker [data-node]")).to_have_count(n_clusters)
         expect(projection_labels(page)).to_have_count(n_clusters)
 
@@ -189,7 +191,8 @@ def test_the_button_copies_a_rules_sql(penguins, visit):
     box = page.locator(".cluster:visible .copyable").first
     box.get_by_role("button", name="Copy SQL").click()
     expect(box.get_by_role("button")).to_have_text("Copied")
-    assert page.evaluate("navigator.clipboard.readText()") == box.locator("code").text_content()
+    copied = page.evaluate("navigator.clipboard.readText()")
+    assert copied.endswith(f"WHERE {box.locator('code').text_content()};")
 
 
 def test_a_table_can_be_saved_from_the_page(penguins, visit):
@@ -200,6 +203,48 @@ def test_a_table_can_be_saved_from_the_page(penguins, visit):
         download.value.path().read_bytes()
         == (penguins.parent / "tables/variables.csv").read_bytes()
     )
+
+
+def saved(page, button):
+    with page.expect_download() as download:
+        button.click()
+    return download.value.suggested_filename, download.value.path().read_bytes()
+
+
+def test_every_table_and_chart_can_be_saved(penguins, visit):
+    page = visit(penguins)
+    assert page.locator(".sheet:has(tbody tr):not(:has(.save))").count() == 0
+    assert page.get_by_label("Save as PNG").count() == page.locator(".chart").count()
+    _, rows = saved(page, page.locator("#first-rows + .sheet .save"))
+    assert pl.read_csv(rows).row(0)[:4] == ("Adelie", "Torgersen", 39.1, 18.7)
+    name, drawing = saved(page, page.get_by_label("Save as SVG: Distribution of species"))
+    assert name == "species.svg"
+    assert "152 (44%)" in "".join(ElementTree.fromstring(drawing).itertext())
+    _, picture = saved(page, page.get_by_label("Save as PNG: Distribution of species"))
+    assert picture.startswith(b"\x89PNG") and len(picture) > 5_000
+
+
+def test_a_link_opens_what_is_folded_over_its_target(penguins, visit):
+    page = visit(penguins)
+    page.get_by_role("link", name="See why").click()
+    expect(page.locator("#preprocessing")).to_be_in_viewport()
+
+
+def test_on_a_phone_text_keeps_its_size_and_focus_stays_below_the_bar(penguins, visit):
+    page = visit(penguins, width=390, height=700)
+    page.evaluate("document.querySelectorAll('details').forEach((d) => { d.open = true; })")
+    for name in ("associations", "concept-tree"):
+        chart = page.locator(f'[data-chart="{name}"]')
+        chart.scroll_into_view_if_needed()
+        expect(chart).to_have_attribute("data-drawn", "")
+        drawing = chart.locator("svg")
+        assert drawing.bounding_box()["width"] == float(drawing.get_attribute("width"))
+    assert not any("…" in label for label in chart.locator("text").all_text_contents())
+    page.locator("summary").last.focus()
+    for _ in range(25):
+        page.keyboard.press("Shift+Tab")
+        focused, bar = (page.locator(each).bounding_box() for each in (":focus", ".sidebar"))
+        assert focused["y"] >= bar["height"] or focused["height"] > 300
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 375)])

@@ -67,11 +67,13 @@ def test_variables_are_told_by_how_much_they_count(findings):
     choices = tuple(Choice(name, None, weight, "plain") for name, weight in weights.items())
     assert (
         "shaped mostly by 2 of the 4 variables: length and width. mass counted for little. "
-        "depot was left out"
+        "depot was not used"
     ) in words(replace(findings, choices=choices))
 
 
-@pytest.mark.parametrize(("overlap", "said"), [(0.9, "finest steady"), (0.4, "is not steady")])
+@pytest.mark.parametrize(
+    ("overlap", "said"), [(0.9, "more would add little"), (0.4, "is not steady")]
+)
 def test_segments_are_offered_in_several_numbers(findings, overlap, said):
     offered = tuple(Segmentation(n, n / 10, overlap) for n in range(2, 9))
     found = with_clustering(findings, verdict="none", segmentations=offered)
@@ -79,7 +81,7 @@ def test_segments_are_offered_in_several_numbers(findings, overlap, said):
     assert row in words(found)
     assert said in words(found)
     document = summarise(found)
-    assert ("not steady" in document["findings"][0]) == (overlap < 0.5)
+    assert ("not steady" in document["findings"][1]) == (overlap < 0.5)
     assert [s["segments"] for s in document["clustering"]["segmentations"] if s["leading"]] == [3]
 
 
@@ -99,7 +101,7 @@ def test_each_method_is_described_as_itself(findings):
 
 def test_the_sql_gives_the_ids_and_can_be_copied(findings, parcels):
     clustering = summarise(findings)["clustering"]
-    assert Code(clustering["sql"]) in walk(outline(findings).blocks)
+    assert Code(clustering["sql"], form="expression") in walk(outline(findings).blocks)
     ids = duckdb.from_arrow(parcels().to_arrow()).select(clustering["sql"]).fetchall()
     assert [row[0] for row in ids] == findings.clusters.row_ids().tolist()
     assert clustering["sql_agreement"] == 1
@@ -112,16 +114,14 @@ def test_the_heatmap_holds_each_clusters_means_and_its_share_of_an_amount(findin
         own = mass.filter(ids == int(plain(title).split()[0]))
         assert rows["mass"][place].value == pytest.approx(own.mean())
         assert (rows["mass"][place].heat > 0) == (own.mean() > mass.mean())
-        assert rows["Share of all mass"][place].value == pytest.approx(own.sum() / mass.sum())
+        assert rows["Share of total mass"][place].value == pytest.approx(own.sum() / mass.sum())
 
 
 def test_a_restated_column_is_named_in_one_line(parcels):
     frame = parcels().with_columns(service=pl.Series(["post", "van", "ship"] * 200))
     document = survey(frame).to_dict()
     assert document["clustering"]["restates"]["variable"] == "service"
-    assert any(
-        line.startswith("The clusters simply follow service") for line in document["findings"]
-    )
+    assert any("The clusters simply follow service." in line for line in document["findings"])
 
 
 def test_one_far_row_does_not_show_in_a_private_heatmap(parcels):

@@ -85,9 +85,9 @@ def test_each_finding_links_to_a_part_of_the_report(penguins):
     assert str(headlines(penguins)[0]).startswith("344 rows and 8 columns")
 
 
-def test_one_population_is_reported_first_and_its_groups_are_segments():
+def test_one_population_is_reported_after_the_size_and_its_groups_are_segments():
     findings = findings_of(pl.DataFrame(np.random.default_rng(1).normal(size=(800, 3))))
-    assert str(headlines(findings)[0]).startswith("The rows form no separate clusters")
+    assert str(headlines(findings)[1]).startswith("The rows form no separate clusters")
     titles = [part.title for part in outline(findings).blocks if isinstance(part, Section)]
     assert "Segments" in titles
     assert "Clusters" not in titles

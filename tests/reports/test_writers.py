@@ -72,8 +72,8 @@ def folder(quarto, tmp_path_factory):
     folder = tmp_path_factory.mktemp("hostile")
     document = Document(" ".join(HOSTILE[:3]), [blocks_with(w, i) for i, w in enumerate(HOSTILE)])
     with Standby(quarto) as standby:
-        catalogue = write_page(document, folder, standby)
-    write_pdf(document, catalogue, folder / "report.pdf", quarto)
+        catalogue = write_page(document, folder, standby, pdf=True)
+    write_pdf(document, catalogue, folder, quarto)
     return folder
 
 
@@ -93,14 +93,18 @@ def test_the_page_shows_text_as_typed(folder, visit, draw_all, tmp_path):
     assert_shown_as_typed(visit(alone, height=3000), draw_all)
 
 
-def test_an_edited_qmd_renders_with_plain_quarto(folder, quarto, visit, draw_all):
+def test_edits_to_the_qmd_reach_the_page_and_the_pdf(folder, quarto, visit, draw_all):
     source = (folder / "report.qmd").read_text(encoding="utf-8")
     edited = source.replace("{#top}", "{#top}\n\nA *remark* of mine.")
+    edited = edited.replace("0.333</td>", "a third</td>", 1)
     (folder / "mine.qmd").write_text(edited, encoding="utf-8")
     command = [quarto.program, "render", "mine.qmd"]
     subprocess.run(command, cwd=folder, env=quarto.environment(), check=True, capture_output=True)
     page = visit(folder / "mine.html", height=3000)
     assert page.locator("em").all_inner_texts() == ["remark"]
+    printed = "".join(page.extract_text() for page in PdfReader(folder / "mine.pdf").pages)
+    assert "Aremarkofmine." in "".join(printed.split())
+    assert printed.count("a third") == 1
     assert_shown_as_typed(page, draw_all)
 
 

@@ -51,6 +51,12 @@ class Fetched:
     notes: tuple[ReadNote, ...] = ()
     query: str | None = None  # still to run, since the source is no database
 
+    @property
+    def only_file(self) -> Path | None:
+        """The source, if it is one file that is read as it stands."""
+        is_plain = len(self.files) == 1 and not self.files[0].partition and not self.query
+        return self.files[0].path.absolute() if is_plain else None
+
 
 def fetch(
     source: object,

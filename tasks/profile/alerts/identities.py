@@ -178,7 +178,11 @@ def _confirm(
     for block in (part for _, whole in blocks for part in whole.iter_slices(CONFIRMED_ROWS)):
         values = np.array([block[column.key].to_numpy() for column in columns], dtype=float)
         present = np.isfinite(values).all(axis=0)
-        weights = block[table.weight.key].to_numpy() * present if table.weight else present
+        weights = (
+            block[table.weight.key].to_numpy() * table.weight.factor * present
+            if table.weight
+            else present
+        )
         n_among += weights.sum()
         n_held += (weights * holds(formula, values, errors)).sum()
     if n_held >= MIN_HELD_SHARE * n_among:

@@ -34,8 +34,8 @@ def test_a_poor_rule_says_so_beside_the_base_rate():
     rule = Rule((Range(MASS, 1.0, 2.0), Missing(TOWN)), 80, 120, 240, 560)
     assert str(rule_text(rule)) == "mass is from 1 to 2 and town is missing"
     assert str(fit_text(rule)) == (
-        "It covers 25% of these rows and is right 40% of the time, where a guess would be right "
-        "32% of the time. That is a poor fit: the search found no better short rule."
+        "It catches 25% of these rows; 40% of the rows it matches belong here, against 32% of all "
+        "rows. That is a poor fit, but no better short rule was found."
     )
 
 

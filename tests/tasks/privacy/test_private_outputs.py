@@ -114,6 +114,9 @@ def versions(tmp_path_factory, command_in):
         run = command("run", write(frame, command.folder / "patients.csv"), "--direct", *options)
         patterns = ["index.html", *(f"v{number}/*/{pattern}" for pattern in SHAREABLE)]
         paths = [path for pattern in patterns for path in command.workspace.rglob(pattern)]
+        paths = [path for path in paths if path.is_file()] + [
+            *command.workspace.rglob(f"v{number}/*/assets/print/*.json")
+        ]
         texts = {str(path.relative_to(command.workspace)): text_of(path) for path in paths}
         found.append(texts | {"terminal": run.stdout + run.stderr})
     return found

@@ -61,7 +61,7 @@ def test_a_small_group_is_found_among_many_rows_and_columns(group_of, rng):
 def test_missing_values_join_the_side_that_they_belong_to(group_of):
     x = [None if k % 5 == 0 else float(k % 100) + 0.5 for k in range(300)]
     inside = [value is None or value > 80 for value in x]
-    assert group_of({"x": x}, inside).rule.sql == "(x >= 80 OR x IS NULL)"
+    assert group_of({"x": x}, inside).rule.sql == "(x > 80 OR x IS NULL)"
 
 
 def test_the_shorter_of_two_lists_is_written(group_of):
