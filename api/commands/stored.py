@@ -195,9 +195,8 @@ def contrast(
         print_json(found)
         return
     rule = found["rule"]
-    fit = (
-        f"It covers {percent(rule['t'])} of {group}, and is right {percent(rule['d'])} of the time"
-    )
+    fit = f"It catches {percent(rule['t'])} of {group}; "
+    fit += f"{percent(rule['d'])} of the rows it matches belong there"
     fit += ", which is a poor fit." if rule["fits_poorly"] else "."
     if rule["weak"]:
         fit += " It is too weak to be a finding: no short rule sets these rows apart."

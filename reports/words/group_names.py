@@ -73,7 +73,7 @@ def names_from_traits(
     bins: Sequence[Bins],
     n_main: int | None = None,
 ) -> list[str]:
-    """A different name for each cluster. The first `n_main` are named with no regard to the rest."""
+    """A different name for each cluster. The first `n_main` take no heed of the rest."""
     n_columns = Counter(value for b in bins for value in b.values if isinstance(value, str))
     ends = distinguishing_ends([b.column.name for b in bins])
     names: dict[str, str] = {}

@@ -216,7 +216,12 @@ def test_every_table_and_chart_can_be_saved(penguins, visit):
     assert page.locator(".sheet:has(tbody tr):not(:has(.save))").count() == 0
     assert page.get_by_label("Save as PNG").count() == page.locator(".chart").count()
     _, rows = saved(page, page.locator("#first-rows + .sheet .save"))
-    assert pl.read_csv(rows).row(0)[:4] == ("Adelie", "Torgersen", 39.1, 18.7)
+    assert pl.read_csv(rows, null_values="(missing)").row(0)[:4] == (
+        "Adelie",
+        "Torgersen",
+        39.1,
+        18.7,
+    )
     name, drawing = saved(page, page.get_by_label("Save as SVG: Distribution of species"))
     assert name == "species.svg"
     assert "152 (44%)" in "".join(ElementTree.fromstring(drawing).itertext())

@@ -100,7 +100,7 @@ def condition(name, label):
 
 def assert_counted(cards, group):
     def count(where):
-        return group.filter(where).count("*").fetchone()[0]
+        return len(group.filter(where))
 
     for name, card in cards.items():
         has_figures = len(card["texts"]) == 2

@@ -1,5 +1,6 @@
 """What a report says, before it is written in any format."""
 
+import re
 from datetime import date, time, timedelta
 
 import numpy as np
@@ -7,7 +8,7 @@ import polars as pl
 import pytest
 
 import tablesurvey
-from tablesurvey.reports import charts
+from tablesurvey.reports import charts, text
 from tablesurvey.reports.charts.catalogue import gather
 from tablesurvey.reports.document import (
     Bullets,
@@ -17,6 +18,7 @@ from tablesurvey.reports.document import (
     Figure,
     Paragraph,
     Section,
+    plain,
     walk,
 )
 from tablesurvey.reports.outline import outline
@@ -63,8 +65,8 @@ def test_any_table_gets_five_findings_and_no_empty_part(name, private):
                 assert inside, block
             case DataTable(header, rows):
                 assert {len(row) for row in rows} == {len(header)}, block
-            case Paragraph(text) | Figure(caption=text):
-                assert text, block
+            case Paragraph(words) | Figure(caption=words):
+                assert words, block
     source, parts = write_qmd(document)
     written = (source + "".join(parts) + write_typst(document)[0]).replace("None. The", "")
     assert not {"nan", "None"} & set(written.replace(">", " ").replace("<", " ").split())
@@ -174,3 +176,53 @@ def test_a_wide_tables_cards_stay_out_of_the_qmd():
         return len(source)
 
     assert size(400) < 1.5 * size(50)
+
+
+def test_charts_go_by_the_names_of_variables_and_groups(penguins):
+    built = charts.build(penguins)
+    guesses = {
+        "body_mass_g",
+        "plane-sex",
+        "effect-species",
+        "cluster-2-species",
+        "class-Dream-species",
+    }
+    assert guesses | {"plane-1", "pair-flipper_length_mm-body_mass_g"} <= set(built)
+    assert not [name for name in built if re.search(r"-c\d+$|node", name)]
+    clash = charts.build(findings_of(pl.DataFrame({"map": TWO_HUMPS, "b": TWO_HUMPS})))
+    assert "units" in clash["map"].datasets and "bars" in clash["variable-map"].datasets
+
+
+def test_a_number_with_few_values_is_drawn_where_they_lie():
+    areas = [0, 144, 228, 368, 444, 480, 512, 519, 800]
+    found = findings_of(pl.DataFrame({"pool": areas * 20, "b": TWO_HUMPS[:180]}))
+    bars = next(f for f in outline(found).figures if f.key == "pool").chart.data["bars"]
+    first, *_, last = middles = np.array([bar["middle"] for bar in bars])
+    assert (middles - first) / (last - first) * 800 == pytest.approx(areas, abs=0.1)
+
+
+def test_weights_that_sum_to_one_count_whole_rows():
+    weights = np.repeat([1 / 400, 3 / 400], 100)
+    found = findings_of(pl.DataFrame({"a": np.sort(TWO_HUMPS), "w": weights}), weight="w")
+    sizes = [group.n_rows for group in found.clusters.description.groups[:2]]
+    assert sizes == pytest.approx([150, 50])
+    source, parts = write_qmd(outline(found))
+    assert "scaled to average 1" in source + "".join(parts)
+
+
+def test_the_table_of_columns_spells_flags_as_the_file_does_and_drops_float_noise():
+    frame = pl.DataFrame(
+        {"paid": ["Yes", "No"] * 30, "tax": [0.10000000149, 26148.2714844, 5] * 20}
+    )
+    columns, first_rows = (
+        b for b in walk(outline(findings_of(frame)).blocks[2:3]) if isinstance(b, DataTable)
+    )
+    assert [plain(row[-1]) for row in columns.rows] == ["No, Yes", "0.1 to 26,148.27"]
+    assert [plain(cell) for cell in first_rows.rows[0]] == ["Yes", "0.1"]
+    assert text.exact(0.10000000149) == "0.1" and text.value(0.123456789012) == "0.123456789012"
+
+
+def test_the_first_screen_names_every_group():
+    found = findings_of(pl.DataFrame(np.random.default_rng(1).normal(size=(400, 2))), clusters=7)
+    told = " ".join(map(str, headlines(found)))
+    assert [c.name in told for c in found.clusters.identities.clusters] == [True] * 7

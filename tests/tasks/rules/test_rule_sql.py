@@ -13,6 +13,8 @@ from hypothesis import strategies as st
 from tablesurvey.tasks.ingest import read_table
 from tablesurvey.tasks.rules import Range
 from tablesurvey.tasks.sql import KEYWORDS
+from tablesurvey.tasks.rules.bounds import share_out_edges
+from tablesurvey.tasks.sample import draw_sample
 
 N = 90
 STEP = np.arange(N)
@@ -137,3 +139,14 @@ def test_any_small_table(rows, measure, weighted, classes_of, selected_by):
     frame = pl.DataFrame([{**seed, "y": "p"}, {**seed, "y": "q"}, *rows])
     table, description = classes_of(frame, weight="w" if weighted else None, measure=measure)
     assert_sql_gives_the_weights(table, description, selected_by)
+
+
+def test_an_edge_that_two_rules_claim_goes_to_the_group_that_has_it():
+    table = read_table(pl.DataFrame({"x": [0.05, 0.07, 0.09, 0.09, 0.2]}))
+    sample, (x,) = draw_sample(table), table.columns
+    upper = sample.frame[x.key].to_numpy() >= 0.09
+    rules = share_out_edges(
+        [(Range(x, None, 0.09),), (Range(x, 0.09, None),)], [~upper, upper], sample
+    )
+    assert [rule[0].sql for rule in rules] == ["x < 0.09", "x >= 0.09"]
+    assert table.count_rows(*(rule[0].expression() for rule in rules)) == [2, 3]

@@ -17,7 +17,7 @@ FILES = {
         ),
     ],
     "it's german.csv": [
-        "Tag;Wert;select",
+        "Umsatz im März\n\nTag;Wert;select",
         *(f"{1 + i % 28:02}.03.2024;{i},25;{['ja', 'nein'][i % 2]}" for i in ROWS),
     ],
     "headless.data": [f"{i / 4}, {'xy'[i % 2]}, {'?' if i == 5 else i % 7}" for i in ROWS],
@@ -31,7 +31,7 @@ def assert_same_rows(path, **settings):
 
 @pytest.mark.parametrize("name", FILES)
 def test_a_text_file_is_typed_alike(name, tmp_path):
-    (tmp_path / name).write_text("\n".join(FILES[name]) + "\n")
+    (tmp_path / name).write_text("\n".join(FILES[name]) + "\n\n", encoding="utf-8")
     assert_same_rows(tmp_path / name)
 
 
@@ -48,8 +48,8 @@ def test_parquet_is_typed_alike_and_filtered(tmp_path):
 
 
 def test_there_is_none_where_duckdb_would_differ_or_the_survey_is_private(tmp_path, penguins_csv):
-    titled = tmp_path / "titled.csv"
-    titled.write_text("Penguins of the Palmer Archipelago\n\n" + penguins_csv.read_text())
-    for source, private in ((titled, False), (penguins_csv, True)):
+    priced = tmp_path / "priced.csv"
+    priced.write_text("kind,price\n" + "".join(f"{'ab'[i % 2]},${i}.50\n" for i in ROWS))
+    for source, private in ((priced, False), (penguins_csv, True)):
         survey = tablesurvey.survey(source, variants=["auto"], private=private)
         assert survey.findings.extent.source_sql is None
