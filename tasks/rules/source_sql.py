@@ -50,7 +50,7 @@ def source_sql(reading: Reading, file: Path | None, where: str | None) -> str | 
             sql_name(column): _typed(column, decisions[column.name], cells.get(column))
             for column in reading.table.columns
         }
-    except (_Differs, OSError, UnicodeError, csv.Error):
+    except (_Differs, OSError, UnicodeError, csv.Error, pl.exceptions.PolarsError):
         return None
     casts = ",\n".join(f"    {sql} AS {name}" for name, sql in typed.items() if sql != name)
     query = f"SELECT * REPLACE (\n{casts}\n  ) FROM {source}" if casts else f"FROM {source}"
@@ -58,9 +58,14 @@ def source_sql(reading: Reading, file: Path | None, where: str | None) -> str | 
 
 
 def _source(reading: Reading, file: Path) -> tuple[str, dict[Column, Sequence[str]]]:
-    """The table function and, of a text file, each column's first cells as they are written."""
+    """The table function and, for each column that is parsed from text, its first cells if known."""
     if file.suffix.lower() == ".parquet":
-        return f"read_parquet({literal(str(file))}, hive_partitioning = false)", {}
+        stored = pl.read_parquet_schema(file)
+        if list(stored) != [column.name for column in reading.table.columns]:
+            raise _Differs
+        parsed = (c for c in reading.table.columns if stored[c.name] == pl.String != c.dtype)
+        source = f"read_parquet({literal(str(file))}, hive_partitioning = false)"
+        return source, dict.fromkeys(parsed, ())
     details: dict[str, str] = {note.kind: note.detail for note in reading.notes}
     separator, columns = details.get("separator", ","), reading.table.columns
     if file.suffix.lower() not in TEXT_SUFFIXES or separator == " " or len(separator) != 1:
@@ -91,12 +96,15 @@ def _typed(column: Column, decisions: Decisions, cells: Sequence[str] | None) ->
     if column.kind == "nested":
         return cell
     is_text = column.dtype == pl.String
-    if cells is None and (is_text or {*decisions} - {"identifier", "missing_code"}):
-        cell = f"nullif({cell}::VARCHAR, '')"
+    if cells is None and {*decisions} - {"identifier", "text", "missing_code"}:
+        cell += "::VARCHAR"
     if "trimmed" in decisions:
-        cell = f"nullif(trim({cell}, ' ' || chr(9) || chr(10) || chr(13) || chr(160)), '')"
+        cell = f"trim({cell}, ' ' || chr(9) || chr(10) || chr(13) || chr(160))"
     elif cells is not None and not is_text:
-        cell = f"nullif(trim({cell}), '')"
+        cell = f"trim({cell})"
+    # A Parquet file has nulls of its own, so its empty texts are values.
+    if cell.startswith("trim(") and (cells is not None or not is_text):
+        cell = f"nullif({cell}, '')"
     for word in words:
         cell = f"nullif({cell}, {literal(word)})"
     if is_text:
@@ -108,14 +116,15 @@ def _typed(column: Column, decisions: Decisions, cells: Sequence[str] | None) ->
         tests = f"WHEN {literal(true)} THEN TRUE WHEN {literal(false)} THEN FALSE"
         return f"CASE lower({cell}) {tests} END"
     if column.kind == "datetime":
-        if cells is None and {"date_order", "number_dates"} & {*decisions}:
+        if not cells and {"date_order", "number_dates"} & {*decisions}:
             raise _Differs
         return _moment(column, cell, {*(cells or ())} - {"", *words}, decisions)
     if "decimal" in decisions:
         cell = f"replace({cell}, ',', '.')"
-    cell += "::BIGINT" if column.dtype.is_integer() else "::DOUBLE"
-    if cells is None and not column.dtype.is_integer():
-        cell = f"nullif({cell}, 'NaN')"
+    if cell != sql_name(column):
+        cell += "::BIGINT" if column.dtype.is_integer() else "::DOUBLE"
+    elif column.dtype.is_float():
+        cell = f"if(isnan({cell}), NULL, {cell})"
     for code in as_numbers(decisions.get("missing_code", ())):
         cell = f"nullif({cell}, {literal(code)})"
     return cell

@@ -40,6 +40,7 @@ def test_parquet_is_typed_alike_and_filtered(tmp_path):
         {
             "x": [float("nan") if i == 20 else i / 3 for i in ROWS],
             "paid": [i % 2 for i in ROWS],
+            "digits": [["1", "", "2.5"][i % 3] for i in ROWS],
             "kind": [["a", "", "b"][i % 3] for i in ROWS],
         }
     )
