@@ -3,6 +3,7 @@
 from tablesurvey.reports.document import (
     Block,
     Bullets,
+    Cell,
     Code,
     DataTable,
     Paragraph,
@@ -25,7 +26,7 @@ MOST_LISTED_COLUMNS = 25
 
 def glance(findings: Findings) -> Section:
     extent = findings.extent
-    rows = [
+    rows: list[list[Cell]] = [
         [
             link(code(column.name), variable_anchor(column)),
             words.kind_name(profile),
@@ -55,7 +56,10 @@ def _what_a_row_is(findings: Findings) -> list[Block]:
     opening = say("There is ", key, ".") if key else say("No columns were found to name a row.")
     blocks: list[Block] = [Paragraph(join([opening, repeated_id_text(findings)]))]
     if rolled:
-        blocks += [Paragraph(roll_up_text(rolled, bool(findings.heading.where))), Code(rolled.sql, "query", "query")]
+        blocks += [
+            Paragraph(roll_up_text(rolled, bool(findings.heading.where))),
+            Code(rolled.sql, "query", "query"),
+        ]
     return blocks
 
 

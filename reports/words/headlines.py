@@ -62,11 +62,14 @@ def headlines(findings: Findings) -> tuple[Text, ...]:
     else:
         ranked += [(ALWAYS, _verdict(findings, shown)), *_basis(findings, shown)]
     place = len(ranked)
+    if repeated := repeated_id_text(findings):
+        ranked.append((PRESSING, say(_lead("Several rows for each ID", "table"), ": ", repeated)))
     ranked += [*_alerts(findings), *_relations(findings), *_reading(findings)]
     if not isinstance(shown, Skipped):
         room = MOST_HEADLINES - sum(rank <= PRESSING for rank, _ in ranked)
         ranked[place:place] = _clusters(shown, room)
-    kept = sorted(range(len(ranked)), key=lambda place: ranked[place][0])[:MOST_HEADLINES]
+    n_kept = max(MOST_HEADLINES, sum(rank == ALWAYS for rank, _ in ranked))
+    kept = sorted(range(len(ranked)), key=lambda place: ranked[place][0])[:n_kept]
     return tuple(ranked[place][1] for place in sorted(kept))
 
 
@@ -149,12 +152,10 @@ def _target(findings: Findings) -> Ranked:
         drivers.leaks_text(found),
     ]
     yield ALWAYS, join([*told, "" if found.subgroups else "No subgroup stands out."])
-    directions = set()
-    for subgroup in drivers.headline_subgroups(found):
+    for place, subgroup in enumerate(drivers.headline_subgroups(found)):
         lead, sentence = drivers.subgroup_text(found, subgroup)
-        rank = PRESSING if subgroup.direction in directions else ALWAYS
+        rank = PRESSING if place else ALWAYS
         yield rank, say(_lead(lead, "subgroups"), sentence)
-        directions.add(subgroup.direction)
 
 
 def _changes(findings: Findings) -> Ranked:

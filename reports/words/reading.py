@@ -145,8 +145,10 @@ def _value_text(note: ReadNote) -> Text:
 def source_text(findings: Findings) -> str:
     """What a query starts with, so that `data` is the table that was surveyed."""
     if sql := findings.extent.source_sql:
+        if rolled := findings.extent.roll_up:
+            sql = f"WITH data AS ({sql}\n  )\n{rolled.sql}"
         return f"WITH data AS (\n  {sql}\n)"
-    step = 'tablesurvey.read_table(source).write_parquet("typed.parquet")'
+    step = 'tablesurvey.read_table(source, **settings).write_parquet("typed.parquet")'
     if findings.heading.version is not None:
         name = shlex.quote(" ".join(findings.heading.name.split()))
         step = f"tablesurvey export {name} typed.parquet"

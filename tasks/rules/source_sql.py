@@ -58,7 +58,7 @@ def source_sql(reading: Reading, file: Path | None, where: str | None) -> str | 
 
 
 def _source(reading: Reading, file: Path) -> tuple[str, dict[Column, Sequence[str]]]:
-    """The table function and, for each column that is parsed from text, its first cells if known."""
+    """The table function and, for each column that is parsed from text, any first cells."""
     if file.suffix.lower() == ".parquet":
         stored = pl.read_parquet_schema(file)
         if list(stored) != [column.name for column in reading.table.columns]:
