@@ -64,8 +64,8 @@ def _source(reading: Reading, file: Path) -> tuple[str, dict[Column, Sequence[st
         if list(stored) != [column.name for column in reading.table.columns]:
             raise _Differs
         parsed = (c for c in reading.table.columns if stored[c.name] == pl.String != c.dtype)
-        source = f"read_parquet({literal(str(file))}, hive_partitioning = false)"
-        return source, dict.fromkeys(parsed, ())
+        reads = "hive_partitioning = false, can_have_nan = true"
+        return f"read_parquet({literal(str(file))}, {reads})", dict.fromkeys(parsed, ())
     details: dict[str, str] = {note.kind: note.detail for note in reading.notes}
     separator, columns = details.get("separator", ","), reading.table.columns
     if file.suffix.lower() not in TEXT_SUFFIXES or separator == " " or len(separator) != 1:

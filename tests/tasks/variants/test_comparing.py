@@ -55,7 +55,8 @@ def compare(frame, *names):
 
 def sentences(comparison):
     labels = [say(f"#{place}") for place in range(len(comparison.groups))]
-    found = [*words.headlines(comparison), *words.group_texts(comparison, labels)]
+    found = [words.conclusion_text(comparison), *words.headlines(comparison)]
+    found += words.group_texts(comparison, labels)
     found += [words.difference_text(comparison, each) for each in comparison.differences]
     return "\n".join(map(str, found))
 
@@ -167,7 +168,7 @@ def test_a_failed_variant_is_reported_and_the_rest_are_compared():
     comparison = compare(three_blobs(), "auto", "nothing", "standard")
     assert comparison.conclusion == "holds"
     assert [comparison.n_clusters(name) for name in comparison.names] == [3, 0, 3]
-    assert "Preprocessing with nothing gave no result." in sentences(comparison)
+    assert "Scaling with nothing gave no result." in sentences(comparison)
     assert compare(three_blobs(), "nothing") == Skipped(comparison.failed[0].reason)
 
 
