@@ -12,8 +12,8 @@ import polars as pl
 
 from tablesurvey.tasks.ingest import Reading
 from tablesurvey.tasks.ingest.inference.missing_markers import as_numbers
-from tablesurvey.tasks.rules.conditions import literal, sql_name
 from tablesurvey.tasks.sample_sizes import PROBE_ROWS
+from tablesurvey.tasks.sql import literal, sql_name
 from tablesurvey.tasks.table import Column
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".data")

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 from tablesurvey.tasks.ingest import read_table
 from tablesurvey.tasks.rules import Range
-from tablesurvey.tasks.sql import KEYWORDS
 from tablesurvey.tasks.rules.bounds import share_out_edges
 from tablesurvey.tasks.sample import draw_sample
+from tablesurvey.tasks.sql import KEYWORDS
 
 N = 90
 STEP = np.arange(N)
