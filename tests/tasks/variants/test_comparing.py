@@ -174,7 +174,7 @@ def test_a_failed_variant_is_reported_and_the_rest_are_compared():
 
 def test_one_variant_alone_claims_nothing():
     comparison = compare(three_blobs(), "auto")
-    assert (comparison.conclusion, sentences(comparison)) == ("alone", "")
+    assert (comparison.conclusion, words.headlines(comparison)) == ("alone", ())
 
 
 @pytest.mark.parametrize(
