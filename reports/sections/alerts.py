@@ -74,7 +74,8 @@ def _alert(findings: Findings, alert: Alert) -> Box:
         else:
             notes.insert(1, say("Their SQL is long, and is in ", code("survey.json"), "."))
     evidence.append(Paragraph(text.join(notes), "note"))
-    summary = "Show rows" if alert.examples else "What to do"
+    # In the appendix of the PDF, only the id tells whose evidence it is.
+    summary = f"{'Show rows' if alert.examples else 'What to do'} ({alert.id})"
     return Box("alert", [Bullets([Item(tag, alert_text(alert), tone)]), Details(summary, evidence)])
 
 
