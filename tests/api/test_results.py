@@ -88,8 +88,9 @@ def test_a_comparison_obeys_private_in_the_file(found, parcels, tmp_path):
     later[list(range(9)), "depot"] = "Ada Lovelace"
     with pytest.raises(tablesurvey.InputError, match="private comparison"):
         tablesurvey.compare(found, found, config=config)
-    assert "Lovelace" in str(tablesurvey.compare(parcels(0), later))
-    assert "Lovelace" not in str(tablesurvey.compare(found, later, config=config))
+    earlier = tablesurvey.survey(parcels(0, 3000), variants="auto")
+    assert "Lovelace" in str(tablesurvey.compare(earlier, later))
+    assert "Lovelace" not in str(tablesurvey.compare(earlier, later, config=config))
 
 
 def test_the_compare_command_obeys_the_file(parcels, tmp_path, monkeypatch):
@@ -99,7 +100,7 @@ def test_the_compare_command_obeys_the_file(parcels, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     later = parcels(1)
     later[list(range(9)), "depot"] = "Ada Lovelace"
-    parcels(0).write_csv("old.csv")
+    parcels(0, 3000).write_csv("old.csv")
     later.write_csv("new.csv")
     (tmp_path / "survey.toml").write_text("[datasets.old]\nsource='old.csv'\nprivate=true")
     result = compare()
