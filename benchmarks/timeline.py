@@ -109,6 +109,7 @@ def roll_up() -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder) / "log.parquet"
+        duckdb.sql("SET enable_progress_bar = false")
         duckdb.sql(
             f"SELECT 'C' || hash(i) % {LOG_ENTITIES} AS customer_id,"
             " DATE '2020-01-01' + (hash(i, 1) % 1000)::INTEGER AS date,"

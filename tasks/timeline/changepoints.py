@@ -18,15 +18,21 @@ FALSE_ALARMS = 0.03
 # Shorter series tell neither their autocorrelation nor a step from noise.
 MIN_VALUES = 16
 MIN_SEGMENT = 4
-MAX_TERMS = 16
+MAX_TERMS = 12
+# A curve is mimicked by a few steps at most.
+MAX_MIMICS = 3
 # What the search for a date adds to Bonferroni's bar, in deviance: a constant, a multiple of the
 # log of the length, and one of the autocorrelation. Set by simulation to give FALSE_ALARMS.
 SEARCH_PENALTIES = (2.8, 0.3, 4.0)
 WAVE_PENALTY = 8.0
+# Degrees of the polynomials that curve the trend. They cost less than the step that mimics them.
+CURVES, CURVE_PENALTIES = ((2,), (3,), (4, 5)), (8.0, 10.0, 15.0)
 MIN_YEARS = 0.95  # that count as one
 MIN_YEARLY_SHARE = 0.4
 # A term that earns this share of its penalty is tried, since two may only pay together.
 TRIAL_SHARE = 0.5
+# Elimination stops when the cost is this far above the best.
+HOPELESS = 15
 # Spikes are clipped this many standard deviations from the median of so many values around them.
 MAX_DEVIATION, WINDOW = 3.5, 7
 AUTOCORRELATIONS = np.array([*np.arange(0, 0.91, 0.05), 0.93, 0.96, 0.99])
@@ -38,7 +44,7 @@ HARMONICS = ((2,), (3, 4), (5, 6), (7, 8, 9, 10, 11, 12))
 
 class Term(NamedTuple):
     kind: Literal["step", "bend", "curve", "year", "wave"]
-    place: int = 0  # the first value after a step or bend; a year's place in HARMONICS
+    place: int = 0  # the first value after a step or bend; a group in HARMONICS or CURVES
 
 
 @dataclass(frozen=True)
@@ -62,9 +68,9 @@ class Calendar:
         return self.span >= 2 * MIN_YEARS
 
 
-def critical_gain(n_series: int, freedom: int = 1) -> float:
+def critical_gain(n_series: int) -> float:
     """The deviance that a term chosen beforehand must gain in one of so many series."""
-    return float(special.chdtri(freedom, FALSE_ALARMS / 3 / n_series))
+    return float(special.chdtri(1, FALSE_ALARMS / 3 / n_series))
 
 
 class Regression:
@@ -75,10 +81,10 @@ class Regression:
     ) -> None:
         """`least_noise` is a share of the level, below which a change is not worth finding."""
         self.calendar, self.n, self.n_series = calendar, len(values), n_series
-        self.logged = _is_multiplicative(values)
-        y = np.log(values) if self.logged else values
+        self.offset = _log_offset(values)
+        y = values if self.offset is None else np.log(values + self.offset)
         self.centre, self.scale = float(np.mean(y)), float(np.std(y))
-        floor = least_noise * (1 if self.logged else abs(self.centre)) / self.scale
+        floor = least_noise * (abs(self.centre) if self.offset is None else 1) / self.scale
         self.floor = self.n * max(floor, 1e-3) ** 2
         self.t = (calendar.years - calendar.years[0]) / np.ptp(calendar.years)
         self.y = (y - self.centre) / self.scale
@@ -94,7 +100,7 @@ class Regression:
         if self.searched:
             self.y = self._without_spikes()
             self.blocks = self._blocks()
-            self.terms = self._date(self._eliminate(self._relocate(self._add_greedily())))
+            self.terms = self._date(self._select())
         design = self._design(self.terms)
         phi = self._fit(self.terms)[1]
         white = _whiten(design, phi)
@@ -126,7 +132,9 @@ class Regression:
         return float(fitted[-1]) * self.scale
 
     def shifted(self, level: float, size: float) -> float:
-        return level * math.exp(size) if self.logged else level + size
+        if self.offset is None:
+            return level + size
+        return max(0.0, (level + self.offset) * math.exp(size) - self.offset)
 
     def trend(self, n_values: int) -> float | None:
         """How far the trend rises from the first so many values to the last, if beyond chance."""
@@ -148,7 +156,11 @@ class Regression:
         if not len(used := np.flatnonzero(part.any(axis=0))):
             return False
         own, covariance = self.coefficients[used], self.covariance[np.ix_(used, used)]
-        if own @ np.linalg.pinv(covariance) @ own < critical_gain(self.n_series, len(used)):
+        # Harmonics that were chosen for their fit are judged among all that were on offer.
+        offered = sum(block.shape[1] for term, block in self.blocks.items() if term.kind == "year")
+        freedom = self.n_annual + offered * (len(used) > self.n_annual)
+        bar = freedom * special.fdtri(freedom, self.freedom, 1 - FALSE_ALARMS / 3 / self.n_series)
+        if own @ np.linalg.pinv(covariance) @ own < bar:
             return False
         alone = self.base[:, [0, *range(annual.start, annual.stop)]]
         errors = self.y - alone @ np.linalg.lstsq(alone, self.y)[0]
@@ -159,7 +171,7 @@ class Regression:
         design = self._part([term for term in self.terms if term.kind != "wave"])
         design[:, : 2 + self.n_annual] = self.base[:, : 2 + self.n_annual]
         fitted = design @ self.coefficients * self.scale + self.centre
-        return np.exp(fitted) if self.logged else fitted
+        return fitted if self.offset is None else np.exp(fitted) - self.offset
 
     def _short_cycles(self) -> list[np.ndarray]:
         """Centred indicators, so that the other terms hold the mean level."""
@@ -184,12 +196,10 @@ class Regression:
 
     def _blocks(self) -> dict[Term, np.ndarray]:
         span, per_year = self.calendar.span, self.calendar.per_year
-        blocks = {}
-        if not self.n_annual or span >= 2:  # Over one year, a curve is the season.
-            blocks[Term("curve")] = np.square(self.t - 0.5)[:, None]
-        for place, group in enumerate(
-            HARMONICS[: 1 if span < 2 else None] if self.n_annual else ()
-        ):
+        polynomials = np.polynomial.legendre.legvander(2 * self.t - 1, max(CURVES[-1]))
+        blocks = {Term("curve", i): polynomials[:, list(group)] for i, group in enumerate(CURVES)}
+        harmonics = HARMONICS[: None if self.calendar.repeats else 1] if self.n_annual else ()
+        for place, group in enumerate(harmonics):
             if fitting := [k for k in group if 2 * k <= per_year]:
                 blocks[Term("year", place)] = _waves(np.outer(self.calendar.years, fitting))
         # The strongest cycle of any other length, from the periodogram of the differences.
@@ -198,16 +208,20 @@ class Regression:
         even = np.interp(np.arange(steps[-1] + 1), steps, errors)
         power = np.abs(np.fft.rfft(even[1:] - 0.7 * even[:-1], 8 * len(even)))
         turns = (24 + np.argmax(power[24:])) / 8 / len(even)  # it comes round three times or more
-        if min(abs(turns * per_year - k) for k in range(1, 13)) * span > 0.5 or not self.n_annual:
+        if min(abs(turns * per_year - k) for k in range(1, 7)) * span > 0.5 or not harmonics:
             blocks[Term("wave")] = _waves(turns * steps[:, None])
         return blocks
 
-    def _penalty(self, term: Term, phi: float) -> float:
+    def _penalty(self, term: Term, phi: float, terms: Sequence[Term]) -> float:
         if term.kind == "wave":
             return 2 * math.log(self.n) + WAVE_PENALTY
         if term.kind == "year" and self.calendar.repeats:
             return math.log(self.n) + 2 * self.blocks[term].shape[1]
-        # Bends and curves can mimic a step, so they cost as much, and the better fit decides.
+        if term.kind == "curve":
+            # A trend that is known to curve is seldom just a parabola, so Akaike's price will do.
+            curved = term.place and Term("curve", term.place - 1) in terms
+            return 2.0 * len(CURVES[term.place]) if curved else CURVE_PENALTIES[term.place]
+        # A bend can mimic a step, so it costs as much, and the better fit decides.
         least, by_length, by_phi = SEARCH_PENALTIES
         search = least + by_length * math.log(self.n) + by_phi * phi
         return 2 * math.log(self.n_series / FALSE_ALARMS) + search
@@ -244,7 +258,7 @@ class Regression:
 
     def _cost(self, terms: Sequence[Term]) -> float:
         deviance, phi = self._fit(terms)
-        return deviance + sum(self._penalty(term, phi) for term in terms)
+        return deviance + sum(self._penalty(term, phi, terms) for term in terms)
 
     def _scan(self, terms: Sequence[Term], phi: float) -> dict[str, np.ndarray]:
         """The deviance that a step or a bend would gain at each place, from cumulative sums."""
@@ -281,8 +295,17 @@ class Regression:
         )
         return [term for term in found if np.isfinite(gains[term.kind][term.place])]
 
-    def _add_greedily(self) -> list[Term]:
-        terms: list[Term] = []
+    def _select(self) -> list[Term]:
+        """Steps that came early may keep out a curve, so the search starts again from curves."""
+        found = self._eliminate(self._relocate(self._add_greedily([])))
+        if not 0 < sum(term.kind == "step" for term in found) <= MAX_MIMICS:
+            return found
+        smooth = self._add_greedily([], steps=False)
+        return min(
+            found, self._eliminate(self._relocate(self._add_greedily(smooth))), key=self._cost
+        )
+
+    def _add_greedily(self, terms: list[Term], steps: bool = True) -> list[Term]:
         while len(terms) < MAX_TERMS:
             deviance, phi = self._fit(terms)
             room = self.n // 2 - self._design(terms).shape[1]
@@ -290,8 +313,10 @@ class Regression:
                 term
                 for term in (*self._best_places(terms, phi), *self.blocks)
                 if term not in terms
+                and (steps or term.kind != "step")
                 and self._columns(term).shape[1] <= room
-                and deviance - self._fit([*terms, term])[0] > TRIAL_SHARE * self._penalty(term, phi)
+                and deviance - self._fit([*terms, term])[0]
+                > TRIAL_SHARE * self._penalty(term, phi, terms)
             ]
             if not worth:
                 break
@@ -318,19 +343,21 @@ class Regression:
 
     def _eliminate(self, terms: list[Term]) -> list[Term]:
         path = [terms]
-        while path[-1]:
+        while path[-1] and self._cost(path[-1]) < min(map(self._cost, path)) + HOPELESS:
             fewer = ([other for other in path[-1] if other != term] for term in path[-1])
             path.append(min(fewer, key=self._cost))
         best = min(reversed(path), key=self._cost)
         return best if best == terms else self._eliminate(self._relocate(best))
 
 
-def _is_multiplicative(values: np.ndarray) -> bool:
-    """Whether logs suit the differences better, by the likelihood of Box and Cox."""
-    if values.min() <= 0:
-        return False
-    logs = np.log(values)
-    return bool(np.std(np.diff(logs)) * np.exp(logs.mean()) < 0.97 * np.std(np.diff(values)))
+def _log_offset(values: np.ndarray) -> float | None:
+    """What to add before taking logs, if they suit the differences better by Box and Cox's rule."""
+    if values.min() < 0:
+        return None
+    offset = 0.0 if values.min() > 0 else float(values.mean()) / 4
+    logs = np.log(values + offset)
+    is_better = np.std(np.diff(logs)) * np.exp(logs.mean()) < 0.97 * np.std(np.diff(values))
+    return offset if is_better else None
 
 
 def _whiten(columns: np.ndarray, phi: float) -> np.ndarray:

@@ -45,7 +45,7 @@ class Followed:
     measure: Measure
     column: Column
     cells: pl.Expr  # floats, with null for those that do not count
-    spread: float  # the standard deviation over the rows, or an amount's mean if that is less
+    spread: float  # the standard deviation over the rows, or less for a skewed amount
 
 
 @dataclass(frozen=True)

@@ -170,7 +170,7 @@ def _numbers(
                 continue
         is_amount = as_position(lowest or 0) >= 0
         mean = summary.mean if own.min_rows == 1 else float(np.mean(some.clip(*own.limits)))
-        spread = min(spread, mean or spread) if is_amount else spread
+        spread = min(spread, max(mean or 0, spread / 2)) if is_amount else spread
         yield Followed(Measure(column.name, is_amount=is_amount), column, cells, spread)
 
 

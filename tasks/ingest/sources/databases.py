@@ -96,6 +96,7 @@ def connect_duckdb(
         connection.execute(f"ATTACH {literal(path)} AS source (TYPE duckdb, READ_ONLY); USE source")
     if readable is not None:
         connection.execute(f"SET allowed_paths = [{literal(readable)}]")
+    connection.execute("SET enable_progress_bar = false")  # It would be printed among the results.
     connection.execute(
         "SET TimeZone = 'UTC'; SET enable_external_access = false; SET lock_configuration = true"
     )
