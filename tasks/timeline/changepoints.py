@@ -96,6 +96,8 @@ class Regression:
         self.base = np.column_stack([np.ones(self.n), self.t - 0.5, *annual, *self._short_cycles()])
         self.blocks: dict[Term, np.ndarray] = {}
         self.fits: dict[frozenset[Term], tuple[float, float]] = {}
+        self.costs: dict[frozenset[Term], float] = {}
+        self.shapes: dict[Term, np.ndarray] = {}  # of the steps and bends that were tried
         self.terms: list[Term] = []
         if self.searched:
             self.y = self._without_spikes()
@@ -227,11 +229,12 @@ class Regression:
         return 2 * math.log(self.n_series / FALSE_ALARMS) + search
 
     def _columns(self, term: Term) -> np.ndarray:
-        if term.kind == "step":
-            return (np.arange(self.n) >= term.place).astype(float)[:, None]
-        if term.kind == "bend":
-            return np.maximum(self.t - self.t[term.place - 1], 0)[:, None]
-        return self.blocks[term]
+        if term.kind not in ("step", "bend"):
+            return self.blocks[term]
+        if term not in self.shapes:
+            bend = np.maximum(self.t - self.t[term.place - 1], 0)[:, None]
+            self.shapes[term] = bend if term.kind == "bend" else np.sign(bend)
+        return self.shapes[term]
 
     def _design(self, terms: Sequence[Term]) -> np.ndarray:
         return np.hstack([self.base, *map(self._columns, terms)])
@@ -244,21 +247,25 @@ class Regression:
     def _fit(self, terms: Sequence[Term]) -> tuple[float, float]:
         """The deviance, restricted to what the base leaves, at the likeliest autocorrelation."""
         if (known := frozenset(terms)) not in self.fits:
-            phi = AUTOCORRELATIONS[: None if self.searched else 1, None, None]
+            phi = AUTOCORRELATIONS[: None if self.searched else 1]
             z, n_base = np.column_stack([self._design(terms), self.y]), self.base.shape[1]
             whole, lagged = z.T @ z, z[1:].T @ z[:-1]
             inner = whole - np.outer(z[0], z[0]) - np.outer(z[-1], z[-1])
             ridge = np.diag([*np.full(z.shape[1] - 1, 1e-8), self.floor])
-            factors = np.linalg.cholesky(whole + ridge - phi * (lagged + lagged.T) + phi**2 * inner)
+            parts = np.array([whole + ridge, -lagged - lagged.T, inner]).reshape(3, -1)
+            grams = (phi[:, None] ** np.arange(3) @ parts).reshape(-1, *whole.shape)
+            factors = np.linalg.cholesky(grams)
             logs = 2 * np.log(np.diagonal(factors, axis1=1, axis2=2))
             deviances = (self.n - n_base) * logs[:, -1] + logs[:, :n_base].sum(axis=1)
-            deviances -= np.log(1 - phi.ravel() ** 2)
-            self.fits[known] = float(deviances.min()), float(phi.ravel()[deviances.argmin()])
+            deviances -= np.log(1 - phi**2)
+            self.fits[known] = float(deviances.min()), float(phi[deviances.argmin()])
         return self.fits[known]
 
     def _cost(self, terms: Sequence[Term]) -> float:
-        deviance, phi = self._fit(terms)
-        return deviance + sum(self._penalty(term, phi, terms) for term in terms)
+        if (known := frozenset(terms)) not in self.costs:
+            deviance, phi = self._fit(terms)
+            self.costs[known] = deviance + sum(self._penalty(term, phi, terms) for term in terms)
+        return self.costs[known]
 
     def _scan(self, terms: Sequence[Term], phi: float) -> dict[str, np.ndarray]:
         """The deviance that a step or a bend would gain at each place, from cumulative sums."""
