@@ -9,7 +9,7 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.events import emit_event
 from prefect.settings import PREFECT_API_URL
 
-from tablesurvey.flows.connection import serves_reports
+from tablesurvey.flows.connection import serves_reports, ui_address
 from tablesurvey.flows.publishing import Published
 from tablesurvey.flows.server import REPORTS_PATH
 from tablesurvey.flows.store.workspace import Workspace
@@ -19,13 +19,13 @@ ALARM_EVENT = "tablesurvey.alarm"
 
 
 def announce(published: Published, workspace: Workspace) -> None:
-    """A run that stored nothing new leaves a link to the report, and raises no alarm again."""
+    """A run that stored nothing new leaves a link and the standing alarms, but emits no event."""
     document = published.document
     folder = published.folder.relative_to(workspace.root)
     slug = re.sub(r"[^a-z0-9]+", "-", folder.parts[1]).strip("-")
     where = f"Report: {_inert(published.report)}"
     if serves_reports(workspace.root, PREFECT_API_URL.value()):
-        link = f"{REPORTS_PATH}/{quote(folder.as_posix())}/report.html"
+        link = _report_path(published, workspace)
         where = f"**[Open the report]({link})**, in {_inert(folder)} of the workspace."
 
     def artifact(subject: str, *blocks: str) -> None:
@@ -33,7 +33,8 @@ def announce(published: Published, workspace: Workspace) -> None:
         create_markdown_artifact("\n\n".join(blocks), key=f"{slug}-{subject}", description=title)
 
     if not published.is_new:
-        artifact("findings", where, "Nothing is new since the last run.")
+        alarms = _bullets([f"Standing alarm: {alarm['text']}" for alarm in published.alarms])
+        artifact("findings", where, "The source is unchanged since the last run.", alarms)
         return
     artifact("findings", where, _bullets(document["findings"]))
     if clusters := document["clusters"]:
@@ -59,6 +60,16 @@ def announce(published: Published, workspace: Workspace) -> None:
                 "alarms": [alarm["text"] for alarm in published.alarms],
             },
         )
+
+
+def report_address(published: Published, workspace: Workspace) -> str | None:
+    """For a log, where only a whole address is a link. None if the server has no reports."""
+    ui = ui_address(workspace.root, PREFECT_API_URL.value())
+    return ui and ui + _report_path(published, workspace)
+
+
+def _report_path(published: Published, workspace: Workspace) -> str:
+    return f"{REPORTS_PATH}/{quote(published.report.relative_to(workspace.root).as_posix())}"
 
 
 def _rule_cells(rule: dict[str, Any]) -> tuple[str, str, str]:

@@ -17,6 +17,7 @@ from tablesurvey.flows.server import NO_TELEMETRY, PASSWORD, REPORTS_PATH, RUNNI
 from tablesurvey.tasks.files import write_file
 
 LOOPBACK = "127.0.0.1"
+UI_PORT = 4200
 USER_HOME = "~/.prefect"
 # Where Prefect looks for settings, besides the environment.
 SETTINGS_FILES = (".env", "prefect.toml", "pyproject.toml", f"{USER_HOME}/profiles.toml")
@@ -145,7 +146,17 @@ def workspace_server(
 
 def serves_reports(workspace: Path, api_url: str | None) -> bool:
     """Whether that server keeps this workspace's history, so that its UI has the reports."""
-    return api_url == f"{_read(workspace / 'prefect' / 'address')}/api"
+    by_number = (api_url or "").lower().rstrip("/").replace("//localhost:", f"//{LOOPBACK}:")
+    return by_number == f"{_read(workspace / 'prefect' / 'address')}/api"
+
+
+def ui_address(workspace: Path, api_url: str | None) -> str | None:
+    """Where runs on that server are seen. An embedded server's are, once the UI is started."""
+    if api_url is None or not serves_reports(workspace, api_url):
+        return None
+    if _read(workspace / "prefect" / "ui-address"):
+        return api_url.rstrip("/").removesuffix("/api")
+    return f"http://{LOOPBACK}:{UI_PORT}"
 
 
 def running_folder(workspace: Path, api_url: str | None) -> Path:

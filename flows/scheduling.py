@@ -1,27 +1,45 @@
 """Recurring surveys as Prefect deployments, served from this process."""
 
+import contextvars
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
+from uuid import UUID
 
 import filelock
 import msgspec
+from httpx import HTTPError
 from prefect import get_client, serve
+from prefect.client.schemas.filters import (
+    DeploymentFilter,
+    DeploymentFilterName,
+    FlowFilter,
+    FlowFilterName,
+    FlowRunFilter,
+    FlowRunFilterEndTime,
+)
+from prefect.client.schemas.sorting import FlowRunSort
 from prefect.deployments.runner import RunnerDeployment
 from prefect.exceptions import ObjectNotFound
 from prefect.schedules import Schedule
+from prefect.states import State
 from prefect.types.entrypoint import EntrypointType
 
 from tablesurvey.flows.cache import key_of
 from tablesurvey.flows.config import Job
+from tablesurvey.flows.run_form import as_parameters
 from tablesurvey.flows.surveys import DATASETS_AT_ONCE, survey
 from tablesurvey.flows.timing import Timing
 from tablesurvey.tasks.outcomes import InputError
 
 # With the source and the workspace, these settings say what a deployment surveys.
 SUBJECT = ("name", "table", "sheet", "query")
+WATCH_SECONDS = 3
 
 
 @contextmanager
@@ -35,7 +53,7 @@ def deployments_for(
             parameters = {
                 "source": job.source,
                 "workspace": str(workspace),
-                "settings": msgspec.json.decode(msgspec.json.encode(job.settings)),
+                **as_parameters(msgspec.json.decode(msgspec.json.encode(job.settings))),
             }
             name = locks.enter_context(_claim_name(job, timing, parameters, workspace))
             deployments.append(_deployment(name, timing, parameters))
@@ -82,6 +100,7 @@ def _deployment(name: str, timing: Timing, parameters: dict[str, Any]) -> Runner
         return RunnerDeployment.from_flow(
             survey,
             name=name,
+            description="Survey one source on a schedule. New content becomes a new version.",
             schedules=[Schedule(timing.interval, timing.cron, timezone=timing.timezone)],
             parameters=parameters,
             concurrency_limit=1,
@@ -95,6 +114,40 @@ def _deployment(name: str, timing: Timing, parameters: dict[str, Any]) -> Runner
         ) from None
 
 
-def serve_deployments(deployments: Sequence[RunnerDeployment]) -> None:
-    """Runs until it is interrupted, and then pauses the schedules."""
-    serve(*deployments, limit=DATASETS_AT_ONCE, print_starting_message=False)
+def serve_deployments(
+    deployments: Sequence[RunnerDeployment], report: Callable[[str], None]
+) -> None:
+    """Runs until it is interrupted, and then pauses the schedules. Each run's end is reported."""
+    stopped = threading.Event()
+    names = [deployment.name for deployment in deployments]
+    watch = partial(contextvars.copy_context().run, _watch, names, report, stopped)
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        serve(*deployments, limit=DATASETS_AT_ONCE, print_starting_message=False)
+    finally:
+        stopped.set()
+
+
+def _watch(names: list[str], report: Callable[[str], None], stopped: threading.Event) -> None:
+    """The server is asked, since a run that is killed cannot speak for itself."""
+    since, seen = datetime.now(UTC), set[UUID]()
+    with get_client(sync_client=True) as client:
+        while not stopped.wait(WATCH_SECONDS):
+            with suppress(HTTPError):  # Prefect's runner says so when the server is down.
+                runs = client.read_flow_runs(
+                    flow_filter=FlowFilter(name=FlowFilterName(any_=[survey.name])),
+                    deployment_filter=DeploymentFilter(name=DeploymentFilterName(any_=names)),
+                    flow_run_filter=FlowRunFilter(end_time=FlowRunFilterEndTime(after_=since)),
+                    sort=FlowRunSort.END_TIME_DESC,
+                )
+                for run in reversed(runs):
+                    if run.state and run.end_time and run.state.id not in seen:
+                        report(_line(run.name, run.state, run.end_time))
+                seen = {run.state.id for run in runs if run.state}
+                since = max([since, *(run.end_time for run in runs if run.end_time)])
+
+
+def _line(name: str, state: State, ended: datetime) -> str:
+    """A completed run's message is its name, unless it has been given another."""
+    said = name if state.message in (None, name) else f"{name}: {state.message}"
+    return f"{ended.astimezone():%Y-%m-%d %H:%M:%S}  {state.name:<9}  {' '.join(said.split())}"

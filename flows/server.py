@@ -21,6 +21,12 @@ from tablesurvey.tasks.files import write_file
 REPORTS_PATH = "/reports"
 # Labels, models and digests hold the data itself, and stay on the disk.
 SERVED_SUFFIXES = (".html", ".pdf")
+NO_SURVEYS = """<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<title>Datasets</title>
+<body style="font-family: system-ui, sans-serif; margin: 2rem"><h1>No surveys yet</h1>
+<p>Make one with <code>tablesurvey run FILE</code>, and reload this page.</p>
+<p><a href="/runs">Runs in the Prefect UI</a></p></body></html>"""
 SHUTDOWN_SECONDS = 5
 # No other name may be pointed at this server. Automations call it by the last, in process.
 HOSTS = ["127.0.0.1", "localhost", "prefect-in-memory"]
@@ -61,13 +67,17 @@ def serve(workspace: Path, port: int, with_ui: bool) -> None:
     from prefect.server.api.server import create_app
     from starlette.exceptions import HTTPException
     from starlette.middleware.trustedhost import TrustedHostMiddleware
-    from starlette.responses import Response
+    from starlette.responses import HTMLResponse, Response
     from starlette.routing import Mount
     from starlette.staticfiles import StaticFiles
     from starlette.types import Scope
 
     class Reports(StaticFiles):
         async def get_response(self, path: str, scope: Scope) -> Response:
+            if path in (".", "index.html") and not (workspace / "index.html").exists():
+                return HTMLResponse(NO_SURVEYS)
+            if path == ".":
+                path = "index.html"
             if not path.endswith(SERVED_SUFFIXES):
                 raise HTTPException(404)
             return await super().get_response(path, scope)

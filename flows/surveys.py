@@ -9,15 +9,17 @@ from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import cast
 
-from prefect import flow, get_client, get_run_logger
+from prefect import flow, get_run_logger
 from prefect.context import FlowRunContext
+from prefect.exceptions import FailedRun
 from prefect.settings import PREFECT_API_URL
-from prefect.states import Failed, State
+from prefect.states import State
 from threadpoolctl import threadpool_limits
 
-from tablesurvey.flows.artifacts import announce
-from tablesurvey.flows.config import read_config
+from tablesurvey.flows.artifacts import announce, report_address
+from tablesurvey.flows.config import Job, read_config
 from tablesurvey.flows.connection import running_folder, serves_reports
 from tablesurvey.flows.executor import Progress
 from tablesurvey.flows.liveness import crash_dead_runs, registered
@@ -26,6 +28,9 @@ from tablesurvey.flows.orchestration import TaskSubmitter
 from tablesurvey.flows.precedent import recalling
 from tablesurvey.flows.publishing import Published, claim_version, recorded, survey_version
 from tablesurvey.flows.retrying import read_with_retries
+from tablesurvey.flows.run_form import MoreSettings, form_field, with_first
+from tablesurvey.flows.run_logs import quieten
+from tablesurvey.flows.run_status import RunLabel, failed, surveyed
 from tablesurvey.flows.settings import Settings
 from tablesurvey.flows.store.workspace import Workspace
 from tablesurvey.flows.task_runners import WorkerWatch, dask_runner, local_runner
@@ -38,6 +43,17 @@ from tablesurvey.tasks.urls import split_password, url_scheme
 # Each survey uses every core for part of its run; more at once would only take more memory.
 DATASETS_AT_ONCE = 2
 DEFAULTS = Settings()
+ALL_DATASETS = "all datasets"
+
+SOURCE = form_field("Source", 0)
+TARGET = form_field("Target", 1, "")
+VARIANTS = form_field("Variants", 2, ())
+ALL_VARIANTS = form_field("Variants", 2, tuple(RECIPES))
+IGNORE = form_field("Ignore", 3, ())
+WHERE = form_field("Where", 4, "")
+BASELINE = form_field("Baseline", 5, "")
+WORKSPACE = form_field("Workspace", 6, "surveys")
+MORE_SETTINGS = form_field("More settings", 7, DEFAULTS)
 
 # Flow parameters are stored, so a caller's display reaches the flow this way.
 LISTENER: contextvars.ContextVar[Progress | None] = contextvars.ContextVar("listener", default=None)
@@ -50,14 +66,36 @@ class _Logged(Progress):
         get_run_logger().info(message)
 
 
-@flow(name="survey", persist_result=False)
-def survey(source: str, workspace: str = "surveys", settings: Settings = DEFAULTS) -> Published:
+quieten()
+
+
+@flow(
+    name="survey",
+    description="Explain a table, compare it with its last version, and store the report.",
+    persist_result=False,
+)
+def survey(
+    source: str = SOURCE,
+    workspace: str = WORKSPACE,
+    settings: MoreSettings = MORE_SETTINGS,
+    *,
+    target: str = TARGET,
+    variants: tuple[str, ...] = VARIANTS,
+    ignore: tuple[str, ...] = IGNORE,
+    where: str = WHERE,
+    baseline: str = BASELINE,
+) -> Published:
     """Survey a table, and store the report as a version of its dataset.
 
     Args:
         source: A file, folder, glob, database file, or postgresql:// address with no password.
+        target: The column whose drivers to find, if any. It stays out of the clustering.
+        variants: The variants of preprocessing to compare; by default auto, standard and rank.
+        ignore: Columns to drop from the survey.
+        where: An SQL condition that rows must meet to be surveyed, such as year > 2020.
+        baseline: The version to compare with, such as v1; by default the last sound one.
         workspace: The folder that holds stored surveys and the cache.
-        settings: The settings of survey.toml. Every one may be left alone.
+        settings: The other settings of survey.toml. Every one may be left alone.
 
     Returns:
         The stored version, with its `report`, `document` and `alarms`.
@@ -66,26 +104,40 @@ def survey(source: str, workspace: str = "surveys", settings: Settings = DEFAULT
         InputError: The source or a setting is wrong.
 
     Examples:
-        >>> survey("data/penguins.csv", settings=Settings(variants=("auto",))).name
+        >>> survey("data/penguins.csv", variants=("auto",)).name
         'penguins'
     """
-    return _survey(source, Workspace.at(workspace), settings)
+    first = {"target": target, "ignore": ignore, "where": where, "baseline": baseline}
+    return _survey(source, workspace, with_first(settings, variants=variants, **first))
 
 
-@flow(name="compare-variants", persist_result=False)
+@flow(
+    name="compare-variants",
+    description="Survey a table under several variants, and see which one to use.",
+    persist_result=False,
+)
 def compare_variants(
-    source: str,
-    variants: tuple[str, ...] = tuple(RECIPES),
-    workspace: str = "surveys",
-    settings: Settings = DEFAULTS,
+    source: str = SOURCE,
+    variants: tuple[str, ...] = ALL_VARIANTS,
+    workspace: str = WORKSPACE,
+    settings: MoreSettings = MORE_SETTINGS,
+    *,
+    target: str = TARGET,
+    ignore: tuple[str, ...] = IGNORE,
+    where: str = WHERE,
+    baseline: str = BASELINE,
 ) -> Published:
     """Survey a table under several variants, side by side.
 
     Args:
         source: A file, folder, glob, database file, or postgresql:// address with no password.
-        variants: The variants to compare. The first leads.
+        target: The column whose drivers to find, if any. It stays out of the clustering.
+        variants: The variants of preprocessing to compare. The first leads.
+        ignore: Columns to drop from the survey.
+        where: An SQL condition that rows must meet to be surveyed, such as year > 2020.
+        baseline: The version to compare with, such as v1; by default the last sound one.
         workspace: The folder that holds stored surveys and the cache.
-        settings: The other settings of survey.toml.
+        settings: The other settings of survey.toml. Every one may be left alone.
 
     Returns:
         The stored version, with its `report`, `document` and `alarms`.
@@ -97,11 +149,20 @@ def compare_variants(
         >>> len(compare_variants("data/penguins.csv", ("auto", "rank")).document["variants"])
         2
     """
-    return _survey(source, Workspace.at(workspace), replace(settings, variants=variants))
+    if variants == tuple(RECIPES) and settings.variants != DEFAULTS.variants:
+        variants = settings.variants
+    first = {"target": target, "ignore": ignore, "where": where, "baseline": baseline}
+    return _survey(source, workspace, with_first(settings, variants=variants, **first))
 
 
-@flow(name="survey-datasets", flow_run_name="all datasets", persist_result=False)
-def survey_datasets(config: str = "survey.toml", workspace: str = "surveys") -> list[str] | State:
+@flow(
+    name="survey-datasets",
+    description="Survey every dataset of a survey.toml. One that fails does not stop the others.",
+    persist_result=False,
+)
+def survey_datasets(
+    config: str = form_field("Settings file", 0, "survey.toml"), workspace: str = WORKSPACE
+) -> list[str] | State:
     """Survey every dataset of a survey.toml. One that fails does not stop the others.
 
     Args:
@@ -118,9 +179,29 @@ def survey_datasets(config: str = "survey.toml", workspace: str = "surveys") -> 
         >>> survey_datasets("data/survey.toml")
         ['penguins', 'students']
     """
-    jobs = read_config(Path(config)).jobs({})
-    sources = [_without_password(job.source) for job in jobs]
+    label = RunLabel(ALL_DATASETS)
+    try:
+        states = _survey_each(read_config(Path(config)).jobs({}), workspace)
+    except Exception as error:
+        return failed(error)
+    done = {name: state.result() for name, state in states.items() if state.is_completed()}
+    for name, published in done.items():
+        for alarm in published.alarms:
+            get_run_logger().warning(f"Alarm in {name}: {alarm['text']}")
+    headline, tags = ALL_DATASETS, []
+    if alarmed := [name for name, published in done.items() if published.alarms]:
+        headline, tags = f"{headline}: alarms in {', '.join(alarmed)}", ["alarm"]
+    elif len(done) == len(states) and not any(published.is_new for published in done.values()):
+        headline, tags = f"{headline}: unchanged", ["unchanged"]
+    state = label.completed(list(states), headline, tags)
+    if lost := [name for name in states if name not in done]:
+        message = f"{len(lost)} of {len(states)} datasets failed: {', '.join(lost)}"
+        return failed(FailedRun(message))
+    return state
 
+
+def _survey_each(jobs: list[Job], workspace: str) -> dict[str, State]:
+    sources = [_without_password(job.source) for job in jobs]
     interrupted = threading.Event()
 
     def run(source: str, settings: Settings) -> State:
@@ -140,22 +221,26 @@ def survey_datasets(config: str = "survey.toml", workspace: str = "surveys") -> 
         finally:
             interrupted.set()
             pool.shutdown(wait=False, cancel_futures=True)
-    if failed := [name for name, run in runs.items() if not run.result().is_completed()]:
-        return Failed(message=f"{len(failed)} of {len(runs)} datasets failed: {', '.join(failed)}")
-    return list(runs)
+    return {name: run.result() for name, run in runs.items()}
 
 
-def _survey(source: str, workspace: Workspace, settings: Settings) -> Published:
-    with _registered(workspace):
-        _name_run(settings.name or Path(_without_password(source)).stem)
-        settings.check()
-        steps = partial(_run_steps, _without_password(source), workspace, settings)
-        published = recorded(steps, workspace, source, settings, next_scheduled_run())
-        announce(published, workspace)
-        return published
+def _survey(source: str, folder: str, settings: Settings) -> Published:
+    """Returns the run's last state, for which Prefect gives the caller its result or its error."""
+    workspace = Workspace.at(folder)
+    try:
+        with _registered(workspace):
+            label = RunLabel(settings.name or Path(_without_password(source)).stem)
+            settings.check()
+            steps = partial(_run_steps, _without_password(source), workspace, settings, label)
+            published = recorded(steps, workspace, source, settings, next_scheduled_run())
+            announce(published, workspace)
+            state = surveyed(label, published, report_address(published, workspace))
+    except Exception as error:
+        state = failed(error)
+    return cast(Published, state)
 
 
-def _run_steps(source: str, workspace: Workspace, settings: Settings) -> Published:
+def _run_steps(source: str, workspace: Workspace, settings: Settings, label: RunLabel) -> Published:
     progress = LISTENER.get() or _Logged()
     quarto = locate(settings.quarto, settings.download_quarto, progress.note)
     with (
@@ -184,7 +269,7 @@ def _run_steps(source: str, workspace: Workspace, settings: Settings) -> Publish
         ingested = read_with_retries(submit, source, settings, scratch, recall)
         submit.runner = dask or local
         version = held.enter_context(claim_version(workspace, ingested, settings, progress.note))
-        _name_run(f"{version.dataset.name} v{version.number}")
+        label.show(f"{version.dataset.name} v{version.number}")
         # New content is sure to be rendered, so Quarto can load while it is analysed.
         early = version.is_new and dask is None
         renderer = held.enter_context(Standby(quarto)) if early else quarto
@@ -215,11 +300,3 @@ def _without_password(source: str) -> str:
             "Put it in PGPASSWORD, or in a Secret block named by password_secret."
         )
     return source
-
-
-def _name_run(name: str) -> None:
-    context = FlowRunContext.get()
-    assert context and context.flow_run
-    with get_client(sync_client=True) as client:
-        client.update_flow_run(context.flow_run.id, name=name)
-    context.flow_run.name = name

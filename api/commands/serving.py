@@ -1,5 +1,6 @@
 """The commands that stay up: ui and schedule."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,9 @@ import click
 from tablesurvey.commands.jobs import for_prefect, jobs_for
 from tablesurvey.commands.options import config_option, options_for, workspace_option
 from tablesurvey.flows.settings import Settings
-from tablesurvey.terminal import note
+from tablesurvey.terminal import note, printable
+
+CONSOLE_LEVEL = "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"
 
 port_option = click.option(
     "--port",
@@ -66,6 +69,9 @@ def schedule(
     jobs = for_prefect(jobs_for(source, config, given))
     timings = [read_timing(job.timing, job.settings.name or job.source) for job in jobs]
     workspace = workspace.expanduser().resolve()
+    # A run's log is in the UI, and here it has one line. The scheduler's own warnings still show.
+    for_runs = os.environ.get(CONSOLE_LEVEL, "CRITICAL")
+    os.environ.setdefault(CONSOLE_LEVEL, "WARNING")
     with connect(workspace, note, port) as server:
         from tablesurvey.flows.scheduling import deployments_for, serve_deployments
 
@@ -73,7 +79,8 @@ def schedule(
         with deployments_for(jobs, timings, workspace) as deployments:
             names = ", ".join(deployment.name for deployment in deployments)
             click.echo(f"Serving {names}. Watch at {server.address}")
-            serve_deployments(deployments)
+            os.environ[CONSOLE_LEVEL] = for_runs
+            serve_deployments(deployments, lambda line: click.echo(printable(line)))
 
 
 COMMANDS = [ui, schedule]

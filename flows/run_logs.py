@@ -1,0 +1,27 @@
+"""Keep Prefect's routine lines out of a survey's log, where they would bury the findings."""
+
+import logging
+
+FLOWS = ("survey", "compare-variants", "survey-datasets")
+# What Prefect logs of every task and run. The graph shows it, and a flow logs its own failure.
+ROUTINE = ("Beginning flow run", "Beginning subflow run", "Finished in state", "Task run failed")
+RERAISED = "Engine execution exited with unexpected exception"
+
+# The ids of this process's runs whose cause of failure has been logged.
+EXPLAINED: set[str] = set()
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """Other flows of this process keep their whole log, as do ours at the level DEBUG."""
+    if logging.getLogger(record.name).isEnabledFor(logging.DEBUG):
+        return True
+    message = str(record.msg)
+    if message == RERAISED:
+        return getattr(record, "flow_run_id", None) not in EXPLAINED
+    return not (getattr(record, "flow_name", None) in FLOWS and message.startswith(ROUTINE))
+
+
+def quieten() -> None:
+    """Called in each process that runs a flow or a task."""
+    for name in ("prefect.flow_runs", "prefect.task_runs"):
+        logging.getLogger(name).addFilter(_is_news)
