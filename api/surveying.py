@@ -164,9 +164,7 @@ def survey_in_memory(
         ingested = read_source(submit, source, settings, scratch, lambda _: precedent)
         fetched = ingested.fetched.result()
         heading = heading_for(settings.name or fetched.stem, None, settings)
-        analysed = analyse(
-            submit, ingested.reading, settings, scratch, heading, baseline, fetched.only_file
-        )
+        analysed = analyse(submit, ingested, settings, heading, baseline)
         outputs, table = analysed.outputs.result(), analysed.table.result()
     if not table.roll_up:
         table = dataclasses.replace(table, columns=ingested.reading.result().table.columns)

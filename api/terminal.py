@@ -17,13 +17,18 @@ import click
 
 from tablesurvey.flows.executor import Progress, Stage, Step
 
-STAGES: dict[Stage, str] = {
-    "read": "Reading the table",
+_CLUSTERS, _RULES = "Finding clusters", "Writing rules"
+# Stages that have one title are shown as one.
+TITLES: dict[Stage, str] = {
+    "ingest": "Reading the table",
     "profile": "Profiling the columns",
-    "clusters": "Finding clusters",
-    "describe": "Writing rules",
+    "preprocess": _CLUSTERS,
+    "train map": _CLUSTERS,
+    "cluster": _CLUSTERS,
+    "rules": _RULES,
+    "relevance": _RULES,
     "compare": "Comparing variants and versions",
-    "report": "Rendering the report",
+    "render": "Rendering the report",
 }
 
 
@@ -88,19 +93,19 @@ class _Stages(Progress):
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._submitted: Counter[Stage] = Counter()
-        self._finished: Counter[Stage] = Counter()
-        self._open = list(STAGES)
+        self._submitted: Counter[str] = Counter()
+        self._finished: Counter[str] = Counter()
+        self._open = list(dict.fromkeys(TITLES.values()))
         self._start = time.monotonic()
 
     def submitted(self, step: Step[Any]) -> None:
         with self._lock:
-            self._submitted[step.stage] += 1
+            self._submitted[TITLES[step.stage]] += 1
             self._update()
 
     def finished(self, step: Step[Any]) -> None:
         with self._lock:
-            self._finished[step.stage] += 1
+            self._finished[TITLES[step.stage]] += 1
             self._update()
 
     def note(self, message: str) -> None:
@@ -108,10 +113,11 @@ class _Stages(Progress):
 
     def _update(self) -> None:
         # The report's steps come last, so before them any stage may still get more.
+        is_all_submitted = self._submitted[TITLES["render"]] > 0
         for stage in list(self._open):
-            if self._submitted["report"] and self._finished[stage] == self._submitted[stage]:
+            if is_all_submitted and self._finished[stage] == self._submitted[stage]:
                 self._open.remove(stage)
-                note(f"{STAGES[stage]}: done at {time.monotonic() - self._start:.1f} s")
+                note(f"{stage}: done at {time.monotonic() - self._start:.1f} s")
 
 
 class _Bars(_Stages):
@@ -127,7 +133,7 @@ class _Bars(_Stages):
             transient=True,
             redirect_stdout=False,
         )
-        self._bars = {s: self.display.add_task(text, total=None) for s, text in STAGES.items()}
+        self._bars = {title: self.display.add_task(title, total=None) for title in self._open}
 
     def note(self, message: str) -> None:
         self.display.console.print(printable(message), markup=False, highlight=False, emoji=False)

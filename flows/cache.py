@@ -60,10 +60,7 @@ def code_version() -> str:
 
 
 class Keyed:
-    """A step's result with the key that later steps chain on.
-
-    Prefect looks inside dataclasses for futures, which is slow, so this is a plain class.
-    """
+    """A step's result with the key that later steps chain on."""
 
     def __init__(self, key: str, value: object, files: Sequence[Path] = ()) -> None:
         self.key = key
@@ -73,7 +70,7 @@ class Keyed:
 
 @dataclass(frozen=True)
 class _Record:
-    """What Prefect stores of a result."""
+    """What is stored under a step's key."""
 
     key: str
     checksums: dict[str, str]  # by name in `files/`; the first file holds the value
@@ -81,7 +78,7 @@ class _Record:
 
 @dataclass(frozen=True)
 class Cache:
-    """`results/` holds Prefect's records, `files/` what they name, and `runs/` scratch folders.
+    """`results/` holds a record for each key, `files/` what they name, and `runs/` scratch folders.
 
     A file's time is that of its last use. Pruning takes the least recently used first, and
     spares whatever has been used since the start of a run that is still going.
@@ -111,16 +108,24 @@ class Cache:
             with suppress(OSError):  # The run's own outcome matters more.
                 self.prune(max_bytes=max_bytes)
 
-    def store(self, result: Keyed) -> bytes:
-        """Returns the record. A value is named by its content, so equal values share a file."""
+    def put(self, key: str, result: Keyed) -> None:
+        """A value is named by its content, so equal values share a file."""
         packed = zstandard.compress(pickle.dumps(result.value, pickle.HIGHEST_PROTOCOL))
         name = f"{xxhash.xxh3_128_hexdigest(packed)}.pickle.zst"
-        write_file(self.files / name, packed)
-        checksums = {file.name: checksum(file) for file in (self.files / name, *result.files)}
-        return msgspec.json.encode(_Record(result.key, checksums))
+        with suppress(OSError):  # The result is still good, and the next run computes it again.
+            write_file(self.files / name, packed)
+            checksums = {file.name: checksum(file) for file in (self.files / name, *result.files)}
+            write_file(self.results / key, msgspec.json.encode(_Record(result.key, checksums)))
 
-    def load(self, stored: bytes) -> Keyed:
-        """Raises if a file is gone or damaged, which Prefect takes for a miss."""
+    def get(self, key: str) -> Keyed | None:
+        """None too if a file is gone or damaged."""
+        self.mark_used(self.results / key)
+        try:
+            return self._load((self.results / key).read_bytes())
+        except (OSError, ValueError, msgspec.DecodeError):
+            return None
+
+    def _load(self, stored: bytes) -> Keyed:
         record = msgspec.json.decode(stored, type=_Record)
         packed, *named = files = [self.files / name for name in record.checksums]
         self.mark_used(*files)

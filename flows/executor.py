@@ -8,7 +8,32 @@ from tablesurvey.tasks.outcomes import InputError, Skipped
 
 T_co = TypeVar("T_co", covariant=True)
 
-Stage = Literal["read", "profile", "clusters", "describe", "compare", "report"]
+Stage = Literal[
+    "ingest",
+    "profile",
+    "preprocess",
+    "train map",
+    "cluster",
+    "rules",
+    "relevance",
+    "compare",
+    "render",
+]
+# In their order. Under Prefect each is a task, which shows this description.
+PURPOSES: dict[Stage, str] = {
+    "ingest": "Fetch the source, read it as a typed table, and draw the sample.",
+    "profile": "Measure each column, and find associations, alerts and trends.",
+    "preprocess": "Turn the columns into a matrix, as this variant does.",
+    "train map": "Fit a self-organising map, and repeat the whole method on resamples.",
+    "cluster": "Find the clusters on the map, and how stable they are.",
+    "rules": "Label every row, and describe each cluster by a rule.",
+    "relevance": "Rank the columns, and describe the target's classes or the clusters by them.",
+    "compare": "Compare the variants with each other, and the table with its baseline.",
+    "render": "Write the report, and store it as a version of the dataset.",
+}
+STAGES = tuple(PURPOSES)
+# These are gone through once for each variant.
+VARIANT_STAGES = ("preprocess", "train map", "cluster")
 
 
 @dataclass(frozen=True)
@@ -33,6 +58,10 @@ class Unkeyed:
     """An argument that says where or how a step works, and so stays out of its cache key."""
 
     value: object
+
+
+class Finished(Exception):
+    """Raised by a step that finds the run's result, its argument, so that no other need run."""
 
 
 class Future(Protocol[T_co]):

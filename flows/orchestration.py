@@ -1,25 +1,33 @@
-"""Run steps as Prefect tasks, each cached under a key that chains back to the source's content."""
+"""Run the wiring on Prefect: a task for each stage, and for each variant's stages."""
 
+import itertools
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from concurrent.futures import CancelledError
+from contextvars import ContextVar
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, NamedTuple, cast
 
-from prefect import Task, allow_failure
+from prefect import Task, allow_failure, get_run_logger
 from prefect.cache_policies import NO_CACHE
-from prefect.context import TaskRunContext
 from prefect.futures import PrefectFuture, PrefectWrappedFuture
-from prefect.serializers import Serializer
+from prefect.states import Cancelled, Completed, State
 from prefect.task_runners import TaskRunner
 
-from tablesurvey.flows.cache import Cache, Keyed, code_version, key_of
-from tablesurvey.flows.executor import Future, Progress, Step, Unkeyed, as_skipped
-from tablesurvey.tasks.ingest import Reading
-from tablesurvey.tasks.outcomes import Skipped, unless_skipped
-from tablesurvey.tasks.table import Table
+from tablesurvey.flows.batches import Batch, Call, Place, Results, order_batches, place_of
+from tablesurvey.flows.cache import Cache, Keyed, key_of
+from tablesurvey.flows.executor import PURPOSES, Future, Progress, Step, Unkeyed
+from tablesurvey.flows.run_logs import quieten
+from tablesurvey.tasks.outcomes import SourceUnavailable
 
 POLL_SECONDS = 0.2
+# Long enough for a file to be copied into place or a database to restart.
+RETRY_SECONDS = [2.0, 8.0, 30.0]
+
+# Tasks on this process's threads have it. It cannot be sent to a Dask worker.
+_SUBMITTER: ContextVar["TaskSubmitter | None"] = ContextVar("submitter", default=None)
+
+quieten()
 
 
 class _Wrapped(NamedTuple):
@@ -30,150 +38,188 @@ class _MayFail(_Wrapped, allow_failure):  # type: ignore[misc]
     """Prefect's `allow_failure` as a named tuple, since Dask makes other tuples plain ones."""
 
 
-class _CacheSerializer(Serializer):
-    """Prefect keeps a small record, and the cache the value, compressed and with a checksum."""
+class _PartlyFailed(Exception):
+    """Fails the task of an optional step, and takes its results to the next, which still runs."""
 
-    type: str = "tablesurvey"
-    root: str = ""
-
-    def dumps(self, obj: Keyed) -> bytes:
-        return Cache(Path(self.root)).store(obj)
-
-    def loads(self, blob: bytes) -> Keyed:
-        return Cache(Path(self.root)).load(blob)
+    def __str__(self) -> str:
+        return str(self.args[0].failures[0])
 
 
 @dataclass(frozen=True)
-class _Submitted:
-    step: Step[Any]
-    future: PrefectFuture[Keyed]
+class _Started:
+    batch: Batch
+    future: PrefectFuture[Results]
     runner: TaskRunner[Any]
-    submitter: "TaskSubmitter"
     done: threading.Event = field(default_factory=threading.Event)
 
     @property
     def is_done(self) -> bool:
         """Asks the runner's own future, since callbacks may run after a later task has ended."""
-        return cast(PrefectWrappedFuture[Keyed, Any], self.future).wrapped_future.done()
+        return cast(PrefectWrappedFuture[Results, Any], self.future).wrapped_future.done()
+
+    def results(self) -> Results:
+        """Raises the error of a task that failed."""
+        try:
+            return self.future.result()
+        except _PartlyFailed as failure:
+            return _received(failure)
+
+
+@dataclass(frozen=True)
+class _Promised:
+    number: int
+    batch: Batch
+    submitter: "TaskSubmitter"
 
     def result(self) -> Any:
-        self.submitter.wait(self)
-        return self.future.result().value
+        results = self.submitter.wait(self.batch)
+        if self.number not in results.values and results.finished:
+            raise results.finished
+        return results.values[self.number].value
 
 
 @dataclass
 class TaskSubmitter:
-    """`Submit`, on a Prefect task runner."""
+    """`Submit`, on a Prefect task runner. Steps gather until a result is asked for."""
 
     runner: TaskRunner[Any]
     cache: Cache | None
     progress: Progress
-    check: Callable[[], None]  # called before each step and during a wait; it may raise
-    submitted: list[_Submitted] = field(default_factory=list)
+    check: Callable[[], None]  # called before each task and during a wait; it may raise
+    closed: bool = False
+    _numbers: "itertools.count[int]" = field(default_factory=itertools.count)
+    _gathered: dict[Place, Batch] = field(default_factory=dict)
+    _started: dict[Batch, _Started] = field(default_factory=dict)
 
     def __call__(self, step: Step[Any], /, *arguments: object, **keywords: object) -> Future[Any]:
-        self.check()  # Submitting all steps can take longer than the first ones do.
-        passed = [self._pass(argument) for argument in (*arguments, *keywords.values())]
+        given = (*arguments, *keywords.values())
+        call = Call(next(self._numbers), step, tuple(map(self._pass, given)), tuple(keywords))
+        place = place_of(step, (a.batch.place for a in given if isinstance(a, _Promised)))
+        batch = self._gathered.setdefault(place, Batch(place))
+        batch.calls.append(call)
         self.progress.submitted(step)
-        task = _as_task(step, tuple(keywords), self.cache)
-        future = self.runner.submit(task, {"arguments": passed})
-        entry = _Submitted(step, future, self.runner, self)
-        future.add_done_callback(lambda _: self._finished(entry))
-        self.submitted.append(entry)
-        return entry
+        return _Promised(call.number, batch, self)
 
-    def wait(self, entry: _Submitted) -> None:
-        """The first failure ends the wait, even where other steps are stuck or slow."""
-        while not entry.done.wait(POLL_SECONDS):
+    def wait(self, batch: Batch) -> Results:
+        """The first failure ends the wait, even where other tasks are stuck or slow."""
+        self._start_gathered()
+        started = self._started[batch]
+        while not started.done.wait(POLL_SECONDS):
             self._raise_failure()
             self.check()
-        entry.future.wait()
-        if not entry.future.state.is_completed():
+        started.future.wait()
+        if not started.future.state.is_completed():
             self._raise_failure()
+        return started.results()
 
     def cacheable(self, hit: bool) -> list[str]:
         """The names of the steps that were found in the cache, or of those that were not."""
-        steps = [entry for entry in self.submitted if entry.step.identify is None]
-        for entry in steps:
-            self.wait(entry)
-        return [e.step.name for e in steps if (e.future.state.name == "Cached") == hit]
+        self._start_gathered()
+        hits = {number for batch in self._started for number in self.wait(batch).hits}
+        calls = sorted((c for batch in self._started for c in batch.calls), key=lambda c: c.number)
+        return [c.step.name for c in calls if c.step.identify is None and (c.number in hits) == hit]
 
-    def _finished(self, entry: _Submitted) -> None:
-        entry.done.set()
-        self.progress.finished(entry.step)
+    def close(self) -> None:
+        """The tasks that are under way in this process start no further step."""
+        self.closed = True
+
+    def _start_gathered(self) -> None:
+        if not self._gathered:
+            return
+        new, self._gathered = list(self._gathered.values()), {}
+        token = _SUBMITTER.set(self)
+        try:
+            for batch, nearest in order_batches([*self._started, *new]):
+                if batch not in self._started:
+                    self.check()
+                    self._start(batch, [self._started[source] for source in nearest])
+        finally:
+            _SUBMITTER.reset(token)
+
+    def _start(self, batch: Batch, sources: list[_Started]) -> None:
+        def as_input(source: _Started) -> object:
+            if source.runner is not self.runner:  # One runner cannot wait for another's future.
+                return self.wait(source.batch)
+            may_fail = any(call.step.optional for call in source.batch.calls)
+            return _MayFail(source.future) if may_fail else source.future
+
+        after, batch.is_sealed = list(map(as_input, sources)), True
+        future = self.runner.submit(_as_task(batch, self.cache), {"after": after})
+        started = self._started[batch] = _Started(batch, future, self.runner)
+        future.add_done_callback(lambda _: self._finished(started))
+
+    def _finished(self, started: _Started) -> None:
+        started.done.set()
+        for call in started.batch.calls:
+            self.progress.finished(call.step)
 
     def _raise_failure(self) -> None:
         """A task that a failure has left "NotReady" is passed over, so the cause is raised."""
-        for entry in self.submitted:
-            if entry.is_done and not entry.step.optional:
-                entry.future.wait()
-                state = entry.future.state
-                if not state.is_completed() and state.name != "NotReady":
-                    entry.future.result()
+        for started in self._started.values():
+            if started.is_done:
+                started.future.wait()
+                if started.future.state.name != "NotReady":
+                    started.results()
 
-    def _pass(self, argument: object) -> object:
-        if isinstance(argument, _Submitted):
-            if argument.runner is not self.runner:  # One runner cannot wait for another's future.
-                return argument.future.result()
-            return _MayFail(argument.future) if argument.step.optional else argument.future
+    def _pass(self, argument: object) -> Keyed | int:
+        if isinstance(argument, _Promised):
+            return argument.number
         if isinstance(argument, Unkeyed):
-            return Keyed("", argument.value, [])
-        return _keyed(key_of(argument), argument, [])
+            return Keyed("", argument.value)
+        return Keyed(key_of(argument), argument)
 
 
-def _as_task(step: Step[Any], names: tuple[str, ...], cache: Cache | None) -> Task[Any, Keyed]:
-    """The task takes one list of arguments, whose last are the keywords with these names."""
-    function = f"{step.function.__module__}.{step.function.__name__}"
+def _as_task(batch: Batch, cache: Cache | None) -> Task[Any, Any]:
+    """A file that changed under the reader must be fetched again, so a retry does all its steps."""
 
-    def key(arguments: Sequence[object]) -> str:
-        # The version is the executing process's, which under Dask is a worker's.
-        return key_of(code_version(), function, [_received(a).key for a in arguments])
+    def run(after: list[object]) -> Results | State:
+        try:
+            results = batch.run(map(_received, after), cache, _stop_if_closed)
+        except CancelledError:
+            return Cancelled(message="The run has ended.")
+        if results.failures:
+            get_run_logger().warning(f"Skipped {batch.place.name}. {results.failures[0]}")
+            raise _PartlyFailed(results)
+        cacheable = {call.number for call in batch.calls if call.step.identify is None}
+        if results.finished or (cacheable and cacheable <= results.hits):
+            return Completed(name="Cached", data=results)
+        return results
 
-    def cache_key(_: TaskRunContext, parameters: dict[str, Any]) -> str:
-        assert cache
-        found = key(parameters["arguments"])
-        cache.mark_used(cache.results / found)
-        return found
-
-    def run(arguments: list[object]) -> Keyed:
-        values = [_received(argument).value for argument in arguments]
-        n_positional = len(values) - len(names)
-        keywords = dict(zip(names, values[n_positional:], strict=True))
-        value = unless_skipped(step.function, *values[:n_positional], **keywords)
-        if step.identify is None:
-            return _keyed(key(arguments), value, _files_named_by(value))
-        return _keyed(key_of(value and step.identify(value)), value, [])
-
-    caching: dict[str, Any] = {"cache_policy": NO_CACHE, "persist_result": False}
-    if cache and step.identify is None:
-        caching = {
-            "cache_key_fn": cache_key,
-            "persist_result": True,
-            "result_storage": cache.results,
-            "result_serializer": _CacheSerializer(root=str(cache.root)),
-        }
+    retrying: dict[str, Any] = {
+        "retries": len(RETRY_SECONDS),
+        "retry_delay_seconds": RETRY_SECONDS,
+        "retry_condition_fn": _is_passing,
+    }
     return Task(
         run,
-        name=step.function.__name__,
-        description=step.function.__doc__,
-        task_run_name=f"{step.stage}: {step.name}".replace("{", "{{").replace("}", "}}"),
-        **caching,
+        name=batch.place.stage,
+        description=PURPOSES[batch.place.stage],
+        task_run_name=batch.place.name.replace("{", "{{").replace("}", "}}"),
+        cache_policy=NO_CACHE,  # Each step has a key of its own.
+        persist_result=False,
+        **retrying if batch.place.stage == "ingest" else {},
     )
 
 
-def _keyed(key: str, value: object, files: list[Path]) -> Keyed:
-    """An empty result is the same whatever led to it, so later steps need not run again."""
-    is_empty = value is None or isinstance(value, Skipped)
-    return Keyed(key_of(value) if is_empty else key, value, files)
+def _received(given: object) -> Results:
+    """A task that was allowed to fail arrives as its exception."""
+    if isinstance(given, _PartlyFailed):
+        return cast(Results, given.args[0])
+    if isinstance(given, BaseException):
+        raise given
+    return cast(Results, given)
 
 
-def _received(argument: object) -> Keyed:
-    """An optional step that failed arrives as its exception."""
-    return argument if isinstance(argument, Keyed) else _keyed("", as_skipped(argument), [])
+def _stop_if_closed() -> None:
+    if (submitter := _SUBMITTER.get()) and submitter.closed:
+        raise CancelledError
 
 
-def _files_named_by(value: object) -> list[Path]:
-    match value:
-        case Reading(table=Table(rows=Path() as file)):
-            return [file]
-    return []
+def _is_passing(_task: Any, _run: Any, state: State) -> bool:
+    """Bad input is not tried again."""
+    if not isinstance(state.data, SourceUnavailable):
+        return False
+    submitter = _SUBMITTER.get()
+    say = submitter.progress.note if submitter else get_run_logger().info
+    say(f"The source is not ready: {state.data}")
+    return True

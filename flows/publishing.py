@@ -114,18 +114,17 @@ def survey_version(
     scratch: Scratch,
     quarto: Quarto | Standby,
 ) -> Published:
-    baseline = submit(Step("compare", open_baseline, identify=_baseline_content), Unkeyed(version))
+    baseline = submit(Step("profile", open_baseline, identify=_baseline_content), Unkeyed(version))
     heading = heading_for(version.dataset.name, version.number, settings)
-    file = ingested.fetched.result().only_file
-    analysed = analyse(submit, ingested.reading, settings, scratch, heading, baseline, file)
+    analysed = analyse(submit, ingested, settings, heading, baseline)
     report = submit(
-        Step("report", render_report),
+        Step("render", render_report),
         analysed.findings,
         settings.pdf,
         Unkeyed(quarto),
         Unkeyed(scratch.passing),
     )
-    step = Step("report", publish, identify=repr)
+    step = Step("render", publish, identify=repr)
     return submit(step, Unkeyed(version), settings, analysed.outputs, report).result()
 
 

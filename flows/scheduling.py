@@ -21,7 +21,6 @@ from prefect.client.schemas.filters import (
     FlowFilter,
     FlowFilterName,
     FlowRunFilter,
-    FlowRunFilterEndTime,
 )
 from prefect.client.schemas.sorting import FlowRunSort
 from prefect.deployments.runner import RunnerDeployment
@@ -137,7 +136,7 @@ def _watch(names: list[str], report: Callable[[str], None], stopped: threading.E
                 runs = client.read_flow_runs(
                     flow_filter=FlowFilter(name=FlowFilterName(any_=[survey.name])),
                     deployment_filter=DeploymentFilter(name=DeploymentFilterName(any_=names)),
-                    flow_run_filter=FlowRunFilter(end_time=FlowRunFilterEndTime(after_=since)),
+                    flow_run_filter=FlowRunFilter.model_validate({"end_time": {"after_": since}}),
                     sort=FlowRunSort.END_TIME_DESC,
                 )
                 for run in reversed(runs):

@@ -5,7 +5,7 @@ import os
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -21,20 +21,18 @@ from threadpoolctl import threadpool_limits
 from tablesurvey.flows.artifacts import announce, report_address
 from tablesurvey.flows.config import Job, read_config
 from tablesurvey.flows.connection import running_folder, serves_reports
-from tablesurvey.flows.executor import Progress
+from tablesurvey.flows.executor import Finished, Progress
 from tablesurvey.flows.liveness import crash_dead_runs, registered
 from tablesurvey.flows.next_run import next_scheduled_run
 from tablesurvey.flows.orchestration import TaskSubmitter
-from tablesurvey.flows.precedent import recalling
 from tablesurvey.flows.publishing import Published, claim_version, recorded, survey_version
-from tablesurvey.flows.retrying import read_with_retries
 from tablesurvey.flows.run_form import MoreSettings, form_field, with_first
-from tablesurvey.flows.run_logs import quieten
 from tablesurvey.flows.run_status import RunLabel, failed, surveyed
 from tablesurvey.flows.settings import Settings
 from tablesurvey.flows.store.workspace import Workspace
 from tablesurvey.flows.task_runners import WorkerWatch, dask_runner, local_runner
-from tablesurvey.flows.wiring import Scratch
+from tablesurvey.flows.unchanged import Memo
+from tablesurvey.flows.wiring import Scratch, read_source
 from tablesurvey.reports.quarto import Standby, locate
 from tablesurvey.tasks.options.recipes import RECIPES
 from tablesurvey.tasks.outcomes import InputError
@@ -64,9 +62,6 @@ _INTERRUPTED: contextvars.ContextVar[threading.Event] = contextvars.ContextVar("
 class _Logged(Progress):
     def note(self, message: str) -> None:
         get_run_logger().info(message)
-
-
-quieten()
 
 
 @flow(
@@ -242,7 +237,7 @@ def _survey(source: str, folder: str, settings: Settings) -> Published:
 
 def _run_steps(source: str, workspace: Workspace, settings: Settings, label: RunLabel) -> Published:
     progress = LISTENER.get() or _Logged()
-    quarto = locate(settings.quarto, settings.download_quarto, progress.note)
+    memo = Memo.of(workspace, settings)
     with (
         workspace.cache.run_folder(settings.cache_mb * 1e6) as passing,
         threadpool_limits(1, "blas"),
@@ -264,18 +259,25 @@ def _run_steps(source: str, workspace: Workspace, settings: Settings, label: Run
         cache = None if settings.private else workspace.cache
         scratch = Scratch(passing, cache.files if cache else passing)
         reader = local if dask is None or _has_password_here(source) else dask
-        submit = TaskSubmitter(reader, cache, progress, check)
-        recall = recalling(workspace, settings.name)
-        ingested = read_with_retries(submit, source, settings, scratch, recall)
-        submit.runner = dask or local
-        version = held.enter_context(claim_version(workspace, ingested, settings, progress.note))
-        label.show(f"{version.dataset.name} v{version.number}")
-        # New content is sure to be rendered, so Quarto can load while it is analysed.
-        early = version.is_new and dask is None
-        renderer = held.enter_context(Standby(quarto)) if early else quarto
-        published = survey_version(submit, ingested, version, settings, scratch, renderer)
-        computed, cached = submit.cacheable(hit=False), submit.cacheable(hit=True)
-    return replace(published, computed=computed, cached=cached)
+        with closing(TaskSubmitter(reader, cache, progress, check)) as submit:
+            try:
+                ingested = read_source(submit, source, settings, scratch, memo.recall)
+            except Finished as finished:
+                return cast(Published, finished.args[0])
+            submit.runner = dask or local
+            quarto = locate(settings.quarto, settings.download_quarto, progress.note)
+            version = held.enter_context(
+                claim_version(workspace, ingested, settings, progress.note)
+            )
+            label.show(f"{version.dataset.name} v{version.number}")
+            # New content is sure to be rendered, so Quarto can load while it is analysed.
+            early = version.is_new and dask is None
+            renderer = held.enter_context(Standby(quarto)) if early else quarto
+            published = survey_version(submit, ingested, version, settings, scratch, renderer)
+            computed, cached = submit.cacheable(hit=False), submit.cacheable(hit=True)
+        published = replace(published, computed=computed, cached=cached)
+        memo.keep(ingested.fetched.result(), published)
+        return published
 
 
 def _has_password_here(source: str) -> bool:

@@ -45,6 +45,8 @@ class Scratch:
 class Ingested:
     fetched: Future[ingest.Fetched]
     reading: Future[ingest.Reading]
+    table: Future[Table]
+    sample: Future[Sample]
 
 
 @dataclass(frozen=True)
@@ -70,62 +72,70 @@ def read_source(
     scratch: Scratch,
     recall: Recall = lambda _: None,
 ) -> Ingested:
-    """Fetch and read, and wait for both, so that a runner can retry the two as one.
+    """Fetch, read and choose the rows, and wait for them.
 
     `recall` tells how the previous version of the fetched source was read.
     """
     options = settings.part(ReadOptions)
     fetched = submit(
-        Step("read", adapters.fetch, identify=adapters.fingerprint),
+        Step("ingest", adapters.fetch, identify=adapters.fingerprint),
         Unkeyed(source),
         options,
         Unkeyed(scratch.passing),
         settings.password_secret,
     )
+    precedent = submit(Step("ingest", _recall, identify=lambda it: it), Unkeyed(recall), fetched)
     snapshot = scratch.lasting is not None
-    precedent = recall(fetched.result())
     reading = submit(
-        Step("read", ingest.read), fetched, options, scratch.results, snapshot, precedent
+        Step("ingest", ingest.read), fetched, options, scratch.results, snapshot, precedent
     )
-    reading.result()
-    return Ingested(fetched, reading)
+    narrowing = (settings.part(ingest.RowOptions), scratch.results)
+    # A row filter may name today's date, so it is never taken from the cache.
+    table = submit(Step("ingest", adapters.narrow, identify=adapters.content), reading, *narrowing)
+    sample = submit(Step("ingest", draw_sample), table)
+    # A wrong name should end the run at once, and be the one error that is reported.
+    narrowed = table.result()
+    for name in _left_out(settings):
+        narrowed.column(name)
+    return Ingested(fetched, reading, table, sample)
+
+
+def _recall(recall: Recall, fetched: ingest.Fetched) -> ingest.Precedent | None:
+    return recall(fetched)
+
+
+def _left_out(settings: Settings) -> tuple[str, ...]:
+    return (*settings.leave_out, *([] if settings.target is None else [settings.target]))
 
 
 def analyse(
     submit: Submit,
-    reading: Future[ingest.Reading],
+    ingested: Ingested,
     settings: Settings,
-    scratch: Scratch,
     heading: Heading,
     baseline: Future[drift.Baseline | None] | drift.Baseline | None,
-    file: Path | None = None,
 ) -> Analysed:
+    """To add a step, submit it here under the stage in which a user would look for it."""
+    reading, table, sample = ingested.reading, ingested.table, ingested.sample
+    file = ingested.fetched.result().only_file
     target, measure, private = settings.target, settings.measure, settings.private
-    left_out = (*settings.leave_out, *([] if target is None else [target]))
+    left_out = _left_out(settings)
 
     def step(stage: Stage, function: Callable[..., T], *arguments: object) -> Future[T]:
         return submit(Step(stage, function), *arguments)
 
-    narrowing = (settings.part(ingest.RowOptions), scratch.results)
-    # A row filter may name today's date, so it is never taken from the cache.
-    table = submit(Step("read", adapters.narrow, identify=adapters.content), reading, *narrowing)
-    # A wrong name should end the run at once, and be the one error that is reported.
-    for name in left_out:
-        table.result().column(name)
-    sample = step("read", draw_sample, table)
-
-    cut_off = submit(Step("read", drift.is_cut_off, identify=repr), reading)
-    diagnosis = step("clusters", drift.diagnose, table, sample, baseline, cut_off)
-    predicted = step("clusters", drift.predicted_ids, diagnosis)
-    classes = step("describe", adapters.find_classes, table, sample, target, private)
+    cut_off = submit(Step("profile", drift.is_cut_off, identify=repr), reading)
+    diagnosis = step("profile", drift.diagnose, table, sample, baseline, cut_off)
+    predicted = step("profile", drift.predicted_ids, diagnosis)
+    classes = step("profile", adapters.find_classes, table, sample, target, private)
     # The longest chain of steps comes first, so that a runner can start it first.
     lead = _variant(submit, settings.variants[0], settings, sample, left_out, predicted, classes)
-    labels = step("clusters", clusters.label_rows, table, lead.clustering)
+    labels = step("rules", clusters.label_rows, table, lead.clustering)
 
-    bins = step("describe", rules.bin_columns, sample, private)
+    bins = step("profile", rules.bin_columns, sample, private)
     described = (table, sample, bins)
     cluster_rules = step(
-        "describe", adapters.describe_clusters, *described, lead.clustering, labels, measure, target
+        "rules", adapters.describe_clusters, *described, lead.clustering, labels, measure, target
     )
 
     profiled = step("profile", profile.profile_table, table, sample)
@@ -142,31 +152,33 @@ def analyse(
     )
 
     excluded = step(
-        "describe", find_exclusions, profiled, associations, alerts, target, settings.keep_leaks
+        "relevance", find_exclusions, profiled, associations, alerts, target, settings.keep_leaks
     )
-    drivers = step("describe", find_drivers, *described, classes, excluded)
+    drivers = step("relevance", find_drivers, *described, classes, excluded)
     class_rules = step(
-        "describe", adapters.describe_classes, *described, classes, measure, excluded
+        "relevance", adapters.describe_classes, *described, classes, measure, excluded
     )
-    cross = step("describe", rules.cross, lead.clustering, labels, classes, table)
+    cross = step("relevance", rules.cross, lead.clustering, labels, classes, table)
     found = (lead.clustering, lead.stability, labels, cluster_rules, lead.view)
     tracked = step(
-        "compare", adapters.identify_clusters, *found, predicted, baseline, settings.cluster_names
+        "rules", adapters.identify_clusters, *found, predicted, baseline, settings.cluster_names
     )
 
     time = settings.time
     traced = step("profile", trace_time, table, sample, profiled, bins, time, target)
     timeline = step(
-        "describe", adapters.follow_clusters, traced, table, sample, time, tracked, private
+        "rules", adapters.follow_clusters, traced, table, sample, time, tracked, private
     )
 
-    given = submit(Step("describe", concepts.read_hierarchies, identify=repr), settings.hierarchies)
-    masked = step("describe", mask_sample, sample, bins)
-    hierarchies = step("describe", adapters.build_hierarchies, table, masked, given)
-    groups = step("describe", adapters.groups_to_describe, classes, tracked)
+    given = submit(
+        Step("relevance", concepts.read_hierarchies, identify=repr), settings.hierarchies
+    )
+    masked = step("relevance", mask_sample, sample, bins)
+    hierarchies = step("relevance", adapters.build_hierarchies, table, masked, given)
+    groups = step("relevance", adapters.groups_to_describe, classes, tracked)
     options = settings.part(ConceptOptions)
     induced = step(
-        "describe",
+        "relevance",
         adapters.describe_concepts,
         table,
         sample,
@@ -188,7 +200,7 @@ def analyse(
     changes = step("compare", drift.find_changes, table, *compared)
 
     findings = submit(
-        Step("report", adapters.gather_findings),
+        Step("render", adapters.gather_findings),
         heading=heading,
         private=private,
         file=Unkeyed(file),
@@ -210,7 +222,7 @@ def analyse(
         changes=changes,
         timeline=timeline,
     )
-    outputs = submit(Step("report", gather_outputs), findings, reading, table, tracked, digest)
+    outputs = submit(Step("render", gather_outputs), findings, reading, table, tracked, digest)
     return Analysed(table, findings, outputs)
 
 
@@ -226,20 +238,29 @@ def _variant(
     """One variant's branch. Only the leading one must succeed, or heeds the last version."""
     leads = name == settings.variants[0]
 
-    def step(function: Callable[..., T], *arguments: object) -> Future[T]:
-        return submit(Step("clusters", function, name, optional=not leads), *arguments)
+    def step(stage: Stage, function: Callable[..., T], *arguments: object) -> Future[T]:
+        return submit(Step(stage, function, name, optional=not leads), *arguments)
 
     recipe = settings.recipe(name)
-    prepared = step(prepare, sample, recipe, left_out)
-    fitted = step(som.fit_map, prepared)
+    prepared = step("preprocess", prepare, sample, recipe, left_out)
+    fitted = step("train map", som.fit_map, prepared)
     method, quick = settings.method, not leads
-    resamples = step(clusters.cluster_resamples, sample, recipe, left_out, prepared, method, quick)
-    clustering = step(
-        clusters.find_clusters, prepared, fitted, resamples, settings.clusters, predicted, method
+    resamples = step(
+        "train map", clusters.cluster_resamples, sample, recipe, left_out, prepared, method, quick
     )
-    stability = step(clusters.measure_stability, sample, prepared, clustering, resamples)
-    view = step(adapters.view_map, prepared, fitted, clustering, sample, leads, classes)
-    gather = Step("clusters", variants.gather_variant, name)
+    clustering = step(
+        "cluster",
+        clusters.find_clusters,
+        prepared,
+        fitted,
+        resamples,
+        settings.clusters,
+        predicted,
+        method,
+    )
+    stability = step("cluster", clusters.measure_stability, sample, prepared, clustering, resamples)
+    view = step("cluster", adapters.view_map, prepared, fitted, clustering, sample, leads, classes)
+    gather = Step("compare", variants.gather_variant, name)
     outcome = submit(gather, name, recipe, prepared, resamples, clustering, stability, view)
     return _Variant(prepared, clustering, stability, view, outcome)
 

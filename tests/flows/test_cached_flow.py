@@ -4,8 +4,6 @@ import os
 import shutil
 import threading
 import time
-import urllib.error
-import urllib.request
 from pathlib import Path
 
 import pytest
@@ -32,7 +30,7 @@ def test_a_repeated_run_computes_nothing_and_equals_a_direct_one(first, ui):
     assert direct | {"run": first["run"]} == first
 
 
-def test_a_setting_recomputes_only_what_depends_on_it(first, ui):
+def test_a_setting_recomputes_only_what_depends_on_it(first, ui, eventually):
     added = computed(ui, "--variants", "auto,standard,rank,log")
     assert "fit map (log)" in added
     assert {step for step in added if not step.endswith("(log)")} == {
@@ -41,6 +39,13 @@ def test_a_setting_recomputes_only_what_depends_on_it(first, ui):
         "gather outputs",
         "render report",
     }
+
+    def states():
+        tasks = ui.of_run("task_runs", ui.runs("cached v1")[1])
+        return {task["name"]: task["state_name"] for task in tasks}
+
+    eventually(lambda: states().get("render") == "Completed")
+    assert (states()["cluster (rank)"], states()["cluster (log)"]) == ("Cached", "Completed")
     measured = computed(ui, "--measure", "s3")
     assert "describe clusters" in measured
     assert not measured & {"read", "profile table", "find clusters (auto)", "label rows"}
@@ -54,6 +59,13 @@ def test_changed_data_is_never_served_stale(ui, parcels):
         os.utime(source, (1e9, 1e9))
         means.append(ui.command.json("run", source)["variables"][0]["mean"])
     assert means == [1.5, 2.5]
+
+
+def test_an_edited_hierarchy_is_not_taken_for_unchanged(first, ui):
+    file = ui.command.folder / "levels.toml"
+    for year in (2003, 2004):
+        file.write_text(f"as_of = {year}-10-01")
+        assert "build hierarchies" in computed(ui, "--hierarchies", file)
 
 
 def test_changed_code_is_never_served_stale(first, ui, command_in, tmp_path):
@@ -70,6 +82,7 @@ def test_changed_code_is_never_served_stale(first, ui, command_in, tmp_path):
 
 def test_damaged_cache_files_are_computed_again(first, ui):
     cache = ui.command.workspace / "cache"
+    Path(first["report"]).unlink()  # While the survey is whole, a run needs nothing of the cache.
     files = sorted(file for file in cache.glob("*/**/*") if file.is_file())
     for i, file in enumerate(files):
         if file.suffix == ".parquet" or i % 4 == 0:
@@ -86,24 +99,6 @@ def test_damaged_cache_files_are_computed_again(first, ui):
     assert computed(ui) == set()
 
 
-def test_the_ui_shows_names_dependencies_and_a_link_that_works(first, ui, eventually):
-    fresh, repeat = ui.runs("cached v1")[:2]
-    eventually(
-        lambda: {task["state_type"] for task in ui.of_run("task_runs", repeat)} == {"COMPLETED"}
-    )
-    tasks = {task["name"]: task for task in ui.of_run("task_runs", fresh)}
-    inputs = tasks["clusters: fit map (rank)"]["task_inputs"]["arguments"]
-    assert [source["id"] for source in inputs] == [tasks["clusters: prepare (rank)"]["id"]]
-    states = {task["name"]: task["state_name"] for task in ui.of_run("task_runs", repeat)}
-    assert states["clusters: fit map (rank)"] == "Cached"
-    artifacts = {artifact["key"]: artifact["data"] for artifact in ui.of_run("artifacts", fresh)}
-    assert set(artifacts) == {"cached-findings", "cached-clusters", "cached-variants"}
-    link = ui.address + artifacts["cached-findings"].split("](")[1].split(")")[0]
-    assert urllib.request.urlopen(link).read() == Path(first["report"]).read_bytes()
-    with pytest.raises(urllib.error.HTTPError, match="404"):
-        urllib.request.urlopen(link.replace("report.html", "labels.parquet"))
-
-
 def test_a_failing_variant_fails_its_task_and_not_the_run(first, ui, eventually):
     config = ui.command.folder / "failing.toml"
     config.write_text('variants = ["auto", "mine"]\n[recipes.mine.columns.nope]\nweight = 2\n')
@@ -113,7 +108,7 @@ def test_a_failing_variant_fails_its_task_and_not_the_run(first, ui, eventually)
     failed = eventually(
         lambda: [t["name"] for t in ui.of_run("task_runs", run) if t["state_name"] == "Failed"]
     )
-    assert (run["state_name"], failed) == ("Completed", ["clusters: prepare (mine)"])
+    assert (run["state_name"], failed) == ("Completed", ["preprocess (mine)"])
 
 
 def test_a_file_that_is_still_being_written_is_retried_until_whole(ui, parcels):
@@ -146,7 +141,7 @@ def test_bad_input_is_not_retried(ui, eventually):
         lambda: [
             task
             for task in ui.of_run("task_runs", run)
-            if (task["name"], task["state_name"]) == ("read: source", "Failed")
+            if (task["name"], task["state_name"]) == ("ingest", "Failed")
         ]
     )
     assert [task["run_count"] for task in tasks] == [1]
@@ -159,7 +154,9 @@ def test_a_private_run_leaves_no_rows_in_the_workspace(first, ui, parcels):
     before = cached()
     parcels(14).write_csv(ui.command.folder / "private.csv")
     ui.command("run", "private.csv", "--private", "--variants", "auto", "--where", "mass > 0")
-    assert cached() == before
+    ui.command("run", "private.csv", "--private", "--variants", "auto")
+    again = ui.command.json("run", "private.csv", "--private", "--variants", "auto")
+    assert cached() == before and again["run"] == {"computed": [], "cached": []}
 
 
 def test_pruning_all_through_a_run_does_not_fail_it(first, ui):

@@ -117,13 +117,14 @@ def test_a_full_disk_ends_the_run_though_another_step_is_stuck(client, penguins_
     full = """
 import polars, time
 from tablesurvey.flows import task_runners
+from tablesurvey.tasks import som
 
-def associate(*_):
+def fit_map(*_):
     while not pathlib.Path("stuck").exists():
         time.sleep(0.05)
     raise polars.exceptions.ComputeError("IO error: No space left on device (os error 28)")
 
-profile.associate = associate
+som.fit_map = fit_map
 task_runners.FINISH_SECONDS = 0.1
 """
     said = client("run", penguins_csv, module=client.patched(STUCK + full), status=1).stderr
@@ -131,7 +132,7 @@ task_runners.FINISH_SECONDS = 0.1
 
 
 INTERRUPTED_FLOW = """
-import os, signal, time
+import os, signal, sys, time
 from tablesurvey.flows.surveys import survey_datasets
 from tablesurvey.flows import wiring
 
@@ -139,12 +140,14 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 original, first = wiring.draw_sample, iter([True])
 
 def draw_sample(*arguments, **keywords):
+    print("sampling", file=sys.stderr)
     if next(first, False):
         os.kill(os.getpid(), signal.SIGINT)
     time.sleep(2)
     return original(*arguments, **keywords)
 
 wiring.draw_sample = draw_sample
+wiring.prepare = lambda *_: print("preparing")
 try:
     survey_datasets("survey.toml")
 except KeyboardInterrupt:
@@ -157,9 +160,7 @@ def test_ctrl_c_in_python_starts_no_further_step_or_dataset(client, penguins_csv
     (client.folder / "survey.toml").write_text("".join(datasets))
     (client.folder / "script.py").write_text(INTERRUPTED_FLOW)
     out, log = client.start(module="script").communicate(timeout=120)
-    assert out == "interrupted\n" and "draw sample" in log
-    assert "prepare (auto)' - Finished in state Completed" not in log
-    assert log.count("'read: source' - Finished") <= 2
+    assert out == "interrupted\n" and 1 <= log.count("sampling") <= 2
 
 
 def test_two_runs_at_once_make_two_whole_versions(ui, parcels):
@@ -198,10 +199,10 @@ def test_the_embedded_server_survives_a_kill_keeps_history_and_leaves_no_process
     eventually(lambda: not alive(family), seconds=10)
 
     with open_ui(command) as ui:
-        for run in ui.runs("penguins v1")[:2]:
+        (whole, *_), (repeat,) = ui.runs("penguins v1"), ui.runs("penguins v1: unchanged")
+        for run, last in ((whole, "render"), (repeat, "ingest")):
             states = {task["name"]: task["state_type"] for task in ui.of_run("task_runs", run)}
-            assert set(states.values()) == {"COMPLETED"} and "report: publish" in states
-        assert len(ui.runs("penguins v1")) >= 2
+            assert set(states.values()) == {"COMPLETED"} and last in states
 
 
 @pytest.mark.soak

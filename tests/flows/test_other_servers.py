@@ -147,7 +147,7 @@ def test_a_database_that_comes_back_is_read_by_a_retry(ui, client, postgres_url,
         lambda: [
             task
             for task in ui.of_run("task_runs", run)
-            if task["name"] == "read: source" and task["state_name"] == "Completed"
+            if task["name"] == "ingest" and task["state_name"] == "Completed"
             if task["run_count"] > 1
         ]
     )

@@ -39,7 +39,7 @@ def test_prefect_yaml_deploys_and_a_worker_makes_versions(ui, client, parcels, e
         assert eventually(lambda: ui.runs("penguins v1"))[0]["auto_scheduled"]
         parcels(21).with_columns(pl.col("mass") * 1000).write_csv(source.with_suffix(".new"))
         source.with_suffix(".new").replace(source)
-        assert eventually(lambda: ui.runs("penguins v2"))[0]["state_name"] == "Completed"
+        assert eventually(lambda: ui.runs("penguins v2: 1 alarm"))[0]["state_name"] == "Alarm"
         ui.api(f"deployments/{deployments['recurring-survey']['id']}/pause_deployment", {})
         second = tablesurvey.open_survey("penguins@v2", client.workspace).to_dict()
         assert [change["variables"] for change in second["changes"]] == [["mass"]]
@@ -52,7 +52,7 @@ def test_prefect_yaml_deploys_and_a_worker_makes_versions(ui, client, parcels, e
             for name in ("compare-variants", "many-datasets")
         ]
         compared, many = (eventually(lambda run=run: finished(ui, run)) for run in started)
-    assert compared["state_name"] == "Completed"
+    assert compared["state_type"] == "COMPLETED"
     assert many["state"]["message"] == "1 of 2 datasets failed: lost"
     assert [row["dataset"] for row in client.json("list")] == ["kept", "penguins"]
     assert len(tablesurvey.open_survey("penguins", client.workspace).to_dict()["variants"]) == 7
@@ -122,7 +122,6 @@ def test_a_password_in_the_address_works_on_dask(client, dask, postgres_url):
     with client.serving(*worker, module="dask"):
         options = ("--query", query, "--variants", "auto", "--dask", address)
         assert "40 rows" in client("run", postgres_url, *options).stdout
-    assert "report: publish" in (client.folder / "worker.log").read_text()
 
 
 def test_dask_workers_give_the_same_survey(ui, client, dask, penguins_csv, eventually):
@@ -135,7 +134,7 @@ def test_dask_workers_give_the_same_survey(ui, client, dask, penguins_csv, event
         (client.folder / "failing.toml").write_text("[recipes.rank.columns.nope]\nweight = 2\n")
         failing = client.json("run", "birds.csv", "--dask", address, "--config", "failing.toml")
     assert "nope" in failing["variants"][2]["skipped"]
-    assert "clusters: fit map (auto)" in log.read_text()
+    assert "Skipped preprocess (rank)" in log.read_text()
     local = client.json("run", "birds.csv", "--direct")
     assert spread | {"run": local["run"]} == local
     assert client.json("run", "birds.csv")["run"]["computed"] == []

@@ -53,7 +53,8 @@ def test_the_documented_automation_notifies_of_an_alarm(ui, client, inbox, parce
         client("run", "alarming.csv", "--variants", "auto")
     (message,) = eventually(lambda: [m for m in messages if "alarming" in m["subject"]])
     assert message["subject"] == "alarming v2 looks broken" and "mass" in message["body"]
-    keys = [artifact["key"] for artifact in ui.of_run("artifacts", ui.runs("alarming v2")[0])]
+    (run,) = ui.runs("alarming v2: 1 alarm")
+    keys = [artifact["key"] for artifact in ui.of_run("artifacts", run)]
     assert "alarming-changes" in keys
     for created in ui.api("automations/filter", {}):
         client("--no-prompt", "automation", "delete", "--id", created["id"], module="prefect")
