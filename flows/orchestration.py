@@ -80,7 +80,7 @@ class _Promised:
 
 @dataclass
 class TaskSubmitter:
-    """`Submit`, on a Prefect task runner. Steps gather until a result is asked for."""
+    """`Submit`, on a Prefect task runner. Steps gather until one's result is asked for."""
 
     runner: TaskRunner[Any]
     cache: Cache | None
@@ -102,7 +102,8 @@ class TaskSubmitter:
 
     def wait(self, batch: Batch) -> Results:
         """The first failure ends the wait, even where other tasks are stuck or slow."""
-        self._start_gathered()
+        if batch not in self._started:
+            self._start_gathered()
         started = self._started[batch]
         while not started.done.wait(POLL_SECONDS):
             self._raise_failure()
@@ -124,8 +125,6 @@ class TaskSubmitter:
         self.closed = True
 
     def _start_gathered(self) -> None:
-        if not self._gathered:
-            return
         new, self._gathered = list(self._gathered.values()), {}
         token = _SUBMITTER.set(self)
         try:
