@@ -3,12 +3,13 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
+from datetime import datetime
 
 from tablesurvey.flows.settings import Settings
-from tablesurvey.flows.store.attempts import Attempt
+from tablesurvey.flows.store.attempts import now
 from tablesurvey.flows.store.dataset import Dataset
 from tablesurvey.flows.store.workspace import Workspace
+from tablesurvey.reports.index.facts import Attempt
 from tablesurvey.tasks.ingest.sources.fetching import origin_of
 from tablesurvey.tasks.ingest.sources.paths import stem_of
 from tablesurvey.tasks.options.reading import ReadOptions
@@ -16,10 +17,6 @@ from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.urls import split_password
 
 LONGEST_ERROR = 500  # characters
-
-
-def now() -> datetime:
-    return datetime.now(UTC).replace(microsecond=0)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.sorting import FlowRunSort
 from prefect.context import FlowRunContext
 
-from tablesurvey.flows.attempts import now
+from tablesurvey.flows.store.attempts import now
 
 
 def next_scheduled_run() -> datetime | None:

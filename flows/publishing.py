@@ -8,13 +8,14 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from tablesurvey.flows.attempts import now, recording_failure
+from tablesurvey.flows.attempts import recording_failure
 from tablesurvey.flows.cache import code_version, key_of
 from tablesurvey.flows.direct import thread_pool
 from tablesurvey.flows.executor import Progress, Step, Submit, Unkeyed
 from tablesurvey.flows.precedent import recalling
 from tablesurvey.flows.settings import Settings
-from tablesurvey.flows.store.attempts import Attempt
+from tablesurvey.flows.store.assets import SHARED, link_shared
+from tablesurvey.flows.store.attempts import now
 from tablesurvey.flows.store.dataset import Dataset
 from tablesurvey.flows.store.entry import Entry, entry_for
 from tablesurvey.flows.store.history import readable, stored_baseline
@@ -23,6 +24,8 @@ from tablesurvey.flows.store.outputs import BASELINE_FILES, Outputs, save
 from tablesurvey.flows.store.provenance import Provenance, save_provenance
 from tablesurvey.flows.store.workspace import Workspace
 from tablesurvey.flows.wiring import Ingested, Scratch, analyse, heading_for, read_source
+from tablesurvey.reports.index.facts import Attempt
+from tablesurvey.reports.index.pages import with_links
 from tablesurvey.reports.quarto import Quarto, Standby
 from tablesurvey.reports.render import render
 from tablesurvey.tasks.drift import Baseline
@@ -206,9 +209,13 @@ def publish(
     )
 
     def fill(folder: Path) -> None:
-        for name, content in report.items():
+        page = with_links(report["report.html"], entry.folder, not followed, entry.private)
+        for name, content in (report | {"report.html": page}).items():
             (folder / name).parent.mkdir(exist_ok=True)
-            (folder / name).write_bytes(content)
+            if name in SHARED:
+                link_shared(content, folder / name, version.workspace.root)
+            else:
+                (folder / name).write_bytes(content)
         save(outputs, folder)
         save_provenance(
             Provenance(version.origin, version.digest, settings, version.precedent), folder

@@ -102,7 +102,8 @@ def _first_screen(findings: Findings, shown: ShownClusters | None) -> list[Block
         f"version {version}" if version else "",
         PRIVATE if findings.private else "",
     ]
-    screen: list[Block] = [Box("findings", [Bullets(headlines(findings))])]
+    lines = changes.beside_alarms(headlines(findings), findings.changes)
+    screen: list[Block] = [Box("findings", [Bullets(lines)])]
     view = findings.view
     if not isinstance(findings.drivers, Skipped) and findings.drivers.subgroups:
         screen.append(Box("picture", [drivers.picture(findings, findings.drivers)]))
@@ -113,7 +114,8 @@ def _first_screen(findings: Findings, shown: ShownClusters | None) -> list[Block
         if shown:
             picture += [_legend(shown, level) for level in range(len(shown.hierarchy.levels))]
         screen.append(Box("picture", picture))
-    return [Paragraph(join(about, " · "), "note"), Box("first-screen", screen)]
+    alarms = changes.alarms_first(findings.changes)
+    return [Paragraph(join(about, " · "), "note"), *alarms, Box("first-screen", screen)]
 
 
 def _legend(shown: ShownClusters, level: int) -> Box:

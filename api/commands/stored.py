@@ -12,6 +12,7 @@ from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.terminal import note, print_json, print_sentences, print_table, printable
 
 if TYPE_CHECKING:
+    from tablesurvey.flows.store.dataset import Dataset
     from tablesurvey.results import Survey
 
 source_option = click.option(
@@ -27,38 +28,56 @@ destination_type = click.Path(dir_okay=False, path_type=Path)
 def list_surveys(dataset: str | None, as_json: bool, workspace: Path) -> None:
     """List the datasets of a workspace, or the versions of one."""
     from tablesurvey.flows.store.workspace import Workspace
-    from tablesurvey.reports.index import groups_text
+    from tablesurvey.reports.index.words import alarms_text
 
     stored = Workspace.at(workspace)
     if dataset is None:
-        entries = [(found, e) for found in stored.datasets(note) for e in found.versions(note)[-1:]]
+        rows = [row for found in stored.datasets(note) for row in _listed(found)[-1:]]
     else:
-        named = stored.dataset(dataset)
-        entries = [(named, e) for e in named.versions(note)]
-    rows = [
-        {
-            "dataset": found.name,
-            "version": entry.version,
-            "surveyed": entry.created.isoformat(),
-            "rows": entry.rows,
-            "groups": groups_text(entry),
-            "alarms": len(entry.alarms),
-            "report": str(found.path(entry) / "report.html"),
-        }
-        for found, entry in entries
-    ]
+        rows = _listed(stored.dataset(dataset))
     if as_json:
         print_json(rows)
     elif rows:
-        print_table(list(rows[0])[:-1], [list(row.values())[:-1] for row in rows])
+        header = ["dataset", "version", "surveyed", "rows", "groups", "alarms"]
+        header += ["checked", "source"] if dataset is None else []
+        shown = (row | {"alarms": alarms_text(row["alarms"], row["standing"])} for row in rows)
+        print_table(header, [["" if row[k] is None else row[k] for k in header] for row in shown])
     elif not stored.datasets():
         note(f"The workspace {stored.root} holds no surveys yet.")
 
 
+def _listed(dataset: "Dataset") -> list[dict[str, Any]]:
+    from tablesurvey.flows.store.attempts import read_attempts
+    from tablesurvey.flows.store.history import read_events
+    from tablesurvey.reports.index.words import groups_text
+
+    entries, attempts = dataset.versions(note), read_attempts(dataset.folder)
+    standings = {event.entry.folder: event.standing for event in read_events(dataset, entries)}
+    source = {
+        "checked": attempts.recent[-1].at.isoformat() if attempts.recent else None,
+        "source": attempts.state([entry.created for entry in entries]),
+    }
+    return [
+        {
+            "dataset": dataset.name,
+            "version": entry.version,
+            "surveyed": entry.created.isoformat(),
+            "rows": entry.rows,
+            "groups": groups_text(entry.verdict, len(entry.clusters), entry.forced),
+            "alarms": len(entry.alarms),
+            "standing": standings.get(entry.folder, "open"),
+            **source,
+            "report": str(dataset.path(entry) / "report.html"),
+        }
+        for entry in entries
+    ]
+
+
 @click.command("open")
 @click.argument("dataset", required=False)
+@click.option("--dashboard", is_flag=True, help="Open the dataset's dashboard of all versions.")
 @workspace_option
-def open_report(dataset: str | None, workspace: Path) -> None:
+def open_report(dataset: str | None, dashboard: bool, workspace: Path) -> None:
     """Open the report of DATASET or DATASET@v2 in a browser, or else the workspace's index."""
     import webbrowser
 
@@ -68,14 +87,20 @@ def open_report(dataset: str | None, workspace: Path) -> None:
 
     stored = Workspace.at(workspace)
     page = stored.root / "index.html"
-    if dataset is not None:
+    if dataset is not None and not dashboard:
         found, entry = stored.find(dataset)
         page = found.path(entry) / "report.html"
         verify(page.parent, (page.name,))
-    elif not page.exists():
-        if not stored.datasets():
+    else:
+        changed = [] if dataset is None else [stored.find(dataset)[0]]
+        page = changed[0].folder / "index.html" if changed else page
+        if not page.exists() and not stored.datasets():
             raise InputError(f"The workspace {stored.root} holds no surveys yet.")
-        stored.write_index()
+        try:
+            stored.write_index(*changed)
+        except OSError:  # A workspace that may only be read is shown as it was left.
+            if not page.exists():
+                raise
     click.echo(printable(page))
     webbrowser.open(page.as_uri())
 

@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -53,10 +53,10 @@ class Dataset:
         """The folders of the surveys, damaged ones too, in the order in which they last ran."""
         return [survey for survey in self.history().surveys if (self.folder / survey).is_dir()]
 
-    def entries(self) -> list[Entry]:
-        """Those of the surveys whose record can be read."""
+    def entries(self, surveys: Sequence[str] | None = None) -> list[Entry]:
+        """Those of the surveys, by default all, whose record can be read."""
         entries = []
-        for survey in self.surveys():
+        for survey in self.surveys() if surveys is None else surveys:
             with suppress(DamagedSurvey):
                 entries.append(self.entry(survey))
         return entries
@@ -66,7 +66,7 @@ class Dataset:
         if self._stored_history() is None:
             announce(f"{self.folder / 'history.json'} is damaged. The next survey repairs it.")
         entries = []
-        for survey in self._standing():
+        for survey in self.standing():
             try:
                 verify(self.folder / survey, quick=True)
                 entries.append(self.entry(survey))
@@ -76,7 +76,7 @@ class Dataset:
 
     def find(self, version: str | None) -> Entry:
         """The survey of a version written as `v2` or `2`, as it first came, or else the latest."""
-        surveys = self._standing()
+        surveys = self.standing()
         for survey in surveys if version else reversed(surveys):
             if version is None or version.lower().removeprefix("v") == str(_version_of(survey)):
                 return self.entry(survey)
@@ -168,7 +168,7 @@ class Dataset:
             text = msgspec.json.format(msgspec.json.encode(history))
             write_file(self.folder / "history.json", text)
 
-    def _standing(self) -> list[str]:
+    def standing(self) -> list[str]:
         """The latest survey of each event. One of chosen rows stands only for a version that has
         no survey of all its rows, and a damaged one only until its version returns.
         """
@@ -246,6 +246,7 @@ def _version_of(survey: str) -> int:
 def _flush(folder: Path) -> None:
     """After a power cut, a renamed folder could otherwise hold empty files."""
     for path in folder.rglob("*"):
-        if path.is_file():
+        # A shared file is on the disk already, and may be another user's.
+        if path.is_file() and path.stat().st_nlink == 1:
             with path.open("rb+") as file:
                 os.fsync(file.fileno())

@@ -4,14 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-
-@dataclass(frozen=True)
-class ClusterShare:
-    id: int
-    name: str
-    colour: str
-    rows: float
-    share: float
+from tablesurvey.reports.index.facts import ClusterShare
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from tablesurvey.flows.store.assets import SHARED
 from tablesurvey.tasks.files import checksum
 from tablesurvey.tasks.outcomes import InputError
 
@@ -39,7 +40,7 @@ def write_manifest(folder: Path) -> None:
     manifest = {
         file.relative_to(folder).as_posix(): (file.stat().st_size, checksum(file))
         for file in sorted(folder.rglob("*"))
-        if file.is_file()
+        if file.is_file() and file.relative_to(folder).as_posix() not in SHARED
     }
     (folder / MANIFEST).write_bytes(msgspec.json.encode(manifest))
 

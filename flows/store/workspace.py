@@ -12,11 +12,11 @@ from pathlib import Path
 import filelock
 
 from tablesurvey.flows.cache import Cache
-from tablesurvey.flows.store.attempts import Attempt, add_attempt
+from tablesurvey.flows.store.attempts import add_attempt
 from tablesurvey.flows.store.dataset import Announce, Dataset
 from tablesurvey.flows.store.entry import Entry
-from tablesurvey.reports.index import dataset_page, workspace_page
-from tablesurvey.tasks.files import write_file
+from tablesurvey.flows.store.indexes import write_dashboard, write_listing
+from tablesurvey.reports.index.facts import Attempt
 from tablesurvey.tasks.outcomes import InputError, unknown
 
 MAX_NAME_LENGTH = 200
@@ -37,14 +37,18 @@ class Workspace:
         return Cache(self.root / "cache")
 
     def datasets(self, announce: Announce = lambda _: None) -> list[Dataset]:
-        """Those that have been surveyed. One that cannot be read does not hide the others."""
+        """Those that have been surveyed."""
+        return [dataset for dataset in self.watched(announce) if dataset.surveys()]
+
+    def watched(self, announce: Announce = lambda _: None) -> list[Dataset]:
+        """Also those whose every run has failed. One that cannot be read hides no other."""
         found = []
         for folder in sorted((self.root / "datasets").glob("*/")):
             try:
                 found.append(Dataset.stored_in(folder))
             except (InputError, OSError) as error:
                 announce(str(error))
-        return [dataset for dataset in found if dataset.surveys()]
+        return found
 
     def dataset(self, name: str) -> Dataset:
         """A dataset that has been surveyed."""
@@ -69,6 +73,7 @@ class Workspace:
         dataset, entry = self.find(reference)
         with self._lock(dataset.folder.name, lambda _: None):
             dataset.accept(entry)
+        self.write_index(dataset)
         return entry
 
     def origins(self, origin: str | None) -> tuple[str, ...]:
@@ -107,20 +112,15 @@ class Workspace:
     def record(self, dataset: Dataset, attempt: Attempt, due: datetime | None = None) -> None:
         """Keep how a run ended, and write the index pages anew."""
         with self._lock(".index", lambda _: None):
-            add_attempt(dataset.folder, attempt, due)
-        if dataset.surveys():
-            self.write_indexes(dataset)
+            add_attempt(dataset.folder, dataset.name, attempt, due)
+        self.write_index(dataset)
 
-    def write_indexes(self, dataset: Dataset) -> None:
-        write_file(
-            dataset.folder / "index.html", dataset_page(dataset.name, _linked(dataset)).encode()
-        )
-        self.write_index()
-
-    def write_index(self) -> None:
+    def write_index(self, *changed: Dataset) -> None:
+        """The workspace's index, and the dashboards of the datasets that changed."""
         with self._lock(".index", lambda _: None):
-            listed = [(d.name, d.folder.name, _linked(d)) for d in self.datasets()]
-            write_file(self.root / "index.html", workspace_page(listed).encode())
+            for dataset in changed:
+                write_dashboard(dataset)
+            write_listing(self.root, self.watched())
 
     def named(self, name: str) -> Dataset:
         """Only a plain lower-case name is its own folder's, so none escapes or collides."""
@@ -147,23 +147,6 @@ class Workspace:
             yield
         finally:
             lock.release()
-
-
-def _linked(dataset: Dataset) -> list[Entry]:
-    """The surveys that an index links to: while the latest is private, only private ones."""
-    entries = dataset.entries()
-    standing = dataset.versions(lambda _: None)
-    if not entries or not entries[-1].private:
-        return standing or entries
-    # Where a private survey is not the one that stands for its version, it takes that one's place.
-    shown = {entry.version for entry in standing if entry.private}
-    others = {e.version: e for e in entries if e.private and e.version not in shown}
-    return [
-        entry
-        for entry in entries
-        if (entry in others.values() or (entry.private and entry in standing))
-        and (dataset.path(entry) / "report.html").is_file()
-    ]
 
 
 def _hash(text: str) -> str:

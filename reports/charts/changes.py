@@ -5,22 +5,23 @@ import altair as alt
 from tablesurvey.reports.charts.style import ACCENT, BAND, GREY, INK, LABEL_WIDTH, OWN_COLOUR, TIP
 
 _LABELS = alt.Axis(labelLimit=LABEL_WIDTH, labelPadding=6, ticks=False, domain=False)
-_PADDED = alt.Scale(paddingInner=0.35)
+_PADDED = alt.Scale(paddingInner=0.25, paddingOuter=0)
+_ROOM_FOR_TEXT = alt.ExprRef("max(width / 2, width - 100)")
 
 
-def shares() -> alt.Chart:
-    """For each label, a bar for its share before and one for its share now."""
-    return (
-        alt.Chart(alt.NamedData("bars"), width="container", height=alt.Step(BAND // 2))
-        .mark_bar()
-        .encode(
-            x=alt.X("share:Q", title="Share of rows", axis=alt.Axis(format="%", tickCount=4)),
-            y=alt.Y("label:N", title=None, sort=None, axis=_LABELS, scale=_PADDED),
-            yOffset=alt.YOffset("version:N", sort=None),
-            color=OWN_COLOUR,
-            tooltip=TIP,
-        )
+def shares() -> alt.LayerChart | alt.FacetChart:
+    """For each label, a bar for before and one for now. Each is named, since one may be empty."""
+    base = alt.Chart().encode(
+        x=alt.X("share:Q", axis=None, scale=alt.Scale(rangeMax=_ROOM_FOR_TEXT)),
+        y=alt.Y("label:N", title=None, sort=None, axis=_LABELS, scale=_PADDED),
+        yOffset=alt.YOffset("version:N", sort=None),
+        tooltip=TIP,
     )
+    return alt.layer(
+        base.mark_bar().encode(color=OWN_COLOUR),
+        base.mark_text(align="left", dx=4, color=INK).encode(text=alt.Text("shown:N")),
+        data=alt.NamedData("bars"),
+    ).properties(width="container", height=alt.Step(BAND - 4))
 
 
 def ranges() -> alt.LayerChart | alt.FacetChart:

@@ -1,12 +1,13 @@
 """The section that opens a later version's report: what changed, and the evidence."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from tablesurvey.reports import text
 from tablesurvey.reports.document import (
     ACCENT,
-    GREY,
     Block,
+    Box,
     Bullets,
     Cell,
     Chart,
@@ -24,8 +25,9 @@ from tablesurvey.reports.document import (
     count_cell,
     share_cell,
 )
-from tablesurvey.reports.text import link, percent, say
-from tablesurvey.reports.words.changes import change_text, summary_text, where_text
+from tablesurvey.reports.sections.change_figures import ALARM_COLOUR, change_figure
+from tablesurvey.reports.text import Text, link, percent, say, strong
+from tablesurvey.reports.words.changes import alarm_text, change_text, summary_text
 from tablesurvey.reports.words.cluster_changes import cluster_name
 from tablesurvey.tasks.drift import Change, Changes
 from tablesurvey.tasks.drift import results as facts
@@ -35,13 +37,10 @@ from tablesurvey.tasks.outcomes import Skipped
 
 MAX_ITEMS = 20
 MAX_FIGURES = 6
-MAX_BARS = 6
+MAX_FIRST = 3  # the alarms that open the report
 MEANING = (
     "An alarm means that the data is probably broken; a note, that the world moved. "
     "A change is listed only if it is both clear of chance and large enough to matter."
-)
-BOX_CAPTION = (
-    "A box holds the middle half of the values, a line nine in ten; the tick is the median."
 )
 HISTORY_CAPTION = "A grey bar is the range that earlier versions predicted. Orange marks an alarm."
 METRICS = {
@@ -51,12 +50,9 @@ METRICS = {
     "centre": "The average {} over time",
     "zeros": "Zeros in {} over time",
 }
-ALARM_COLOUR = "#d55e00"
 LONGEST_SQL = 2_000  # characters; the JSON has any longer clause
 # A label, the rows, and what changed.
 Period = tuple[str, int, Changes | Skipped]
-# A label, then its share before and now.
-Bar = tuple[str, float, float]
 
 
 def section(findings: Findings) -> Section | None:
@@ -67,10 +63,29 @@ def section(findings: Findings) -> Section | None:
     return Section(title, "changes", _blocks(changes))
 
 
+def alarms_first(changes: Changes | Skipped) -> list[Block]:
+    """What opens a report that has an alarm: the first few, each beside its picture."""
+    if isinstance(changes, Skipped) or not (alarms := changes.alarms):
+        return []
+    blocks: list[Block] = [Paragraph(strong(alarm_text(changes)), "warning")]
+    blocks += _pictured(alarms[:MAX_FIRST], "alarm", changes.baseline)
+    n_more = len(alarms[MAX_FIRST:])
+    more = f"{text.count(n_more, 'more alarm')}, and all else" if n_more else "All"
+    rest = link(f"{more} that changed" if changes.baseline else "All failed checks", "changes")
+    return [Box("alarms", [*blocks, Paragraph(rest, "note")])]
+
+
+def beside_alarms(lines: Sequence[Text], changes: Changes | Skipped) -> Sequence[Text]:
+    """The first screen's findings, less those that `alarms_first` tells."""
+    if isinstance(changes, Skipped) or not changes.alarms:
+        return lines
+    return [line for line in lines if line.spans[0].anchor != "changes"]
+
+
 def comparison_page(name: str, changes: Changes) -> Document:
     """The report of a comparison alone."""
     title = f"What changed since {changes.baseline}"
-    return Document(name, [Section(title, "changes", _blocks(changes))])
+    return Document(name, [*alarms_first(changes), Section(title, "changes", _blocks(changes))])
 
 
 def replay_page(name: str, by: str, periods: Sequence[Period]) -> Document:
@@ -92,9 +107,9 @@ def replay_page(name: str, by: str, periods: Sequence[Period]) -> Document:
             [link(label, f"period-{place}"), count_cell(n_rows), count_cell(n_alarms), first]
         )
         if not isinstance(found, Skipped) and entries:
-            items = Bullets([_item(entry) for entry in entries[:MAX_ITEMS]])
-            figures = _in_pairs([*_figures(found, f"period-{place}", label)] if n_alarms else [])
-            parts.append(Section(label, f"period-{place}", [items, *figures]))
+            anchor = f"period-{place}"
+            figures = _in_pairs([*_figures(found, anchor, label)] if n_alarms else [])
+            parts.append(Section(label, anchor, [*_listed(found, anchor, 0), *figures]))
     header = ["Period", "Rows", "Alarms", "First alarm, or largest move"]
     overview: list[Block] = [Paragraph(lead)]
     overview += [_trace(t, "rows", now) for now, last in compared[-1:] for t in last.traces[:1]]
@@ -107,8 +122,7 @@ def replay_page(name: str, by: str, periods: Sequence[Period]) -> Document:
 def _blocks(changes: Changes) -> list[Block]:
     blocks: list[Block] = [Paragraph(summary_text(changes))]
     if changes.entries:
-        items = [_item(change) for change in changes.entries]
-        blocks += [Bullets(items[:MAX_ITEMS]), Paragraph(say(MEANING), "note")]
+        blocks += [*_listed(changes, "change", MAX_FIRST), Paragraph(say(MEANING), "note")]
     blocks += [
         Details(f"The rows of the broken rule on {', '.join(e.variables)}", [Code(e.sql)])
         for e in changes.entries[:MAX_ITEMS]
@@ -121,6 +135,25 @@ def _blocks(changes: Changes) -> list[Block]:
     if changes.entries:
         blocks.append(Details(f"All {len(changes.entries)} as a table", [_entries(changes)]))
     return blocks
+
+
+def _listed(changes: Changes, prefix: str, n_drawn: int) -> list[Block]:
+    """Every alarm, with its picture unless it is among those drawn already, and the first notes."""
+    alarms = changes.alarms
+    drawn = [_item(alarm) for alarm in alarms[:n_drawn]]
+    others = _pictured(alarms[n_drawn:], f"{prefix}-alarm", changes.baseline)
+    notes = [_item(note) for note in changes.entries[len(alarms) : MAX_ITEMS]]
+    if not others:
+        return [Bullets(drawn + notes)]
+    return [*([Bullets(drawn)] if drawn else []), *others, *([Bullets(notes)] if notes else [])]
+
+
+def _pictured(alarms: Sequence[Change], prefix: str, baseline: str | None) -> list[Block]:
+    boxes: list[Block] = []
+    for place, alarm in enumerate(alarms, 1):
+        figure = change_figure(alarm, f"{prefix}-{place}", baseline)
+        boxes.append(Box("alarm", [Bullets([_item(alarm)]), *filter(None, [figure])]))
+    return boxes
 
 
 def _in_pairs(figures: list[Figure]) -> list[Block]:
@@ -172,11 +205,10 @@ def _clusters(changes: Changes) -> DataTable:
 
 
 def _figures(changes: Changes, prefix: str, now: str = "now") -> Iterator[Figure]:
-    """Evidence for the first few entries that have some to show, then the metrics' history."""
-    baseline = str(changes.baseline)
-    drawn = (found for change in changes.entries if (found := _draw(change, baseline)))
-    for place, (title, chart, caption) in zip(range(1, MAX_FIGURES + 1), drawn, strict=False):
-        yield Figure(f"{prefix}-{place}", title, chart, say(caption))
+    """Evidence for the first few notes that have some to show, then the metrics' history."""
+    notes = enumerate(changes.entries[len(changes.alarms) :], 1)
+    drawn = (change_figure(note, f"{prefix}-{place}", changes.baseline) for place, note in notes)
+    yield from islice(filter(None, drawn), MAX_FIGURES)
     for place, trace in enumerate(changes.traces, 1):
         yield _trace(trace, f"{prefix}-history-{place}", now)
 
@@ -212,65 +244,3 @@ def _trace(trace: Trace, name: str, now: str) -> Figure:
             row["high"] = min(point.high, max(figures) + margin)
     chart = Chart("changes.history", {"points": rows}, {"shares": write is percent}, height=170)
     return Figure(name, METRICS[trace.name].format(trace.column), chart, say(HISTORY_CAPTION))
-
-
-def _draw(change: Change, baseline: str) -> tuple[str, Chart, str] | None:
-    if isinstance(change, facts.UnitChange | facts.Shift | facts.OutOfRange):
-        drift = change.drift if isinstance(change, facts.OutOfRange) else change.drifts[0]
-        if drift.storage != "number" or not (drift.before.quantiles and drift.after.quantiles):
-            return None
-        return drift.name, _boxes(drift, baseline), BOX_CAPTION
-    title, bars = _bars(change)
-    caption = f"The grey bar of each pair is {baseline}, the blue one this version."
-    return (title, _paired(bars[:MAX_BARS], baseline), caption) if bars else None
-
-
-def _bars(change: Change) -> tuple[str, list[Bar]]:
-    moves: Sequence[facts.ShareChange] = ()
-    if isinstance(change, facts.MissingValues):
-        title = f"Rows without {change.moves[0].value}"
-        if change.where and change.where.values and change.inside and change.outside:
-            label = str(where_text(change.where))
-            sides = ((label, change.inside), ("other rows", change.outside))
-            return title, [(name, move.share_before, move.share_after) for name, move in sides]
-        return title, [(m.value, m.share_before, m.share_after) for m in change.moves]
-    if isinstance(change, facts.Placeholder):
-        moves = [change.move]
-    elif isinstance(change, facts.BrokenRule) and change.rule != "check":
-        title = f"Rows that break the rule on {change.variables[0]}"
-        return title, [("rows", change.share_before, change.share)]
-    elif isinstance(change, facts.Recoded):
-        moves = [move for pair in change.pairs for move in pair]
-    elif isinstance(change, facts.CategoryShift | facts.MixShift):
-        moves = change.moves
-    name = change.variables[-1 if isinstance(change, facts.Recoded) else 0] if moves else ""
-    return name, [(move.value, move.share_before, move.share_after) for move in moves]
-
-
-def _paired(bars: list[Bar], baseline: str) -> Chart:
-    rows = [
-        {
-            "label": label,
-            "version": version,
-            "share": share,
-            "colour": shade,
-            "tip": f"{label}, {version}: {percent(share)}",
-        }
-        for label, before, after in bars
-        for version, share, shade in ((baseline, before, GREY), ("now", after, ACCENT))
-    ]
-    return Chart("changes.shares", {"bars": rows}, height=50 + 30 * len(bars))
-
-
-def _boxes(drift: facts.Drift, baseline: str) -> Chart:
-    rows = [
-        {
-            "version": version,
-            "colour": shade,
-            **dict(zip(("p5", "p25", "p50", "p75", "p95"), spread.quantiles, strict=True)),
-            "tip": f"{version}: median {text.number(spread.median)}, nine in ten from "
-            f"{text.number(spread.quantiles[0])} to {text.number(spread.quantiles[-1])}",
-        }
-        for version, spread, shade in ((baseline, drift.before, GREY), ("now", drift.after, ACCENT))
-    ]
-    return Chart("changes.ranges", {"boxes": rows}, height=90)

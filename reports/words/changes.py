@@ -83,6 +83,14 @@ def headlines(changes: Changes) -> tuple[Text, ...]:
     return (say("no alarm. ", change_text(changes.entries[0])),)
 
 
+def alarm_text(changes: Changes) -> str:
+    alarms = count(len(changes.alarms), "alarm")
+    since = f" since {changes.baseline}" if changes.baseline else ""
+    if changes.repeated:
+        return f"{alarms}{since}, as before: this data is broken, or has changed for good"
+    return f"{alarms}{since}: this data is probably broken"
+
+
 def summary_text(changes: Changes) -> Text:
     n_alarms = len(changes.alarms)
     if changes.baseline is None:

@@ -54,6 +54,8 @@ Ranked = Iterator[tuple[int, Text]]
 def headlines(findings: Findings) -> tuple[Text, ...]:
     """Up to eight findings in reading order, each with a link to its evidence."""
     ranked = [(ALWAYS, _size(findings)), *_target(findings), *_changes(findings), *_time(findings)]
+    if not isinstance(findings.changes, Skipped) and findings.changes.alarms:
+        ranked.sort(key=lambda line: line[1].spans[0].anchor != "changes")
     shown = shown_clusters(findings)
     if isinstance(shown, Skipped):
         ranked.append(
@@ -163,7 +165,9 @@ def _changes(findings: Findings) -> Ranked:
         return
     ranks = (ALWAYS, PRESSING if len(findings.changes.alarms) > 1 else SPARE)
     baseline = findings.changes.baseline
-    leads = (f"Since {baseline}", "Also changed") if baseline else ("Checks", "Also")
+    leads = (f"Since {baseline}", "Also changed")
+    if findings.changes.alarms:
+        leads = (f"Alarm since {baseline}" if baseline else "Alarm", "Also")
     for rank, lead, sentence in zip(
         ranks, leads, changes.headlines(findings.changes), strict=False
     ):

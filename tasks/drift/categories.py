@@ -131,5 +131,5 @@ def find_format_change(pair: ColumnPair, _: Context) -> Reformatted | None:
     }
     for how, (before, after) in shares.items():
         if after - before >= 1 - LARGE and g_test(before, n_old, after, n_new) >= SURE_Z:
-            return Reformatted("alarm", pair.names, how)
+            return Reformatted("alarm", pair.names, how, before, after)
     return None

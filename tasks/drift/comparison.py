@@ -13,6 +13,7 @@ from tablesurvey.tasks.drift.detectors import detect_faults, list_column_changes
 from tablesurvey.tasks.drift.digest import Baseline, Digest, Metric, MetricName
 from tablesurvey.tasks.drift.digesting import digest_values, with_rows
 from tablesurvey.tasks.drift.entities import measure_entities
+from tablesurvey.tasks.drift.evidence import with_sides
 from tablesurvey.tasks.drift.learned import check_rules
 from tablesurvey.tasks.drift.pairs import LARGE, NEARLY_ALL
 from tablesurvey.tasks.drift.results import (
@@ -98,7 +99,7 @@ def diagnose_table(table: Table, sample: Sample, baseline: Baseline, cut_off: bo
             ids[is_old], misfits[is_old] = (part[is_old] for part in as_given)
         predicted = clusters.release_misfits(ids, misfits, old)
 
-    entries += list_column_changes(old, new, found)
+    entries = with_sides([*entries, *list_column_changes(old, new, found)], old, new, names)
     n_new = rows.table.n_rows * rows.scale
     broken, kept = check_rules(table, digest, old, names, _n_sound(baseline), n_new)
     digest = replace(digest, metrics=new.metrics, period=new.period, rules=kept)
@@ -190,6 +191,7 @@ def compare_without_rows(baseline: Baseline, new: Digest, grouping: Grouping) ->
         *([duplicated] if duplicated else find_row_count(baseline, counts["rows"], cut_off=False)),
         *list_column_changes(old, new, detect_faults(old, new, names)),
     ]
+    entries = with_sides(entries, old, new, names)
     # With no rows at hand, copies cannot be left out of the other entries.
     entries = [replace(e, set_aside=False) if isinstance(e, Duplicated) else e for e in entries]
     disturbed = any(clusters.moves_rows(entry, grew=False) for entry in entries)

@@ -74,6 +74,25 @@ class Where:
 
 
 @dataclass(frozen=True)
+class Sides:
+    """The column of one name in both versions. Where there is none, it fills no row."""
+
+    name: Public[str]
+    filled_before: Public[float]  # the share of the rows that have a value
+    filled_after: Public[float]
+    # Before and after, the share of values among the old common ones, or in the old middle 90%.
+    familiar: Public[tuple[float, ...]] = ()
+    drift: Public[Drift | None] = None
+
+
+@dataclass(frozen=True)
+class ColumnFault(Change):
+    """A change to whole columns, which `evidence` gives figures to draw."""
+
+    sides: Public[tuple[Sides, ...]] = field(default=(), kw_only=True)
+
+
+@dataclass(frozen=True)
 class GroupChange(Change):
     """A change that speaks of the clusters, or of the segments or groups in their place."""
 
@@ -81,7 +100,7 @@ class GroupChange(Change):
 
 
 @dataclass(frozen=True)
-class Removed(Change):
+class Removed(ColumnFault):
     kind = "removed_column"
 
 
@@ -96,21 +115,21 @@ class Reordered(Change):
 
 
 @dataclass(frozen=True)
-class Renamed(Change):
+class Renamed(ColumnFault):
     """`variables` holds each old name followed by the new one."""
 
     kind = "renamed_column"
 
 
 @dataclass(frozen=True)
-class Swapped(Change):
+class Swapped(ColumnFault):
     """Each of two columns holds what the other did."""
 
     kind = "swapped_columns"
 
 
 @dataclass(frozen=True)
-class Retyped(Change):
+class Retyped(ColumnFault):
     kind = "type_change"
     before: Public[Storage]
     after: Public[Storage]
@@ -132,7 +151,7 @@ class UnitChange(Change):
 
 
 @dataclass(frozen=True)
-class Recoded(Change):
+class Recoded(ColumnFault):
     kind = "recoded_category"
     # The value that lost rows, and the one that gained them.
     pairs: Public[tuple[tuple[ShareChange, ShareChange], ...]]
@@ -145,6 +164,8 @@ class Reformatted(Change):
 
     kind = "format_change"
     how: Public[Literal["upper", "lower", "mixed", "padded"]]
+    share_before: Public[float] = 0.0  # of the strings, those written so
+    share_after: Public[float] = 1.0
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,9 @@ import tablesurvey
 from tablesurvey.flows import publishing
 from tablesurvey.flows.attempts import recording_failure
 from tablesurvey.flows.settings import Settings
-from tablesurvey.flows.store.attempts import Attempt, Attempts, read_attempts
+from tablesurvey.flows.store.attempts import Attempts, longest_wait, read_attempts
 from tablesurvey.flows.store.workspace import Workspace
+from tablesurvey.reports.index.facts import Attempt
 
 NOON, HOUR = datetime(2024, 5, 1, 12, tzinfo=UTC), timedelta(hours=1)
 
@@ -42,3 +43,20 @@ def test_a_schedule_that_never_succeeded_is_recorded(tmp_path, private, error):
 @pytest.mark.parametrize(("at", "due"), [(NOON - HOUR, NOON), (NOON + HOUR, None)])
 def test_a_run_by_hand_keeps_a_schedule_that_is_on_time(at, due):
     assert Attempts(due=NOON).after(Attempt("new", at, at, 1), None).due == due
+
+
+def checked(*hours):
+    attempts = Attempts()
+    for at in (NOON + n * HOUR for n in hours):
+        attempts = attempts.after(Attempt("unchanged", at, at, 1), None)
+    return attempts
+
+
+def test_without_a_schedule_only_a_regular_pace_makes_a_run_overdue():
+    assert checked(0, 0.1, 0.2, 0.3, 30).overdue() is None
+    assert checked(0, 24, 96, 120).overdue() == NOON + (120 + 2 * 72) * HOUR
+
+
+@pytest.mark.parametrize(("hours", "wait"), [(90, None), (100, 24 * 3600)])
+def test_a_source_is_stale_once_its_next_version_is_far_later_than_usual(hours, wait):
+    assert longest_wait([NOON + n * HOUR for n in (0, 24, 48)], NOON + hours * HOUR) == wait

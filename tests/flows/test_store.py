@@ -1,4 +1,5 @@
 import errno
+import re
 import shutil
 from pathlib import PureWindowsPath
 
@@ -104,7 +105,7 @@ def test_index_pages_link_every_version_and_show_names_as_typed(store, parcels, 
     for index in (page, tmp_path / "surveys/index.html"):
         text = index.read_text()
         assert "&lt;b&gt;x" in text and "<b>x" not in text and "1 alarm" in text
-        links = [part.split('"')[0] for part in text.split('<a href="')[1:]]
+        links = re.findall(r'<a href="([^"#]+)', text)
         assert len(links) >= 2 and all((index.parent / link).is_file() for link in links)
 
 
@@ -112,7 +113,7 @@ def test_the_index_of_a_private_survey_links_only_to_private_ones(store, parcels
     store(parcels(0))
     store(parcels(1), private=True)
     page = (tmp_path / "surveys/datasets/parcels/index.html").read_text()
-    assert [part[:3] for part in page.split('<a href="')[1:]] == ["v2/"]
+    assert {link[:3] for link in re.findall(r'<a href="([^"#]+)', page)} == {"v2/"}
 
 
 @pytest.mark.parametrize("name", ["aux", "CON", "nul!", "com1"])

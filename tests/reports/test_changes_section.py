@@ -4,14 +4,18 @@ import polars as pl
 import pytest
 
 import tablesurvey
+from tablesurvey.flows.replaying import follow
+from tablesurvey.flows.settings import Settings
 from tablesurvey.reports.charts import changes as charts
 from tablesurvey.reports.document import DataTable, Figure, walk
-from tablesurvey.reports.sections.changes import section
+from tablesurvey.reports.sections.change_figures import change_figure
+from tablesurvey.reports.sections.changes import alarms_first, section
 from tablesurvey.reports.words.changes import BRIEFS, change_text, headlines
 from tablesurvey.reports.words.moves import UNITS
 from tablesurvey.tasks.drift import results as facts
 from tablesurvey.tasks.drift.digest import ClusterSize
 from tablesurvey.tasks.drift.units import KNOWN
+from tablesurvey.tasks.ingest import read_table
 
 DRIFT = facts.Drift(
     "t",
@@ -108,9 +112,13 @@ def test_the_section_lists_draws_and_tabulates_the_changes(first, parcels):
         "width was renamed w.",
         "2 more alarms: a change of unit in mass and other values in depot.",
     ]
-    blocks = list(walk([section(later.findings)]))
+    blocks = list(walk([*alarms_first(later.findings.changes), section(later.findings)]))
     figures = [block for block in blocks if isinstance(block, Figure)]
-    assert [figure.title for figure in figures] == ["mass", "depot"]
+    assert [figure.title for figure in figures] == [
+        "Rows with a value in the column",
+        "mass",
+        "depot",
+    ]
     for figure in figures:
         (data_name,) = figure.chart.data
         spec = getattr(charts, figure.chart.kind.removeprefix("changes."))().to_dict()
@@ -119,3 +127,56 @@ def test_the_section_lists_draws_and_tabulates_the_changes(first, parcels):
         "changes": 3,
         "changes-clusters": 3,
     }
+
+
+ROW = pl.int_range(pl.len())
+FAULTS = {
+    "removed_column": lambda rows: rows.drop("width"),
+    "renamed_column": lambda rows: rows.rename({"width": "w"}),
+    "swapped_columns": lambda rows: rows.with_columns(width="length", length="width"),
+    "type_change": lambda rows: rows.with_columns(width=pl.lit("wide")),
+    "unit_change": lambda rows: rows.with_columns(pl.col("mass") * 1000),
+    "recoded_category": lambda rows: rows.with_columns(pl.col("depot").str.to_uppercase()),
+    "format_change": lambda rows: rows.with_columns(pl.col("label").str.to_uppercase()),
+    "missing_values": lambda rows: rows.with_columns(pl.when(ROW % 2 == 0).then("mass")),
+    "placeholder": lambda rows: rows.with_columns(
+        mass=pl.when(ROW < 90).then(-1).otherwise("mass")
+    ),
+    "out_of_range": lambda rows: rows.with_columns(
+        mass=pl.when(ROW < 40).then(ROW**3 * -917.13 - 5e4).otherwise("mass")
+    ),
+    "duplicate_rows": lambda rows: pl.concat([rows, rows[:90]]),
+}
+ALARMS = [
+    facts.RowCount("alarm", (), 1000, 130),
+    facts.BrokenRule("alarm", (), "check", 9, 0.1, place=1),
+    facts.BrokenRule("alarm", ("a", "b"), "dependency", 9, 0.1, 3),
+    facts.Shift("alarm", ("t",), (DRIFT,), 4.0),
+    facts.Shift("alarm", ("t",), (WITHHELD,), 4.0),
+]
+
+
+def is_drawn(alarm):
+    """Whether it has a picture, in which before and after differ."""
+    (rows,) = change_figure(alarm, "figure", "v1").chart.data.values()
+    figures = [row.get("share", row.get("p50")) for row in rows]
+    return figures[::2] != figures[1::2]
+
+
+def test_each_kind_of_alarm_is_tried_for_a_picture():
+    assert {*FAULTS, *(alarm.kind for alarm in ALARMS)} == BRIEFS.keys()
+    assert all(map(is_drawn, ALARMS))
+
+
+@pytest.mark.parametrize("private", [False, True])
+@pytest.mark.parametrize("kind", FAULTS)
+def test_every_alarm_has_a_picture(parcels, kind, private):
+    """At 180 rows, a private survey withholds all percentiles."""
+
+    def version(seed, baseline=None, fault=lambda rows: rows):
+        rows = parcels(seed, 180).with_columns(label=pl.format(f"parcel-{seed}-{{}}", ROW))
+        table = read_table(fault(rows))
+        return follow(baseline, table, f"v{seed}", Settings(private=private))
+
+    alarms = version(1, version(0).baseline, FAULTS[kind]).changes.alarms
+    assert kind in {alarm.kind for alarm in alarms} and all(map(is_drawn, alarms))

@@ -9,6 +9,7 @@ import pytest
 
 import tablesurvey
 from tablesurvey.flows.store.dataset import FORMAT
+from tablesurvey.flows.store.workspace import Workspace
 
 
 @pytest.fixture(params=range(1, FORMAT + 1))
@@ -54,6 +55,14 @@ def test_its_history_goes_on(workspace, command, penguins_csv):
     assert new["dataset"] == {"name": "penguins", "version": 3, "baseline": "v1"}
     for key in ("id", "name", "colour"):
         assert [c[key] for c in new["clusters"]] == [c[key] for c in old["clusters"]]
+
+
+def test_it_gets_a_dashboard(workspace, penguins_csv):
+    Workspace(workspace).write_index()
+    page = (workspace / "datasets/penguins/index.html").read_text()
+    mean = tablesurvey.read_table(penguins_csv)[::2]["body_mass_g"].mean()
+    assert f"<title>v1: {mean:.0f}</title>" in page and 'class="alarmed"' in page
+    assert "Last checked" in page and ">Alarm<" in (workspace / "index.html").read_text()
 
 
 def test_its_versions_count_as_history(workspace, penguins_csv):
