@@ -86,13 +86,17 @@ def measure_name(measure: Measure, timeline: Timeline, step: Step | None = None)
     if measure.variable is None:
         unit = step or timeline.step
         if step is None and timeline.stride > 1:
-            return say("rows a period")
-        return say(f"rows {'an' if unit == 'hour' else 'a'} {unit}")
+            return say(f"{_rows(timeline)} a period")
+        return say(f"{_rows(timeline)} {'an' if unit == 'hour' else 'a'} {unit}")
     if measure.value is None:
         return say("mean ", code(measure.variable))
     cell = measure.value
     shown = f"“{truncate(cell, LONGEST_VALUE)}”" if isinstance(cell, str) else value(cell)
     return say("the share where ", code(measure.variable), f" is {shown}")
+
+
+def _rows(timeline: Timeline) -> str:
+    return "new entities" if timeline.of_entities else "rows"
 
 
 def periods_text(n_periods: int, timeline: Timeline) -> str:
@@ -137,8 +141,8 @@ def _break_text(found: Break, timeline: Timeline, most: int) -> Text:
     if found.months and any(move.measure.variable is None for move in told):
         (first, n_first), (second, n_second) = found.months
         parts += [
-            f" {period_name(second, 'month', timeline)} had {count(n_second, 'row')}, against ",
-            f"{count(n_first)} in {period_name(first, 'month', timeline)}.",
+            f" {period_name(second, 'month', timeline)} had {count(n_second)} ",
+            f"{_rows(timeline)}, against {count(n_first)} in {period_name(first, 'month', timeline)}.",
         ]
     named = {move.measure.variable for move in told}
     if rest := [move.measure for move in found.moves if move.measure.variable not in named]:
@@ -214,7 +218,7 @@ def _gaps_text(found: Gaps, timeline: Timeline) -> Text:
     length = f" ({periods_text(gap.n_periods, timeline)})" if gap.n_periods > 1 else ""
     rest = periods_text(found.n_periods - gap.n_periods, timeline)
     more = f", nor in {count(found.n_gaps - 1, 'other gap')} of {rest} in all"
-    return say(f"There are no rows {span}{length}{more if found.n_gaps > 1 else ''}.")
+    return say(f"There are no {_rows(timeline)} {span}{length}{more if found.n_gaps > 1 else ''}.")
 
 
 def _stretch_text(found: Stretch, timeline: Timeline) -> Text:

@@ -134,6 +134,7 @@ class Timeline:
     variables: Public[tuple[str, ...]]  # that date the rows, the main one first
     has_year: Public[bool]  # or else the years of all moments only stand in
     in_utc: Public[bool]
+    of_entities: Public[bool]  # each dated by its first row in the log
     step: Public[Step]
     stride: Public[int]  # the steps in a period, as 5 for a census every five years
     starts: Public[tuple[datetime, ...]]  # of the periods

@@ -118,6 +118,7 @@ def trace_time(
         variables=tuple(column.name for column in axis.columns),
         has_year=axis.has_year,
         in_utc=bool(getattr(axis.columns[0].dtype, "time_zone", None)),
+        of_entities=table.roll_up is not None,
         step=periods.step,
         stride=periods.stride,
         starts=tuple(map(moment_at, periods.sums.starts)),

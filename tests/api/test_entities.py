@@ -67,6 +67,12 @@ def test_the_sql_that_is_shown_gives_the_surveyed_rows(log, survey, tmp_path):
     assert_frame_equal(again, surveyed, check_dtypes=False)
 
 
+def test_the_time_line_counts_entities_when_they_are_new(survey):
+    found = survey.to_dict()["time"]
+    assert found["column"] == "first_date"
+    assert any("new entities a week fell" in sentence for sentence in found["findings"])
+
+
 def test_a_part_of_the_log_is_rolled_up_as_the_whole_was(log, survey):
     labelled = survey.labelled()
     assigned = survey.label_rows(log.filter(pl.col("customer_id") < "C003"))
