@@ -142,7 +142,8 @@ def _break_text(found: Break, timeline: Timeline, most: int) -> Text:
         (first, n_first), (second, n_second) = found.months
         parts += [
             f" {period_name(second, 'month', timeline)} had {count(n_second)} ",
-            f"{_rows(timeline)}, against {count(n_first)} in {period_name(first, 'month', timeline)}.",
+            f"{_rows(timeline)}, against {count(n_first)} in ",
+            period_name(first, "month", timeline) + ".",
         ]
     named = {move.measure.variable for move in told}
     if rest := [move.measure for move in found.moves if move.measure.variable not in named]:
