@@ -124,7 +124,7 @@ def value(cell: object) -> str:
     if isinstance(cell, bool):
         return str(cell).lower()
     if isinstance(cell, float):
-        return f"{_without_noise(cell):.12g}"
+        return f"{without_noise(cell):.12g}"
     if isinstance(cell, datetime):
         return cell.replace(tzinfo=None).isoformat(" ", "seconds").removesuffix(" 00:00:00")
     if isinstance(cell, date | time):
@@ -132,7 +132,7 @@ def value(cell: object) -> str:
     return str(cell)
 
 
-def _without_noise(x: float) -> float:
+def without_noise(x: float) -> float:
     """0.1 for 0.10000000149, which is how 0.1 in single precision reads in double."""
     if not 1e-30 < abs(x) < 1e7 or float(f"{x:.9g}") == x:
         return x
@@ -159,7 +159,7 @@ def exact(point: object) -> str:
     if isinstance(point, bool) or not isinstance(point, int | float):
         return value(point)
     if isinstance(point, float):
-        point = _without_noise(point)
+        point = without_noise(point)
     return f"{point + 0:{',' if abs(point) >= LEAST_SEPARATED else ''}}".removesuffix(".0")
 
 

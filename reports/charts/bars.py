@@ -12,6 +12,8 @@ from tablesurvey.reports.charts.style import ACCENT, BAND, GREY, OWN_COLOUR, TIP
 
 HEIGHT = 84
 LABEL_WIDTH = 104
+# A lone value shows however few rows have it.
+OUTLINE = "datum.width < 1 && datum.n > 0 ? 2.5 : 0"
 COUNT = "datum.label + ': ' + format(datum.n, ',.2~f') + (datum.n == 1 ? ' row' : ' rows')"
 
 
@@ -21,7 +23,7 @@ def vertical() -> alt.LayerChart:
     y_axis = alt.Axis(title=None, format="~%", tickCount=2, domain=False, ticks=False, minExtent=30)
     whole = (
         _across(_whole(), "0.05")
-        .mark_rect(color=GREY, opacity=0.45)
+        .mark_rect(color=GREY, opacity=0.45, stroke=GREY, strokeWidth=alt.ExprRef(OUTLINE))
         .encode(x, alt.X2("x2:Q"), alt.Y("share:Q", axis=y_axis), alt.Y2Datum(0), TIP)
     )
     parts = (

@@ -40,7 +40,7 @@ def pies(heading: str, across: int) -> alt.Chart:
     colour = alt.Color(
         "concept:N",
         sort=alt.EncodingSortField("order", "min"),
-        scale=alt.Scale(scheme=alt.SchemeParams("browns", extent=[0.05, 1])),  # no group's colours
+        scale=alt.Scale(scheme=alt.SchemeParams("greys", extent=[0, 1])),  # no group's colours
         legend=alt.Legend(title=heading, orient="bottom", columns=4, titleLimit=400),
     )
     pie = alt.Facet(
@@ -83,3 +83,20 @@ def tree(depth: int, n_leaves: int, step: int) -> alt.LayerChart:
         nodes.mark_text(align="left", dx=10, limit=rest).encode(text=alt.Text("verdict:N")),
     ]
     return alt.LayerChart(layer=layers, width="container", height=step * n_leaves)
+
+
+def indented_tree(step: int) -> alt.LayerChart:
+    """Data "nodes": a line each, at its `place` and `depth`, with an `answer` over any `verdict`."""
+    indent, room = "14 * datum.depth", alt.ExprRef("width - 14 * datum.depth - 14")
+    nodes = alt.Chart(alt.NamedData("nodes")).encode(alt.Y("place:O", axis=None), TIP)
+    start = alt.ExprRef(f"{indent} + 14")
+    layers = [
+        nodes.mark_circle(size=70, opacity=1, x=alt.ExprRef(f"{indent} + 5"), yOffset=-6).encode(
+            OWN_COLOUR
+        ),
+        nodes.mark_text(align="left", x=start, dy=-6, limit=room, fontWeight="bold").encode(
+            alt.Text("answer:N")
+        ),
+        nodes.mark_text(align="left", x=start, dy=7, limit=room).encode(alt.Text("verdict:N")),
+    ]
+    return alt.LayerChart(layer=layers, width="container", height=alt.Step(step))

@@ -28,6 +28,8 @@ MOST_MEANS, MOST_AMOUNTS = 10, 4
 FULL_HEAT = 1.5
 # With more clusters than this, their names would leave no room for the figures.
 MOST_NAMED = 4
+# A value that is rarer than this in every cluster describes none of them.
+LEAST_SHOWN_SHARE = 0.2
 NOT_SHOWN = "–"
 
 
@@ -119,7 +121,8 @@ def _foremost(means: Sequence[GroupMeans]) -> list[GroupMeans]:
             or (found.value is not None and found.by_group == row.by_group)
             for row in kept
         )
-        if len(kept) < MOST_MEANS and (is_first or not is_seen):
+        is_rare = found.kind == "value" and max(x or 0 for x in found.by_group) < LEAST_SHOWN_SHARE
+        if len(kept) < MOST_MEANS and (is_first or not is_seen) and not is_rare:
             kept.append(found)
     return kept
 

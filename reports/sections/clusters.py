@@ -124,7 +124,7 @@ def _card(findings: Findings, shown: ShownClusters, group: GroupDescription, lev
         *groups.card(group, shown.description, shown.colour(node), anchor, key, facts),
         *groups.evidence(
             group,
-            f"Against its siblings in the tree ({siblings})",
+            f"Against the groups most like it ({siblings})",
             example_rows.typical(findings, shown, group),
         ),
     ]

@@ -5,9 +5,9 @@ from itertools import count
 from typing import Any
 
 from tablesurvey.reports import text
-from tablesurvey.reports.document import Cell, Chart, DataTable, Figure, Swatch
+from tablesurvey.reports.document import GREY, Chart, Figure
 from tablesurvey.reports.sections.concept_tables import Legend
-from tablesurvey.reports.text import Text, code, say
+from tablesurvey.reports.text import code, say
 from tablesurvey.reports.words.concepts import concept_name, concept_text
 from tablesurvey.tasks.concepts.results import Crosstab, Relation, TreeNode
 
@@ -69,7 +69,7 @@ def pies(crosstab: Crosstab) -> Figure:
     ]
     options = {"heading": crosstab.across, "across": PIES_ACROSS}
     chart = Chart("concepts.pies", {"slices": rows}, options, PIE_STEP * (1 + len(shown) // 5) + 40)
-    caption = say("A slice is a t-weight: the share of rows with that ", code(crosstab.across), ".")
+    caption = say("A slice is the share of a group's rows with that ", code(crosstab.across), ".")
     if len(shown) < len(by_size):
         caption = say(caption, f" The {MOST_PIES} largest of {len(by_size):,} are shown.")
     return Figure("concept-pies", f"Shares by {crosstab.across}", chart, caption)
@@ -119,18 +119,29 @@ def tree(root: TreeNode, legend: Legend) -> Figure:
     )
 
 
-def paths(root: TreeNode, legend: Legend) -> DataTable:
-    """The tree as a table, which fits any page."""
+def indented_tree(root: TreeNode, legend: Legend) -> Figure:
+    """The same tree from the top down, which fits a phone."""
 
-    def leaves(node: TreeNode, answers: list[Text]) -> Iterator[list[Cell]]:
-        if not node.split or not node.branches:
-            verdict = Swatch(legend.colours[node.majority], leaf_text(node, legend.labels))
-            yield [text.listing(answers, most=len(answers) + 1) or "all rows", verdict]
-            return
+    def lines(node: TreeNode, depth: int, answer: str) -> Iterator[dict[str, Any]]:
+        verdict = leaf_text(node, legend.labels)
+        colour = GREY if node.branches else legend.colours[node.majority]
+        tip = f"{answer}\n{verdict}"
+        yield {"depth": depth, "answer": answer, "verdict": verdict, "colour": colour, "tip": tip}
         for value, child in node.branches:
-            yield from leaves(child, [*answers, concept_text(node.split, value)])
+            assert node.split
+            yield from lines(child, depth + 1, str(concept_text(node.split, value)))
 
-    return DataTable(["Rows with", f"Largest {legend.noun}"], list(leaves(root, [])))
+    nodes = [line | {"place": place} for place, line in enumerate(lines(root, 0, "all rows"))]
+    chart = Chart(
+        "concepts.indented_tree", {"nodes": nodes}, {"step": TREE_STEP}, TREE_STEP * len(nodes)
+    )
+    caption = say(
+        "Indented lines divide the rows of the line above them. Each names its largest "
+        f"{legend.noun}, with its share of those rows."
+    )
+    return Figure(
+        "concept-tree-indented", f"Questions that lead to a {legend.noun} (ID3)", chart, caption
+    )
 
 
 def leaf_text(node: TreeNode, labels: Sequence[str]) -> str:

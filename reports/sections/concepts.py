@@ -1,11 +1,13 @@
 """The classes or clusters compared in general terms: relation, rules, crosstabs and tree."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from tablesurvey.reports import text
 from tablesurvey.reports.document import (
     GREY,
     Block,
+    Box,
     Bullets,
     Code,
     DataTable,
@@ -23,10 +25,11 @@ from tablesurvey.reports.text import code, say
 from tablesurvey.reports.words import concepts as words
 from tablesurvey.tasks.concepts import Concepts
 from tablesurvey.tasks.concepts.crosstabs import by_class, with_class_columns
-from tablesurvey.tasks.concepts.results import Relation
+from tablesurvey.tasks.concepts.results import Axis, Concept, Relation, TreeNode
 from tablesurvey.tasks.findings import Findings
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.rules import MIN_GROUP
+from tablesurvey.tasks.table import PLAIN_SPELLING, Column
 
 # Sentences and formulas are for the largest groups; the tables hold them all.
 MOST_SPOKEN_GROUPS = 8
@@ -34,6 +37,7 @@ LONGEST_LABEL = 16
 
 
 def section(findings: Findings, concepts: Concepts, shown: ShownClusters | None) -> Section:
+    concepts = _as_spelt(concepts, findings.extent.columns)
     induction, legend = concepts.induction, _legend(findings, concepts, shown)
     blocks = [
         *_relation(induction.relation, legend),
@@ -42,7 +46,10 @@ def section(findings: Findings, concepts: Concepts, shown: ShownClusters | None)
         Section(
             "Decision tree",
             "concept-decisions",
-            [figures.tree(concepts.tree, legend), figures.paths(concepts.tree, legend)],
+            [
+                Box("when-wide", [figures.tree(concepts.tree, legend)]),
+                Box("when-narrow", [figures.indented_tree(concepts.tree, legend)]),
+            ],
         ),
         _attributes(concepts, findings),
     ]
@@ -50,6 +57,31 @@ def section(findings: Findings, concepts: Concepts, shown: ShownClusters | None)
         hidden = f"A count under {MIN_GROUP} reads 0 here, and the weights leave it out."
         blocks.insert(1, Paragraph(say(hidden), "note"))
     return Section("Concepts", "concepts", blocks)
+
+
+def _as_spelt(concepts: Concepts, columns: Sequence[Column]) -> Concepts:
+    """With the concepts true and false in the words that the file has for them."""
+    flags = {c.name: dict(zip(PLAIN_SPELLING, c.spelling, strict=True)) for c in columns}
+
+    def spelt(axis: Axis | None, concept: Concept) -> Concept:
+        return concept and flags.get(axis.level if axis else "", {}).get(concept, concept)
+
+    def relation(found: Relation) -> Relation:
+        tuples = (
+            replace(t, concepts=tuple(map(spelt, found.axes, t.concepts))) for t in found.tuples
+        )
+        return replace(found, tuples=tuple(tuples))
+
+    def tree(node: TreeNode) -> TreeNode:
+        branches = ((spelt(node.split, value), tree(child)) for value, child in node.branches)
+        return replace(node, branches=tuple(branches))
+
+    return replace(
+        concepts,
+        induction=replace(concepts.induction, relation=relation(concepts.induction.relation)),
+        crosstabs=tuple(map(relation, concepts.crosstabs)),
+        tree=tree(concepts.tree),
+    )
 
 
 def _legend(findings: Findings, concepts: Concepts, shown: ShownClusters | None) -> Legend:
@@ -76,9 +108,11 @@ def _spoken(relation: Relation) -> list[int]:
 def _relation(relation: Relation, legend: Legend) -> list[Block]:
     plural = "classes" if legend.noun == "class" else f"{legend.noun}s"
     opening = say(
-        f"To compare the {plural} in general terms, the rows were reduced to ",
+        f"To compare the {plural} in general terms, only ",
         text.names(axis.heading for axis in relation.axes),
-        f" and merged where they agree. That leaves {text.count(len(relation.tuples), 'tuple')}, "
+        f" {'is' if len(relation.axes) == 1 else 'are'} kept, and rows that agree there "
+        "are merged. "
+        f"That leaves {text.count(len(relation.tuples), 'tuple')}, "
         f"or combinations of values, for {text.count(sum(relation.totals), 'row')}.",
     )
     best = [
@@ -127,7 +161,8 @@ def _crosstabs(concepts: Concepts, legend: Legend) -> list[Block]:
         if blocks:
             blocks.append(Details(f"By {axis.attribute}{level}", [table]))
         else:
-            pies = figures.pies(by_class(relation, 0, legend.titles))
+            titles = legend.labels if legend.noun == "class" else legend.titles
+            pies = figures.pies(by_class(relation, 0, titles))
             blocks += [Paragraph(say("By ", code(axis.attribute), level)), table, pies]
     return [Section("Crosstabs, level by level", "concept-crosstabs", blocks)] if blocks else []
 

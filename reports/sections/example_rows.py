@@ -58,7 +58,9 @@ def _cell(cell: object, column: Column) -> str | Number:
 def _exact(cell: object) -> str:
     """With every digit, so that the row can be found again."""
     if isinstance(cell, int | float) and not isinstance(cell, bool):
-        return repr(cell).removesuffix(".0")
+        return repr(text.without_noise(cell) if isinstance(cell, float) else cell).removesuffix(
+            ".0"
+        )
     return "" if cell is None else text.exact(cell)
 
 

@@ -181,6 +181,7 @@ def _ranked_traits(group: GroupDescription) -> DataTable:
         [trait_text(trait), share_cell(trait.separation, bar=True)] for trait in group.traits
     ]
     note = say(
-        "Separation is the most by which a range or value is commoner here than in the other rows."
+        "Separation is the most by which a range, or a few values together, is commoner here "
+        "than in the other rows."
     )
     return DataTable(["What sets it apart", "Separation"], rows, note)

@@ -90,7 +90,7 @@ def _sampling(findings: Findings) -> list[Block]:
         )
     fewer = ["the steps below"] * bool(sizes) + ["quick trials within a search"] * has_trials
     opening = say(
-        "Counts, minima, maxima, means, cluster sizes and rule weights cover all rows. ",
+        "Counts, minima, maxima, means, cluster sizes and rules' figures cover all rows. ",
         f"Fits and searches draw on {source}",
         f", but {text.listing(fewer)} use fewer." if fewer else ".",
     )

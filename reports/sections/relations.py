@@ -44,7 +44,7 @@ def section(findings: Findings) -> Section:
         for group in associations.groups[:MOST_GROUPS]
     ]
     if groups:
-        opening = "These variables go together, by a strength from 0 to 1. That need not be cause."
+        opening = "These go together, with a strength from 0 to 1. One need not cause the other."
         blocks += [Paragraph(say(opening)), Bullets(groups)]
     elif not associations.pairs:
         blocks.append(Paragraph(say("No two variables were found to go together.")))
@@ -112,7 +112,7 @@ def _pictures(findings: Findings) -> list[Block]:
     for picture in associations.pictures:
         x, y = picture.x.column, picture.y.column
         pair = pairs[frozenset((x.name, y.name))]
-        caption = say(f"Stronger cells hold more rows. Strength {words.strength(pair)}.")
+        caption = say(f"Deeper colour means more rows. Strength {words.strength(pair)}.")
         chart = _grid(picture, _noun(findings, associations.n_rows), PAIR_HEIGHT)
         key = "pair-{}-{}".format(*pair.variables)
         figures.append(
@@ -141,7 +141,7 @@ def _place(findings: Findings, picture: JointHistogram) -> Figure:
     height = round(PLACE_SIDE / max(aspect, 1))
     noun = _noun(findings, findings.extent.n_sampled)
     chart = _grid(picture, noun, height, round(height * aspect))
-    caption = say("North is up, and the axes are in degrees. Stronger cells hold more rows.")
+    caption = say("North is up, and the axes are in degrees. Deeper colour means more rows.")
     title = f"{y.column.name} and {x.column.name}"
     key = f"places-{y.column.name}-{x.column.name}"
     return Figure(f"places-{x.column.key}", title, chart, caption, key)

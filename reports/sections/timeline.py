@@ -125,9 +125,9 @@ def _series(series: Series, place: int, timeline: Timeline) -> Figure:
     }
     caption = [f"The blue line has a point for each {timeline.step}."]
     if place == 0 and timeline.searched:
-        caption.append("The other is the fitted level, without daily and weekly cycles.")
+        caption.append("The other is its underlying level.")
     if marks:
-        caption.append("Dashes mark a break, and grey bands a spell, gap or stretch.")
+        caption.append("Dashes mark a lasting change, and grey bands an unusual or empty period.")
     chart = Chart("timeline.series", {"periods": periods, "marks": marks}, options, HEIGHT)
     name = "time-rows" if measure.variable is None else f"time-{timeline.series.index(series)}"
     title = _title(words.measure_name(measure, timeline))
@@ -188,7 +188,7 @@ def _shares(found: ClusterShares, timeline: Timeline, shown: ShownClusters) -> B
         for cluster, share, high in zip(found.ids, shares, accumulate(shares), strict=True)
         if share and cluster in nodes
     ]
-    order = ", ".join(shown.title(nodes[i]) for i in found.ids if i in nodes)
+    order = "; ".join(shown.title(nodes[i]) for i in found.ids if i in nodes)
     return Figure(
         "time-clusters",
         f"Each {shown.noun}'s share of the rows, by {found.step}",

@@ -44,6 +44,7 @@ from tablesurvey.tasks.table import Column
 MOST_PRINTED = 100
 MOST_OPEN = 12  # the others are a click away, or in the PDF's appendix
 MOST_PARTNERS = 3
+LEAST_EXPLAINED = 0.01
 SQUEEZED_SHARE = 0.8
 
 
@@ -53,7 +54,10 @@ def section(findings: Findings, shown: ShownClusters | None) -> Section:
     boxes: list[Block] = [cards.card(place, *pair) for place, pair in enumerate(pairs)]
     if len(boxes) > MOST_PRINTED:
         boxes[MOST_PRINTED:] = [Box("more-variables", boxes[MOST_PRINTED:])]
-    opening = "Counts, extremes and means cover all rows. Relations have a strength from 0 to 1."
+    opening = (
+        "Counts, extremes and means cover all rows. How strongly two variables go together runs "
+        "from 0 to 1, with a minus where one falls as the other rises."
+    )
     if cards.class_parts or shown:
         by = "the class of the target" if cards.class_parts else cards.noun
         opening += (
@@ -85,14 +89,15 @@ class _Cards:
         self.relevance: dict[str, tuple[Text, float]] = {}
         if isinstance(findings.drivers, Drivers):
             for driver in findings.drivers.variables:
-                fact = say(
-                    "Its strength with ", code(self.target or ""), f" is {driver.strength:.2f}."
-                )
+                fact = say(f"With the target: {driver.strength:.2f}." if driver.strength else "")
                 names = driver.column.name, *driver.copies
                 self.relevance |= dict.fromkeys(names, (fact, driver.strength))
         elif clusters:
             for each in clusters.relevance:
-                fact = say(f"It explains {text.percent(each.uncertainty)} of a row's {self.noun}.")
+                told = (
+                    f"It explains {text.percent(each.uncertainty)} of the split into {self.noun}s."
+                )
+                fact = say(told if each.beyond_chance >= LEAST_EXPLAINED else "")
                 self.relevance[each.variable] = fact, max(0, each.beyond_chance)
         self.alerts: dict[str, list[tuple[float, Item]]] = defaultdict(list)
         # A card says what its variable goes with anyway.
@@ -185,7 +190,7 @@ class _Cards:
 
 def _distribution(column: Column, bars: Bars, parts: ChartRows, colouring: str) -> Figure:
     what = "Rows with each value" if bars.hidden is None else "Rows with the commonest values"
-    ends = " The end bars take all beyond." if bars.open_ended else ""
+    ends = " The end bars include all further values." if bars.open_ended else ""
     caption = say(f"{'Share of the rows' if bars.ticks else what}{colouring}.{ends}")
     title = f"Distribution of {column.name}"
     return Figure(variable_anchor(column), title, bar_chart(bars, parts), caption, column.name)

@@ -215,7 +215,9 @@ def _condition(case: Case) -> Text:
         )
     if not case.values:
         return say("for some values of ", cause)
-    return say("where ", cause, " is ", listing((_quoted(v.value) for v in case.values), last="or"))
+    return say(
+        "where ", cause, " is ", listing((_quoted(v.value, case) for v in case.values), last="or")
+    )
 
 
 def _identity(case: Case) -> Text:
@@ -362,10 +364,12 @@ def _held(case: Case) -> str:
 
 
 def _first_value(case: Case) -> str:
-    return _quoted(case.values[0].value) if case.values else ""
+    return _quoted(case.values[0].value, case) if case.values else ""
 
 
-def _quoted(cell: Value) -> str:
+def _quoted(cell: Value, case: Case | None = None) -> str:
+    if case and isinstance(cell, bool):
+        return case.spelling[cell]
     if not isinstance(cell, str):
         return value(cell)
     return f"“{truncate(cell, MAX_QUOTED_LENGTH)}”"

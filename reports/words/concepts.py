@@ -42,7 +42,7 @@ def class_titles(heading: str | None, names: Sequence[str]) -> list[str]:
     """`graduate` stands alone, where `true` needs to be `Churn = true`."""
     if heading is None or all(map(speaks_for_itself, names)):
         return list(names)
-    return [f"{heading} = {name}" for name in names]
+    return [f"{heading} {'' if RANGE.match(name) else '= '}{name}" for name in names]
 
 
 def concept_name(concept: Concept) -> str:
@@ -208,9 +208,9 @@ def _why_kept(decision: AttributeDecision) -> Text:
 def _why_removed(decision: AttributeDecision) -> Text:
     values, limit = text.count(decision.n_values, "value"), f"{decision.limit or 0:g}"
     if decision.reason == "expressed" and decision.other:
-        return say(f"It has {values}, and ", code(decision.other), " holds its higher concepts.")
+        return say(f"It has {values}, and ", code(decision.other), " already groups them.")
     reasons = {
-        "identifier": "Its values name single rows.",
+        "identifier": "It is an ID, or nearly all its values differ.",
         "constant": "It is the same in every row.",
         "irrelevant": f"Its relevance is below the threshold of {limit}.",
         "redundant": f"Others tell more within the limit of {limit} tuples.",

@@ -65,7 +65,7 @@ def headlines(findings: Findings) -> tuple[Text, ...]:
         ranked += [(ALWAYS, _verdict(findings, shown)), *_basis(findings, shown)]
     place = len(ranked)
     if repeated := repeated_id_text(findings):
-        ranked.append((PRESSING, say(_lead("Several rows for each ID", "table"), ": ", repeated)))
+        ranked.append((PRESSING, say(_lead("Several rows for each ID", "table"), ". ", repeated)))
     ranked += [*_alerts(findings), *_relations(findings), *_reading(findings)]
     if not isinstance(shown, Skipped):
         room = MOST_HEADLINES - sum(rank <= PRESSING for rank, _ in ranked)
@@ -83,12 +83,9 @@ def _size(findings: Findings) -> Text:
     extent, profile = findings.extent, findings.profile
     size = f"{count(extent.n_rows, 'row')} and {count(len(extent.columns), 'column')}"
     kinds = Counter(column.kind for column in extent.columns).most_common()
-    parts: list[str | Text] = [
-        _lead(size, "table"),
-        say(", ", key, ". The columns are ") if (key := key_text(findings)) else ": ",
-        listing((count(n, *KINDS[k]) for k, n in kinds), most=7),
-        ".",
-    ]
+    # What a row is says more than the kinds of the columns, which the table below has.
+    key, listed = key_text(findings), listing((count(n, *KINDS[k]) for k, n in kinds), most=7)
+    parts: list[str | Text] = [_lead(size, "table"), ", " if key else ": ", key or listed, "."]
     if findings.heading.weight:
         total = f" they count as {count(profile.n_rows, 'row')}."
         parts += [" Weighted by ", code(findings.heading.weight), total]
@@ -197,7 +194,7 @@ def _relations(findings: Findings) -> Ranked:
         yield PRESSING, say(lead, ", like questions on one subject.", against)
     elif associations.groups and len(associations.groups[0].variables) > 2:
         group = associations.groups[0]
-        lead = _lead(f"{count(len(group.variables), 'variable')} move together", "relations")
+        lead = _lead(f"{count(len(group.variables), 'variable')} go together", "relations")
         yield USEFUL, say(lead, ": ", names(group.variables, most=5), ".")
     elif associations.pairs:
         pair = associations.pairs[0]

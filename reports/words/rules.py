@@ -39,15 +39,13 @@ def condition_text(condition: Condition) -> Text:
 def _range(condition: Range) -> str:
     low, high = (None if x is None else text.exact(x) for x in (condition.low, condition.high))
     closed, temporal = condition.includes_high, condition.column.kind == "datetime"
+    if not condition.includes_low and high is not None:
+        return f"over {low} and {'up to' if closed else 'under'} {high}"
     if not condition.negated:
         inside = range_text(
             low, high, includes_low=condition.includes_low, includes_high=closed, temporal=temporal
         )
-        return (
-            inside
-            if None in (low, high) or low == high or not condition.includes_low
-            else f"from {inside}"
-        )
+        return inside if None in (low, high) or low == high else f"from {inside}"
     if closed and low == high:
         return f"not {low}"
     below = range_text(None, low, temporal=temporal)
@@ -88,7 +86,7 @@ def fit_text(rule: Rule) -> Text:
     else:
         fit += f"; {percent(rule.d)} of the rows it matches belong here"
         fit += f", against {percent(rule.base_share)} of all rows." if rule.d < SURE else "."
-    return say(fit, " That is a poor fit, but no better short rule was found." * rule.fits_poorly)
+    return say(fit, " That is a loose fit, but no better short rule was found." * rule.fits_poorly)
 
 
 def trait_text(trait: Trait) -> Text:
@@ -99,7 +97,11 @@ def trait_text(trait: Trait) -> Text:
         if trait.median is None:
             return say(name, f" is {level}.")
         mine, theirs = _medians(trait.median, trait.contrast_median)
-        against = "" if theirs in (None, mine) else f", against {theirs} in the other rows"
+        if theirs == mine:
+            return say(
+                name, f" is more often {level} than in the other rows; both have median {mine}."
+            )
+        against = "" if theirs is None else f", against {theirs} in the other rows"
         return say(name, f" is {level}: median {mine}{against}.")
     state = {"missing": "is missing", "present": "has a value"}.get(trait.kind)
     state = state or f"is {_value(trait.column, trait.value)}"

@@ -91,6 +91,8 @@ def measure_name(measure: Measure, timeline: Timeline, step: Step | None = None)
     if measure.value is None:
         return say("mean ", code(measure.variable))
     cell = measure.value
+    if isinstance(cell, bool):
+        return say("the share where ", code(measure.variable), f" is {measure.spelling[cell]}")
     shown = f"“{truncate(cell, LONGEST_VALUE)}”" if isinstance(cell, str) else value(cell)
     return say("the share where ", code(measure.variable), f" is {shown}")
 

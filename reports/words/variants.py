@@ -52,7 +52,7 @@ def headlines(comparison: VariantComparison) -> tuple[Text, ...]:
         "no_clusters": "",
         "elsewhere": "Clusters do appear",
         "unconfirmed": "The groups no longer stand apart",
-        "holds": "The groups hold, if less apart," if comparison.slicers else "The groups hold",
+        "holds": "The groups come back, less clearly," if comparison.slicers else "The groups hold",
         "noise": "The groups change little",
         "partly": f"{n_holding} of the {len(groups)} groups hold{'s' * (n_holding == 1)}",
         "decides": "These groups change",

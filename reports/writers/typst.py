@@ -37,7 +37,7 @@ PAGE_WIDTH = 760  # the text's width, in the pixels of a chart
 # In characters of a table: a line, the text that keeps to one line, and the least for any longer.
 LINE_LENGTH, SHORT_CELL, WRAPPED_CELL = 112, 26, 20
 GALLERY_COLUMNS = {"planes": 5, "traits": 4, "curves": 3, "pairs": 3, "variables": 3}
-SCREEN_ONLY = ("other-level", "more-variables", "when-lit")
+SCREEN_ONLY = ("other-level", "more-variables", "when-lit", "when-narrow")
 CARDS = ("cluster", "class", "variable")
 UNSAFE = re.compile(r'[\\"{<`\n\t]')
 

@@ -38,6 +38,8 @@ def picture_pairs(sample: Sample, pairs: Sequence[Association]) -> tuple[JointHi
         # Words are read more easily down the side.
         x, y = sorted(both, key=lambda column: column.discrete)
         pictures.append(_count(sample.frame, _axis(sample.frame, x), _axis(sample.frame, y)))
+    # A picture with most rows in one cell shows little.
+    pictures.sort(key=lambda picture: 2 * picture.counts.max(initial=0) > picture.counts.sum())
     return tuple(picture for picture in pictures if picture.counts.any())
 
 

@@ -117,6 +117,8 @@ def _range(
     steps = [s for s in bins.stepped if (low is None or s >= low) and (high is None or s <= high)]
     if len(steps) == 1 and column.kind == "number" and np.all(x[within] == steps[0]):
         low = high = steps[0]
+    elif low is None and column.kind == "number" and not negated and np.all(x[within] == high):
+        low = high  # "is 0", where nothing is less
     first, last = (None if end is None else column.value_at(end) for end in (low, high))
     return Range(column, first, last, negated, or_missing), mask
 

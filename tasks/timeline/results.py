@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Literal
 
-from tablesurvey.tasks.table import Value
+from tablesurvey.tasks.table import PLAIN_SPELLING, Value
 from tablesurvey.tasks.visibility import Public, Withheld
 
 Step = Literal["second", "minute", "hour", "day", "week", "month", "quarter", "year"]
@@ -23,6 +23,7 @@ class Measure:
     variable: Public[str | None] = None  # None for the rows
     value: Public[Value | None] = None
     is_amount: Public[bool] = True  # it is never negative, so its change has a percentage
+    spelling: Public[tuple[str, str]] = PLAIN_SPELLING  # where `value` is a flag
 
 
 @dataclass(frozen=True)

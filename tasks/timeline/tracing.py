@@ -200,7 +200,9 @@ def _shares(table: Table, axis: TimeAxis, profile: Profile) -> Iterator[Followed
             if MIN_SHARE <= share <= 1 - MIN_SHARE:
                 cells = (pl.col(column.key) == pl.lit(top.value)).cast(pl.Float64)
                 spread = (share * (1 - share)) ** 0.5
-                yield Followed(Measure(column.name, top.value, False), column, cells, spread)
+                yield Followed(
+                    Measure(column.name, top.value, False, column.spelling), column, cells, spread
+                )
 
 
 def _fit_series(

@@ -238,13 +238,14 @@ def test_a_link_opens_what_is_folded_over_its_target(penguins, visit):
 def test_on_a_phone_text_keeps_its_size_and_focus_stays_below_the_bar(penguins, visit):
     page = visit(penguins, width=390, height=700)
     page.evaluate("document.querySelectorAll('details').forEach((d) => { d.open = true; })")
-    for name in ("associations", "concept-tree"):
+    for name in ("associations", "concept-tree-indented"):
         chart = page.locator(f'[data-chart="{name}"]')
         chart.scroll_into_view_if_needed()
         expect(chart).to_have_attribute("data-drawn", "")
         drawing = chart.locator("svg")
         assert drawing.bounding_box()["width"] == float(drawing.get_attribute("width"))
     assert not any("…" in label for label in chart.locator("text").all_text_contents())
+    assert drawing.bounding_box()["width"] <= chart.bounding_box()["width"]
     page.locator("summary").last.focus()
     for _ in range(25):
         page.keyboard.press("Shift+Tab")

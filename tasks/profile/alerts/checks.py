@@ -65,7 +65,15 @@ def find_alerts(
     derived = _later_columns(copies + fixed) | {case.variables[0] for case in formulas}
     cases += duplicate_rows(table, profile, coded.without(derived))
     cases += repeated_key(table, profile)
+    cases = [_spelt(case, table) for case in cases]
     return add_rows(table, profile, rank(cases, target, dismissed))
+
+
+def _spelt(case: Case, table: Table) -> Case:
+    if not any(isinstance(each.value, bool) for each in case.values):
+        return case
+    owner = case.variables[case.kind in ("missing_when", "present_when")]
+    return replace(case, spelling=table.column(owner).spelling)
 
 
 def _later_columns(cases: list[Case]) -> set[str]:

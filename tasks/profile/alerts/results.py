@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from tablesurvey.tasks.profile.results import ValueCount
-from tablesurvey.tasks.table import Value
+from tablesurvey.tasks.table import PLAIN_SPELLING, Value
 from tablesurvey.tasks.visibility import Public, Withheld
 
 AlertKind = Literal[
@@ -83,6 +83,7 @@ class Case:
     cells: Annotated[tuple[Value, ...], Withheld(())] = ()
     # It has the marks of a mistake, though others of its kind may be natural.
     is_suspect: Public[bool] = False
+    spelling: Public[tuple[str, str]] = PLAIN_SPELLING  # of a flag among `values`
 
     @property
     def share(self) -> float:

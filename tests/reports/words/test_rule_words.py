@@ -35,7 +35,7 @@ def test_a_poor_rule_says_so_beside_the_base_rate():
     assert str(rule_text(rule)) == "mass is from 1 to 2 and town is missing"
     assert str(fit_text(rule)) == (
         "It catches 25% of these rows; 40% of the rows it matches belong here, against 32% of all "
-        "rows. That is a poor fit, but no better short rule was found."
+        "rows. That is a loose fit, but no better short rule was found."
     )
 
 
