@@ -1,4 +1,4 @@
-"""The report's size, the time to write it, and the time until its first screen is drawn."""
+"""The report's size and length, the time to write it, and the time until its first screen is drawn."""
 
 import shutil
 import statistics
@@ -39,7 +39,13 @@ def run(data: Path) -> None:
         "2,000 x 300": pl.DataFrame(centres[np.arange(2000) % 4] + random.normal(size=(2000, 300))),
     }
     print_header(
-        "Table", "Report, MB", "Render, s", "With Quarto started early, s", "First screen, s"
+        "Table",
+        "Pixels",
+        "Words",
+        "Report, MB",
+        "Render, s",
+        "With Quarto started early, s",
+        "First screen, s",
     )
     with sync_playwright() as playwright, tempfile.TemporaryDirectory() as scratch:
         browser = playwright.chromium.launch(
@@ -54,7 +60,13 @@ def run(data: Path) -> None:
             )
             drawn = statistics.median(_first_screen(browser, page) for _ in range(N_REPEATS))
             size = page.stat().st_size / 1e6
-            print_row([name, *(f"{figure:.2f}" for figure in (size, cold, early, drawn))])
+            print_row(
+                [
+                    name,
+                    *_length(browser, page),
+                    *(f"{figure:.2f}" for figure in (size, cold, early, drawn)),
+                ]
+            )
 
 
 def _render(findings: Findings, folder: Path, head_start: float) -> float:
@@ -63,6 +75,15 @@ def _render(findings: Findings, folder: Path, head_start: float) -> float:
         start = time.perf_counter()
         render(findings, folder, quarto)
         return time.perf_counter() - start
+
+
+def _length(browser: Browser, path: Path) -> list[str]:
+    """The height and the words of the page as it opens, in a window 1,280 pixels wide."""
+    with browser.new_context(viewport={"width": 1280, "height": 800}) as context:
+        page = context.new_page()
+        page.goto(path.as_uri())
+        height = page.evaluate("document.documentElement.scrollHeight")
+        return [f"{height:,}", f"{len(page.inner_text('main').split()):,}"]
 
 
 def _first_screen(browser: Browser, path: Path) -> float:

@@ -86,7 +86,7 @@ def tree(depth: int, n_leaves: int, step: int) -> alt.LayerChart:
 
 
 def indented_tree(step: int) -> alt.LayerChart:
-    """Data "nodes": a line each, at its `place` and `depth`, with an `answer` over any `verdict`."""
+    """Data "nodes": a line each, at its `place` and `depth`, with an `answer` and a `verdict`."""
     indent, room = "14 * datum.depth", alt.ExprRef("width - 14 * datum.depth - 14")
     nodes = alt.Chart(alt.NamedData("nodes")).encode(alt.Y("place:O", axis=None), TIP)
     start = alt.ExprRef(f"{indent} + 14")

@@ -54,7 +54,8 @@ def pies(crosstab: Crosstab) -> Figure:
     weights = crosstab.with_totals()
     rows = [
         {
-            "pie": " · ".join(map(concept_name, crosstab.rows[row])) or "all rows",
+            # The space keeps Vega from taking a name such as "constructor" for its own.
+            "pie": (" · ".join(map(concept_name, crosstab.rows[row])) or "all rows") + " ",
             "place": place,
             "concept": concept_name(concept),
             "order": order,

@@ -92,11 +92,18 @@ def narrow(
     )
     if weight_column is None:
         return table
-    total = _check_weights(table, weight_column)
-    # Weights that do not add up to two rows are shares, and are scaled to count rows again.
-    is_shares = total < 2 <= table.n_rows and weight_column.dtype.is_float()
-    factor = table.n_rows / total if is_shares else 1
-    return replace(table, weight=replace(weight_column, factor=factor))
+    _check_weights(table, weight_column)
+    return replace(table, weight=weight_column)
+
+
+def scale_shares(table: Table) -> Table:
+    """Weights that do not add up to two rows are shares, and are scaled to count rows again."""
+    if table.weight is None or not table.weight.dtype.is_float():
+        return table
+    (total,) = table.count_rows(pl.lit(True))
+    if not total < 2 <= table.n_rows:
+        return table
+    return replace(table, weight=replace(table.weight, factor=table.n_rows / total))
 
 
 def _filter(table: Table, where: str, scratch: Path) -> Table:
@@ -173,8 +180,7 @@ class _ArrowStream:
         return self._rows.__arrow_c_stream__(requested_schema)
 
 
-def _check_weights(table: Table, column: Column) -> float:
-    """Their sum."""
+def _check_weights(table: Table, column: Column) -> None:
     problem = None
     if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
         problem = f"it is a {column.kind} column, not numbers"
@@ -196,4 +202,3 @@ def _check_weights(table: Table, column: Column) -> float:
             problem = "its values are all zero" if total == 0 else "its sum is infinite"
     if problem:
         raise InputError(f"Column {column.name!r} cannot be the weight: {problem}.")
-    return float(total)
