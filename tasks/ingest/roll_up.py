@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 import xxhash
 
-from tablesurvey.tasks.ingest.filtering import narrow
+from tablesurvey.tasks.ingest.filtering import narrow, scale_shares
 from tablesurvey.tasks.ingest.names import sql_names, unique_names
 from tablesurvey.tasks.ingest.raw_table import count_rows, fits_memory, key, new_file, write_rows
 from tablesurvey.tasks.ingest.sources.databases import (
@@ -43,7 +43,7 @@ class RowOptions:
 def select_rows(table: Table, options: RowOptions, scratch: Path) -> Table:
     """Narrow the table, then roll it up. `ignore` may name columns of either."""
     if options.per is None:
-        return narrow(table, options.ignore, options.where, options.weight, scratch)
+        return scale_shares(narrow(table, options.ignore, options.where, options.weight, scratch))
     own = {column.name for column in table.columns}
     ignored = [name for name in options.ignore if name in own]
     log = narrow(table, ignored, options.where, options.weight, scratch)
