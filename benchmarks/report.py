@@ -1,4 +1,4 @@
-"""The report's size and length, the time to write it, and the time until its first screen is drawn."""
+"""The report's length and size, the time to write it, and the time until it is first drawn."""
 
 import shutil
 import statistics
