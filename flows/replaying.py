@@ -41,10 +41,10 @@ def follow(
     """Compare one more version. Its alarms are those that a survey of it would raise."""
     sample, private = draw_sample(table), settings.private
     diagnosis = drift.diagnose(table, sample, baseline, cut_off)
-    associations = profile.associate(sample)
-    alerts = profile.find_alerts(table, sample, profile.profile_table(table, sample), associations)
+    profiled, associations = profile.profile_table(table, sample), profile.associate(sample)
+    alerts = profile.find_alerts(table, sample, profiled, associations, None, settings.dismiss)
     digest = drift.digest_table(
-        table, sample, associations, NO_CLUSTERS, diagnosis, alerts, private
+        table, sample, associations, NO_CLUSTERS, diagnosis, alerts, profiled, private
     )
     changes = drift.find_changes(
         table, digest, diagnosis, NO_CLUSTERS, baseline, private, settings.checks

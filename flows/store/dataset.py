@@ -21,7 +21,7 @@ FORMAT = 1
 SURVEY_FOLDER = re.compile(r"v(\d+)/\w+")
 # The settings that choose other rows of the same source, and with them those that count rows
 # otherwise. A survey is compared only with surveys that have the same.
-ROW_SETTINGS = ("where", "query")
+ROW_SETTINGS = ("where", "query", "per")
 SCOPE_SETTINGS = (*ROW_SETTINGS, "weight")
 
 Announce = Callable[[str], None]

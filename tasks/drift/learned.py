@@ -19,6 +19,7 @@ from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.profile import Alert
 from tablesurvey.tasks.profile.alerts.formulas import holds, rounding_error
 from tablesurvey.tasks.profile.alerts.results import Case
+from tablesurvey.tasks.profile.results import Key
 from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.sample_sizes import ESTIMATE_ROWS
 from tablesurvey.tasks.sql import literal, sql_name
@@ -37,12 +38,12 @@ MAX_LISTED = 10_000
 
 
 def learn_rules(
-    table: Table, sample: Sample, digest: Digest, alerts: Sequence[Alert], key: Sequence[Column]
+    table: Table, sample: Sample, digest: Digest, alerts: Sequence[Alert], key: Key | None
 ) -> tuple[LearnedRule, ...]:
     """The digest's rules, which held before and still do, and those that this version adds."""
     n_rows, rules = table.n_rows, list(digest.rules)
     rules += [LearnedRule("complete", (c.name,), n_rows) for c in digest.columns if not c.n_missing]
-    rules += [LearnedRule("key", tuple(column.name for column in key), n_rows)] if key else []
+    rules += [LearnedRule("key", key.variables, n_rows)] if key else []
     cases = [case for alert in alerts for case in alert.cases]
     rules += [_identity(table, sample, c) for c in cases if c.formula][:MAX_RULES_OF_A_KIND]
     # Within one month a day fixes the date, and over two it does not.

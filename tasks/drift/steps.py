@@ -16,13 +16,14 @@ from tablesurvey.tasks.drift.digesting import (
     with_clusters,
     with_rows,
 )
-from tablesurvey.tasks.drift.entities import entity_column, find_key, measure_entities
+from tablesurvey.tasks.drift.entities import entity_column, measure_entities
 from tablesurvey.tasks.drift.history import find_period, measure
 from tablesurvey.tasks.drift.learned import learn_rules, run_checks
 from tablesurvey.tasks.drift.row_hashes import hash_content
 from tablesurvey.tasks.ingest import Reading
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.profile import Alert, Associations
+from tablesurvey.tasks.profile.results import Profile
 from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.table import Table
 from tablesurvey.tasks.tracking import TrackedClusters
@@ -58,6 +59,7 @@ def digest_table(
     clusters: TrackedClusters | Skipped,
     diagnosis: Diagnosis | Skipped,
     alerts: Sequence[Alert] = (),
+    profile: Profile | None = None,
     private: bool = False,
 ) -> Digest:
     """All that later versions need of this one, beside the cluster model.
@@ -72,7 +74,7 @@ def digest_table(
         digest, matrix = diagnosis.digest, feature_matrix(sample, diagnosis.digest.columns)
     if not isinstance(clusters, Skipped):
         digest = with_clusters(digest, table, sample, matrix, clusters)
-    key = find_key(table, sample, digest)
+    key = profile.key if profile and profile.key and not profile.key.n_repeats else None
     return replace(
         digest,
         related=tuple(group.variables for group in associations.groups),

@@ -69,6 +69,12 @@ def test_a_run_on_chosen_rows_replaces_no_version_and_is_no_baseline(store, parc
     assert len(tablesurvey.open_survey("p@v1", tmp_path).labels) == 600
 
 
+def test_entities_are_not_compared_with_their_log(store, parcels):
+    logs = [parcels(n).with_columns(van=pl.int_range(600) % 60) for n in range(3)]
+    assert [store(logs[0]), store(logs[1], per="van")] == [(1, None, []), (2, None, [])]
+    assert store(logs[2]) == (3, "v1", [])
+
+
 def test_a_restored_file_is_a_new_event_beside_its_first(store, parcels, tmp_path):
     store(parcels(0))
     first = tablesurvey.open_survey("p@v1", tmp_path).to_dict()

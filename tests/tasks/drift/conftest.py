@@ -31,14 +31,10 @@ def version():
         table = rows if isinstance(rows, Table) else read_table(rows)
         sample, baseline = draw_sample(table), previous and previous.baseline
         diagnosis = drift.diagnose(table, sample, baseline)
-        alerts = (
-            profile.find_alerts(
-                table, sample, profile.profile_table(table, sample), NO_ASSOCIATIONS
-            )
-            if learn
-            else ()
-        )
-        digest = drift.digest_table(table, sample, NO_ASSOCIATIONS, NO_CLUSTERS, diagnosis, alerts)
+        profiled = profile.profile_table(table, sample)
+        alerts = profile.find_alerts(table, sample, profiled, NO_ASSOCIATIONS) if learn else ()
+        learnt = (NO_ASSOCIATIONS, NO_CLUSTERS, diagnosis, alerts, profiled)
+        digest = drift.digest_table(table, sample, *learnt)
         found = drift.find_changes(table, digest, diagnosis, NO_CLUSTERS, baseline, False, checks)
         stored = drift.Digest.from_json(digest.to_json())
         alarms = () if isinstance(found, Skipped) else found.alarms
