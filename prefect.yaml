@@ -26,6 +26,7 @@ deployments:
     entrypoint: tablesurvey.flows.surveys.survey
     parameters:
       source: data/penguins.csv
+      # target, variants, ignore, where and baseline go here, and other settings under `settings`.
       workspace: surveys
     schedules:
       - cron: "0 2 * * *"

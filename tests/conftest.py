@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -15,8 +16,17 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from playwright.sync_api import sync_playwright
 
 ROOT = Path(__file__).parents[1]
+QUIET_FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
 
 
 class Command:
@@ -99,6 +109,12 @@ class Ui:
     def of_run(self, what, run):
         return self.api(f"{what}/filter", {"flow_runs": {"id": {"any_": [run["id"]]}}})
 
+    def create_block(self, kind, name, data):
+        schemas = self.api("block_schemas/filter", {})
+        schema = next(schema for schema in schemas if schema["block_type"]["slug"] == kind)
+        ids = {"block_schema_id": schema["id"], "block_type_id": schema["block_type_id"]}
+        return self.api("block_documents/", {"name": name, "data": data, **ids})["id"]
+
     def runs(self, name):
         """Finished flow runs with that name, oldest first."""
         final = {"type": {"any_": ["COMPLETED", "FAILED", "CRASHED"]}}
@@ -119,7 +135,20 @@ def open_ui():
 @pytest.fixture(scope="session")
 def ui(tmp_path_factory, open_ui):
     with open_ui(Command(tmp_path_factory.mktemp("ui"))) as running:
+        with urllib.request.urlopen(f"{running.address}/reports/index.html") as page:
+            running.index_when_empty = page.read().decode()
         yield running
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Lives for one module only, since Playwright keeps an event loop running in this thread."""
+    program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
+    if program is None:
+        stop = pytest.fail if os.environ.get("TABLESURVEY_TEST_EVERYTHING") else pytest.skip
+        stop("needs chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=QUIET_FLAGS)
 
 
 @pytest.fixture

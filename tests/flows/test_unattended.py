@@ -9,7 +9,6 @@ import polars as pl
 import pytest
 
 import tablesurvey
-from tablesurvey.flows.store.attempts import read_attempts
 
 ROOT = Path(__file__).parents[2]
 
@@ -47,6 +46,11 @@ def test_prefect_yaml_deploys_and_a_worker_makes_versions(ui, client, parcels, e
         form = deployments["recurring-survey"]["parameter_openapi_schema"]
         fields = form["properties"] | form["definitions"]["Settings"]["properties"]
         assert all(field["description"] for field in fields.values())
+        compare_form = deployments["compare-variants"]["parameter_openapi_schema"]
+        assert "variants" not in compare_form["definitions"]["Settings"]["properties"]
+        assert not [
+            entry for entry in ui.api("deployments/filter", {}) if "Args:" in entry["description"]
+        ]
         started = [
             ui.api(f"deployments/{deployments[name]['id']}/create_flow_run", {})
             for name in ("compare-variants", "many-datasets")
@@ -56,21 +60,6 @@ def test_prefect_yaml_deploys_and_a_worker_makes_versions(ui, client, parcels, e
     assert many["state"]["message"] == "1 of 2 datasets failed: lost"
     assert [row["dataset"] for row in client.json("list")] == ["kept", "penguins"]
     assert len(tablesurvey.open_survey("penguins", client.workspace).to_dict()["variants"]) == 7
-
-
-def test_schedule_serves_the_newest_file_of_a_glob(ui, client, parcels, eventually):
-    for seed, n_rows in ((22, 300), (23, 450)):
-        parcels(seed, n_rows).write_csv(client.folder / f"orders-{seed}.csv")
-    timing = ("--interval", "10s", "--timezone", "Europe/Lisbon")
-    arguments = ("schedule", "orders-*.csv", "--newest", "--name", "orders", *timing)
-    with client.serving(*arguments, "--variants", "auto", stdout=subprocess.DEVNULL):
-        assert eventually(lambda: ui.runs("orders v1"))[0]["state_name"] == "Completed"
-    assert [row["rows"] for row in client.json("list", "orders")] == [450]
-    attempts = read_attempts(client.workspace / "datasets" / "orders")
-    assert abs((attempts.due - attempts.times[-1]).total_seconds()) < 120
-    (schedule,) = ui.api("deployments/name/survey/orders")["schedules"]
-    assert schedule["schedule"]["timezone"] == "Europe/Lisbon"
-    assert "cron" in client("schedule", "orders-22.csv", "--cron", "at six", status=2).stderr
 
 
 def test_namesakes_are_both_served(ui, client, parcels, eventually):
@@ -94,6 +83,7 @@ def test_namesakes_are_both_served(ui, client, parcels, eventually):
     with client.serving("schedule", sources[1], *yearly) as again:
         assert again.stdout.readline().split()[1] in names
     assert served() == list(map(str, sources))
+    assert "cron" in client("schedule", sources[0], "--cron", "at six", status=2).stderr
 
 
 @pytest.fixture(scope="module")

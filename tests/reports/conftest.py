@@ -1,19 +1,7 @@
-import os
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
 
 from tablesurvey.reports.quarto import locate
 
-QUIET_FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 ON_SCREEN_DRAWN = """() => [...document.querySelectorAll(".chart")].every((chart) => {
     const { top, bottom } = chart.getBoundingClientRect();
     return "drawn" in chart.dataset || !chart.checkVisibility() || top > innerHeight || bottom < 0;
@@ -23,17 +11,6 @@ ON_SCREEN_DRAWN = """() => [...document.querySelectorAll(".chart")].every((chart
 @pytest.fixture(scope="session")
 def quarto():
     return locate()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    """Lives for one module only, since Playwright keeps an event loop running in this thread."""
-    program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
-    if program is None:
-        stop = pytest.fail if os.environ.get("TABLESURVEY_TEST_EVERYTHING") else pytest.skip
-        stop("needs chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET_FLAGS)
 
 
 @pytest.fixture
