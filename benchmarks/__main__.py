@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 TOPICS = ("peers", "scale", "features", "som", "reading", "concepts", "report")
-TOPICS += ("clusters", "rules", "drivers", "timeline", "changes", "alerts")
+TOPICS += ("clusters", "rules", "drivers", "timeline", "changes", "alerts", "unchanged")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("data", help="a folder that holds tables/, awkward/ and clustering/")

@@ -53,7 +53,7 @@ def surveyed(label: RunLabel, published: Published, link: str | None) -> State:
     still_open, repaired = _earlier_alarms(published)
     notes = {
         "unchanged": not published.is_new and "unchanged",
-        "repaired": not published.unchanged and repaired and "repaired",
+        "repaired": repaired and not (published.unchanged or alarms) and "repaired",
         "alarm": alarms and count(len(alarms), "alarm"),
     }
     said = {tag: note for tag, note in notes.items() if isinstance(note, str)}
@@ -83,7 +83,7 @@ def failed(error: Exception) -> State:
 
 
 def _earlier_alarms(published: Published) -> tuple[list[str], list[str]]:
-    """Of the versions since the last sound one, those that are still open and those repaired."""
+    """The earlier versions whose alarms are still open, and those that this one repairs."""
     dataset = Dataset(published.folder.parents[1], published.name)
     surveys = dataset.up_to(published.folder.relative_to(dataset.folder).as_posix())
     entries = [entry for entry in dataset.entries() if entry.folder in surveys]
@@ -95,7 +95,8 @@ def _earlier_alarms(published: Published) -> tuple[list[str], list[str]]:
     def labels(standing: str) -> list[str]:
         return [e.record.label for e in events if e.standing == standing and e.entry.alarms]
 
-    return labels("open"), labels("repaired")
+    is_repair = bool(events) and events[-1].standing == "repaired"
+    return labels("open"), labels("repaired") if is_repair else []
 
 
 def _plain(text: str) -> str:

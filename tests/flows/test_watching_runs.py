@@ -95,9 +95,12 @@ def watched(ui, owner, page, automation, parcels, eventually):
     source = ("orders-*.csv", "--newest", "--name", "orders", "--variants", "auto,rank")
     found = Watched()
 
-    def text_of(path):
+    def read_feed(path):
         page.goto(path)
-        return page.locator("main").inner_text()
+        feed = page.locator(".feed")
+        if not path.startswith("/reports/datasets"):
+            feed = feed.filter(has=page.get_by_role("link", name="orders", exact=True))
+        return feed.locator(".state").inner_text(), feed.inner_text()
 
     with owner.serving(
         "schedule", *source, *timing, "--workspace", ui.command.workspace
@@ -119,7 +122,7 @@ def watched(ui, owner, page, automation, parcels, eventually):
             (found.runs[kind],) = eventually(partial(ui.api, "flow_runs/filter", query))
             found.printed.append(serving.stdout.readline())
             pages = ("/reports/index.html", "/reports/datasets/orders/index.html")
-            found.indexes[kind] = list(map(text_of, pages))
+            found.indexes[kind] = list(map(read_feed, pages))
     found.errors = (owner.folder / "schedule.log").read_text()
     return found
 
@@ -221,6 +224,22 @@ def test_the_form_starts_with_the_usual_settings(watched, ui, page):
     assert subjects == ["Survey", "Reading", "Concepts", "Running"]
     assert deployment["parameters"]["variants"] == ["auto", "rank"]
     assert deployment["schedules"][0]["schedule"]["timezone"] == "Europe/Lisbon"
+
+
+@pytest.mark.parametrize(
+    ("kind", "state", "check"),
+    [
+        ("healthy", "Healthy", "a new version, v1"),
+        ("broken", "Alarm", "a new version, v2"),
+        ("unchanged", "Alarm", "unchanged: still v2"),
+        ("repaired", "Healthy", "a new version, v3"),
+        ("failed", "Failing", "failed: Unknown column 'dept'"),
+    ],
+)
+def test_both_index_pages_follow_the_runs(watched, kind, state, check):
+    assert len(watched.indexes[kind]) == 2
+    for shown, text in watched.indexes[kind]:
+        assert shown.split() == [state] and "Last checked" in text and check in text
 
 
 def test_schedule_prints_a_line_for_each_run(watched):
