@@ -20,7 +20,7 @@ from tablesurvey.reports.index.pages import dataset_page, workspace_page
 from tablesurvey.reports.index.words import groups_text
 from tablesurvey.tasks import drift
 from tablesurvey.tasks.drift.history import MAX_HISTORY
-from tablesurvey.tasks.drift.series import overview
+from tablesurvey.tasks.drift.series import calendar_ranges, overview
 from tablesurvey.tasks.files import write_file
 from tablesurvey.tasks.rules import MIN_GROUP
 
@@ -149,6 +149,7 @@ def _read_brief(dataset: Dataset, entry: Entry, earlier: Sequence[Listed]) -> Li
         len(notes),
         grew,
         overview(record, digest, alike, shares, moments, entry.private),
+        calendar=() if entry.private else calendar_ranges(digest),
     )
 
 

@@ -14,7 +14,7 @@ from tablesurvey.tasks.drift.series import Series
 
 HEIGHT, TOP, BOTTOM = 112, 8, 88  # pixels: the whole, and the ends of the scale
 MOST_DOTS = 60  # with more versions, only alarms and the latest get a dot
-MOST_LABELS = 6
+LABEL_CHARACTERS = 13  # that fit along the narrowest chart
 # A fault of a thousandfold would flatten the rest for good, so it is drawn at the edge.
 FARTHEST = 2
 
@@ -37,11 +37,13 @@ def panel(
     figure = write(series.points[last].figure)
     if last < len(versions) - 1:
         figure += f" in v{versions[last].version}"
-    since = f"{write(series.points[first].figure)} in v{versions[first].version}"
+    start, origin = write(series.points[first].figure), f"in v{versions[first].version}"
+    since = f"as {origin}" if start == figure else f"from {start} {origin}"
+    since *= first < last
     plot = _Plot(series, versions, low, high, write)
-    label = escape(f"{title}: {since}, then {figure}" if first < last else f"{title}: {figure}")
+    label = escape(f"{title}: {figure} {since}")
     svg = f'<svg height="{HEIGHT}" role="group" aria-label="{label}">{"".join(plot.marks())}</svg>'
-    return Panel(title, figure, since if first < last else "", Markup(svg), colour)
+    return Panel(title, figure, since, Markup(svg), colour)
 
 
 def _writer(series: Series, span: float) -> Callable[[float], str]:
@@ -82,11 +84,18 @@ class _Plot:
         part = (figure - self.low) / (self.high - self.low) if self.high > self.low else 0.5
         return f"{BOTTOM - (BOTTOM - TOP) * min(max(part, 0), 1):.1f}"
 
+    def brief(self, end: float) -> str:
+        """An end of the scale, short enough for the margin."""
+        for size, suffix in ((1e12, "T"), (1e9, "B"), (1e6, "M")):
+            if size <= abs(end) < 1e15:
+                return f"{end / size:.4g}{suffix}"
+        return self.write(end)
+
     def marks(self) -> Iterator[str]:
         points, n = self.series.points, len(self.versions)
         for end in dict.fromkeys((self.low, self.high)):
             yield f'<line class="rule" x2="100%" y1="{self.y(end)}" y2="{self.y(end)}"/>'
-            yield f'<text class="end" x="-6" y="{self.y(end)}">{escape(self.write(end))}</text>'
+            yield f'<text class="end" x="-6" y="{self.y(end)}">{escape(self.brief(end))}</text>'
         bands = "".join(
             f"M{self.x(p - 0.5)} {self.y(m.low)}H{self.x(p + 0.5)}V{self.y(m.high)}"
             f"H{self.x(p - 0.5)}z"
@@ -108,7 +117,8 @@ class _Plot:
         for place, metric in points.items():
             if n <= MOST_DOTS or place == n - 1 or place in self.series.alarmed:
                 yield self.dot(place, metric)
-        for place in range(n - 1, -1, -1 - (n - 1) // MOST_LABELS):
+        n_labels = LABEL_CHARACTERS // len(f"v{n}")
+        for place in range(n - 1, -1, -1 - (n - 1) // n_labels):
             label = f"v{self.versions[place].version}"
             yield f'<text x="{self.x(place)}%" y="{HEIGHT - 4}">{label}</text>'
 

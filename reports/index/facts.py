@@ -33,6 +33,8 @@ class Listed:
     grew: bool  # its columns' metrics are of its new rows
     record: Record
     standing: Standing = "sound"
+    # For a table with no date: the first and last of each part of one, such as a year.
+    calendar: tuple[tuple[str, float, float], ...] = ()
 
 
 @dataclass(frozen=True)

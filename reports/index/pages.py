@@ -93,7 +93,8 @@ def _parts(versions: Sequence[Listed]) -> Iterator[Part]:
     ]
     note = "Each one's share of the rows. It keeps its number, name and colour between versions."
     note += f" {len(clusters) - MOST_CLUSTERS:,} more are left out." * (len(panels) < len(clusters))
-    yield Part("Clusters", "clusters", note, panels)
+    title = "Segments" if versions[-1].groups == words.NO_CLUSTERS else "Clusters"
+    yield Part(title, "clusters", note, panels)
 
 
 def _chosen(n: int, most: int, what: str) -> str:

@@ -4,9 +4,10 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from tablesurvey.reports.index.facts import Feed, Listed
-from tablesurvey.reports.text import count, duration, listing, moment
+from tablesurvey.reports.text import count, duration, listing, moment, value
 from tablesurvey.tasks.drift import Standing
 
+NO_CLUSTERS = "no clusters"
 # Of a version's alarms, once they no longer stand alone.
 FATES = {
     "accepted": "accepted",
@@ -23,7 +24,7 @@ class Tag(NamedTuple):
 
 def groups_text(verdict: str, n_clusters: int, forced: bool) -> str:
     if verdict == "none":
-        return "no clusters"
+        return NO_CLUSTERS
     if forced:
         return f"{count(n_clusters, 'group')} on request"
     return count(n_clusters, f"{verdict} cluster")
@@ -88,7 +89,10 @@ def repair_text(feed: Feed) -> str:
 def covered_text(version: Listed) -> str:
     """The days that a version's rows cover or, within one day, the hours."""
     if (period := version.record.period) is None:
-        return ""
+        return ", ".join(
+            f"{name} {value(low)}" + f" to {value(high)}" * (low < high)
+            for name, low, high in version.calendar
+        )
     first, last = moment(period.start, "date"), moment(period.end, "date")
     if first != last:
         return f"{first} to {last}"

@@ -11,6 +11,7 @@ from tablesurvey.tasks.drift.history import MAX_HISTORY, ROW_KINDS, predict
 
 # Every version's metrics are read for each page, so those of a very wide table's tail are not.
 MAX_COLUMNS = 100
+MAX_DATE_PARTS = 3
 OF_MISSING = ("missing_values", "broken_rule")
 
 Key = tuple[MetricName, str | None, str | None]
@@ -62,6 +63,15 @@ def overview(
     same = {name: name for name in columns if name}
     predicted = predict(derived, sides, earlier[-MAX_HISTORY:], same)
     return replace(record, metrics=(*measured, *predicted))
+
+
+def calendar_ranges(digest: Digest) -> tuple[tuple[str, float, float], ...]:
+    """The first and last value of each number that is a part of a date, such as a year."""
+    return tuple(
+        (column.name, column.distribution.values[0], column.distribution.values[-1])
+        for column in digest.columns
+        if column.calendar and column.storage == "number" and column.distribution
+    )[:MAX_DATE_PARTS]
 
 
 def series_of(records: Sequence[Record]) -> dict[Key, Series]:

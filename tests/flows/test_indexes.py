@@ -67,6 +67,11 @@ def test_a_run_reads_no_earlier_survey_again(workspace, parcels, monkeypatch):
     assert read == [3]
 
 
+def test_a_table_with_only_a_year_has_a_period_too(workspace, parcels):
+    run(workspace, parcels(2).with_columns(year=1977 + pl.int_range(pl.len()) % 2))
+    assert all("year 1977 to 1978" in text for text in pages(workspace))
+
+
 def test_the_pages_outlive_their_caches_and_a_deleted_version(workspace):
     before = pages(workspace)
     for name in ("index.json", "status.json"):
@@ -90,6 +95,7 @@ def test_a_schedule_that_never_succeeded_is_listed_first(workspace):
 def test_a_private_dashboard_shows_only_what_its_reports_do(workspace, parcels):
     rows = parcels(2).with_columns(
         pl.col("mass").replace(parcels(2)["mass"][0], 6e9),
+        year=1977,
         sent=pl.Series([date(1987, 6, 5) + timedelta(days) for days in range(600)]),
     )
     document = run(workspace, rows, private=True).to_dict()
@@ -99,7 +105,15 @@ def test_a_private_dashboard_shows_only_what_its_reports_do(workspace, parcels):
     ):
         raise OSError("a secret cell")
     index, dashboard = pages(workspace)
-    for secret in ("1987-06", "secret", "1000 times", ": mean", "deviation", "depot is"):
+    for secret in (
+        "1987-06",
+        "year 1977",
+        "secret",
+        "1000 times",
+        ": mean",
+        "deviation",
+        "depot is",
+    ):
         assert secret not in index + dashboard
     (mass,) = (variable for variable in document["variables"] if variable["name"] == "mass")
     (shown,) = re.findall(r"mass: median</b> <strong>(.*?)<", dashboard)

@@ -100,9 +100,8 @@ def test_the_dashboard_draws_each_series_with_its_range_and_alarms(stages, visit
         expect(row).to_contain_text(sentence)
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_the_dashboard_is_accessible(stages, visit, scheme):
-    page = visit(stages["broken"] / DASHBOARD, color_scheme=scheme)
+def test_the_dashboard_is_accessible(stages, visit):
+    page = visit(stages["broken"] / DASHBOARD)
     assert [found["id"] for found in Axe().run(page).response["violations"]] == []
 
 

@@ -61,7 +61,7 @@ def test_it_gets_a_dashboard(workspace, penguins_csv):
     Workspace(workspace).write_index()
     page = (workspace / "datasets/penguins/index.html").read_text()
     mean = tablesurvey.read_table(penguins_csv)[::2]["body_mass_g"].mean()
-    assert f"<title>v1: {mean:.0f}</title>" in page and 'class="alarmed"' in page
+    assert f"<title>v1: {mean:.0f}; year 2007 to 2009</title>" in page and 'class="alarmed"' in page
     assert "Last checked" in page and ">Alarm<" in (workspace / "index.html").read_text()
 
 
