@@ -19,7 +19,7 @@ def files_of(folder):
 def assert_whole(command, name):
     """Every version on the disk opens, and is one that the history lists."""
     folder = command.workspace / "datasets" / name
-    listed = [row["version"] for row in command.json("list", name)]
+    listed = sorted({row["version"] for row in command.json("list", name)})  # One may return.
     assert sorted(int(path.name[1:]) for path in folder.glob("v*")) == listed
     for survey in folder.glob("v*/*"):
         opened = tablesurvey.open_survey(survey)
