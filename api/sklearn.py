@@ -43,7 +43,7 @@ class SurveyClustering(
 
     Args:
         n_clusters: The number of clusters; by default it is found.
-        variant: The preprocessing, such as `auto`, `standard` or `rank`.
+        variant: How columns become distances, such as `auto`, `standard` or `rank`.
         method: `density` to cut at dips in density, or `paper` for Vesanto and Hollmén's method.
 
     Attributes:
@@ -122,7 +122,7 @@ class SurveyClustering(
         return self._label(self._read(X))
 
     def transform(self, X: Any) -> np.ndarray:
-        """Measure each row's distance to each cluster's mean, after preprocessing.
+        """Measure each row's distance to each cluster's mean, as the variant scales it.
 
         Borders follow the clusters' shapes, so the nearest mean need not be that of `predict`.
 

@@ -85,7 +85,7 @@ def survey(
     Args:
         source: A file, folder, glob, database file, or postgresql:// address with no password.
         target: The column whose drivers to find, if any. It stays out of the clustering.
-        variants: The variants of preprocessing to compare; by default auto, standard and rank.
+        variants: The variants to compare; by default auto, standard and rank.
         ignore: Columns to drop from the survey.
         where: An SQL condition that rows must meet to be surveyed, such as year > 2020.
         baseline: The version to compare with, such as v1; by default the last sound one.
@@ -127,7 +127,7 @@ def compare_variants(
     Args:
         source: A file, folder, glob, database file, or postgresql:// address with no password.
         target: The column whose drivers to find, if any. It stays out of the clustering.
-        variants: The variants of preprocessing to compare. The first leads.
+        variants: The variants to compare. The first leads.
         ignore: Columns to drop from the survey.
         where: An SQL condition that rows must meet to be surveyed, such as year > 2020.
         baseline: The version to compare with, such as v1; by default the last sound one.

@@ -52,9 +52,11 @@ def outline(findings: Findings) -> Document:
     shown = None if isinstance(found, Skipped) else found
     of_classes = unless_skipped(classes.section, findings, findings.classes, shown)
     of_drivers = unless_skipped(drivers.section, findings, findings.drivers)
+    is_comparison = findings.heading.compares_variants
     parts = [
         None if findings.heading.target is None else _or_reason("Drivers", of_drivers),
         changes.section(findings),
+        unless_skipped(variants.section, findings.variants, shown) if is_comparison else None,
         table.glance(findings),
         alerts.section(findings),
         unless_skipped(timeline.section, findings.timeline, shown),
@@ -82,9 +84,8 @@ def _appendix(findings: Findings, shown: ShownClusters | None) -> Iterator[Secti
     if isinstance(general, Section):
         general = fold(general, "The groups in general terms: tables, rules and a decision tree")
     yield _or_reason("Concepts", general)
-    if not isinstance(findings.variants, Skipped):
-        compared = variants.section(findings.variants, shown)
-        yield fold(compared, "The groups when the columns are scaled in other ways")
+    if not (isinstance(findings.variants, Skipped) or findings.heading.compares_variants):
+        yield variants.section(findings.variants, shown, unfolded=False)
     yield fold(table.reading(findings), "Each decision about the file, and how to overrule it")
     yield fold(method.section(findings), "The steps, the rows that each used, and the settings")
 

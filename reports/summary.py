@@ -15,6 +15,7 @@ from tablesurvey.reports.words.changes import change_text
 from tablesurvey.reports.words.headlines import headlines
 from tablesurvey.reports.words.reading import note_text
 from tablesurvey.reports.words.rules import condition_text, conditions_text, trait_text
+from tablesurvey.reports.words.variant_advice import advice_text, shortfall_texts
 from tablesurvey.reports.words.variants import conclusion_text, difference_text
 from tablesurvey.tasks.drift import Change
 from tablesurvey.tasks.drift.results import BrokenRule
@@ -262,6 +263,7 @@ def _restatement(shown: ShownClusters) -> JsonObject | None:
 def _variants(findings: Findings) -> JsonObject:
     names, comparison = findings.heading.variants, findings.variants
     results: dict[str, tuple[int, str | None]] = {}
+    grounds: dict[str, JsonObject] = {}
     if not isinstance(findings.clusters, Skipped):
         clustering = findings.clusters.clustering
         results[names[0]] = len(clustering.hierarchy.clusters), clustering.verdict
@@ -271,10 +273,15 @@ def _variants(findings: Findings) -> JsonObject:
         results |= {v.name: (len(v.clusters), v.verdict) for v in comparison.variants}
         reasons = {failed.name: failed.reason for failed in comparison.failed}
         differences = (difference_text(comparison, d) for d in comparison.differences)
-        concluded = [str(text) for text in (conclusion_text(comparison), *differences)]
+        advice = advice_text(comparison), *shortfall_texts(comparison)
+        concluded = [str(text) for text in (*advice, conclusion_text(comparison), *differences)]
+        for v in comparison.variants:
+            grounds[v.name] = {"recommended": v is comparison.recommended, "codes": v.codes}
+            grounds[v.name] |= {"outliers": v.outliers, "steadiness": v.steadiness}
+            grounds[v.name]["rule_fit"] = v.rule_fit
     entries = [
         {"name": name, "clusters": n_clusters, "leading": name == names[0], "verdict": verdict}
-        | ({} if verdict else {"skipped": reasons[name]})
+        | (grounds.get(name, {}) if verdict else {"skipped": reasons[name]})
         for name in names
         for n_clusters, verdict in [results.get(name, (0, None))]
     ]

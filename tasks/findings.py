@@ -32,6 +32,11 @@ class Heading:
     where: Public[str | None]  # the row filter
     settings: Public[tuple[tuple[str, str], ...]]  # those that differ from their defaults
 
+    @property
+    def compares_variants(self) -> bool:
+        """Whether the user named several, so that comparing them is the survey's aim."""
+        return len(self.variants) > 1 and "variants" in dict(self.settings)
+
 
 @dataclass(frozen=True)
 class Extent:

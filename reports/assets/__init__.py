@@ -2,7 +2,7 @@
 
 from importlib.resources import files
 
-STYLES = ("base.css", "layout.css", "parts.css", "alarms.css")
+STYLES = ("base.css", "layout.css", "parts.css", "alarms.css", "variants.css")
 SCRIPTS = tuple(
     f"{name}.js"
     for name in ("elements", "clusters", "classes", "variables", "charts", "saving", "page")

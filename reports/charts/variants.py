@@ -8,7 +8,7 @@ from tablesurvey.reports.charts.style import INK, OWN_COLOUR, TIP
 def flows(height: int) -> alt.LayerChart:
     """`ribbons`: ribbon, x, top, bottom, colour, tip. `bars`: x, x2, top, bottom, colour, tip.
     `labels`: x, middle, label. x runs from 0 to 1 between the two stacks of bars."""
-    across = alt.Scale(domain=[-0.15, 1.15], nice=False)
+    across = alt.Scale(domain=[-0.38, 1.38], nice=False)
     down = alt.Scale(domain=[0, 1], reverse=True)
     x, top = alt.X("x:Q", scale=across, axis=None), alt.Y("top:Q", scale=down, axis=None)
     ribbons = (

@@ -16,7 +16,9 @@ from tablesurvey.reports.sections import cluster_tables, example_rows, groups
 from tablesurvey.reports.shown_clusters import ShownClusters
 from tablesurvey.reports.text import say
 from tablesurvey.reports.words import clusters as words
+from tablesurvey.reports.words.variants import code_warning
 from tablesurvey.tasks.findings import Findings
+from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.rules import GroupDescription
 
 # The table above the cards has every group's size and rule.
@@ -27,6 +29,11 @@ def section(findings: Findings, shown: ShownClusters) -> Section:
     levels = [level for level in range(len(shown.hierarchy.levels)) if shown.described(level)]
     verdict = say(text.strong(words.short_verdict(shown)), ": ", words.verdict_meaning(shown))
     blocks: list[Block] = [Paragraph(text.join([verdict, words.levels_text(shown)]))]
+    if (
+        not isinstance(findings.variants, Skipped)
+        and (first := findings.variants.variants[0]).codes
+    ):
+        blocks.append(Paragraph(code_warning(first), "warning"))
     if (restated := shown.description.restatement) and len(findings.choices) > 1:
         lead = text.strong(f"The {shown.noun}s simply follow")
         blocks.append(Paragraph(say(lead, " ", words.restatement_text(restated))))

@@ -1,20 +1,18 @@
-"""The preprocessings side by side, with matched clusters in one colour, and what differs."""
+"""Which variant to use, a column for each, and then the evidence on what differs."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
+from itertools import zip_longest
 
 from tablesurvey.reports import text
 from tablesurvey.reports.document import (
     Block,
+    Box,
     Bullets,
     Cell,
-    Chart,
     Columns,
     DataTable,
-    Figure,
+    Details,
     Number,
     Paragraph,
     Section,
@@ -22,90 +20,129 @@ from tablesurvey.reports.document import (
     number_cell,
     share_cell,
 )
-from tablesurvey.reports.palette import pick_colours
 from tablesurvey.reports.sections.groups import RULE_HEADER, rule_cells
-from tablesurvey.reports.sections.map_figures import (
-    DrawnNode,
-    one_colour,
-    projected_share,
-    projection_chart,
-    units_chart,
+from tablesurvey.reports.sections.variant_figures import (
+    GroupStyle,
+    flow_figures,
+    group_styles,
+    own_names,
+    pictures,
 )
 from tablesurvey.reports.shown_clusters import ShownClusters
-from tablesurvey.reports.text import Text, code, say
+from tablesurvey.reports.text import code, say
+from tablesurvey.reports.words import variant_advice as advice
 from tablesurvey.reports.words import variants as words
 from tablesurvey.reports.words.clusters import stability_text
 from tablesurvey.tasks.sample_sizes import PATTERN_ROWS
-from tablesurvey.tasks.variants.results import Difference, Variant, VariantComparison
+from tablesurvey.tasks.variants.results import Variant, VariantComparison
 
 NOT_MEASURED = "–"
 
-# A list of more names than this is harder to read than their numbers.
-MAX_NAMED = 3
-WIDTH, HEIGHT = 300, 220
-# Of the chart of flows: the share of its height left between bars, and of its width for a bar.
-SPACING_SHARE, BAR_WIDTH = 0.12, 0.05
-# Thinner ribbons cannot be seen, and a lower bar has no room for its label.
-MIN_RIBBON_SHARE, MIN_LABELLED_SHARE = 0.002, 0.035
+# The role of a box whose table wraps its cells to fit the page, however many variants it has.
+FITTED = "variant-table"
+# A column lists no more groups; the table of groups has them all.
+MAX_LISTED = 8
 
 
-@dataclass(frozen=True)
-class GroupStyle:
-    """How a group is shown: by the leader's label and colour, or else by a letter."""
-
-    label: str
-    colour: str
-    title: Text
-    mention: Text  # for lists in a sentence
-
-
-def section(comparison: VariantComparison, shown: ShownClusters | None) -> Section:
-    blocks: list[Block] = [Paragraph(words.conclusion_text(comparison))]
+def section(
+    comparison: VariantComparison, shown: ShownClusters | None, *, unfolded: bool = True
+) -> Section:
+    """The advice always shows. The columns do if `unfolded`, for a reader who chose variants."""
+    blocks: list[Block] = [Paragraph(advice.advice_text(comparison))]
+    if shortfalls := advice.shortfall_texts(comparison):
+        blocks.append(Bullets(shortfalls))
     blocks += [Paragraph(words.failure_text(failed), "warning") for failed in comparison.failed]
+    blocks.append(Paragraph(advice.next_step_text(comparison), "note"))
     if comparison.conclusion != "alone" or comparison.failed:
-        blocks += _evidence(comparison, shown, _group_styles(comparison, shown))
-    return Section(
-        "Preprocessings", words.ANCHOR, [*blocks, Paragraph(words.advice_text(comparison), "note")]
-    )
+        styles = group_styles(comparison, shown)
+        main, evidence = _differences(comparison, styles), _evidence(comparison, styles)
+        if unfolded:
+            blocks += [*main, Details("Pictures, rules, and where rows move", evidence)]
+        else:
+            blocks.append(Details("The variants side by side", [*main, *evidence]))
+    return Section("Variants", words.ANCHOR, blocks)
 
 
-def _evidence(
-    comparison: VariantComparison, shown: ShownClusters | None, styles: Sequence[GroupStyle]
-) -> list[Block]:
-    sentences = words.group_texts(comparison, [style.mention for style in styles])
-    sentences += [words.difference_text(comparison, found) for found in comparison.differences]
-    blocks: list[Block] = [Bullets(sentences)] if sentences else []
-    blocks.append(
-        Section(
-            "Side by side",
-            "variants-side-by-side",
-            [_overview(comparison), *_pictures(comparison, styles)],
-        )
-    )
+def _differences(comparison: VariantComparison, styles: Sequence[GroupStyle]) -> list[Block]:
+    labels = [style.mention for style in styles]
+    sentences = [words.difference_text(comparison, d, labels) for d in comparison.differences]
+    blocks: list[Block] = [Box(FITTED, [_side_by_side(comparison, styles)])]
+    blocks.append(Paragraph(words.conclusion_text(comparison)))
+    return [*blocks, Bullets(sentences)] if sentences else blocks
+
+
+def _evidence(comparison: VariantComparison, styles: Sequence[GroupStyle]) -> list[Block]:
+    drawn: list[Block] = [*pictures(comparison, styles), Box(FITTED, [_figures(comparison)])]
+    blocks: list[Block] = [Section("Pictures of each", "variants-side-by-side", drawn)]
     if comparison.differences:
-        moves: list[Block] = [Columns(_flows(comparison, styles)), _fates(comparison, styles)]
+        sentences = words.group_texts(comparison, [style.mention for style in styles])
+        moves: list[Block] = [Bullets(sentences)] if sentences else []
+        moves += [
+            Columns(flow_figures(comparison, styles)),
+            Box(FITTED, [_fates(comparison, styles)]),
+        ]
         blocks.append(Section("Where rows move", "variants-moves", moves))
-    return [
-        *blocks,
-        Section("Rules under each", "variants-rules", [_rules(comparison, shown, styles)]),
+    return [*blocks, Section("Rules under each", "variants-rules", [_rules(comparison, styles)])]
+
+
+def _side_by_side(comparison: VariantComparison, styles: Sequence[GroupStyle]) -> DataTable:
+    """A column for each variant. Its figures are text, so that the columns stay flush left."""
+    variants, faults = comparison.variants, comparison.advice.shortfalls
+    agreements = [NOT_MEASURED, *(advice.score(d.agreement) for d in comparison.differences)]
+    groups = [_group_cells(variant, styles, len(variants[0].clusters)) for variant in variants]
+    rows: list[Sequence[Cell]] = [
+        ["Advice", *(advice.verdict_label(comparison, place) for place in range(len(variants)))],
+        ["What it does", *map(advice.action_text, variants)],
+        ["Finds", *map(words.finding_text, variants)],
+        *(
+            ["" if place else "Groups, with their share of rows", *cells]
+            for place, cells in enumerate(zip_longest(*groups, fillvalue=""))
+        ),
+        ["What divides them", *(_dividers(variant) for variant in variants)],
+        ["Rest on a code or outliers", *map(advice.basis_text, variants, faults)],
+        ["Steadiness", *(advice.score(variant.steadiness) for variant in variants)],
+        ["Rule fit", *(advice.score(variant.rule_fit) for variant in variants)],
+        [say("Agrees with ", code(variants[0].name)), *agreements],
     ]
+    note = say(
+        "Steadiness is how well three resamples of the rows agree with each other on the groups, ",
+        "and rule fit how well a short rule picks out each group. For these and for ",
+        "agreement, 1 is perfect and 0 is none. Groups that share most of their rows have one ",
+        "label and colour.",
+    )
+    return DataTable(["", *(code(variant.name) for variant in variants)], rows, note)
 
 
-def _overview(comparison: VariantComparison) -> DataTable:
-    leader = comparison.variants[0]
-    differences = {found.variant: found for found in comparison.differences}
-    header: list[Cell] = ["Variant", "Finds", "Driven by", "Agrees with itself"]
-    header += [say("Agrees with ", code(leader.name)), "Map", "Variance explained"]
+def _group_cells(variant: Variant, styles: Sequence[GroupStyle], n_leading: int) -> list[Cell]:
+    """A lettered group is named as it is here, since its match may be only half the same rows."""
+    names = own_names(variant)
+    cells: list[Cell] = []
+    for cluster in sorted((c for c in variant.clusters if c.share), key=lambda c: -c.share):
+        style, name = styles[cluster.group], names.get(cluster.group)
+        title = f"{style.label} · {name}" if name and cluster.group >= n_leading else style.title
+        cells.append(Swatch(style.colour, say(title, f" ({text.percent(cluster.share)})")))
+    if len(cells) <= MAX_LISTED:
+        return cells
+    return [*cells[: MAX_LISTED - 1], f"{len(cells) - MAX_LISTED + 1} more"]
+
+
+def _dividers(variant: Variant) -> Cell:
+    return text.names(driver.variable for driver in variant.drivers) or NOT_MEASURED
+
+
+def _figures(comparison: VariantComparison) -> DataTable:
+    agreements = [None, *(found.agreement for found in comparison.differences)]
+    header: list[Cell] = ["Variant", "Finds", "Driven by", "Steadiness", "Rule fit"]
+    header += [say("Agrees with ", code(comparison.variants[0].name)), "Map", "Variance explained"]
     header += ["Quantisation error", "Topographic error"]
     rows = []
-    for variant in comparison.variants:
-        view, difference = variant.view, differences.get(variant.name)
+    for variant, agreement in zip(comparison.variants, agreements, strict=True):
+        view = variant.view
         row: list[Cell] = [
             code(variant.name),
             words.finding_text(variant),
-            text.names(driver.variable for driver in variant.drivers),
-            _index(variant.self_agreement),
-            _index(difference.agreement if difference else None),
+            _dividers(variant),
+            *map(_index, (variant.steadiness, variant.rule_fit, agreement)),
             "{}×{}".format(*view.lattice.shape),
             share_cell(view.explained_share),
             number_cell(view.quantisation_error),
@@ -113,53 +150,20 @@ def _overview(comparison: VariantComparison) -> DataTable:
         ]
         rows.append(row)
     note = say(
-        "Agreement is the adjusted Rand index: 1 for the same groups, 0 for chance. A variant's ",
-        "agreement with itself, on resampled rows, is the yardstick for noise. A good map ",
-        "explains much of the variance and has a low topographic error; the quantisation error is ",
-        "in each variant's own scale. None of these says which preprocessing is right.",
+        "Steadiness and agreement are adjusted Rand indices: 1 for the same groups, 0 for chance. ",
+        "Rule fit is the mean F1 score of the rules below. A good map explains much of the ",
+        "variance and has a low topographic error; the quantisation error is in each variant's ",
+        "own scale.",
     )
     return DataTable(header, rows, note, "variants")
 
 
-def _pictures(comparison: VariantComparison, styles: Sequence[GroupStyle]) -> list[Columns]:
-    """A row of the variants' projections, and a row of their maps."""
-    projections, maps = [], []
-    for place, variant in enumerate(comparison.variants, 1):
-        view, nodes = variant.view, _drawn_nodes(variant, styles)
-        chart = projection_chart(view, nodes, HEIGHT)
-        caption = say(
-            f"Near rows are alike. The two axes show {projected_share(view)} of the variation."
-        )
-        projections.append(
-            Figure(f"variant-{place}-projection", f"Rows under {variant.name}", chart, caption)
-        )
-        chart = units_chart(view, view.unit_leaves, nodes, WIDTH)
-        caption = say("Each cell stands for like rows. Matching groups have one colour throughout.")
-        maps.append(Figure(f"variant-{place}-map", f"Map under {variant.name}", chart, caption))
-    return [Columns(projections), Columns(maps)]
-
-
-def _flows(comparison: VariantComparison, styles: Sequence[GroupStyle]) -> list[Figure]:
-    leader, *others = comparison.variants
-    return [
-        Figure(
-            f"variant-{place}-flows",
-            f"From {leader.name} to {other.name}",
-            _flows_chart(leader, other, difference, styles),
-            say(
-                *("Ribbons carry rows from their group under ", code(leader.name)),
-                *(" (left) to their group under ", code(other.name), " (right). "),
-                f"{text.percent(difference.moved_share)} change colour on the way.",
-            ),
-        )
-        for place, (other, difference) in enumerate(
-            zip(others, comparison.differences, strict=True), 2
-        )
-    ]
-
-
 def _fates(comparison: VariantComparison, styles: Sequence[GroupStyle]) -> DataTable:
     names = [variant.name for variant in comparison.variants]
+    causes = defaultdict(set)
+    for cause in filter(None, (difference.cause for difference in comparison.differences)):
+        for place in cause.groups if cause.effect == "loses" else ():
+            causes[cause.variant, place].add(cause.variable)
     rows = []
     for group, style in zip(comparison.groups, styles, strict=True):
         if not group.cluster.share:
@@ -168,20 +172,18 @@ def _fates(comparison: VariantComparison, styles: Sequence[GroupStyle]) -> DataT
         own = "a slice here" if group.is_slice else "found here"
         row: list[Cell] = [Swatch(style.colour, style.title), share_cell(group.cluster.share)]
         row += [fates.get(name, own) for name in names]
-        rows.append([*row, code(group.cause.variable) if group.cause else ""])
+        rows.append([*row, text.names(sorted(causes[group.variant, group.cluster.group]))])
     note = say(
         "A group holds where it is kept or only split further. Overlap is the share of rows in ",
-        "either group that are in both. Lettered groups match none of the leading variant's.",
+        "either group that are in both. Lettered groups match none of the leading variant's. ",
+        "The last column names a variable only where a refit without it lost the group.",
     )
-    header: list[Cell] = ["Group", "Rows", *map(code, names), "Divided by"]
+    header: list[Cell] = ["Group", "Rows", *map(code, names), "Gone without"]
     return DataTable(header, rows, note, "variant-groups")
 
 
-def _rules(
-    comparison: VariantComparison, shown: ShownClusters | None, styles: Sequence[GroupStyle]
-) -> DataTable:
+def _rules(comparison: VariantComparison, styles: Sequence[GroupStyle]) -> DataTable:
     """Each group's rules together, so that a moved border shows."""
-    leading = shown.groups if shown else {}
     rows: list[list[Cell]] = []
     clusters = [
         (variant, cluster)
@@ -191,8 +193,6 @@ def _rules(
     ]
     for variant, cluster in sorted(clusters, key=lambda pair: pair[1].group):
         style, rule = styles[cluster.group], cluster.rule
-        if variant.name == comparison.names[0] and cluster.node in leading:
-            rule = leading[cluster.node].rule
         row: list[Cell] = [
             Swatch(style.colour, style.label),
             code(variant.name),
@@ -206,8 +206,10 @@ def _rules(
             [*row, NOT_MEASURED if cluster.stability is None else stability_text(cluster.stability)]
         )
     note = say(
-        "Stability is a group's overlap with its repeats in resampled rows. Rules of the leading ",
-        f"variant are checked on all rows, and the others on a sample of up to {PATTERN_ROWS:,}.",
+        f"For a fair comparison, every rule here is from a quick search of up to {PATTERN_ROWS:,} ",
+        "rows, so the leading variant's may differ from those above. Stability is a group's ",
+        "overlap with its repeats in resampled rows. It reads higher where there are fewer ",
+        "resamples, so compare variants by their steadiness.",
     )
     header = ["Group", "Variant", "Rows", *RULE_HEADER, "Stability"]
     return DataTable(header, rows, note, "variant-rules")
@@ -215,93 +217,3 @@ def _rules(
 
 def _index(agreement: float | None) -> Cell:
     return NOT_MEASURED if agreement is None else Number(agreement, f"{agreement:z.2f}")
-
-
-def _group_styles(comparison: VariantComparison, shown: ShownClusters | None) -> list[GroupStyle]:
-    """One for each of the comparison's groups."""
-    styles = []
-    if shown:
-        for cluster in comparison.variants[0].clusters:
-            label, title = shown.label(cluster.node), shown.mention(cluster.node).label
-            brief = text.link(f"{shown.noun.title()} {label}", shown.anchor(cluster.node))
-            mention = title if len(comparison.variants[0].clusters) <= MAX_NAMED else brief
-            styles.append(
-                GroupStyle(label, shown.colour(cluster.node), text.say(title), text.say(mention))
-            )
-    views = {variant.name: variant.view for variant in comparison.variants}
-    hues = [views[g.variant].node_hues[g.cluster.node] for g in comparison.groups[len(styles) :]]
-    for place, colour in enumerate(pick_colours(hues, [style.colour for style in styles])):
-        letter = chr(ord("A") + place % 26) + "′" * (place // 26)
-        name = text.say(f"Group {letter}")
-        styles.append(GroupStyle(letter, colour, name, name))
-    return styles
-
-
-def _flows_chart(
-    leader: Variant, other: Variant, difference: Difference, styles: Sequence[GroupStyle]
-) -> Chart:
-    """Ribbons from the leader's clusters to the other's, which are ordered to cross little."""
-    flows = difference.flows
-    source_rank = np.arange(len(flows)) @ flows / np.maximum(flows.sum(axis=0), 1e-12)
-    order = np.argsort(source_rank, kind="stable")
-    flows = flows[:, order]
-    sources = [styles[cluster.group] for cluster in leader.clusters]
-    targets = [styles[other.clusters[place].group] for place in order]
-    heights = flows * (1 - SPACING_SHARE)
-    source_tops, target_tops = _tops(heights.sum(axis=1)), _tops(heights.sum(axis=0))
-    leaving = source_tops[:, None] + heights.cumsum(axis=1) - heights
-    arriving = target_tops + heights.cumsum(axis=0) - heights
-
-    ribbons: list[dict[str, Any]] = []
-    for ribbon, (i, j) in enumerate(np.argwhere(flows >= MIN_RIBBON_SHARE)):
-        tip = f"{text.percent(flows[i, j])} of the rows\n{sources[i].title} → {targets[j].title}"
-        ribbons += [
-            {"ribbon": ribbon, "x": x, "colour": sources[i].colour, "tip": tip}
-            | _extent(leaving[i, j] if x < 0.5 else arriving[i, j], heights[i, j])
-            for x in (0, 0.35, 0.65, 1)
-        ]
-    bars, labels = [], []
-    sides = (
-        (0, -BAR_WIDTH, sources, source_tops, flows.sum(axis=1)),
-        (1, BAR_WIDTH, targets, target_tops, flows.sum(axis=0)),
-    )
-    for x, outward, side, tops, shares in sides:
-        for style, top, share in zip(side, tops.tolist(), shares.tolist(), strict=True):
-            height = share * (1 - SPACING_SHARE)
-            tip = f"{style.title}\n{text.percent(share)} of the rows"
-            bar = {"x": x, "x2": x + outward, "colour": style.colour, "tip": tip}
-            bars.append(bar | _extent(top, height))
-            if share >= MIN_LABELLED_SHARE:
-                middle = round(top + height / 2, 4)
-                labels.append({"x": x + 2 * outward, "middle": middle, "label": style.label})
-    data = {"ribbons": ribbons, "bars": bars, "labels": labels}
-    return Chart("variants.flows", data, {"height": HEIGHT}, HEIGHT)
-
-
-def _drawn_nodes(variant: Variant, styles: Sequence[GroupStyle]) -> list[DrawnNode]:
-    """One for each leaf, in its cluster's colour, and then one with a label for each cluster."""
-    points = variant.view.projection.node_points
-    colours = {leaf: styles[c.group].colour for c in variant.clusters for leaf in c.leaves}
-    nodes = [
-        DrawnNode(points[leaf], (leaf,), one_colour(colour))
-        for leaf, colour in sorted(colours.items())
-    ]
-    for cluster in variant.clusters:
-        style = styles[cluster.group]
-        tip = f"{style.title}\n{text.percent(cluster.share)} of the rows"
-        place, colouring = points[cluster.node], one_colour(style.colour)
-        nodes.append(
-            DrawnNode(
-                place, cluster.leaves, colouring, style.label, tip, labelled=cluster.share > 0
-            )
-        )
-    return nodes
-
-
-def _tops(heights: np.ndarray) -> np.ndarray:
-    spacing = SPACING_SHARE / max(1, len(heights) - 1)
-    return np.cumsum(heights + spacing) - heights - spacing
-
-
-def _extent(top: float, height: float) -> dict[str, float]:
-    return {"top": round(float(top), 4), "bottom": round(float(top + height), 4)}

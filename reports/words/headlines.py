@@ -16,7 +16,7 @@ from tablesurvey.reports.text import (
     say,
     strong,
 )
-from tablesurvey.reports.words import alert_advice, changes, drivers, variants
+from tablesurvey.reports.words import alert_advice, changes, drivers, variant_advice, variants
 from tablesurvey.reports.words.clusters import (
     restatement_text,
     short_verdict,
@@ -53,7 +53,10 @@ Ranked = Iterator[tuple[int, Text]]
 
 def headlines(findings: Findings) -> tuple[Text, ...]:
     """Up to eight findings in reading order, each with a link to its evidence."""
-    ranked = [(ALWAYS, _size(findings)), *_target(findings), *_changes(findings), *_time(findings)]
+    ranked = [(ALWAYS, _size(findings)), *_target(findings), *_changes(findings)]
+    if findings.heading.compares_variants and not isinstance(findings.variants, Skipped):
+        ranked += [(ALWAYS, line) for line in variant_advice.headlines(findings.variants)]
+    ranked += _time(findings)
     if not isinstance(findings.changes, Skipped) and findings.changes.alarms:
         ranked.sort(key=lambda line: line[1].spans[0].anchor != "changes")
     shown = shown_clusters(findings)

@@ -1,10 +1,11 @@
-"""What the comparison of preprocessings concludes, in sentences."""
+"""What the comparison of variants concludes, in sentences."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 
 from tablesurvey.reports.text import Text, code, count, join, link, listing, names, percent, say
 from tablesurvey.reports.words.clusters import DISSOLVED
+from tablesurvey.tasks.clusters import STEADY
 from tablesurvey.tasks.variants.results import (
     Cause,
     Counterpart,
@@ -45,33 +46,53 @@ TRANSFORMS: dict[str | None, str] = {
 
 def headlines(comparison: VariantComparison) -> tuple[Text, ...]:
     """The conclusion in everyday words, for a reader who has not met the variants."""
-    groups = comparison.groups[: len(comparison.variants[0].clusters)]
+    leader, best = comparison.variants[0], comparison.recommended
+    groups = comparison.groups[: len(leader.clusters)]
     n_holding = sum(group.holds_everywhere for group in groups)
-    claims = {
+    claim = {
         "alone": "",
         "no_clusters": "",
         "elsewhere": "Clusters do appear",
         "unconfirmed": "The groups no longer stand apart",
         "holds": "The groups come back, less clearly," if comparison.slicers else "The groups hold",
-        "noise": "The groups change little",
+        "noise": "The groups change no more than by chance",
         "partly": f"{n_holding} of the {len(groups)} groups hold{'s' * (n_holding == 1)}",
         "decides": "These groups change",
-    }
-    claim = claims[comparison.conclusion]
-    parts = [say(claim, " ", link("if the columns are scaled differently", ANCHOR), ".")] * bool(
-        claim
+    }[comparison.conclusion]
+    finders = [variant for variant in comparison.variants if variant.verdict != "none"]
+    if comparison.conclusion == "elsewhere" and all(v.codes or v.outliers for v in finders):
+        claim = "Only a code makes clusters" if finders[0].codes else "Only outliers stand apart"
+    parts = [code_warning(leader)]
+    if claim and not leader.codes:
+        parts.append(say(claim, " ", link("if the columns are scaled differently", ANCHOR), "."))
+    if best and best is not leader:
+        parts.append(say("The variant ", code(best.name), " ", link("does better", ANCHOR), "."))
+    elif best and comparison.conclusion == "decides" and all(comparison.advice.shortfalls[1:]):
+        parts.append(say("This variant, ", code(best.name), ", ", link("does best", ANCHOR), "."))
+    if failed := [variant.name for variant in comparison.failed]:
+        subject = say("The variant", "s " if len(failed) > 1 else " ", names(failed))
+        parts.append(say(subject, " ", link("gave no result", ANCHOR), "."))
+    return (join(parts),) if any(parts) else ()
+
+
+def code_warning(variant: Variant) -> Text:
+    """Nothing, unless its groups rest on a code."""
+    if not variant.codes:
+        return Text()
+    return say(
+        link("Do not rely on these groups", ANCHOR), ": they rest on ", codes_text(variant), "."
     )
-    if comparison.failed:
-        failed = names(variant.name for variant in comparison.failed)
-        parts.append(say("Scaling with ", failed, " ", link("gave no result", ANCHOR), "."))
-    return (join(parts),) if parts else ()
+
+
+def codes_text(variant: Variant) -> Text:
+    return say(names(variant.codes), ", a code" if len(variant.codes) == 1 else ", which are codes")
 
 
 def conclusion_text(comparison: VariantComparison) -> Text:
     leader, *others = comparison.variants
     groups = comparison.groups[: len(leader.clusters)]
     n_variants = len(comparison.variants)
-    every = "both preprocessings" if n_variants == 2 else f"all {n_variants} preprocessings"
+    every = "both variants" if n_variants == 2 else f"all {n_variants} variants"
     noun = "groups" if leader.forced else "clusters"
     match comparison.conclusion:
         case "alone":
@@ -81,10 +102,10 @@ def conclusion_text(comparison: VariantComparison) -> Text:
         case "elsewhere":
             finders = [other.name for other in others if other.verdict != "none"]
             return say(
-                link("Whether there are clusters depends on the preprocessing", ANCHOR),
+                link("Whether there are clusters depends on the variant", ANCHOR),
                 *(": ", code(leader.name), " finds none, but ", names(finders)),
                 " does." if len(finders) == 1 else " do.",
-                _deciding_variable(comparison.groups),
+                _main_cause(comparison),
             )
         case "unconfirmed":
             only = link(
@@ -101,57 +122,49 @@ def conclusion_text(comparison: VariantComparison) -> Text:
             return say(holds, say(", and split further under ", names(finer)) if finer else "", ".")
         case "noise":
             within = link("no more than between resamples", ANCHOR)
-            return say(f"The {noun} vary between preprocessings, but ", within, ".")
+            return say(f"The {noun} vary between variants, but ", within, ".")
         case "partly":
             holding = [group for group in groups if group.holds_everywhere]
             share = percent(sum(group.cluster.share for group in holding))
             subject = f"{len(holding)} of the {len(groups)} {noun} ({share} of the rows) "
             claim = _holding_text(comparison, len(holding), every)
-            return say(subject, claim, "" if comparison.slicers else _deciding_variable(groups))
+            return say(subject, claim, _main_cause(comparison))
         case "decides":
-            decides = link(f"The preprocessing decides the {noun}", ANCHOR)
-            return say(decides, ".", _deciding_variable(groups))
+            decides = link(f"The {noun} change with the variant", ANCHOR)
+            return say(decides, ".", _main_cause(comparison))
 
 
 def failure_text(failed: FailedVariant) -> Text:
     return say(code(failed.name), " gave no result. ", failed.reason)
 
 
-def finding_text(variant: Variant) -> str:
+def finding_text(variant: Variant) -> Text:
+    """Groups that rest on a code or on outliers are not graded, however deep their dips."""
     n, asked = len(variant.clusters), " on request" if variant.forced else ""
+    if variant.codes:
+        return say(f"{count(n, 'group')}{asked}, shaped by a code")
+    if variant.outliers:
+        return say(f"{count(n, 'group')}{asked}, but sets apart only outliers")
     if variant.verdict == "none":
-        return f"no clusters; {count(n, 'segment')}{asked}"
+        return say(f"{count(n, 'segment')}{asked}, but no clusters")
     if variant.forced:
-        return f"{variant.verdict} dips; {count(n, 'group')}{asked}"
-    return count(n, f"{variant.verdict} cluster")
-
-
-def advice_text(comparison: VariantComparison) -> Text:
-    """How to compare more variants, or to let another one lead."""
-    first, *others = (variant.name for variant in comparison.variants)
-    if not others:
-        option = code(f"--variants {first},{'standard' if first == 'rank' else 'rank'}")
-        return say("To see whether the clusters depend on scaling, name more, as in ", option, ".")
-    option = code(f"--variants {','.join([*others, first])}")
-    return say(
-        *("The rest of this report follows ", code(comparison.names[0])),
-        *(". To let another variant lead, name it first, as in ", option, "."),
-    )
+        return say(f"{count(n, 'group')}{asked}, with {variant.verdict} dips")
+    return say(count(n, f"{variant.verdict} cluster"))
 
 
 def group_texts(comparison: VariantComparison, labels: Sequence[Text]) -> list[Text]:
-    """Which groups hold everywhere, and which do not and why. `labels` names each group."""
+    """Which groups hold everywhere, and which do not. `labels` names each group."""
     real = [g for g in comparison.groups if g.counterparts and g.cluster.share and not g.is_slice]
     leading = [group for group in real if group.variant == comparison.variants[0].name]
     found = []
     if holding := [labels[group.cluster.group] for group in leading if group.holds_everywhere]:
-        claim = _holding_text(comparison, len(holding), "every preprocessing")
+        claim = _holding_text(comparison, len(holding), "every variant")
         found.append(say(listing(holding), " ", claim))
     alike: dict[tuple[object, ...], list[Group]] = defaultdict(list)
     for group in real:
         if not group.holds_everywhere and (group in leading or group.is_exclusive):
             fates = tuple(counterpart.holds for counterpart in group.counterparts)
-            alike[group.variant, group.is_exclusive, fates, group.cause].append(group)
+            alike[group.variant, group.is_exclusive, fates].append(group)
     found += [_lacking_text(groups, labels) for groups in list(alike.values())[:MAX_SENTENCES]]
     if n_more := sum(map(len, list(alike.values())[MAX_SENTENCES:])):
         found.append(
@@ -160,37 +173,55 @@ def group_texts(comparison: VariantComparison, labels: Sequence[Text]) -> list[T
     return found
 
 
-def difference_text(comparison: VariantComparison, difference: Difference) -> Text:
+def difference_text(
+    comparison: VariantComparison, difference: Difference, labels: Sequence[Text] = ()
+) -> Text:
+    """How a variant differs from the leader, and why. `labels` names each group, if any can."""
     leader = comparison.variants[0]
     other = next(variant for variant in comparison.variants if variant.name == difference.variant)
-    opening = say(code(other.name), " ", _regrouping_text(difference, leader, other))
+    parts = [say(code(other.name), " ", _regrouping_text(difference, leader, other))]
     if other.verdict == "none" and leader.verdict != "none":
-        opening = say(opening, " It sees no dips between the rows, so its groups are only slices.")
-    if difference.moved_share == 0:
-        return opening
-    return say(opening, " ", _noise_text(difference))
+        parts.append(say("It sees no dips between the rows, so its groups are only slices."))
+    if difference.cause:
+        parts.append(_cause_text(comparison, difference.cause, labels))
+    elif difference.moved_share:
+        parts.append(_noise_text(difference, leader, other))
+    return join(parts)
 
 
-def cause_text(cause: Cause, variant: str) -> Text:
-    """Why `variant` has a group that `cause.other` lacks."""
-    here, there = code(variant), code(cause.other)
-    opening = say("The dividing variable is ", code(cause.variable), ", which ")
+def _cause_text(comparison: VariantComparison, cause: Cause, labels: Sequence[Text]) -> Text:
+    """What the refits showed, and then how the two variants treat the variable."""
+    subject = f"{len(cause.groups)} of the groups"
+    groups = listing(labels[group] for group in cause.groups) if labels else say(subject)
+    refitted, other = code(cause.variant), code(cause.other)
+    effect = " no longer finds " if cause.effect == "loses" else " too finds "
+    tested = say("refitted without it, ", refitted, effect, groups, ".")
+    return join(
+        [
+            say("The cause is ", _suspect(comparison, cause), ": ", tested),
+            _treatment(cause, refitted, other),
+        ]
+    )
+
+
+def _suspect(comparison: VariantComparison, cause: Cause) -> Text:
+    variant = next(variant for variant in comparison.variants if variant.name == cause.variant)
+    if cause.variable in variant.codes:
+        return say(code(cause.variable), ", a code")
+    return say(code(cause.variable), " and its outliers" * (cause.variable in variant.outliers))
+
+
+def _treatment(cause: Cause, here: Text, there: Text) -> Text:
     if cause.kind == "left_out":
-        return say(opening, there, " leaves out.")
-    if cause.kind == "alike":
-        if cause.rival is None:
-            return say(opening, there, " treats alike, so the difference lies in other variables.")
-        return say(
-            opening, there, " treats alike while giving more weight to ", code(cause.rival), "."
-        )
+        return say(there, " leaves that variable out.")
     if cause.kind == "lighter":
         mine, theirs = percent(cause.variance_share), percent(cause.other_variance_share)
         mine = f"makes up {mine} of all distances"
     elif cause.transform != cause.other_transform:
         mine, theirs = TRANSFORMS[cause.transform], TRANSFORMS[cause.other_transform]
     else:
-        return say(opening, there, " transforms, clips or fills differently.")
-    return say(opening, f"{mine} under ", here, f" but {theirs} under ", there, ".")
+        return say(there, " transforms, clips or fills that variable differently.")
+    return say(f"That variable {mine} under ", here, f" but {theirs} under ", there, ".")
 
 
 def fate_text(counterpart: Counterpart) -> str:
@@ -214,21 +245,25 @@ def _no_dips(comparison: VariantComparison) -> Text:
     return say(names(comparison.slicers), f" {verb} no dips between the rows")
 
 
-def _deciding_variable(groups: Sequence[Group]) -> Text:
-    """The variable whose treatment is behind most of the rows in groups that do not hold."""
-    shares: dict[str | None, float] = defaultdict(float)
-    for group in groups:
-        if group.cause:
-            variable = None if group.cause.kind == "alike" else group.cause.variable
-            shares[variable] += group.cluster.share
-    for variable, share in shares.items():
-        if variable is not None and share > sum(shares.values()) / 2:
-            return say(" The difference turns on ", code(variable), ".")
-    return Text()
+def _main_cause(comparison: VariantComparison) -> Text:
+    """The variable that was shown to set the most variants apart from the leader."""
+    explained: dict[str, list[Difference]] = defaultdict(list)
+    for difference in comparison.differences:
+        if difference.cause:
+            explained[difference.cause.variable].append(difference)
+    found = max(explained.values(), key=len, default=[])
+    if not found or not (cause := found[0].cause):
+        return Text()
+    verb = " differs" if len(found) == 1 else " differ"
+    subject = names(difference.variant for difference in found)
+    leader = code(comparison.variants[0].name)
+    return say(
+        " ", subject, verb, " from ", leader, " because of ", _suspect(comparison, cause), "."
+    )
 
 
 def _lacking_text(groups: Sequence[Group], labels: Sequence[Text]) -> Text:
-    """Of groups that the same variants lack, for the same cause."""
+    """Of groups that the same variants lack."""
     first, one = groups[0], len(groups) == 1
     subject = listing(labels[group.cluster.group] for group in groups)
     size = f" ({percent(sum(group.cluster.share for group in groups))} of the rows) "
@@ -241,8 +276,7 @@ def _lacking_text(groups: Sequence[Group], labels: Sequence[Text]) -> Text:
     doubt = ""
     if all(stability is not None and stability <= DISSOLVED for stability in stabilities):
         doubt = f"{'It is' if one else 'They are'} unstable under resampling too, and may be noise."
-    cause = cause_text(first.cause, first.variant) if first.cause else ""
-    return join([say(subject, size, claim), cause, doubt])
+    return join([say(subject, size, claim), doubt])
 
 
 def _regrouping_text(difference: Difference, leader: Variant, other: Variant) -> Text:
@@ -262,12 +296,13 @@ def _regrouping_text(difference: Difference, leader: Variant, other: Variant) ->
     return say(found, name, ".")
 
 
-def _noise_text(difference: Difference) -> str:
-    between = f"the two agree at {difference.agreement:z.2f}"
-    if difference.noise_agreement is None:
-        return f"With too few rows to measure resampling noise, {between}."
-    verdict = "within"
+def _noise_text(difference: Difference, leader: Variant, other: Variant) -> Text:
+    if difference.exceeds_noise is None:
+        return say("There are too few rows to tell whether that is chance.")
     if difference.exceeds_noise:
-        verdict = "small, but more than" if difference.agreement >= CLOSE_AGREEMENT else "more than"
-    own = f"{difference.noise_agreement:z.2f}"
-    return f"That is {verdict} resampling noise: {between}, and with themselves at {own}."
+        small = "small, but " * (difference.agreement >= CLOSE_AGREEMENT)
+        return say(f"The difference is {small}more than resampling explains.")
+    if unsteady := [v.name for v in (leader, other) if (v.steadiness or 0) < STEADY]:
+        verb = "is" if len(unsteady) == 1 else "are"
+        return say("That may be chance, since ", names(unsteady), f" {verb} unsteady.")
+    return say("Resampling the rows changes about as much.")

@@ -73,31 +73,43 @@ def cluster_resamples(
     `quick` stops at the fewest runs, for a variant that only checks the leading one.
     """
     usable, shared_rows = usable_rows(prepared), searched_rows(prepared)
-    shared = sample.take(shared_rows)
     runs: list[Resample] = []
     for turn in range(MAX_RESAMPLES):
-        rows = _draw(usable, turn)[:REPEATED_ROWS]
-        own = prepare(sample.take(rows), recipe, leave_out)
-        if isinstance(own, Skipped) or isinstance(fitted := fit_map(own), Skipped):
+        rows, drawn = _draw(usable, turn)[:REPEATED_ROWS], _draw(np.arange(len(shared_rows)), turn)
+        run = run_resample(sample, recipe, leave_out, method, rows, shared_rows, drawn)
+        if run is None:
             continue
-        space, searched = fit_space(own.matrix, fitted), searched_rows(own)
-        embedding = embed(own, fitted, space, searched)
-        matrix = own.encoder.encode(shared.frame, shared.columns)
-        points = space.place(matrix)[0]
-        if method == "paper":
-            partition = base_clusters(own.matrix, fitted, embedding, matrix)
-        else:
-            partition = search(embedding).of(points)
-        drawn = _draw(np.arange(len(points)), turn)
-        runs.append(
-            Resample(
-                rows[searched], own.encoder, space, embedding, shared_rows, drawn, points, partition
-            )
-        )
-        is_wide = len(own.encoder.codes) > MAX_RESAMPLED_COLUMNS
+        runs.append(run)
+        is_wide = len(run.encoder.codes) > MAX_RESAMPLED_COLUMNS
         if len(runs) == MIN_RESAMPLES and (quick or is_wide or _are_unanimous(runs)):
             break
     return tuple(runs)
+
+
+def run_resample(
+    sample: Sample,
+    recipe: Recipe,
+    leave_out: tuple[str, ...],
+    method: Method,
+    rows: np.ndarray,
+    shared_rows: np.ndarray,
+    drawn: np.ndarray,
+) -> Resample | None:
+    """Fit to `rows` and label the `shared_rows`. None if there is nothing to cluster."""
+    own = prepare(sample.take(rows), recipe, leave_out)
+    if isinstance(own, Skipped) or isinstance(fitted := fit_map(own), Skipped):
+        return None
+    space, searched = fit_space(own.matrix, fitted), searched_rows(own)
+    embedding = embed(own, fitted, space, searched)
+    matrix = own.encoder.encode(sample.frame[shared_rows], sample.columns)
+    points = space.place(matrix)[0]
+    if method == "paper":
+        partition = base_clusters(own.matrix, fitted, embedding, matrix)
+    else:
+        partition = search(embedding).of(points)
+    return Resample(
+        rows[searched], own.encoder, space, embedding, shared_rows, drawn, points, partition
+    )
 
 
 def _draw(rows: np.ndarray, turn: int) -> np.ndarray:

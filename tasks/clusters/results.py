@@ -92,6 +92,9 @@ class Stability:
     agreement: Public[float]  # mean adjusted Rand index of the recommended level with its repeats
     n_resamples: Public[int]
     n_resampled: Public[int]  # rows in each resample
+    # The mean adjusted Rand index of the first three resamples with each other. Unlike the figures
+    # above, it does not flatter a consensus of few resamples, so variants are compared on it.
+    steadiness: Public[float | None] = None
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,10 @@
 """How well the clusters come back in the resamples, where everything was fitted afresh."""
 
+from itertools import combinations
+
 import numpy as np
 
-from tablesurvey.tasks.clusters.consensus import Resample, searched_rows, usable_rows
+from tablesurvey.tasks.clusters.consensus import MIN_RESAMPLES, Resample, searched_rows, usable_rows
 from tablesurvey.tasks.clusters.rare import add_rare
 from tablesurvey.tasks.clusters.results import Clustering, ClusterTree, Stability
 from tablesurvey.tasks.clusters.segments import segment_again
@@ -10,7 +12,7 @@ from tablesurvey.tasks.clusters.tree import grow_tree
 from tablesurvey.tasks.prepare import Prepared
 from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.stats.counts import contingency_table, membership, renumber, rows_by_label
-from tablesurvey.tasks.stats.matching import adjusted_rand, jaccard
+from tablesurvey.tasks.stats.matching import adjusted_rand, agreement, jaccard
 
 # A resample has too few rows of a cluster below this share, so it is also given this many of them.
 RARE_SHARE = 0.05
@@ -32,7 +34,7 @@ def measure_stability(
     by_density = clustering.method == "density"
     is_sliced = by_density and (clustering.verdict == "none" or not clustering.n_clusters)
 
-    matches, agreements = [], []
+    matches, agreements, repeats = [], [], []
     for run in resamples:
         found, points = run.partition, run.shared
         if rare and by_density:
@@ -56,10 +58,19 @@ def measure_stability(
         best[level[0].ravel()] = overlaps[level].max(axis=1)
         matches.append(best)
         agreements.append(adjusted_rand(shared[level]))
+        repeats.append(tree.hierarchy.groups(tree.leaves))
     if not resamples:
         return Stability((0.0,) * len(hierarchy.nodes), 0.0, 0, 0)
     by_node = tuple(np.mean(matches, axis=0).tolist())
-    return Stability(by_node, float(np.mean(agreements)), len(matches), len(resamples[0].rows))
+    sizes = len(matches), len(resamples[0].rows)
+    return Stability(by_node, float(np.mean(agreements)), *sizes, _steadiness(repeats))
+
+
+def _steadiness(repeats: list[np.ndarray]) -> float | None:
+    """Two runs that both leave the rows undivided have repeated no cluster, and count as 0."""
+    pairs = combinations(repeats[:MIN_RESAMPLES], 2)
+    found = [max(agreement(a, b), 0) if a.any() else 0 for a, b in pairs]
+    return float(np.mean(found)) if found else None
 
 
 def _contents(hierarchy: ClusterTree) -> np.ndarray:

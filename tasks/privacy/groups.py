@@ -84,7 +84,7 @@ def screen_group(group: GroupDescription, policy: Policy) -> GroupDescription:
     rule, n_others = group.rule, group.rule.n_intruding + group.rule.n_excluded
     every_row = Rule((), group.n_rows, n_others, 0, 0)
     singles = (screen_rule(single, policy) for single in group.single_rules)
-    traits = (_trait(trait, group.n_rows, n_others, policy) for trait in group.traits)
+    traits = (screen_trait(trait, group.n_rows, n_others, policy) for trait in group.traits)
     return replace(
         group,
         traits=tuple(filter(None, traits)),
@@ -139,7 +139,7 @@ def may_state(condition: Condition, policy: Policy) -> bool:
     )
 
 
-def _trait(trait: Trait, n_rows: float, n_others: float, policy: Policy) -> Trait | None:
+def screen_trait(trait: Trait, n_rows: float, n_others: float, policy: Policy) -> Trait | None:
     name = trait.column.name
     if trait.share is None:
         mine, theirs = (

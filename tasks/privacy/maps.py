@@ -1,4 +1,4 @@
-"""What is left of the maps, and of the comparison of variants."""
+"""What is left of the maps."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,11 +6,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from tablesurvey.tasks.outcomes import Skipped
-from tablesurvey.tasks.privacy.groups import screen_rule
-from tablesurvey.tasks.privacy.policy import TOO_SMALL, Policy
+from tablesurvey.tasks.privacy.policy import Policy
 from tablesurvey.tasks.som.results import BaseTree, GridCounts, MapView, Plane
-from tablesurvey.tasks.variants.results import Variant, VariantCluster, VariantComparison
 
 # Rows on the projection are gathered on ever coarser grids, until there are enough in a cell.
 GRID_SIZES = (64, 32, 24, 16, 12, 8, 6, 4, 3, 2, 1)
@@ -96,40 +93,3 @@ def _planes(view: MapView, policy: Policy) -> tuple[Plane, ...]:
         }:
             planes.append(replace(plane, values=values))
     return tuple(planes)
-
-
-def screen_variants(
-    comparison: VariantComparison, policy: Policy, n_sampled: int
-) -> VariantComparison | Skipped:
-    """A small cluster keeps its place, on which others' indices rest, with no size and no rule."""
-    min_share = policy.min_sampled / n_sampled - 1e-12
-
-    def cluster(found: VariantCluster) -> VariantCluster:
-        if found.share < min_share:
-            return replace(found, share=0.0, stability=None, rule=None)
-        return replace(found, rule=screen_rule(found.rule, policy))
-
-    def variant(found: Variant) -> Variant:
-        clusters = tuple(map(cluster, found.clusters))
-        large = {c.node for c in clusters if c.share}
-        view = screen_view(found.view, [c.leaves for c in clusters], large, policy)
-        return replace(found, clusters=clusters, view=view)
-
-    variants = tuple(map(variant, comparison.variants))
-    if not all(len(found.view.projection.by_leaf.x) for found in variants):
-        return TOO_SMALL
-    return replace(
-        comparison,
-        variants=variants,
-        groups=tuple(
-            replace(
-                group,
-                cluster=cluster(group.cluster),
-                cause=group.cause if group.cluster.share >= min_share else None,
-            )
-            for group in comparison.groups
-        ),
-        differences=tuple(
-            replace(d, flows=d.flows * (d.flows >= min_share)) for d in comparison.differences
-        ),
-    )

@@ -15,8 +15,9 @@ from tablesurvey.tasks.privacy.columns import (
     screen_profile,
 )
 from tablesurvey.tasks.privacy.drivers import screen_drivers
-from tablesurvey.tasks.privacy.maps import screen_variants, screen_view
+from tablesurvey.tasks.privacy.maps import screen_view
 from tablesurvey.tasks.privacy.policy import TOO_SMALL, Policy, keep_public, make_policy
+from tablesurvey.tasks.privacy.variants import screen_variants
 from tablesurvey.tasks.rules import MIN_GROUP, Bins, Description, GroupDescription, bin_columns
 from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.table import Table

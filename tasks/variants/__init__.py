@@ -1,4 +1,4 @@
-"""The clusters of several preprocessings, side by side."""
+"""The clusters of several variants, side by side."""
 
 from tablesurvey.tasks.variants.comparing import compare_variants
 from tablesurvey.tasks.variants.matching import Clustered, gather_variant

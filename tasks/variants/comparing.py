@@ -1,22 +1,25 @@
-"""Put the variants side by side, and conclude how much the clusters owe to preprocessing."""
+"""Put the variants side by side, and conclude how much the clusters owe to the choice of one."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache, cached_property
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from tablesurvey.tasks.outcomes import Skipped
-from tablesurvey.tasks.rules import Bins, Rule, rank_variables
+from tablesurvey.tasks.rules import Bins, Rule, Trait, rank_variables
 from tablesurvey.tasks.rules.counts import Counts
 from tablesurvey.tasks.rules.describing import QUICK
 from tablesurvey.tasks.rules.evaluation import count_matches
 from tablesurvey.tasks.rules.search import Search
 from tablesurvey.tasks.rules.search_space import SearchSpace, build_space
+from tablesurvey.tasks.rules.traits import rank_traits
 from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.sample_sizes import PATTERN_ROWS
 from tablesurvey.tasks.stats.counts import contingency_table
 from tablesurvey.tasks.stats.matching import adjusted_rand
-from tablesurvey.tasks.variants.causes import Geometry, find_cause, measure_geometry
+from tablesurvey.tasks.variants.advice import advise
+from tablesurvey.tasks.variants.causes import Probe, find_cause, find_code_columns
 from tablesurvey.tasks.variants.matching import (
     Clustered,
     follow,
@@ -25,6 +28,7 @@ from tablesurvey.tasks.variants.matching import (
     shared_rows,
 )
 from tablesurvey.tasks.variants.results import (
+    MIN_APART_SHARE,
     Conclusion,
     Difference,
     FailedVariant,
@@ -33,9 +37,6 @@ from tablesurvey.tasks.variants.results import (
     VariantCluster,
     VariantComparison,
 )
-
-# A few outlying rows stay apart under any scaling, which says nothing of how the rest divide.
-MIN_HOLDING_SHARE = 0.1
 
 N_DRIVERS = 3
 # Only the largest clusters get a rule; a variant that is made the leader has them all.
@@ -82,14 +83,17 @@ def compare_variants(
     if not clustered:
         return Skipped(failed[0].reason)
     binned = Binned(sample, bins, clustered)
+    code_columns = find_code_columns(clustered, sample)
+    probes = [Probe(outcome, sample, code_columns) for outcome in clustered]
+    numbered = number_groups(clustered)
     variants = tuple(
-        describe_variant(outcome, groups, binned, with_rules=outcome is not outcomes[0])
-        for outcome, groups in zip(clustered, number_groups(clustered), strict=True)
+        describe_variant(probe, groups, binned, with_traits=probe.variant is not outcomes[0])
+        for probe, groups in zip(probes, numbered, strict=True)
     )
-    groups = tuple(_follow_groups(clustered, variants, sample))
+    groups = tuple(_follow_groups(clustered, variants))
     differences = tuple(
-        _difference(clustered[0], outcome, variants[0], variant)
-        for outcome, variant in zip(clustered[1:], variants[1:], strict=True)
+        _difference(probes[0], probe, numbered[0], groups)
+        for probe, groups in zip(probes[1:], numbered[1:], strict=True)
     )
     return VariantComparison(
         names=tuple(names),
@@ -98,6 +102,7 @@ def compare_variants(
         groups=groups,
         differences=differences,
         conclusion=conclude(variants, groups, differences),
+        advice=advise(variants),
     )
 
 
@@ -111,7 +116,7 @@ def conclude(
         return "no_clusters" if all(other.verdict == "none" for other in others) else "elsewhere"
     holding = [group for group in groups[: len(leader.clusters)] if group.holds_everywhere]
     all_hold = len(holding) == len(leader.clusters)
-    some_hold = sum(group.cluster.share for group in holding) >= MIN_HOLDING_SHARE
+    some_hold = sum(group.cluster.share for group in holding) >= MIN_APART_SHARE
     within_noise = all(difference.exceeds_noise is False for difference in differences)
     if not (all_hold or some_hold or within_noise):
         return "decides"
@@ -122,62 +127,54 @@ def conclude(
     return "noise" if within_noise else "partly"
 
 
-def _follow_groups(
-    clustered: Sequence[Clustered], variants: Sequence[Variant], sample: Sample
-) -> Iterator[Group]:
-    @cache
-    def geometry(place: int) -> Geometry:
-        return measure_geometry(clustered[place], sample)
-
+def _follow_groups(clustered: Sequence[Clustered], variants: Sequence[Variant]) -> Iterator[Group]:
     n_groups = 0
-    for here, variant in enumerate(variants):
-        others = [there for there in range(len(variants)) if there != here]
-        counts = {there: shared_rows(clustered[here], clustered[there]) for there in others}
-        is_slice = variant.verdict == "none"
+    for here, variant in zip(clustered, variants, strict=True):
+        counts = {there.name: shared_rows(here, there) for there in clustered if there is not here}
         for place, cluster in enumerate(variant.clusters):
             if cluster.group < n_groups:
                 continue
             n_groups += 1
-            found = {there: follow(counts[there], place, variants[there].name) for there in others}
-            lacking = [there for there in others if not found[there].holds]
-            cause = None
-            if lacking and not is_slice:
-                there = min(lacking, key=lambda there: found[there].overlap)
-                cause = find_cause(geometry(here), place, geometry(there))
-            yield Group(variant.name, cluster, is_slice, tuple(found.values()), cause)
+            found = tuple(follow(shared, place, name) for name, shared in counts.items())
+            yield Group(variant.name, cluster, not here.has_dip[place], found)
 
 
-def _difference(leader: Clustered, other: Clustered, first: Variant, second: Variant) -> Difference:
-    counts = shared_rows(leader, other)
+def _difference(
+    leader: Probe, other: Probe, leader_groups: Sequence[int], other_groups: Sequence[int]
+) -> Difference:
+    counts = shared_rows(leader.variant, other.variant)
     flows = counts / max(counts.sum(), 1)
-    groups = ([cluster.group for cluster in variant.clusters] for variant in (first, second))
-    own = leader.self_agreement, other.self_agreement
-    return Difference(
-        variant=other.name,
+    own = leader.variant.steadiness, other.variant.steadiness
+    found = Difference(
+        variant=other.variant.name,
         flows=flows,
-        moved_share=float(flows[np.not_equal.outer(*groups)].sum()),
+        moved_share=float(flows[np.not_equal.outer(leader_groups, other_groups)].sum()),
         agreement=adjusted_rand(counts),
         noise_agreement=None if own[0] is None or own[1] is None else (own[0] + own[1]) / 2,
         nested=is_nested(counts),
     )
+    if not found.exceeds_noise:
+        return found
+    return replace(found, cause=find_cause(leader, other, leader_groups, other_groups))
 
 
 def describe_variant(
-    outcome: Clustered, groups: Sequence[int], binned: Binned, *, with_rules: bool
+    probe: Probe, groups: Sequence[int], binned: Binned, *, with_traits: bool
 ) -> Variant:
     """Only the variables that the variant clusters on can drive it, or enter its rules."""
-    labels, stability = outcome.labels, outcome.stability
-    ranked = rank_variables(binned.count(outcome))
-    shares = np.bincount(labels + 1, minlength=outcome.n_clusters + 1)[1:] / len(labels)
-    rules = _find_rules(outcome, binned) if with_rules else {}
+    outcome = probe.variant
+    stability, recipe, counts = outcome.stability, outcome.recipe, binned.count(outcome)
+    rules = _find_rules(outcome, binned)
+    traits = _find_traits(counts, rules) if with_traits else {}
     clusters = tuple(
         VariantCluster(
             node=node.index,
             leaves=node.leaves,
             group=groups[place],
-            share=float(shares[place]),
+            share=float(outcome.shares[place]),
             stability=stability.by_node[node.index] if stability else None,
             rule=rules.get(place),
+            traits=traits.get(place, ()),
         )
         for place, node in enumerate(outcome.clustering.hierarchy.clusters)
     )
@@ -185,11 +182,27 @@ def describe_variant(
         name=outcome.name,
         verdict=outcome.clustering.verdict,
         clusters=clusters,
-        drivers=tuple(driver for driver in ranked[:N_DRIVERS] if driver.beyond_chance > 0),
-        self_agreement=outcome.self_agreement,
+        drivers=tuple(d for d in rank_variables(counts)[:N_DRIVERS] if d.beyond_chance > 0),
+        steadiness=outcome.steadiness,
         view=outcome.view,
+        base=recipe.base,
+        changed=tuple(dict.fromkeys([*recipe.columns, *recipe.leave_out])),
         forced=outcome.clustering.n_clusters is not None,
+        apart_share=float(outcome.shares[outcome.set_apart].sum()),
+        codes=probe.codes,
+        outliers=probe.outliers,
     )
+
+
+def _find_traits(counts: Counts, rules: dict[int, Rule]) -> dict[int, tuple[Trait, ...]]:
+    """Of the clusters that have a rule, each against all the others."""
+    if not rules:
+        return {}
+    inside = [(place,) for place in rules]
+    against = [tuple(set(range(len(counts.sizes))) - {place}) for place in rules]
+    wanted = [{condition.column for condition in rule.conditions} for rule in rules.values()]
+    found = rank_traits(counts.merged(inside), counts.merged(against), wanted)
+    return dict(zip(rules, map(tuple, found), strict=True))
 
 
 def _find_rules(outcome: Clustered, binned: Binned) -> dict[int, Rule]:

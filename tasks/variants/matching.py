@@ -13,12 +13,10 @@ from tablesurvey.tasks.prepare import Choice, Prepared, Recipe
 from tablesurvey.tasks.som import MapView
 from tablesurvey.tasks.stats.counts import contingency_table
 from tablesurvey.tasks.stats.matching import jaccard, match_clusters
-from tablesurvey.tasks.variants.results import Counterpart
+from tablesurvey.tasks.variants.results import MATCH_OVERLAP, Counterpart
 
 # Above this Jaccard index, two clusters are commonly taken for the same one.
 SAME_OVERLAP = 0.75
-# Above this, a cluster can have only one match, so the match may take its colour.
-MATCH_OVERLAP = 0.5
 # A cluster lies within another that holds this share of its rows.
 WITHIN_SHARE = 0.9
 
@@ -44,8 +42,29 @@ class Clustered:
         return frozenset(code.name for code in self.clustering.model.encoder.codes)
 
     @property
-    def self_agreement(self) -> float | None:
-        return self.stability.agreement if self.stability else None
+    def kept_out(self) -> tuple[str, ...]:
+        """The variables that the user keeps out of its distances, such as the target."""
+        return tuple(choice.name for choice in self.choices if choice.reason == "asked")
+
+    @property
+    def steadiness(self) -> float | None:
+        return self.stability.steadiness if self.stability else None
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        """Of the sample's rows, in each cluster."""
+        return np.bincount(self.labels + 1, minlength=self.n_clusters + 1)[1:] / len(self.labels)
+
+    @cached_property
+    def has_dip(self) -> np.ndarray:
+        """For each cluster, whether a dip surrounds it. One without is a slice."""
+        return np.greater(self.clustering.separation, 0) & (self.clustering.verdict != "none")
+
+    @cached_property
+    def set_apart(self) -> list[int]:
+        """The clusters that dips part from the bulk, which is the slices or else the largest."""
+        by_size = np.argsort(-self.shares, kind="stable").tolist()
+        return [place for place in by_size[int(self.has_dip.all()) :] if self.has_dip[place]]
 
 
 def gather_variant(

@@ -1,4 +1,4 @@
-"""How the clusters of several preprocessings compare. Shares are of the sample's rows."""
+"""How the clusters of several variants compare. Shares are of the sample's rows."""
 
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 import numpy as np
 
 from tablesurvey.tasks.clusters.results import Verdict
-from tablesurvey.tasks.rules import Relevance, Rule
+from tablesurvey.tasks.options.recipes import Base
+from tablesurvey.tasks.rules import Relevance, Rule, Trait
 from tablesurvey.tasks.som.results import MapView
 from tablesurvey.tasks.visibility import Public, Withheld
 
@@ -18,7 +19,17 @@ Fate = Literal[
     "shifted",  # most are one cluster, whose border lies elsewhere
     "scattered",
 ]
-CauseKind = Literal["left_out", "lighter", "reshaped", "alike"]
+# How the other variant treats a cause.
+CauseKind = Literal["left_out", "lighter", "reshaped"]
+# Why one variant is worse than another, the gravest reason first.
+Shortfall = Literal[
+    "code",  # its groups rest on a number that only names things
+    "outliers",  # it sets apart nothing but outliers
+    "lumped",  # nearly all rows are in one group
+    "unsteady",
+    "blurred",  # it finds only segments, or weak clusters where the other's are clear
+    "rules",  # short rules describe its groups less well
+]
 Conclusion = Literal[
     "alone",  # fewer than two variants have a result
     "no_clusters",  # no variant finds any
@@ -27,11 +38,15 @@ Conclusion = Literal[
     "holds",  # every cluster of the leader holds under every variant
     "noise",  # some do not, but no variant differs from the leader by more than resampling does
     "partly",  # some hold
-    "decides",  # next to none holds: the preprocessing decides the clusters
+    "decides",  # next to none holds: the variant decides the clusters
 ]
 
-# Self-agreement is a mean of a few repeats, so a smaller shortfall than this proves nothing.
+# Above this Jaccard index, a cluster can have only one match, which takes its colour.
+MATCH_OVERLAP = 0.5
+# Steadiness is a mean of a few repeats, so a smaller shortfall than this proves nothing.
 NOISE_MARGIN = 0.05
+# A few outlying rows stay apart under any scaling, which says nothing of how the rest divide.
+MIN_APART_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -43,8 +58,8 @@ class VariantCluster:
     group: Public[int]  # its place in `VariantComparison.groups`
     share: Public[float]  # 0 where a private survey withholds it
     stability: Public[float | None]  # the Jaccard index with its repeats in resampled rows
-    # The leader's are in its own description, and many small ones get none.
-    rule: Public[Rule | None]
+    rule: Public[Rule | None]  # from a quick search; of many clusters, the small ones get none
+    traits: Public[tuple[Trait, ...]] = ()  # to name it by, unless it is the leader's
 
 
 @dataclass(frozen=True)
@@ -53,10 +68,22 @@ class Variant:
     verdict: Public[Verdict]
     clusters: Public[tuple[VariantCluster, ...]]
     drivers: Public[tuple[Relevance, ...]]  # the few variables that tell most about the clusters
-    # The adjusted Rand index with its repeats in resampled rows.
-    self_agreement: Public[float | None]
+    steadiness: Public[float | None]  # as in `Stability`
     view: Public[MapView]
-    forced: Public[bool] = False  # the user set the number of its clusters
+    base: Public[Base]  # the named variant that it is, or builds on
+    changed: Public[tuple[str, ...]]  # the variables for which the user's recipe departs from that
+    forced: Public[bool]  # the user set the number of its clusters
+    apart_share: Annotated[float, Withheld(0.0)]  # of the rows, those that dips part from the bulk
+    # The numeric codes that divide its groups, if those are gone when it is refitted without them.
+    codes: Public[tuple[str, ...]]
+    outliers: Public[tuple[str, ...]]  # the variables whose outliers are all that it sets apart
+
+    @property
+    def rule_fit(self) -> float | None:
+        """The mean F1 score of its clusters' rules."""
+        rules = [cluster.rule for cluster in self.clusters if cluster.rule]
+        scores = [2 * r.s3 / (1 + r.s3) if r.conditions else 0 for r in rules]
+        return sum(scores) / len(scores) if scores else None
 
 
 @dataclass(frozen=True)
@@ -81,17 +108,19 @@ class Counterpart:
 
 @dataclass(frozen=True)
 class Cause:
-    """The variable that sets a group apart, and how a variant that lacks the group treats it."""
+    """A variable behind a difference, as shown by refitting one of the two variants without it."""
 
     variable: Public[str]
-    other: Public[str]  # that variant
+    variant: Public[str]  # the one that was refitted
+    other: Public[str]
+    # Whether it then loses groups that only it had, or finds those that only the other had.
+    effect: Public[Literal["loses", "finds"]]
+    groups: Public[tuple[int, ...]]  # those, as places in `VariantComparison.groups`
     kind: Public[CauseKind]
-    transform: Public[str | None]  # where the group is found
+    transform: Public[str | None]
     other_transform: Public[str | None]
-    variance_share: Public[float]  # the variable's part in all distances, where the group is found
+    variance_share: Public[float]  # the variable's part in all distances
     other_variance_share: Public[float]
-    # Where it is treated alike, a variable that gains much weight there.
-    rival: Public[str | None] = None
 
 
 @dataclass(frozen=True)
@@ -102,7 +131,6 @@ class Group:
     cluster: Public[VariantCluster]
     is_slice: Public[bool]  # that variant's verdict is "none"
     counterparts: Public[tuple[Counterpart, ...]]  # under each other variant
-    cause: Public[Cause | None]  # why some variant lacks it, if one does
 
     @property
     def holds_under(self) -> tuple[str, ...]:
@@ -116,7 +144,7 @@ class Group:
     @property
     def is_exclusive(self) -> bool:
         """Whether no other variant has anything like it."""
-        return all(c.fate in ("merged", "scattered") for c in self.counterparts)
+        return all(not c.holds and c.overlap <= MATCH_OVERLAP for c in self.counterparts)
 
 
 @dataclass(frozen=True)
@@ -128,15 +156,23 @@ class Difference:
     flows: Public[np.ndarray]
     moved_share: Public[float]  # of the rows, those whose two clusters are not matched
     agreement: Public[float]  # the adjusted Rand index
-    # The mean of the two variants' agreements with themselves.
-    noise_agreement: Public[float | None]
+    noise_agreement: Public[float | None]  # the mean of the two variants' steadiness
     nested: Public[bool]  # the two differ only in that one divides what the other joins
+    cause: Public[Cause | None] = None  # None unless a refit has confirmed one
 
     @property
     def exceeds_noise(self) -> bool | None:
         if self.noise_agreement is None:
             return None
         return self.agreement < self.noise_agreement - NOISE_MARGIN
+
+
+@dataclass(frozen=True)
+class Advice:
+    """The best of the variants. If even its groups rest on a code, none is to be used."""
+
+    place: Public[int]  # in `VariantComparison.variants`
+    shortfalls: Public[tuple[Shortfall | None, ...]]  # of each of those, against the best
 
 
 @dataclass(frozen=True)
@@ -150,6 +186,12 @@ class VariantComparison:
     groups: Public[tuple[Group, ...]]
     differences: Public[tuple[Difference, ...]]  # for each of `variants` after the first
     conclusion: Public[Conclusion]
+    advice: Public[Advice]
+
+    @property
+    def recommended(self) -> Variant | None:
+        best = self.variants[self.advice.place]
+        return None if best.codes else best
 
     @property
     def slicers(self) -> tuple[str, ...]:

@@ -10,6 +10,7 @@ from hypothesis.extra.numpy import arrays
 from sklearn.metrics import adjusted_rand_score
 
 from tablesurvey.reports.text import say
+from tablesurvey.reports.words import variant_advice as advice
 from tablesurvey.reports.words import variants as words
 from tablesurvey.tasks.clusters import cluster_resamples, find_clusters, measure_stability, view_map
 from tablesurvey.tasks.ingest import read_table
@@ -20,6 +21,7 @@ from tablesurvey.tasks.rules import bin_columns
 from tablesurvey.tasks.sample import draw_sample
 from tablesurvey.tasks.som import fit_map
 from tablesurvey.tasks.variants import compare_variants, gather_variant
+from tablesurvey.tasks.variants.advice import advise
 from tablesurvey.tasks.variants.matching import follow, is_nested
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -28,6 +30,7 @@ N_ROWS = 900
 OWN_RECIPES = {
     "by_x": Recipe("standard", {"y": ColumnRecipe(weight=0)}),
     "by_y": Recipe("standard", {"x": ColumnRecipe(weight=0)}),
+    "x_alone": Recipe("standard", leave_out=("y", "twin")),
     "nothing": Recipe("standard", leave_out=("x", "y")),
 }
 
@@ -55,8 +58,9 @@ def compare(frame, *names):
 
 def sentences(comparison):
     labels = [say(f"#{place}") for place in range(len(comparison.groups))]
-    found = [words.conclusion_text(comparison), *words.headlines(comparison)]
-    found += words.group_texts(comparison, labels)
+    found = [words.conclusion_text(comparison), *words.group_texts(comparison, labels)]
+    found += [advice.advice_text(comparison), *advice.shortfall_texts(comparison)]
+    found += words.headlines(comparison)
     found += [words.difference_text(comparison, each) for each in comparison.differences]
     return "\n".join(map(str, found))
 
@@ -79,7 +83,7 @@ def test_well_separated_groups_hold_under_every_scaling():
     )
     assert all([c.group for c in variant.clusters] == [0, 1, 2] for variant in comparison.variants)
     assert not any(difference.exceeds_noise for difference in comparison.differences)
-    assert "The clusters hold under all 4 preprocessings." in sentences(comparison)
+    assert "The clusters hold under all 4 variants." in sentences(comparison)
 
 
 def test_scaling_decides_where_a_few_huge_values_flatten_a_column():
@@ -89,22 +93,105 @@ def test_scaling_decides_where_a_few_huge_values_flatten_a_column():
     assert comparison.conclusion == "decides"
     assert comparison.differences[0].exceeds_noise
     large = [g for g in comparison.groups if g.variant == "robust" and g.cluster.share > 0.1]
-    assert [(g.is_exclusive, g.cause.variable) for g in large] == [(True, "x")] * 4
-    assert "only under robust. The dividing variable is x" in sentences(comparison)
-    assert "The difference turns on x." in sentences(comparison)
+    assert [group.holds_everywhere for group in large] == [False] * 4
+    assert "standard differs from robust because of x." in sentences(comparison)
 
 
 def test_variants_that_see_different_columns_disagree_and_say_why():
     comparison = compare(four_corners(), "by_x", "by_y")
     assert comparison.conclusion == "decides"
-    causes = [(g.variant, g.cause.variable, g.cause.kind) for g in comparison.groups]
-    assert causes == [("by_x", "x", "left_out")] * 2 + [("by_y", "y", "left_out")] * 2
+    cause = comparison.differences[0].cause
+    assert (cause.variant, cause.variable, cause.kind) == ("by_y", "y", "left_out")
     assert [variant.drivers[0].variable for variant in comparison.variants] == ["x", "y"]
     assert comparison.differences[0].exceeds_noise
     assert "by_y finds 2 groups, of which none matches a group of by_x." in sentences(comparison)
-    assert "only under by_y. The dividing variable is y, which by_x leaves out." in sentences(
+    assert "by_y no longer finds 2 of the groups. by_x leaves that variable out." in sentences(
         comparison
     )
+
+
+def routes():
+    """Journeys on routes whose numbers come in two blocks that mean nothing."""
+    random = np.random.default_rng(0)
+    route = random.integers(300, size=2 * N_ROWS)
+    numbers = random.permutation(np.append(np.arange(150), 5000 + np.arange(150)))
+    length = random.normal(size=300)[route] + random.normal(0, 0.05, len(route))
+    return pl.DataFrame(
+        {"route": numbers[route], "length": length, "fare": length + random.normal(size=len(route))}
+    )
+
+
+def test_groups_that_rest_on_a_code_are_neither_advised_nor_called_clear():
+    comparison = compare(routes(), "standard", "auto")
+    standard, auto = comparison.variants
+    assert (standard.verdict, standard.codes, auto.codes) == ("clear", ("route",), ())
+    assert comparison.recommended is auto
+    assert comparison.differences[0].cause.variable == "route"
+    assert "clear" not in f"{sentences(comparison)} {words.finding_text(standard)}"
+    assert "Do not rely on these groups: they rest on route, a code." in sentences(comparison)
+
+
+def test_no_variant_is_advised_if_all_rest_on_a_code():
+    comparison = compare(routes(), "standard", "range")
+    assert comparison.recommended is None
+    assert "Survey again with --leave-out route." in sentences(comparison)
+
+
+def test_a_variant_that_sets_apart_only_outliers_is_passed_over():
+    random = np.random.default_rng(0)
+    x, y = random.normal(size=(2, N_ROWS))
+    x[:25] += 40
+    comparison = compare(pl.DataFrame({"x": x, "y": y}), "standard", "by_y")
+    assert [variant.outliers for variant in comparison.variants] == [("x",), ()]
+    assert comparison.advice.shortfalls == ("outliers", None)
+
+
+def test_a_suspect_is_not_named_if_the_groups_outlast_it():
+    noise = np.random.default_rng(1).normal(size=N_ROWS)
+    frame = four_corners().with_columns(twin=12 * (pl.col("y") > 6) + noise)
+    sample, found = run_variants(frame, "x_alone", "by_y")
+    (difference,) = compare_variants(sample, bin_columns(sample), ["a", "b"], *found).differences
+    assert difference.exceeds_noise
+    assert difference.cause is None
+
+
+def test_steadiness_is_the_same_from_nine_resamples_as_from_three():
+    frame = pl.from_numpy(np.random.default_rng(0).normal(size=(N_ROWS, 2)), ["x", "y"])
+    sample = draw_sample(read_table(frame))
+    prepared = prepare(sample, RECIPES["standard"])
+    runs = cluster_resamples(sample, RECIPES["standard"], (), prepared)
+    clustering = find_clusters(prepared, fit_map(prepared), runs)
+    nine, three = (measure_stability(sample, prepared, clustering, r) for r in (runs, runs[:3]))
+    assert (nine.n_resamples, nine.steadiness) == (9, three.steadiness)
+    assert nine.agreement != three.agreement
+
+
+@pytest.mark.parametrize(
+    ("leader", "other", "shortfalls"),
+    [
+        ({"steadiness": 0.8}, {}, (None, None)),
+        ({"steadiness": 0.7}, {"steadiness": 0.8}, (None, None)),
+        ({"steadiness": 0.5}, {"verdict": "none"}, ("unsteady", None)),
+        ({"verdict": "weak"}, {}, ("blurred", None)),
+        ({"verdict": "none"}, {"steadiness": 0.5}, (None, "unsteady")),
+        ({"steadiness": 0.2}, {"codes": ("x",)}, (None, "code")),
+    ],
+)
+def test_the_gravest_difference_decides_the_advice(blob_variant, leader, other, shortfalls):
+    found = advise([replace(blob_variant, **leader), replace(blob_variant, **other)])
+    assert (found.place, found.shortfalls) == (shortfalls.index(None), shortfalls)
+
+
+def test_worse_rules_count_only_against_as_many_groups(blob_variant):
+    vague = [replace(c, rule=replace(c.rule, n_intruding=500)) for c in blob_variant.clusters]
+    leader = replace(blob_variant, clusters=tuple(vague))
+    assert advise([leader, blob_variant]).shortfalls == ("rules", None)
+    assert advise([leader, replace(blob_variant, clusters=blob_variant.clusters[:2])]).place == 0
+
+
+@pytest.fixture(scope="module")
+def blob_variant():
+    return compare(three_blobs(), "auto").variants[0]
 
 
 def test_a_group_that_is_only_split_further_holds():
@@ -125,7 +212,9 @@ def test_clusters_that_the_leader_misses_are_pointed_out():
     frame = four_corners().with_columns(y=np.random.default_rng(1).normal(size=N_ROWS))
     comparison = compare(frame, "by_y", "by_x")
     assert comparison.conclusion == "elsewhere"
-    assert "by_y finds none, but by_x does. The difference turns on x." in sentences(comparison)
+    assert "but by_x does. by_x differs from by_y because of x." in sentences(comparison)
+    assert comparison.advice.shortfalls[0] in ("blurred", "unsteady")
+    assert "The variant by_x does better." in sentences(comparison)
 
 
 @pytest.mark.parametrize(
@@ -168,7 +257,7 @@ def test_a_failed_variant_is_reported_and_the_rest_are_compared():
     comparison = compare(three_blobs(), "auto", "nothing", "standard")
     assert comparison.conclusion == "holds"
     assert [comparison.n_clusters(name) for name in comparison.names] == [3, 0, 3]
-    assert "Scaling with nothing gave no result." in sentences(comparison)
+    assert "The variant nothing gave no result." in sentences(comparison)
     assert compare(three_blobs(), "nothing") == Skipped(comparison.failed[0].reason)
 
 
@@ -209,3 +298,4 @@ def test_renumbering_the_other_clusters_changes_no_fate(counts):
 
 def test_every_transform_has_its_words():
     assert {*TRANSFORMS.values(), *RECIPES} - {"auto"} <= set(words.TRANSFORMS)
+    assert set(advice.ACTIONS) == set(RECIPES)
