@@ -152,7 +152,9 @@ def check_rules(
 def _least_for_alarm(rule: LearnedRule) -> float:
     """The share of rows that must break it. One or two versions can keep a rule by accident."""
     if rule.n_versions >= MIN_VALUES:
-        return 0 if rule.kind in ("key", "identity") else SLIGHT / 2
+        # Several columns may name nearly every row without being meant to name each.
+        is_strict = rule.kind == "identity" or (rule.kind == "key" and len(rule.columns) == 1)
+        return 0 if is_strict else SLIGHT / 2
     if rule.formula:
         # Other coefficients, such as a price or a rate, may well change between versions.
         numbers = (*rule.formula.coefficients, rule.formula.constant)

@@ -179,6 +179,19 @@ def test_the_rows_of_a_broken_rule_are_weighted(after, invoices, rule):
     assert [alarm.n_rows for alarm in alarms] == [3, 20 * 2 + 20 * 3]
 
 
+@pytest.mark.parametrize(("n_repeated", "severity"), [(8, "note"), (80, "alarm")])
+def test_a_key_of_several_columns_may_have_a_few_exceptions(after, n_repeated, severity):
+    def stock(seed, n_repeated=0):
+        place = np.arange(2000)
+        place[:n_repeated] = place[:n_repeated] // 2 * 2
+        shops, items = [f"shop {n // 40}" for n in place], [f"item {n % 40}" for n in place]
+        level = np.random.default_rng(seed).normal(size=2000)
+        return pl.DataFrame({"shop": shops, "item": items, "level": level})
+
+    entries = after(*map(stock, range(4)), stock(4, n_repeated), learn=True).changes.entries
+    assert [e.severity for e in entries if e.kind == "broken_rule"] == [severity]
+
+
 def test_rules_that_hold_raise_nothing(version, learned, invoices):
     assert version(invoices(3), learned).changes.entries == ()
 
