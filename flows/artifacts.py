@@ -41,7 +41,7 @@ def announce(published: Published, workspace: Workspace) -> None:
         rows = [(c["id"], c["name"], count(c["rows"]), *_rule_cells(c["rule"])) for c in clusters]
         artifact("clusters", _table(("Id", "Name", "Rows", "Rule", "Covers", "Is right"), rows))
     if len(variants := document["variants"]) > 1:
-        results = [(v["name"], v["clusters"], v["verdict"] or v["skipped"]) for v in variants]
+        results = [(v["name"], v["clusters"], _verdict(v)) for v in variants]
         table = _table(("Variant", "Clusters", "Verdict"), results)
         artifact("variants", _bullets(document["variant_conclusions"]), table)
     if document["dataset"]["baseline"]:
@@ -81,6 +81,11 @@ def _rule_cells(rule: dict[str, Any]) -> tuple[str, str, str]:
 def _inert(text: object) -> str:
     """Markdown that shows as typed: the UI would fetch an image that a value names."""
     return re.sub(r"[^\w ,]|_", lambda found: f"&#{ord(found[0])};", " ".join(str(text).split()))
+
+
+def _verdict(variant: dict[str, Any]) -> str:
+    """Groups that rest on a code are not graded, however deep their dips."""
+    return "shaped by a code" if variant.get("codes") else variant["verdict"] or variant["skipped"]
 
 
 def _bullets(sentences: Sequence[str]) -> str:
