@@ -5,6 +5,8 @@ import logging
 FLOWS = ("survey", "compare-variants", "survey-datasets")
 # What Prefect logs of every task and run. The graph shows it, and a flow logs its own failure.
 ROUTINE = ("Beginning flow run", "Beginning subflow run", "Finished in state", "Task run failed")
+# After one task has failed, each that had not begun would be an error of its own.
+CALLED_OFF = "Task run cancelled by the task runner"
 RERAISED = "Engine execution exited with unexpected exception"
 
 # The ids of this process's runs whose cause of failure has been logged.
@@ -18,7 +20,8 @@ def _is_news(record: logging.LogRecord) -> bool:
     message = str(record.msg)
     if message == RERAISED:
         return getattr(record, "flow_run_id", None) not in EXPLAINED
-    return not (getattr(record, "flow_name", None) in FLOWS and message.startswith(ROUTINE))
+    is_routine = message.startswith(ROUTINE) or CALLED_OFF in message
+    return not (is_routine and getattr(record, "flow_name", None) in FLOWS)
 
 
 def quieten() -> None:

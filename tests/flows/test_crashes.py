@@ -1,6 +1,7 @@
 """A run may end at any moment. `pytest -m soak` kills it at twenty moments more."""
 
 import json
+import logging
 import os
 import random
 import signal
@@ -113,7 +114,7 @@ def test_on_another_server_the_next_run_reports_a_killed_one(ui, client, parcels
     assert [run["state_name"] for run in ui.runs("elsewhere v1")] == ["Crashed"]
 
 
-def test_a_full_disk_ends_the_run_though_another_step_is_stuck(client, penguins_csv):
+def test_a_full_disk_ends_the_run_though_another_step_is_stuck(ui, client, penguins_csv):
     full = """
 import polars, time
 from tablesurvey.flows import task_runners
@@ -127,8 +128,12 @@ def fit_map(*_):
 som.fit_map = fit_map
 task_runners.FINISH_SECONDS = 0.1
 """
-    said = client("run", penguins_csv, module=client.patched(STUCK + full), status=1).stderr
-    assert "No space left" in said
+    failing = client.patched(STUCK + full)
+    said = client("run", penguins_csv, "--name", "full", module=failing, status=1).stderr
+    (run,) = ui.runs("full v1")
+    of_run = {"flow_run_id": {"any_": [run["id"]]}, "level": {"ge_": logging.ERROR}}
+    (error,) = ui.api("logs/filter", {"logs": of_run})
+    assert "No space left" in said and "No space left" in error["message"]
 
 
 INTERRUPTED_FLOW = """

@@ -260,3 +260,12 @@ def test_the_documented_automation_notifies_of_an_alarm_once(watched, inbox, eve
 
 def test_an_empty_workspace_says_what_to_do(ui):
     assert "tablesurvey run FILE" in ui.index_when_empty
+
+
+def test_every_name_that_prefect_makes_up_is_known_for_one():
+    from prefect.utilities.names import generate_slug
+
+    from tablesurvey.flows.run_status import _is_random
+
+    assert all(_is_random(generate_slug(2)) for _ in range(5000))
+    assert not any(map(_is_random, ["second-look", "orders", "after the fix"]))
