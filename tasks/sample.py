@@ -2,13 +2,17 @@
 
 import math
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from tablesurvey.tasks.sample_sizes import MIN_SAMPLE_ROWS, SAMPLE_CELLS, SAMPLE_ROWS
-from tablesurvey.tasks.stats.hashing import row_hashes
+from tablesurvey.tasks.stats.hashing import (
+    MAX_CHANCE_REPEATS,
+    duplicate_share_by_chance,
+    row_hashes,
+)
 from tablesurvey.tasks.table import Column, Table
 
 # Not a round number, so that rounding error cannot tip a round value to the next step.
@@ -26,6 +30,7 @@ class Sample:
     frame: pl.DataFrame  # a field for each column's `key`
     index: np.ndarray  # each sampled row's position in the table
     complete: bool  # every row is here, as often as it counts
+    is_tally: bool = False  # weights count separate observations, so each repeat is evidence
 
     @property
     def n_rows(self) -> int:
@@ -33,10 +38,11 @@ class Sample:
 
     def head(self, n_rows: int) -> "Sample":
         complete = self.complete and n_rows >= self.n_rows
-        return Sample(self.columns, self.frame.head(n_rows), self.index[:n_rows], complete)
+        frame, index = self.frame.head(n_rows), self.index[:n_rows]
+        return replace(self, frame=frame, index=index, complete=complete)
 
     def take(self, rows: np.ndarray) -> "Sample":
-        return Sample(self.columns, self.frame[rows], self.index[rows], complete=False)
+        return replace(self, frame=self.frame[rows], index=self.index[rows], complete=False)
 
     def as_table(self) -> Table:
         return Table(self.columns, self.n_rows, "", self.frame.lazy())
@@ -62,9 +68,23 @@ def draw_sample(table: Table) -> Sample:
         total = float(reach[-1])
         size = min(max(round(total), int(np.count_nonzero(weights))), limit)
         complete = size == total and bool(np.all(weights == np.round(weights)))
-        picks = np.searchsorted(reach, (np.arange(size) + 0.5) * (total / size), side="right")
+        # Just past each middle, which often falls between two rows, so that rounding cannot choose.
+        middles = (np.arange(size) + 0.500001) * (total / size)
+        picks = np.searchsorted(reach, middles, side="right")
     index = order[picks][_shuffle(keys[picks] >> np.uint64(32))]
-    return Sample(columns, take_rows(table, columns, index), index, complete)
+    sample = Sample(columns, take_rows(table, columns, index), index, complete)
+    is_counted = weights is not None and not (weights % 1).any()
+    return replace(sample, is_tally=is_counted and _is_aggregated(sample))
+
+
+def _is_aggregated(sample: Sample) -> bool:
+    """Whether the table's rows all differ, though they are plain enough to recur."""
+    frame = sample.frame.select(c.key for c in sample.columns if c.kind != "nested")
+    n_rows = len(np.unique(sample.index))
+    if n_rows < 2 or frame.is_empty() or frame.n_unique() < n_rows:
+        return False
+    counts = (cells.to_frame("x").group_by("x").len()["len"].to_numpy() for cells in frame)
+    return duplicate_share_by_chance(counts, n_rows) >= MAX_CHANCE_REPEATS
 
 
 def take_rows(table: Table, columns: tuple[Column, ...], index: np.ndarray) -> pl.DataFrame:

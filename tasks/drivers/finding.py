@@ -27,7 +27,6 @@ from tablesurvey.tasks.drivers.targets import (
     sum_target,
 )
 from tablesurvey.tasks.outcomes import Skipped
-from tablesurvey.tasks.profile.alerts.checks import MAX_CHANCE_REPEATS
 from tablesurvey.tasks.profile.coded_sample import code_sample
 from tablesurvey.tasks.rules import Bins, Groups
 from tablesurvey.tasks.rules.conditions import conjunction
@@ -35,7 +34,7 @@ from tablesurvey.tasks.rules.search import MAX_VARIABLES
 from tablesurvey.tasks.rules.search_space import build_space
 from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.stats.counts import as_count, renumber
-from tablesurvey.tasks.stats.hashing import row_hashes
+from tablesurvey.tasks.stats.hashing import MAX_CHANCE_REPEATS, row_hashes
 from tablesurvey.tasks.table import Table
 
 # The strongest variables get a curve. Nobody reads more, and a very wide table has thousands.
@@ -54,7 +53,7 @@ def find_drivers(
     if not known.any():
         return Skipped("Too few rows have a target to tell what goes with it.")
     sample = sample if known.all() else sample.take(np.flatnonzero(known))
-    units, is_tally = _units_of_evidence(table, sample)
+    units = _units_of_evidence(sample)
     sampled = target.sampled(sample.frame, sample.index)
     evidence = Evidence(sample.frame, sampled, units, isinstance(target, ClassTarget))
 
@@ -72,7 +71,7 @@ def find_drivers(
 
     def estimates(by_bin: np.ndarray) -> tuple[tuple[Estimate | None, ...], ...]:
         return tuple(
-            tuple(estimate(target, each, outcome, is_tally) for each in by_bin)
+            tuple(estimate(target, each, outcome, sample.is_tally) for each in by_bin)
             for outcome in range(len(sampled))
         )
 
@@ -99,26 +98,25 @@ def find_drivers(
     )
 
 
-def _units_of_evidence(table: Table, sample: Sample) -> tuple[np.ndarray, bool]:
-    """A number for each row, shared by those that are one observation, and whether it is a tally.
+def _units_of_evidence(sample: Sample) -> np.ndarray:
+    """A number for each row, shared by those that are one observation.
 
-    A copied row is no new evidence, and nor is a heavy row that was drawn many times. But rows may
-    be so plain that they just recur. If such rows are weighted and none recurs, the table is a
-    tally, whose weights count separate observations.
+    A copied row is no new evidence, and nor is a heavy row that was drawn many times, unless the
+    table is a tally. But rows may be so plain that they just recur.
     """
     keys = [column.key for column in sample.columns if column.kind != "nested"]
     identities = row_hashes(sample.frame.select(keys))
     n_distinct, n_records = (pl.Series(each).n_unique() for each in (identities, sample.index))
-    is_tally = False
-    if n_distinct < sample.n_rows:
-        coded = code_sample(sample)
-        if coded.duplicate_share_by_chance(n_records) >= MAX_CHANCE_REPEATS:
-            weights = table.weights()
-            is_tally = n_distinct == n_records and weights is not None and not (weights % 1).any()
-            identities = np.arange(sample.n_rows) if is_tally else sample.index
+    if sample.is_tally:
+        identities = np.arange(sample.n_rows)
+    elif (
+        n_distinct < n_records
+        and code_sample(sample).duplicate_share_by_chance(n_records) >= MAX_CHANCE_REPEATS
+    ):
+        identities = sample.index
     _, first, places = np.unique(identities, return_index=True, return_inverse=True)
     # Heavy rows tend to come first in the sample, so the order of first sight is shuffled.
-    return np.random.default_rng(0).permutation(len(first))[renumber(first[places])], is_tally
+    return np.random.default_rng(0).permutation(len(first))[renumber(first[places])]
 
 
 def _inside(selected: Selected) -> Partition:

@@ -78,9 +78,7 @@ def prepare(sample: Sample, recipe: Recipe, leave_out: tuple[str, ...] = ()) -> 
         return Skipped("No column of numbers or categories varies enough to cluster on.")
 
     names, columns = list(coded), list(coded.values())
-    independent = independent_rows(
-        sample.frame.select(c.key for c in sample.columns if c.name in coded)
-    )
+    independent = independent_rows(sample, [c.key for c in sample.columns if c.name in coded])
     weights, families = weigh_columns(columns, recipe, independent[independent < FIT_ROWS])
     choices = {name: Choice(name, None, 0.0, reason) for name, reason in left_out.items()}
     for i, name in enumerate(names):
@@ -170,20 +168,28 @@ def _agreement(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return 2 * (a * b).sum(axis=0) / ((a * a + b * b).sum(axis=0) + 1e-9)
 
 
-def independent_rows(frame: pl.DataFrame) -> np.ndarray:
+def independent_rows(sample: Sample, keys: list[str]) -> np.ndarray:
     """The positions of the rows that count when a pattern is tested against chance.
 
     A weight, or a table loaded ten times, turns every row into an isolated point mass. So
     the usual number of repeats counts as one row. Rows of a few discrete values coincide of
-    their own accord, and all count.
+    their own accord; there, only the draws of one heavy row are repeats, and none in a tally.
     """
+    frame = sample.frame.select(keys)
     _, kinds, counts = np.unique(row_hashes(frame), return_inverse=True, return_counts=True)
-    usual = np.quantile(counts, USUAL_QUANTILE, method="lower")
-    if usual == 1 or len(counts) * _coincidence(frame) > MAX_CHANCE_DUPLICATES:
+    if _usual(counts) > 1 and len(counts) * _coincidence(frame) > MAX_CHANCE_DUPLICATES:
+        if sample.is_tally:
+            return np.arange(frame.height)
+        _, kinds, counts = np.unique(sample.index, return_inverse=True, return_counts=True)
+    if (usual := _usual(counts)) == 1:
         return np.arange(frame.height)
     order = np.argsort(kinds, kind="stable")
     turns = np.arange(frame.height) - np.repeat(np.cumsum(counts) - counts, counts)
     return np.sort(order[turns % usual == 0])
+
+
+def _usual(repeats: np.ndarray) -> int:
+    return int(np.quantile(repeats, USUAL_QUANTILE, method="lower"))
 
 
 def _coincidence(frame: pl.DataFrame) -> float:

@@ -11,6 +11,8 @@ from tablesurvey.tasks.stats.counts import simpson_index
 
 # Rows handled at a time, so that working arrays stay small beside the hashes themselves.
 CHUNK_ROWS, CHUNK_STRINGS = 2_000_000, 20_000
+# Where chance would repeat this share of the rows, they are so plain that a repeat is no copy.
+MAX_CHANCE_REPEATS = 0.05
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # the multiplier of Fibonacci hashing
 _HALF = np.uint64(32)

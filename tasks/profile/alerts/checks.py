@@ -19,9 +19,8 @@ from tablesurvey.tasks.profile.alerts.spellings import string_cases
 from tablesurvey.tasks.profile.coded_sample import code_sample
 from tablesurvey.tasks.profile.results import Associations, Profile
 from tablesurvey.tasks.sample import Sample
+from tablesurvey.tasks.stats.hashing import MAX_CHANCE_REPEATS
 from tablesurvey.tasks.table import Table
-
-MAX_CHANCE_REPEATS = 0.05
 
 
 def find_alerts(

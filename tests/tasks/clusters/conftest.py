@@ -1,6 +1,6 @@
 """The steps of one variant, from a frame to its labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -45,9 +45,12 @@ class Run:
 
 @pytest.fixture(scope="session")
 def cluster():
-    def run(cells, recipe="auto", n_clusters=None, previous=None, method="density"):
+    def run(cells, recipe="auto", n_clusters=None, previous=None, method="density", weights=None):
         """`previous` gives the old cluster of each row of the table."""
         table = read_table(pl.DataFrame(cells))
+        if weights is not None:
+            table = read_table(pl.DataFrame(cells).with_columns(w=weights))
+            table = replace(table, weight=table.column("w"))
         sample = draw_sample(table)
         prepared = prepare(sample, RECIPES[recipe])
         fitted = unless_skipped(fit_map, prepared)

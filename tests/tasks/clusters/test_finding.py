@@ -99,6 +99,24 @@ def test_bent_groups_stay_whole(cluster, shape):
     assert adjusted_rand_score(truth, cluster(cells).groups) > 0.98
 
 
+@pytest.mark.parametrize("is_whole", [False, True])
+@pytest.mark.parametrize("n_columns", [1, 2])
+def test_heavy_rows_make_no_clusters_of_their_own(cluster, n_columns, is_whole):
+    rng = np.random.default_rng(n_columns)
+    cells = (10 * rng.normal(12 * (np.arange(400)[:, None] % 2), size=(400, n_columns))).round()
+    weights = 1000 * rng.lognormal(0, 0.7, 400)
+    run = cluster(cells, weights=weights.round() if is_whole else weights)
+    assert (run.clustering.verdict, run.n_clusters) == ("clear", 2)
+
+
+def test_a_tally_has_the_dip_of_its_counts(cluster):
+    rng = np.random.default_rng(0)
+    rows = pl.DataFrame({"x": rng.normal(50 * (np.arange(20_000) % 2), 10).round()})
+    tally = rows.group_by("x").len()
+    run = cluster(tally.select("x"), weights=tally["len"])
+    assert (run.clustering.verdict, run.n_clusters) == ("clear", 2)
+
+
 def test_two_groups_in_many_dimensions(cluster):
     rng = np.random.default_rng(0)
     truth = rng.integers(0, 2, 600)
