@@ -5,14 +5,17 @@ import altair as alt
 from tablesurvey.reports.charts.style import ACCENT, INK, LIT, OWN_COLOUR, TIP
 
 HEIGHT = 130
+MOST_TICKS = 6
 
 
-def _time(field: str, ticks: str | None) -> alt.X:
-    axis = alt.Axis(grid=False, tickCount=6, **({"format": ticks} if ticks else {}))  # type: ignore[arg-type]
+def _time(field: str, ticks: str | None, n_ticks: int = MOST_TICKS) -> alt.X:
+    axis = alt.Axis(grid=False, tickCount=n_ticks, **({"format": ticks} if ticks else {}))  # type: ignore[arg-type]
     return alt.X(f"{field}:T", title=None, scale=alt.Scale(type="utc"), axis=axis)
 
 
-def series(ticks: str | None, when: str, form: str, zero: bool, dots: bool) -> alt.LayerChart:
+def series(
+    ticks: str | None, n_periods: int, when: str, form: str, zero: bool, dots: bool
+) -> alt.LayerChart:
     """A measure by period, its fitted level, a rule at each break and a band for each stretch."""
     y = alt.Y(
         "value:Q",
@@ -20,8 +23,9 @@ def series(ticks: str | None, when: str, form: str, zero: bool, dots: bool) -> a
         scale=alt.Scale(zero=zero),
         axis=alt.Axis(tickCount=4, minExtent=40, **({"format": "%"} if "%" in form else {})),  # type: ignore[arg-type]
     )
-    points = alt.Chart(alt.NamedData("periods")).encode(x=_time("start", ticks))
-    marks = alt.Chart(alt.NamedData("marks")).encode(x=_time("start", ticks), tooltip=TIP)
+    x = _time("start", ticks, max(1, min(MOST_TICKS, n_periods - 1)))  # none within a period
+    points = alt.Chart(alt.NamedData("periods")).encode(x=x)
+    marks = alt.Chart(alt.NamedData("marks")).encode(x=x, tooltip=TIP)
     tip = f"utcFormat(datum.start, '{when}') + ': ' + format(datum.value, '{form}')"
     layers = [
         marks.mark_rect(color=INK, opacity=0.12).encode(x2=alt.X2("end:T")),

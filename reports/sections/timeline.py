@@ -58,7 +58,7 @@ def section(timeline: Timeline, shown: ShownClusters | None) -> Section:
     blocks: list[Block] = [Paragraph(words.coverage_text(timeline))]
     if items:
         blocks.append(Bullets(items))
-    else:
+    elif timeline.searched:
         blocks.append(Paragraph(say("No trend, cycle, break or gap stands out from the noise.")))
     if rest := [_item(finding, timeline) for finding in timeline.findings if finding not in first]:
         blocks.append(Details(count(len(rest), "smaller finding"), [Bullets(rest)]))
@@ -118,6 +118,7 @@ def _series(series: Series, place: int, timeline: Timeline) -> Figure:
     when = FORMATS.get(timeline.step, "%-d %b %Y %H:%M")
     options = {
         "ticks": _ticks(timeline),
+        "n_periods": len(timeline.starts),
         "when": when if timeline.has_year else when.replace(" %Y", "").replace("%a ", ""),
         "form": ",.6~r" if measure.value is None else ".1%",
         "zero": measure.variable is None,
