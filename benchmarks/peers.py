@@ -79,7 +79,7 @@ def as_flows(source: Path, workspace: Path) -> None:
     ways = {
         "flow, embedded server": afresh,
         "flow, server running": lambda: with_server(afresh),
-        "flow, server running, all cached": lambda: with_server(again),
+        "flow, server running, unchanged": lambda: with_server(again),
     }
     beside(source, "ydata-profiling", ways, n_runs=3)
 
