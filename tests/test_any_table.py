@@ -80,7 +80,7 @@ def fair_refusals(case):
         "no rows": n_rows == 0,
         "weight": bool(weights) and not all(frame["n"].sum() for frame in frames),
         "holds lists or records": target in ("list", "bytes"),
-        "nearly every row": target in ("key", "text", "row number", "long integers"),
+        "nearly every row": target in ("key", "text", "row number", "long integers", "bytes"),
     }
     return [words for words, applies in deserved.items() if applies]
 

@@ -64,7 +64,7 @@ def curve_bins(bins: Bins, evidence: Evidence) -> Bins:
     x = column.floats(evidence.frame)
     x = np.sort(x[np.isfinite(x)])
     least = MIN_BIN_ROWS * len(evidence.units) / (evidence.units.max() + 1)
-    places = np.array([0, *CURVE_SHARES * len(x), len(x) - 1])
+    places = np.array([0, *CURVE_SHARES, 1]) * len(x)
     edges: list[float] = []
     n_before = 0
     for before, place, after in zip(places, places[1:], places[2:], strict=False) if len(x) else ():

@@ -168,3 +168,9 @@ def test_a_private_curve_gives_no_small_count_away():
 
     assert counts(private=False) & set(range(1, 10))
     assert min(counts(private=True) - {0}) >= 10
+
+
+@pytest.mark.parametrize("n_rows", (21, 25, 40))
+def test_the_curve_of_a_few_rows_stays_within_them(n_rows):
+    (driver,) = drivers_of({"a": A[:n_rows], "y": 9 * A[:n_rows] + NOISE[:n_rows]}).variables
+    assert driver.column.name == "a" and driver.strength > 0.5
