@@ -83,7 +83,7 @@ def _is_aggregated(sample: Sample) -> bool:
     n_rows = len(np.unique(sample.index))
     if n_rows < 2 or frame.is_empty() or frame.n_unique() < n_rows:
         return False
-    counts = (cells.to_frame("x").group_by("x").len()["len"].to_numpy() for cells in frame)
+    counts = (cells.unique_counts().to_numpy() for cells in frame)
     return duplicate_share_by_chance(counts, n_rows) >= MAX_CHANCE_REPEATS
 
 
