@@ -1,23 +1,22 @@
 """The last step of a survey: its findings as one HTML file, its sources and perhaps a PDF."""
 
 import re
-import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from importlib.metadata import version
 from pathlib import Path
 
-from tablesurvey.reports.assets import read_asset, report_script, report_styles
+from tablesurvey.reports.assets import report_script, report_styles
 from tablesurvey.reports.cache import cache_folder
 from tablesurvey.reports.charts.catalogue import SURVEY_VARIABLE, Catalogue, assignment, gather
 from tablesurvey.reports.charts.theme import THEMES
 from tablesurvey.reports.document import Document
 from tablesurvey.reports.outline import outline
+from tablesurvey.reports.pdf import write_pdf
 from tablesurvey.reports.quarto import Quarto, Standby
 from tablesurvey.reports.spreadsheet import write_tables
 from tablesurvey.reports.writers.html import escape
 from tablesurvey.reports.writers.markdown import write_qmd
-from tablesurvey.reports.writers.typst import PAGE_WIDTH, PRINT_FOLDER, write_typst
 from tablesurvey.tasks.files import write_file
 from tablesurvey.tasks.findings import Findings
 
@@ -34,9 +33,6 @@ SLOT = re.compile(
     r"|<title>[^<]*</title>"
 )
 MOST_CSV_BYTES = 500_000  # of a larger table, the page saves only the rows that it shows
-
-TEXT_INCHES = 174 / 25.4
-DOTS_PER_INCH = 260
 
 
 def render(findings: Findings, folder: Path, quarto: Quarto | Standby, pdf: bool = False) -> None:
@@ -120,28 +116,3 @@ def _vega_bundle() -> str:
 
 def _write(path: Path, text: str) -> None:
     path.write_bytes(text.encode())
-
-
-def write_pdf(document: Document, catalogue: Catalogue, folder: Path, quarto: Quarto) -> None:
-    """Write report.pdf from the folder's report.qmd, and keep what that takes among its assets.
-
-    Charts go in as pictures, which keep their fonts where SVG would take Typst's.
-    """
-    import vl_convert
-
-    blocks, figures = write_typst(document)
-    assets = folder / PRINT_FOLDER
-    assets.mkdir(exist_ok=True)
-    # vl-convert takes a pixel for a point, so this fits PAGE_WIDTH pixels across the text.
-    scale = TEXT_INCHES * 72 / PAGE_WIDTH
-    with Standby(quarto, to="typst") as typst:
-        _write(assets / "blocks.json", blocks)
-        for name in ("print.lua", "print.typ"):
-            _write(assets / name, read_asset(name))
-        for figure, width in figures:
-            spec = catalogue.spec(figure.name, width)
-            picture = vl_convert.vegalite_to_png(spec, scale=scale, ppi=DOTS_PER_INCH)
-            (assets / f"{figure.name}.png").write_bytes(picture)
-        shutil.copytree(assets, typst.folder / PRINT_FOLDER)
-        typst.begin((folder / "report.qmd").read_bytes().decode())
-        (folder / "report.pdf").write_bytes(typst.result())

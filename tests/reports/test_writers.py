@@ -23,8 +23,9 @@ from tablesurvey.reports.document import (
     Swatch,
     number_cell,
 )
+from tablesurvey.reports.pdf import write_pdf
 from tablesurvey.reports.quarto import Standby
-from tablesurvey.reports.render import write_page, write_pdf
+from tablesurvey.reports.render import write_page
 from tablesurvey.reports.text import code, link, printable, say, strong
 
 HOSTILE = [
