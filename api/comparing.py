@@ -3,9 +3,9 @@
 import dataclasses
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from tablesurvey.flows import adapters
 from tablesurvey.flows.config import PathLike
@@ -14,14 +14,14 @@ from tablesurvey.flows.replaying import follow, replay
 from tablesurvey.flows.settings import Settings
 from tablesurvey.flows.store.history import baseline_after, marks_in
 from tablesurvey.flows.store.workspace import Workspace
-from tablesurvey.keywords import keywords_for
+from tablesurvey.keywords import CompareKeywords, with_keywords
 from tablesurvey.rendering import quarto_for
 from tablesurvey.reports.document import Document
 from tablesurvey.reports.render import write_page
 from tablesurvey.reports.sections.changes import comparison_page, replay_page
 from tablesurvey.reports.summary import change_entry
 from tablesurvey.results import Survey
-from tablesurvey.surveying import SETTINGS, settle, survey_in_memory
+from tablesurvey.surveying import settle, survey_in_memory
 from tablesurvey.tasks import drift, ingest
 from tablesurvey.tasks.drift.changes import Grouping
 from tablesurvey.tasks.files import write_file
@@ -33,7 +33,7 @@ from tablesurvey.tasks.table import Table
 Entries = list[dict[str, Any]]
 
 
-@keywords_for(SETTINGS)
+@with_keywords
 def compare(
     old: Any,
     new: Any = None,
@@ -41,7 +41,7 @@ def compare(
     by: str | None = None,
     report: PathLike | None = None,
     config: PathLike | None = None,
-    **settings: Any,
+    **settings: Unpack[CompareKeywords],
 ) -> list[dict[str, Any]]:
     """Say what changed from one table, or a history of them, to another.
 
@@ -102,7 +102,7 @@ def compare(
 
 
 def compare_periods(
-    source: Any, by: str, report: PathLike | None, config: PathLike | None, given: dict[str, Any]
+    source: Any, by: str, report: PathLike | None, config: PathLike | None, given: Mapping[str, Any]
 ) -> Entries:
     """For each period of a source: its `period`, `rows`, `baseline` and `changes`."""
     if isinstance(source, Survey):
@@ -146,7 +146,7 @@ def accept(name: str, workspace: PathLike = "surveys") -> list[str]:
     return list(Workspace.at(workspace).accept(name).alarms)
 
 
-def _side(side: Any, config: PathLike | None, given: dict[str, Any]) -> tuple[Any, Settings]:
+def _side(side: Any, config: PathLike | None, given: Mapping[str, Any]) -> tuple[Any, Settings]:
     """One side of a comparison, and its settings. Only the leading variant bears on changes."""
     if not isinstance(side, Survey):
         source, chosen = settle(side, config, given)
@@ -155,7 +155,7 @@ def _side(side: Any, config: PathLike | None, given: dict[str, Any]) -> tuple[An
         return source, dataclasses.replace(chosen, variants=chosen.variants[:1])
     document = side.outputs.document
     if document["private"] and given.get("private") is None:
-        given = given | {"private": True}
+        given = {**given, "private": True}
     return side, settle(document["dataset"]["name"], config, given)[1]
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import polars as pl
 
@@ -21,7 +21,7 @@ from tablesurvey.flows.settings import READING, check_names
 from tablesurvey.flows.store.integrity import naming_damage, verify
 from tablesurvey.flows.store.outputs import Outputs, load
 from tablesurvey.flows.store.provenance import Provenance, load_provenance
-from tablesurvey.keywords import keywords_for
+from tablesurvey.keywords import ReadingKeywords, with_keywords
 from tablesurvey.rendering import quarto_for
 from tablesurvey.reports.notebook import FramedReport, summary_html
 from tablesurvey.reports.render import render
@@ -40,7 +40,12 @@ if TYPE_CHECKING:
 
 
 class Survey:
-    """What `survey` and `open_survey` return. It shows its findings, in a notebook too.
+    """What `survey` and `open_survey` return. It prints its findings, and sums up in a notebook.
+
+    `variables`, `alerts`, `clusters`, `subgroups` and `changes` are Polars frames, whose columns
+    are the same when they are empty. A figure is null where it does not apply, is private, or was
+    not kept by the release that stored the survey. Counts are integers unless weights make them
+    fractional.
 
     Examples:
         >>> penguins = tablesurvey.read_table("data/penguins.csv")
@@ -69,7 +74,9 @@ class Survey:
 
     @property
     def labels(self) -> pl.Series:
-        """A cluster id for each row; null for a row with nothing to cluster on.
+        """A cluster id for each row, by position; null for a row with nothing to cluster on.
+
+        An unusual row has its nearest cluster.
 
         Examples:
             >>> len(survey.labels)
@@ -107,6 +114,10 @@ class Survey:
     def variables(self) -> pl.DataFrame:
         """A row for each column: its kind, its counts and, of a number, its statistics.
 
+        The columns are `name`, `kind`, `missing` and `distinct`; of a number `mean`, `std`,
+        `skewness`, `min`, `p05`, `p25`, `median`, `p75`, `p95` and `max`; and of a date or time
+        `earliest` and `latest`, in ISO form.
+
         Examples:
             >>> survey.variables.filter(name="body_mass_g")["median"].item()
             4050.0
@@ -117,6 +128,8 @@ class Survey:
     def alerts(self) -> pl.DataFrame:
         """A row for each alert, the most harmful first, with the `sql` for its `rows`.
 
+        The columns are `id`, `severity`, `kind`, `variables`, `rows`, `text`, `action` and `sql`.
+
         Examples:
             >>> survey.alerts.select("id", "rows").row(0)
             ('missing_together:bill_length_mm', 2)
@@ -125,7 +138,10 @@ class Survey:
 
     @property
     def clusters(self) -> pl.DataFrame:
-        """A row for each cluster, with its size, stability and rule.
+        """A row for each cluster or segment, with its size, stability and rule.
+
+        The columns are `id`, `name`, `rows`, `share`, `stability`, the `rule` with its `sql`,
+        `coverage` and `precision`, then `traits` and `colour`.
 
         Examples:
             >>> survey.clusters["rows"].sum() == survey.labels.count()
@@ -137,6 +153,9 @@ class Survey:
     def subgroups(self) -> pl.DataFrame:
         """A row for each subgroup in which the target is high or low; none without a target.
 
+        The columns are `text`, `class`, `direction`, `rows`, `value` with its 95% interval from
+        `low` to `high`, `median`, `base`, `lift`, `share` and `sql`.
+
         Examples:
             >>> survey.subgroups["lift"].max() > 2
             True
@@ -147,6 +166,9 @@ class Survey:
     def changes(self) -> pl.DataFrame:
         """A row for each change since the baseline, alarms first; none without a baseline.
 
+        The columns are `severity`, `kind`, `variables`, `text`, and of a broken rule `rows` and
+        `sql`.
+
         Examples:
             >>> survey.changes.height
             0
@@ -155,11 +177,18 @@ class Survey:
 
     @cached_property
     def charts(self) -> Mapping[str, "alt.TopLevelMixin"]:
-        """Each chart of the report as an Altair object, by name.
+        """Each chart of the report as an Altair object that holds its data, by name.
+
+        A variable's distribution has the variable's name, or `variable-VARIABLE` if another chart
+        has that. Among the others are `projection`, `map`, `u-matrix`, `scree`, `tree`,
+        `associations`, `subgroups`, `alarm-1`, `effect-VARIABLE`, `plane-VARIABLE` or `plane-1`,
+        `cluster-ID-VARIABLE`, `class-NAME-VARIABLE`, `pair-FIRST-SECOND` in the table's order,
+        `places-LATITUDE-LONGITUDE`, and `scale-1` for a rating scale.
 
         Examples:
-            >>> name, chart = next(iter(survey.charts.items()))
-            >>> chart.save(f"{name}.svg")
+            >>> survey.charts["projection"].properties(title="Penguins").save("projection.svg")
+            >>> {"body_mass_g", "plane-sex", "effect-island", "scree"} <= set(survey.charts)
+            True
         """
         from tablesurvey.reports import charts
 
@@ -228,8 +257,8 @@ class Survey:
         """
         return self._copy("report.pdf", path)
 
-    @keywords_for(READING)
-    def assign(self, new_rows: Any, **reading: Any) -> pl.Series:
+    @with_keywords
+    def assign(self, new_rows: Any, **reading: Unpack[ReadingKeywords]) -> pl.Series:
         """Find the cluster of each new row.
 
         Args:
@@ -250,8 +279,8 @@ class Survey:
             "cluster"
         ]
 
-    @keywords_for(READING)
-    def label_rows(self, new_rows: Any, **reading: Any) -> pl.DataFrame:
+    @with_keywords
+    def label_rows(self, new_rows: Any, **reading: Unpack[ReadingKeywords]) -> pl.DataFrame:
         """Put new rows beside their clusters.
 
         Args:
@@ -274,6 +303,9 @@ class Survey:
     def labelled(self) -> pl.DataFrame:
         """Return the surveyed rows, typed, with all columns and `cluster` and `cluster_name`.
 
+        Ignored columns are there too, so the rows can be joined back by their key. A stored survey
+        keeps no rows, and reads its source again.
+
         Raises:
             InputError: The survey is a stored one, and its source has changed or gone.
 
@@ -287,7 +319,8 @@ class Survey:
         """Return `labelled()` as a pandas frame, on the index of the frame that was surveyed.
 
         So `frame["cluster"] = survey.to_pandas()["cluster"]` is right even if only a sample of
-        `frame` was surveyed. The rows of any other source are numbered from 0.
+        `frame` was surveyed, or `where` chose some rows. The rows of any other source, a `query`
+        or `per` are numbered from 0.
 
         Raises:
             InputError: As for `labelled`, or pandas is not installed.
@@ -332,12 +365,17 @@ class Survey:
         chosen = replace(table, rows=rows, n_rows=len(positions))
         return append_labels(chosen, name_labels(self.outputs, self.labels.gather(positions)))
 
-    @keywords_for(READING)
-    def export(self, path: PathLike, new_rows: Any | None = None, **reading: Any) -> Path:
+    @with_keywords
+    def export(
+        self, path: PathLike, new_rows: Any | None = None, **reading: Unpack[ReadingKeywords]
+    ) -> Path:
         """Write `labelled()`, or `label_rows(new_rows)`, to a file.
 
         In a CSV file, text that a spreadsheet would run as a formula gets an apostrophe, and a
-        warning says how many cells did. The other formats hold all text exactly.
+        warning says how many cells did; numbers and phone numbers stay as they are. The other
+        formats hold all text exactly. In a workbook, a column that a sheet would alter is stored
+        as text: whole or decimal numbers of over 15 digits, time zones, and dates before March
+        1900.
 
         Args:
             path: A .csv, .xlsx or .parquet file. It is replaced only once the new one is whole.
@@ -349,7 +387,8 @@ class Survey:
             That path.
 
         Raises:
-            InputError: The path has another suffix or is a source, or the rows cannot be labelled.
+            InputError: The path has another suffix or is a source, the rows cannot be labelled,
+                or a sheet cannot hold them.
 
         Examples:
             >>> tablesurvey.read_table(survey.export("labelled.parquet")).shape

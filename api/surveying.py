@@ -3,8 +3,9 @@
 import dataclasses
 import logging
 import os
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import polars as pl
 
@@ -13,12 +14,12 @@ from tablesurvey.flows.direct import thread_pool
 from tablesurvey.flows.executor import Progress
 from tablesurvey.flows.precedent import precedent_of
 from tablesurvey.flows.publishing import survey_directly
-from tablesurvey.flows.settings import CONCEPTS, READING, Settings, make_settings
+from tablesurvey.flows.settings import Settings, make_settings
 from tablesurvey.flows.store.history import baseline_after
 from tablesurvey.flows.store.provenance import Provenance
 from tablesurvey.flows.store.workspace import Workspace
 from tablesurvey.flows.wiring import Scratch, analyse, heading_for, read_source
-from tablesurvey.keywords import keywords_for
+from tablesurvey.keywords import SurveyKeywords, TableKeywords, with_keywords
 from tablesurvey.rendering import load_quarto_early, quarto_for
 from tablesurvey.results import Survey, load_survey
 from tablesurvey.tasks import ingest
@@ -27,24 +28,20 @@ from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.scratch import ScratchFolder
 
-_NAMES = [
-    field.name for field in dataclasses.fields(Settings) if field.name not in ("dask", "cache_mb")
-]
-# The survey's own settings come first in help().
-SETTINGS = sorted(_NAMES, key=lambda name: name in (*CONCEPTS, *READING))
-
 
 class _Logged(Progress):
     def note(self, message: str) -> None:
         logging.getLogger("tablesurvey").warning(message)
 
 
-@keywords_for(("ignore", "where", "per", *READING))
-def read_table(source: Any, *, config: PathLike | None = None, **settings: Any) -> pl.DataFrame:
+@with_keywords
+def read_table(
+    source: Any, *, config: PathLike | None = None, **settings: Unpack[TableKeywords]
+) -> pl.DataFrame:
     """Read a source as a survey with the same settings would.
 
-    The survey's other settings are accepted too. They change nothing, except that with `per`
-    the roll-up heeds `time`, `weight` and `target`.
+    `time`, `weight` and `target` matter only to the roll-up that `per` asks for. The survey's
+    other settings are accepted, and change nothing.
 
     Args:
         source: A path, glob or database address, a Polars, pandas or Arrow table, or an array.
@@ -68,7 +65,7 @@ def read_table(source: Any, *, config: PathLike | None = None, **settings: Any) 
     return ingest.read_rows(source, chosen.part(ReadOptions), rows)
 
 
-@keywords_for(SETTINGS)
+@with_keywords
 def survey(
     source: Any,
     target: str | None = None,
@@ -79,9 +76,12 @@ def survey(
     *,
     config: PathLike | None = None,
     workspace: PathLike | None = None,
-    **settings: Any,
+    **settings: Unpack[SurveyKeywords],
 ) -> Survey:
     """Profile a table, find its clusters and describe them.
+
+    The steps are those of `tablesurvey run`, on a thread pool and without Prefect. Without a
+    workspace, the report is rendered only when it is asked for.
 
     Args:
         source: A path, glob or database address, a Polars, pandas or Arrow table, or an array.
@@ -104,7 +104,7 @@ def survey(
         [('Adelie', 152), ('Gentoo', 124), ('Chinstrap', 68)]
     """
     named = {"target": target, "weight": weight, "ignore": ignore or None, "variants": variants}
-    source, chosen = settle(source, config, named | settings)
+    source, chosen = settle(source, config, {**named, **settings})
     if previous is not None and not isinstance(previous, Survey):
         raise InputError("previous must be a Survey. Use tablesurvey.compare for two sources.")
     if workspace is None:
@@ -173,7 +173,7 @@ def survey_in_memory(
     return Survey(outputs, provenance, analysed.findings.result(), table, folder, source)
 
 
-def settle(source: Any, config: PathLike | None, given: dict[str, Any]) -> tuple[Any, Settings]:
+def settle(source: Any, config: PathLike | None, given: Mapping[str, Any]) -> tuple[Any, Settings]:
     given = {name: value for name, value in given.items() if value is not None}
     if isinstance(given.get("variants"), str):
         given["variants"] = [name.strip() for name in given["variants"].split(",")]

@@ -1,20 +1,24 @@
-"""The manual's examples run, and it names every setting and no missing file."""
+"""The manual's examples run, its links hold, and its reference is up to date."""
 
-import dataclasses
 import re
+import runpy
 import shutil
 from pathlib import Path
 
 import pytest
 
-from tablesurvey.flows.settings import Settings
+import tablesurvey
 
 ROOT = Path(__file__).parents[1]
-PAGES = {str(p.relative_to(ROOT)): p for p in (ROOT / "README.md", *ROOT.glob("docs/**/*.md"))}
+PAGES = {
+    path.relative_to(ROOT).as_posix(): path.read_text(encoding="utf-8")
+    for pattern in ("*.md", "docs/**/*.md", "data/**/*.md")
+    for path in ROOT.glob(pattern)
+}
 EXAMPLES = {
     name: blocks
     for name, page in sorted(PAGES.items())
-    if (blocks := re.findall(r"^```python\n(.*?)^```", page.read_text(), re.S | re.M))
+    if (blocks := re.findall(r"^```python\n(.*?)^```", page, re.S | re.M))
 }
 
 
@@ -27,19 +31,29 @@ def test_examples_run(page, tmp_path, monkeypatch):
         exec(compile(block, page, "exec"), names)
 
 
-def test_links_lead_somewhere():
-    broken = [
-        (name, target)
-        for name, page in PAGES.items()
-        for target in re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text())
-        if not (page.parent / target).exists()
-    ]
+def anchors(page):
+    """As GitHub names headings: in lower case, without punctuation, and numbered if they repeat."""
+    found = set()
+    for heading in re.findall(r"^#+ (.*)", re.sub(r"(?ms)^```.*?^```", "", page), re.M):
+        anchor = re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+        found.add(f"{anchor}-1" if anchor in found else anchor)
+    return found
+
+
+def test_links_lead_to_a_file_and_a_heading():
+    broken = []
+    for name, page in PAGES.items():
+        for target, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page):
+            path = (ROOT / name).parent / target if target else ROOT / name
+            if not path.exists() or (anchor and anchor not in anchors(path.read_text("utf-8"))):
+                broken.append((name, target, anchor))
     assert not broken
 
 
-def test_every_setting_is_documented():
-    manual = "".join(page.read_text() for page in PAGES.values())
-    assert not [f.name for f in dataclasses.fields(Settings) if f"`{f.name}`" not in manual]
+def test_the_reference_is_that_of_the_docstrings():
+    written = runpy.run_path(str(ROOT / "docs" / "reference.py"))["page"]()
+    assert PAGES["docs/reference.md"] == written, "Run: uv run python docs/reference.py"
+    assert not [name for name in tablesurvey.__all__ if f"### `{name}`" not in written]
 
 
 def test_the_example_settings_survey_both_datasets(command):

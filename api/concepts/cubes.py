@@ -34,6 +34,8 @@ if TYPE_CHECKING:
 class Cube(Printed):
     """Counts and aggregates by some dimensions. Each operation returns a new cube.
 
+    With rows and columns it prints as a crosstab or, if it has aggregates, as a pivot of each.
+
     Examples:
         >>> cube = tablesurvey.cube("data/penguins.csv", "body_mass_g:ranges", "species")
     """

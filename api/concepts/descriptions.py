@@ -34,6 +34,12 @@ if TYPE_CHECKING:
 class ConceptRule:
     """One quantitative rule about a class, in logical `notation` and as a `sentence`.
 
+    Attributes:
+        kind: "characteristic" (⇒), "discriminant" (⇐) or "description" (⇔).
+        of_class: The name of the class.
+        notation: The rule as the textbook writes it, with its t and d.
+        sentence: The same in words.
+
     Examples:
         >>> tablesurvey.compare_classes("data/penguins.csv", "species").rules()[0].kind
         'characteristic'
@@ -52,13 +58,19 @@ class ConceptRule:
 class ClassDescription(Printed):
     """The prime relation of a characterisation or a comparison, and every way to read it.
 
+    It prints as the relation, and what happened to each attribute.
+
+    Attributes:
+        title: "Characterisation", "Comparison", or the name that a DMQL query gives.
+        classes: The names of the classes. A characterisation's target is the first.
+
     Examples:
         >>> source = "data/penguins.csv"
         >>> answer = tablesurvey.compare_classes(source, "species", attributes="island")
     """
 
     title: str
-    classes: tuple[str, ...]  # a characterisation's target is the first
+    classes: tuple[str, ...]
     heading: str | None  # the column whose values the classes are, if they are
     comparison: bool
     induction: Induction

@@ -1,30 +1,35 @@
 """The functions of concept description."""
 
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, Unpack
 
 from tablesurvey.concepts.cubes import Cube
 from tablesurvey.concepts.descriptions import ClassDescription
 from tablesurvey.concepts.views import ConceptHierarchies, DecisionTree
-from tablesurvey.flows.concepts import ROW_SETTINGS, SETTINGS, Target, Versus, load
+from tablesurvey.flows.concepts import Target, Versus, load
 from tablesurvey.flows.config import PathLike
-from tablesurvey.keywords import keywords_for
+from tablesurvey.keywords import (
+    ConceptKeywords,
+    CubeKeywords,
+    HierarchyKeywords,
+    MiningKeywords,
+    Names,
+    TreeKeywords,
+    with_keywords,
+)
 from tablesurvey.tasks.outcomes import InputError
-
-Names = str | Sequence[str]
 
 # Eight branches a split make a deeper tree too large to read.
 DEPTH = 3
 
 
-@keywords_for(SETTINGS)
+@with_keywords
 def characterise(
     source: Any,
     target: Target | None = None,
     *,
     versus: Versus = (),
     attributes: Names = (),
-    **settings: Any,
+    **settings: Unpack[ConceptKeywords],
 ) -> ClassDescription:
     """Sum up one class by attribute-oriented induction.
 
@@ -59,9 +64,14 @@ def characterise(
     return ClassDescription("Characterisation", classes.names, classes.heading, False, induction)
 
 
-@keywords_for(SETTINGS)
+@with_keywords
 def compare_classes(
-    source: Any, target: Target, *, versus: Versus = (), attributes: Names = (), **settings: Any
+    source: Any,
+    target: Target,
+    *,
+    versus: Versus = (),
+    attributes: Names = (),
+    **settings: Unpack[ConceptKeywords],
 ) -> ClassDescription:
     """Generalise several classes to the same levels, and weigh each tuple in each.
 
@@ -89,8 +99,10 @@ def compare_classes(
     return ClassDescription("Comparison", classes.names, classes.heading, True, induction)
 
 
-@keywords_for(name for name in SETTINGS if name != "query")
-def mine(query: PathLike, source: Any = None, **settings: Any) -> ClassDescription:
+@with_keywords
+def mine(
+    query: PathLike, source: Any = None, **settings: Unpack[MiningKeywords]
+) -> ClassDescription:
     """Answer a DMQL query.
 
     Args:
@@ -119,7 +131,7 @@ def mine(query: PathLike, source: Any = None, **settings: Any) -> ClassDescripti
     return ClassDescription(title, classes.names, classes.heading, comparison, induction)
 
 
-@keywords_for(name for name in SETTINGS if name not in ("aggregates", "relation_threshold"))
+@with_keywords
 def decision_tree(
     source: Any,
     target: Target,
@@ -128,7 +140,7 @@ def decision_tree(
     attributes: Names = (),
     depth: int | None = DEPTH,
     prune: bool = True,
-    **settings: Any,
+    **settings: Unpack[TreeKeywords],
 ) -> DecisionTree:
     """Grow the ID3 tree that tells classes apart.
 
@@ -156,8 +168,10 @@ def decision_tree(
     return DecisionTree(data.grow_tree(classes, _names(attributes), depth, prune), classes.names)
 
 
-@keywords_for(("hierarchies", "aggregates", *ROW_SETTINGS))
-def cube(source: Any, rows: Names = (), columns: str | None = None, **settings: Any) -> Cube:
+@with_keywords
+def cube(
+    source: Any, rows: Names = (), columns: str | None = None, **settings: Unpack[CubeKeywords]
+) -> Cube:
     """Count rows by any attributes at any levels.
 
     Args:
@@ -179,8 +193,10 @@ def cube(source: Any, rows: Names = (), columns: str | None = None, **settings: 
     return Cube(load(source, settings).cuboid(_names(rows), columns))
 
 
-@keywords_for(("hierarchies", *ROW_SETTINGS))
-def concept_hierarchies(source: Any, attributes: Names = (), **settings: Any) -> ConceptHierarchies:
+@with_keywords
+def concept_hierarchies(
+    source: Any, attributes: Names = (), **settings: Unpack[HierarchyKeywords]
+) -> ConceptHierarchies:
     """List the levels of each attribute, from the hierarchy file or found in the data.
 
     Args:

@@ -27,6 +27,10 @@ class BatchSom(MiniSom):
     Distances skip a row's NaN cells. Errors and counts leave out a row with no value at all. A
     method that takes `data` raises a ValueError unless it is a matrix of the map's width.
 
+    MiniSom's `winner`, `activate`, `win_map`, `labels_map`, `get_weights` and
+    `get_euclidean_coordinates` work too. `winner` has to name a unit, so for a row with no value
+    it names the first.
+
     Examples:
         >>> rows = [[0, 0], [0, 1], [9, 9], [9, float("nan")]]
         >>> som = tablesurvey.train_map(rows, shape=(2, 3))

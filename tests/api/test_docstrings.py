@@ -11,7 +11,8 @@ import pytest
 
 import tablesurvey
 from tablesurvey import concepts
-from tablesurvey.flows.settings import Settings
+from tablesurvey.flows.concepts import SETTINGS as CONCEPT_SETTINGS
+from tablesurvey.flows.settings import READING, Settings
 from tablesurvey.tasks.som.batch_som import BatchSom
 
 EXPORTED = {
@@ -103,3 +104,17 @@ def test_a_misspelt_keyword_gets_a_hint(parcels, tmp_path):
     ]:
         with pytest.raises(tablesurvey.InputError, match="Did you mean 'separator'"):
             function(*arguments, seperator=";")
+
+
+@pytest.mark.parametrize(
+    "function, taken",
+    [
+        (tablesurvey.survey, {*vars(Settings())} - {"dask", "cache_mb"}),
+        (tablesurvey.compare, {*vars(Settings())} - {"dask", "cache_mb"}),
+        (tablesurvey.characterise, {*CONCEPT_SETTINGS, "target"}),
+        (tablesurvey.mine, {*CONCEPT_SETTINGS}),
+        (tablesurvey.Survey.assign, {*READING}),
+    ],
+)
+def test_the_typed_keywords_are_the_settings_that_a_function_takes(function, taken):
+    assert inspect.signature(function).parameters.keys() & vars(Settings()).keys() == taken
