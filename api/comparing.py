@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
-from tablesurvey.flows import adapters
+from tablesurvey.flows import ingesting
 from tablesurvey.flows.config import PathLike
 from tablesurvey.flows.precedent import precedent_of
 from tablesurvey.flows.replaying import follow, replay
@@ -205,7 +205,7 @@ def _read(
     source: Any, settings: Settings, precedent: ingest.Precedent | None, scratch: Path
 ) -> tuple[str, ingest.Reading, Table]:
     options = settings.part(ReadOptions)
-    fetched = adapters.fetch(source, options, scratch, settings.password_secret)
+    fetched = ingesting.fetch(source, options, scratch, settings.password_secret)
     reading = ingest.read(fetched, options, scratch, False, precedent)
     table = ingest.select_rows(reading.table, settings.part(ingest.RowOptions), scratch)
     return fetched.stem, reading, table

@@ -12,13 +12,14 @@ import polars as pl
 from tablesurvey.flows.config import PathLike, read_config
 from tablesurvey.flows.direct import thread_pool
 from tablesurvey.flows.executor import Progress
+from tablesurvey.flows.ingesting import Scratch, read_source
 from tablesurvey.flows.precedent import precedent_of
 from tablesurvey.flows.publishing import survey_directly
 from tablesurvey.flows.settings import Settings, make_settings
 from tablesurvey.flows.store.history import baseline_after
 from tablesurvey.flows.store.provenance import Provenance
 from tablesurvey.flows.store.workspace import Workspace
-from tablesurvey.flows.wiring import Scratch, analyse, heading_for, read_source
+from tablesurvey.flows.wiring import analyse, heading_for
 from tablesurvey.keywords import SurveyKeywords, TableKeywords, with_keywords
 from tablesurvey.rendering import load_quarto_early, quarto_for
 from tablesurvey.results import Survey, load_survey

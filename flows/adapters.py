@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
 
 import numpy as np
 
@@ -15,8 +14,7 @@ from tablesurvey.tasks.concepts import ConceptOptions, Concepts, GivenHierarchie
 from tablesurvey.tasks.drift import Baseline, Changes
 from tablesurvey.tasks.drivers import Drivers, Exclusions
 from tablesurvey.tasks.findings import Extent, Findings, Heading
-from tablesurvey.tasks.options.reading import ReadOptions
-from tablesurvey.tasks.outcomes import InputError, Skipped, unless_skipped
+from tablesurvey.tasks.outcomes import Skipped, unless_skipped
 from tablesurvey.tasks.prepare import Prepared
 from tablesurvey.tasks.privacy import redact
 from tablesurvey.tasks.profile import Alert, Associations, Profile
@@ -30,32 +28,6 @@ from tablesurvey.tasks.tracking import TrackedClusters, track_clusters
 from tablesurvey.tasks.variants import VariantComparison
 
 FIRST_ROWS = 5
-
-
-def fetch(source: Any, options: ReadOptions, scratch: Path, secret: str | None) -> ingest.Fetched:
-    """The password is looked up here, where it is used, so that no parameter carries it."""
-    if secret is None:
-        return ingest.fetch(source, options, scratch)
-    from prefect.blocks.system import Secret
-
-    try:
-        password = cast(Secret[str], Secret.load(secret)).get()
-    except ValueError:
-        raise InputError(f"The Prefect server has no Secret block named {secret!r}.") from None
-    return ingest.fetch(source, options, scratch, str(password))
-
-
-def fingerprint(fetched: ingest.Fetched) -> str:
-    return fetched.fingerprint
-
-
-def narrow(reading: ingest.Reading, options: ingest.RowOptions, scratch: Path) -> Table:
-    return ingest.select_rows(reading.table, options, scratch)
-
-
-def content(table: Table) -> str:
-    """A snapshot is named after the rows that it holds, so its folder does not matter."""
-    return repr(replace(table, rows=Path(cast(Path, table.rows).name)))
 
 
 def find_classes(

@@ -10,8 +10,8 @@ from prefect.events import emit_event
 from prefect.settings import PREFECT_API_URL
 
 from tablesurvey.flows.connection import serves_reports, ui_address
-from tablesurvey.flows.publishing import Published
 from tablesurvey.flows.server import REPORTS_PATH
+from tablesurvey.flows.store.entry import Published
 from tablesurvey.flows.store.workspace import Workspace
 from tablesurvey.reports.text import count, percent
 

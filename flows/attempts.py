@@ -1,13 +1,14 @@
 """Recording how each run ended, so that the index pages can show a failing or stale source."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 
 from tablesurvey.flows.settings import Settings
 from tablesurvey.flows.store.attempts import now
 from tablesurvey.flows.store.dataset import Dataset
+from tablesurvey.flows.store.entry import Published
 from tablesurvey.flows.store.workspace import Workspace
 from tablesurvey.reports.index.facts import Attempt
 from tablesurvey.tasks.ingest.sources.fetching import origin_of
@@ -17,6 +18,23 @@ from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.urls import split_password
 
 LONGEST_ERROR = 500  # characters
+
+
+def recorded(
+    run: Callable[[], Published],
+    workspace: Workspace,
+    source: object,
+    settings: Settings,
+    due: datetime | None = None,
+) -> Published:
+    """Run a survey, keep how it ended, and write the index pages. `due` is the next run's time."""
+    with recording_failure(workspace, source, settings, due):
+        published = run()
+    at = now()
+    attempt = Attempt("unchanged" if published.unchanged else "new", at, at, published.version)
+    dataset = Dataset(published.folder.parents[1], published.name)
+    workspace.record(dataset, attempt, due, only_checked=not published.is_new)
+    return published
 
 
 @contextmanager

@@ -1,16 +1,19 @@
 """Finding how the previous version of a source was read, before the new one is."""
 
 from functools import partial
+from typing import TYPE_CHECKING
 
+from tablesurvey.flows.ingesting import Recall
 from tablesurvey.flows.store.dataset import Dataset
-from tablesurvey.flows.store.outputs import Outputs, load
 from tablesurvey.flows.store.workspace import Workspace
-from tablesurvey.flows.wiring import Recall
 from tablesurvey.tasks.ingest import Fetched, Precedent
 from tablesurvey.tasks.outcomes import InputError
 
+if TYPE_CHECKING:
+    from tablesurvey.flows.store.outputs import Outputs
 
-def precedent_of(outputs: Outputs) -> Precedent:
+
+def precedent_of(outputs: "Outputs") -> Precedent:
     empty = {column.name for column in outputs.digest.columns if not column.n_distinct}
     # The columns of entities are not the source's, and show nothing of how that was read.
     return Precedent.of(() if outputs.roll_up else outputs.columns, outputs.options, empty)
@@ -29,10 +32,14 @@ def _recall(workspace: Workspace, name: str | None, fetched: Fetched) -> Precede
         entries = dataset.entries()
         own = [e.version for e in entries if e.fingerprint.startswith(fetched.fingerprint)]
         earlier = [entry for entry in entries if not own or entry.version < own[0]]
+        if not earlier:
+            return None
+        from tablesurvey.flows.store.outputs import load  # It imports the analysis.
+
         # A broken file must not teach the reader how the next one is written.
         accepted = dataset.accepted()
         sound = [entry for entry in earlier if not entry.alarms or entry.folder in accepted]
-        return precedent_of(load(dataset.path((sound or earlier)[-1]))) if earlier else None
+        return precedent_of(load(dataset.path((sound or earlier)[-1])))
     except (InputError, OSError):
         return None  # A new dataset, or damage, which is reported when the version is claimed.
 

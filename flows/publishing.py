@@ -1,30 +1,28 @@
 """The wiring around the analysis that makes it a stored version of a dataset."""
 
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from datetime import datetime
 from pathlib import Path
-from typing import Any
 
-from tablesurvey.flows.attempts import recording_failure
+from tablesurvey.flows.attempts import recorded
 from tablesurvey.flows.cache import code_version, key_of
 from tablesurvey.flows.direct import thread_pool
 from tablesurvey.flows.executor import Progress, Step, Submit, Unkeyed
+from tablesurvey.flows.ingesting import Ingested, Scratch, read_source
 from tablesurvey.flows.precedent import recalling
 from tablesurvey.flows.settings import Settings
 from tablesurvey.flows.store.assets import SHARED, link_shared
 from tablesurvey.flows.store.attempts import now
 from tablesurvey.flows.store.dataset import Dataset
-from tablesurvey.flows.store.entry import Entry, entry_for
+from tablesurvey.flows.store.entry import Entry, Published, entry_for
 from tablesurvey.flows.store.history import readable, stored_baseline
 from tablesurvey.flows.store.integrity import verify
 from tablesurvey.flows.store.outputs import BASELINE_FILES, Outputs, save
 from tablesurvey.flows.store.provenance import Provenance, save_provenance
 from tablesurvey.flows.store.workspace import Workspace
-from tablesurvey.flows.wiring import Ingested, Scratch, analyse, heading_for, read_source
-from tablesurvey.reports.index.facts import Attempt
+from tablesurvey.flows.wiring import analyse, heading_for
 from tablesurvey.reports.index.pages import with_links
 from tablesurvey.reports.quarto import Quarto, Standby
 from tablesurvey.reports.render import render
@@ -52,29 +50,6 @@ class Version:
     @property
     def is_new(self) -> bool:
         return all(entry.version != self.number for entry in self.dataset.entries())
-
-
-@dataclass(frozen=True)
-class Published:
-    name: str
-    version: int
-    folder: Path
-    is_new: bool  # False where this very survey was stored already
-    document: dict[str, Any]
-    computed: Sequence[str] = ()  # the cacheable steps that ran
-    cached: Sequence[str] = ()  # and those that did not need to
-    accepted: bool = False  # the user has taken this version's changes as the new normal
-    unchanged: bool = False  # the source held this version at the run before, too
-
-    @property
-    def report(self) -> Path:
-        return self.folder / "report.html"
-
-    @property
-    def alarms(self) -> list[dict[str, Any]]:
-        """Those that still stand."""
-        changes = [] if self.accepted else self.document["changes"]
-        return [change for change in changes if change["severity"] == "alarm"]
 
 
 @contextmanager
@@ -149,22 +124,6 @@ def survey_directly(
                 return survey_version(submit, ingested, version, settings, scratch, quarto)
 
     return recorded(run, workspace, source, settings)
-
-
-def recorded(
-    run: Callable[[], Published],
-    workspace: Workspace,
-    source: object,
-    settings: Settings,
-    due: datetime | None = None,
-) -> Published:
-    """Run a survey, keep how it ended, and write the index pages. `due` is the next run's time."""
-    with recording_failure(workspace, source, settings, due):
-        published = run()
-    at = now()
-    attempt = Attempt("unchanged" if published.unchanged else "new", at, at, published.version)
-    workspace.record(Dataset(published.folder.parents[1], published.name), attempt, due)
-    return published
 
 
 def open_baseline(version: Version) -> Baseline | None:

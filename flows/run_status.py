@@ -12,10 +12,9 @@ from prefect.context import FlowRunContext
 from prefect.exceptions import FailedRun
 from prefect.states import Completed, Failed, State
 
-from tablesurvey.flows.publishing import Published
 from tablesurvey.flows.run_logs import EXPLAINED
 from tablesurvey.flows.store.dataset import Dataset
-from tablesurvey.flows.store.history import read_events
+from tablesurvey.flows.store.entry import Published
 from tablesurvey.reports.quarto import QuartoFailed
 from tablesurvey.reports.text import count
 from tablesurvey.tasks.outcomes import InputError
@@ -90,7 +89,11 @@ def _earlier_alarms(published: Published) -> tuple[list[str], list[str]]:
     # Standings start afresh at a version without alarms, so the ones before it need not be read.
     start = max((i for i, entry in enumerate(entries[:-1]) if not entry.alarms), default=0)
     doubted = entries[start:]
-    events = read_events(dataset, doubted)[:-1] if any(e.alarms for e in doubted[:-1]) else []
+    if not any(entry.alarms for entry in doubted[:-1]):
+        return [], []
+    from tablesurvey.flows.store.history import read_events
+
+    events = read_events(dataset, doubted)[:-1]
 
     def labels(standing: str) -> list[str]:
         return [e.record.label for e in events if e.standing == standing and e.entry.alarms]

@@ -19,20 +19,21 @@ from prefect.states import State
 from threadpoolctl import threadpool_limits
 
 from tablesurvey.flows.artifacts import announce, report_address
+from tablesurvey.flows.attempts import recorded
 from tablesurvey.flows.config import Job, read_config
 from tablesurvey.flows.connection import running_folder, serves_reports
 from tablesurvey.flows.executor import Finished, Progress
+from tablesurvey.flows.ingesting import Scratch, read_source
 from tablesurvey.flows.liveness import crash_dead_runs, registered
 from tablesurvey.flows.next_run import next_scheduled_run
 from tablesurvey.flows.orchestration import TaskSubmitter
-from tablesurvey.flows.publishing import Published, claim_version, recorded, survey_version
 from tablesurvey.flows.run_form import MoreSettings, form_field, with_first
 from tablesurvey.flows.run_status import RunLabel, failed, surveyed
 from tablesurvey.flows.settings import Settings
+from tablesurvey.flows.store.entry import Published
 from tablesurvey.flows.store.workspace import Workspace
 from tablesurvey.flows.task_runners import WorkerWatch, dask_runner, local_runner
 from tablesurvey.flows.unchanged import Memo
-from tablesurvey.flows.wiring import Scratch, read_source
 from tablesurvey.reports.quarto import Standby, locate
 from tablesurvey.tasks.options.recipes import RECIPES
 from tablesurvey.tasks.outcomes import InputError
@@ -264,6 +265,9 @@ def _run_steps(source: str, workspace: Workspace, settings: Settings, label: Run
                 ingested = read_source(submit, source, settings, scratch, memo.recall)
             except Finished as finished:
                 return cast(Published, finished.args[0])
+            # An unchanged source needs none of the analysis, which takes half a second to import.
+            from tablesurvey.flows.publishing import claim_version, survey_version
+
             submit.runner = dask or local
             quarto = locate(settings.quarto, settings.download_quarto, progress.note)
             version = held.enter_context(

@@ -9,12 +9,11 @@ import msgspec
 from tablesurvey.flows.cache import code_version, key_of
 from tablesurvey.flows.executor import Finished
 from tablesurvey.flows.precedent import recalling
-from tablesurvey.flows.publishing import Published
 from tablesurvey.flows.settings import Settings
 from tablesurvey.flows.store.dataset import Dataset
+from tablesurvey.flows.store.entry import Published
 from tablesurvey.flows.store.integrity import verify
 from tablesurvey.flows.store.workspace import Workspace
-from tablesurvey.tasks.concepts import read_hierarchies
 from tablesurvey.tasks.files import write_file
 from tablesurvey.tasks.ingest import Fetched, Precedent
 
@@ -36,7 +35,11 @@ class Memo:
 
     @classmethod
     def of(cls, workspace: Workspace, settings: Settings) -> "Memo":
-        hierarchies = repr(read_hierarchies(settings.hierarchies))
+        hierarchies = None
+        if settings.hierarchies is not None:
+            from tablesurvey.tasks.concepts import read_hierarchies
+
+            hierarchies = repr(read_hierarchies(settings.hierarchies))
         return cls(workspace, settings, key_of(code_version(), hierarchies))
 
     def recall(self, fetched: Fetched) -> Precedent | None:

@@ -3,50 +3,28 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
 from tablesurvey.flows import adapters
 from tablesurvey.flows.executor import Future, Stage, Step, Submit, Unkeyed
+from tablesurvey.flows.ingesting import Ingested, columns_left_out
 from tablesurvey.flows.settings import Settings
 from tablesurvey.flows.store.outputs import Outputs, gather_outputs
-from tablesurvey.tasks import clusters, concepts, drift, ingest, profile, rules, som, variants
+from tablesurvey.tasks import clusters, concepts, drift, profile, rules, som, variants
 from tablesurvey.tasks.drivers import find_drivers, find_exclusions
 from tablesurvey.tasks.findings import Findings, Heading
 from tablesurvey.tasks.options.concepts import ConceptOptions
-from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.prepare import Prepared, prepare
 from tablesurvey.tasks.privacy import mask_sample
-from tablesurvey.tasks.sample import Sample, draw_sample
+from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.table import Table
 from tablesurvey.tasks.timeline import trace_time
 from tablesurvey.tasks.visibility import WITHHELD, visibility
 
 T = TypeVar("T")
-Recall = Callable[[ingest.Fetched], ingest.Precedent | None]
-
-
-@dataclass(frozen=True)
-class Scratch:
-    """Where steps may write."""
-
-    passing: Path  # removed when the run ends
-    lasting: Path | None = None  # beside the cache, for files that cached results name
-
-    @property
-    def results(self) -> Unkeyed:
-        return Unkeyed(self.lasting or self.passing)
-
-
-@dataclass(frozen=True)
-class Ingested:
-    fetched: Future[ingest.Fetched]
-    reading: Future[ingest.Reading]
-    table: Future[Table]
-    sample: Future[Sample]
 
 
 @dataclass(frozen=True)
@@ -65,49 +43,6 @@ class _Variant:
     outcome: Future[variants.Clustered | Skipped]
 
 
-def read_source(
-    submit: Submit,
-    source: object,
-    settings: Settings,
-    scratch: Scratch,
-    recall: Recall = lambda _: None,
-) -> Ingested:
-    """Fetch, read and choose the rows, and wait for them.
-
-    `recall` tells how the previous version of the fetched source was read.
-    """
-    options = settings.part(ReadOptions)
-    fetched = submit(
-        Step("ingest", adapters.fetch, identify=adapters.fingerprint),
-        Unkeyed(source),
-        options,
-        Unkeyed(scratch.passing),
-        settings.password_secret,
-    )
-    precedent = submit(Step("ingest", _recall, identify=lambda it: it), Unkeyed(recall), fetched)
-    snapshot = scratch.lasting is not None
-    reading = submit(
-        Step("ingest", ingest.read), fetched, options, scratch.results, snapshot, precedent
-    )
-    narrowing = (settings.part(ingest.RowOptions), scratch.results)
-    # A row filter may name today's date, so it is never taken from the cache.
-    table = submit(Step("ingest", adapters.narrow, identify=adapters.content), reading, *narrowing)
-    sample = submit(Step("ingest", draw_sample), table)
-    # A wrong name should end the run at once, and be the one error that is reported.
-    narrowed = table.result()
-    for name in _left_out(settings):
-        narrowed.column(name)
-    return Ingested(fetched, reading, table, sample)
-
-
-def _recall(recall: Recall, fetched: ingest.Fetched) -> ingest.Precedent | None:
-    return recall(fetched)
-
-
-def _left_out(settings: Settings) -> tuple[str, ...]:
-    return (*settings.leave_out, *([] if settings.target is None else [settings.target]))
-
-
 def analyse(
     submit: Submit,
     ingested: Ingested,
@@ -119,7 +54,7 @@ def analyse(
     reading, table, sample = ingested.reading, ingested.table, ingested.sample
     file = ingested.fetched.result().only_file
     target, measure, private = settings.target, settings.measure, settings.private
-    left_out = _left_out(settings)
+    left_out = columns_left_out(settings)
 
     def step(stage: Stage, function: Callable[..., T], *arguments: object) -> Future[T]:
         return submit(Step(stage, function), *arguments)

@@ -20,7 +20,7 @@ from tablesurvey.tasks.urls import url_scheme
 from tablesurvey.terminal import note, print_json, print_sentences, printable, showing_progress
 
 if TYPE_CHECKING:
-    from tablesurvey.flows.publishing import Published
+    from tablesurvey.flows.store.entry import Published
     from tablesurvey.results import Survey
 
 Runner = Callable[[Job, Progress], "Published"]

@@ -1,7 +1,9 @@
-"""The record of one stored survey, as `entry.json` holds it."""
+"""The record of one stored survey, as `entry.json` holds it and as a run returns it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from tablesurvey.reports.index.facts import ClusterShare
@@ -23,6 +25,29 @@ class Entry:
     clusters: tuple[ClusterShare, ...]
     alarms: tuple[str, ...]
     forced: bool = False  # the number of clusters was asked for
+
+
+@dataclass(frozen=True)
+class Published:
+    name: str
+    version: int
+    folder: Path
+    is_new: bool  # False where this very survey was stored already
+    document: dict[str, Any]
+    computed: Sequence[str] = ()  # the cacheable steps that ran
+    cached: Sequence[str] = ()  # and those that did not need to
+    accepted: bool = False  # the user has taken this version's changes as the new normal
+    unchanged: bool = False  # the source held this version at the run before, too
+
+    @property
+    def report(self) -> Path:
+        return self.folder / "report.html"
+
+    @property
+    def alarms(self) -> list[dict[str, Any]]:
+        """Those that still stand."""
+        changes = [] if self.accepted else self.document["changes"]
+        return [change for change in changes if change["severity"] == "alarm"]
 
 
 def entry_for(

@@ -3,12 +3,15 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
 from tablesurvey.flows.store.assets import SHARED
 from tablesurvey.tasks.files import checksum
 from tablesurvey.tasks.outcomes import InputError
+
+T = TypeVar("T")
 
 MANIFEST = "checksums.json"
 # What can be asked of a survey that was stored without a manifest.
@@ -60,6 +63,14 @@ def verify(folder: Path, names: Collection[str] | None = None, *, quick: bool = 
         size = file.stat().st_size
         if not (size == stored[0] and (quick or checksum(file) == stored[1]) if stored else size):
             raise DamagedSurvey(folder, f"{name} is not as it was written")
+
+
+def read_if_whole(path: Path, kind: type[T]) -> T | None:
+    """For a JSON file that can be made again."""
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=kind)
+    except (OSError, ValueError, msgspec.DecodeError):
+        return None
 
 
 @contextmanager

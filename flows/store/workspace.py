@@ -15,7 +15,7 @@ from tablesurvey.flows.cache import Cache
 from tablesurvey.flows.store.attempts import add_attempt
 from tablesurvey.flows.store.dataset import Announce, Dataset
 from tablesurvey.flows.store.entry import Entry
-from tablesurvey.flows.store.indexes import write_dashboard, write_listing
+from tablesurvey.flows.store.indexes import write_dashboard, write_last_check, write_listing
 from tablesurvey.reports.index.facts import Attempt
 from tablesurvey.tasks.outcomes import InputError, unknown
 
@@ -109,11 +109,18 @@ class Workspace:
                 )
             yield dataset
 
-    def record(self, dataset: Dataset, attempt: Attempt, due: datetime | None = None) -> None:
-        """Keep how a run ended, and write the index pages anew."""
+    def record(
+        self,
+        dataset: Dataset,
+        attempt: Attempt,
+        due: datetime | None = None,
+        only_checked: bool = False,
+    ) -> None:
+        """Keep how a run ended, and write the index pages. `only_checked`: it stored nothing."""
         with self._lock(".index", lambda _: None):
             add_attempt(dataset.folder, dataset.name, attempt, due)
-        self.write_index(dataset)
+            (write_last_check if only_checked else write_dashboard)(dataset)
+            write_listing(self.root, self.watched())
 
     def write_index(self, *changed: Dataset) -> None:
         """The workspace's index, and the dashboards of the datasets that changed."""

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from markupsafe import Markup, escape
 
 from tablesurvey.reports.index.facts import Listed
-from tablesurvey.reports.index.words import covered_text
 from tablesurvey.reports.text import number, percent, rounded
 from tablesurvey.tasks.drift import SOUND
 from tablesurvey.tasks.drift.digest import Metric
@@ -127,7 +126,7 @@ class _Plot:
         told = [f"v{version.version}: {self.write(metric.figure)}"]
         if metric.low is not None and metric.high is not None:
             told.append(f"predicted {self.write(metric.low)} to {self.write(metric.high)}")
-        tip = escape("; ".join(filter(None, [*told, covered_text(version), "alarm" * alarmed])))
+        tip = escape("; ".join(filter(None, [*told, version.covered, "alarm" * alarmed])))
         x, y = f"{self.x(place)}%", self.y(metric.figure)
         marks = f'<circle cx="{x}" cy="{y}" r="{5.5 if alarmed else 3}"/>'
         if not self.low <= metric.figure <= self.high:

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from tablesurvey.tasks.drift import Record, Standing
-
 
 @dataclass(frozen=True)
 class ClusterShare:
@@ -31,10 +29,8 @@ class Listed:
     notes: tuple[str, ...]  # the first few
     n_notes: int
     grew: bool  # its columns' metrics are of its new rows
-    record: Record
-    standing: Standing = "sound"
-    # For a table with no date: the first and last of each part of one, such as a year.
-    calendar: tuple[tuple[str, float, float], ...] = ()
+    covered: str  # the time that its rows cover, if that is known and may be shown
+    standing: str  # of its alarms, as `drift.standings` gives it
 
 
 @dataclass(frozen=True)
@@ -59,6 +55,7 @@ class Feed:
     latest: Listed | None  # None until a run has succeeded
     repaired: tuple[int, ...]  # the versions whose alarms the latest put an end to
     attempt: Attempt  # the last
-    due: datetime | None  # a schedule's next run
-    overdue: datetime | None  # when the source counts as unchecked, if no run has come
-    longest_wait: float | None  # the most seconds between recent versions, if this wait is longer
+    due: datetime | None = None  # a schedule's next run
+    overdue: datetime | None = None  # when the source counts as unchecked, if no run has come
+    # The most seconds between recent versions, if this wait is longer.
+    longest_wait: float | None = None

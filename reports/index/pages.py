@@ -1,7 +1,7 @@
-"""The workspace's index, a dataset's dashboard, and the links to them that a stored report gets."""
+"""The workspace's index, the head of a dashboard, and the links that a stored report gets."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Sequence
 from datetime import datetime
 from functools import cache
 
@@ -10,20 +10,11 @@ from markupsafe import Markup
 
 from tablesurvey.reports.assets import read_asset, stylesheet
 from tablesurvey.reports.index import words
-from tablesurvey.reports.index.charts import Panel, panel
-from tablesurvey.reports.index.facts import ClusterShare, Feed, Listed
-from tablesurvey.reports.text import LONGEST_VALUE, count, listing, percent, printable, truncate
-from tablesurvey.tasks.drift.series import ranked, series_of
+from tablesurvey.reports.index.facts import Feed
+from tablesurvey.reports.text import count, percent, printable
 
-MOST_NUMBERS, MOST_SHARES, MOST_CLUSTERS = 12, 6, 12
-
-
-@dataclass(frozen=True)
-class Part:
-    title: str
-    anchor: str
-    note: str
-    panels: Sequence[Panel]
+# The part of a dashboard that says how its source is doing. Escaped text cannot hold these marks.
+FEED = re.compile(r"(?<=<!-- feed -->\n).*(?=<!-- /feed -->)", re.DOTALL)
 
 
 def workspace_page(feeds: Sequence[Feed], now: datetime) -> str:
@@ -32,76 +23,24 @@ def workspace_page(feeds: Sequence[Feed], now: datetime) -> str:
     def is_well(feed: Feed) -> bool:
         return words.state_tags(feed)[0].tone == "good" and (feed.overdue or now) >= now
 
-    return _render("index.html", title="Datasets", feeds=sorted(feeds, key=is_well), now=now)
+    return fill_template("index.html", title="Datasets", feeds=sorted(feeds, key=is_well), now=now)
 
 
-def dataset_page(feed: Feed, versions: Sequence[Listed], now: datetime) -> str:
-    """`versions` has one for each arrival or return of a version, in that order."""
-    parts = [part for part in _parts(versions) if part.panels] if versions else []
-    values = {"feed": feed, "versions": versions, "parts": parts, "now": now}
-    return _render("dashboard.html", title=feed.name, **values)
+def with_feed(dashboard: str, feed: Feed, now: datetime) -> str | None:
+    """The page after a check that found no new version. None if it has no place for that."""
+    head = fill_template("feed.html", feed=feed, now=now)
+    page, n_places = FEED.subn(lambda _: head, dashboard)
+    return page if n_places else None
 
 
 def with_links(report: bytes, folder: str, is_first: bool, private: bool) -> bytes:
     """A stored report never changes, so the dashboard finds its neighbours for it."""
-    links = _render("links.html", folder=folder, is_first=is_first, private=private).encode()
+    links = fill_template("links.html", folder=folder, is_first=is_first, private=private).encode()
     head, end, body = report.partition(b"</head>")
     return head + end + body.replace(b"<main>", b"<main>\n" + links, 1)
 
 
-def _parts(versions: Sequence[Listed]) -> Iterator[Part]:
-    series = series_of([version.record for version in versions])
-    grown = [f"v{version.version}" for version in versions if version.grew]
-    grew = f" The table only grew in {listing(grown, most=4)}, so those show its new rows."
-    grew *= bool(grown)
-
-    panels = [
-        panel("Rows", series["rows", None, None], versions),
-        panel("Missing cells", series["missing", None, None], versions),
-    ]
-    missing = ranked(series, "missing")
-    panels += [panel(f"Missing: {s.column}", s, versions) for s in missing[:MOST_SHARES]]
-    note = _chosen(len(missing), MOST_SHARES, "columns with missing values") + grew
-    yield Part("Rows and missing values", "rows", note, panels)
-
-    private = versions[-1].private
-    names = ("median", "interquartile range") if private else ("mean", "standard deviation")
-    centres = ranked(series, "centre")
-    panels = [
-        panel(f"{centre.column}: {name}", one, versions)
-        for centre in centres[:MOST_NUMBERS]
-        for name, one in zip(names, (centre, series["spread", centre.column, None]), strict=True)
-    ]
-    note = _chosen(len(centres), MOST_NUMBERS, "numbers") + grew * (not private)
-    yield Part("Centre and spread", "numbers", note, panels)
-
-    shares = ranked(series, "share")
-    panels = [
-        panel(f"{s.column} is {truncate(str(s.value), LONGEST_VALUE)}", s, versions)
-        for s in shares[:MOST_SHARES]
-    ]
-    note = "The share of each column's commonest value."
-    yield Part("Categories", "values", note + _chosen(len(shares), MOST_SHARES, "columns"), panels)
-
-    newest_first = (c for v in reversed(versions) for c in sorted(v.clusters, key=lambda c: c.id))
-    clusters: dict[int, ClusterShare] = {}
-    for cluster in newest_first:
-        clusters.setdefault(cluster.id, cluster)
-    panels = [
-        panel(f"{c.id} · {c.name}", series["share", None, str(c.id)], versions, c.colour)
-        for c in [*clusters.values()][:MOST_CLUSTERS]
-    ]
-    note = "Each one's share of the rows. It keeps its number, name and colour between versions."
-    note += f" {len(clusters) - MOST_CLUSTERS:,} more are left out." * (len(panels) < len(clusters))
-    title = "Segments" if versions[-1].groups == words.NO_CLUSTERS else "Clusters"
-    yield Part(title, "clusters", note, panels)
-
-
-def _chosen(n: int, most: int, what: str) -> str:
-    return f" Of {n:,} {what}, these {most} had an alarm or moved most." if n > most else ""
-
-
-def _render(name: str, **values: object) -> str:
+def fill_template(name: str, **values: object) -> str:
     return _environment().get_template(name).render(**values)
 
 

@@ -4,8 +4,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from tablesurvey.reports.index.facts import Feed, Listed
-from tablesurvey.reports.text import count, duration, listing, moment, value
-from tablesurvey.tasks.drift import Standing
+from tablesurvey.reports.text import count, duration, listing
 
 NO_CLUSTERS = "no clusters"
 # Of a version's alarms, once they no longer stand alone.
@@ -30,7 +29,7 @@ def groups_text(verdict: str, n_clusters: int, forced: bool) -> str:
     return count(n_clusters, f"{verdict} cluster")
 
 
-def alarms_text(n_alarms: int, standing: Standing) -> str:
+def alarms_text(n_alarms: int, standing: str) -> str:
     if not n_alarms:
         return "no alarm"
     return count(n_alarms, "alarm") + (f", {FATES[standing]}" if standing in FATES else "")
@@ -84,20 +83,6 @@ def overdue_text(feed: Feed) -> str:
 def repair_text(feed: Feed) -> str:
     labels = listing((f"v{number}" for number in feed.repaired), most=3)
     return f"The alarms of {labels} were repaired." if labels else ""
-
-
-def covered_text(version: Listed) -> str:
-    """The days that a version's rows cover or, within one day, the hours."""
-    if (period := version.record.period) is None:
-        return ", ".join(
-            f"{name} {value(low)}" + f" to {value(high)}" * (low < high)
-            for name, low, high in version.calendar
-        )
-    first, last = moment(period.start, "date"), moment(period.end, "date")
-    if first != last:
-        return f"{first} to {last}"
-    hours = f", {moment(period.start, 'time')} to {moment(period.end, 'time')}"
-    return first + hours * (period.start != period.end)
 
 
 def time_text(at: datetime) -> str:

@@ -30,6 +30,11 @@ def test_a_repeated_run_computes_nothing_and_equals_a_direct_one(first, ui):
     assert direct | {"run": first["run"]} == first
 
 
+def test_an_unchanged_source_needs_none_of_the_analysis(first, ui):
+    without = ui.command.patched("import sys\nsys.modules['tablesurvey.tasks.clusters'] = None")
+    assert "stored already" in ui.command("run", "cached.csv", module=without).stdout
+
+
 def test_a_setting_recomputes_only_what_depends_on_it(first, ui, eventually):
     added = computed(ui, "--variants", "auto,standard,rank,log")
     assert "fit map (log)" in added

@@ -139,10 +139,10 @@ task_runners.FINISH_SECONDS = 0.1
 INTERRUPTED_FLOW = """
 import os, signal, sys, time
 from tablesurvey.flows.surveys import survey_datasets
-from tablesurvey.flows import wiring
+from tablesurvey.flows import ingesting, wiring
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
-original, first = wiring.draw_sample, iter([True])
+original, first = ingesting.draw_sample, iter([True])
 
 def draw_sample(*arguments, **keywords):
     print("sampling", file=sys.stderr)
@@ -151,7 +151,7 @@ def draw_sample(*arguments, **keywords):
     time.sleep(2)
     return original(*arguments, **keywords)
 
-wiring.draw_sample = draw_sample
+ingesting.draw_sample = draw_sample
 wiring.prepare = lambda *_: print("preparing")
 try:
     survey_datasets("survey.toml")

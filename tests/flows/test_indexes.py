@@ -14,7 +14,7 @@ from tablesurvey.commands import stored
 from tablesurvey.flows import publishing
 from tablesurvey.flows.attempts import recording_failure
 from tablesurvey.flows.settings import Settings
-from tablesurvey.flows.store import indexes
+from tablesurvey.flows.store import briefs
 from tablesurvey.flows.store.attempts import now
 from tablesurvey.flows.store.workspace import Workspace
 
@@ -61,10 +61,24 @@ def test_a_repeated_alarm_is_called_so_and_still_shows(workspace, parcels):
 
 
 def test_a_run_reads_no_earlier_survey_again(workspace, parcels, monkeypatch):
-    read, brief = [], indexes._read_brief
-    monkeypatch.setattr(indexes, "_read_brief", lambda *a: read.append(a[1].version) or brief(*a))
+    read, brief = [], briefs._read_brief
+    monkeypatch.setattr(briefs, "_read_brief", lambda *a: read.append(a[1].version) or brief(*a))
     run(workspace, parcels(2))
     assert read == [3]
+
+
+def test_a_check_that_stores_nothing_draws_nothing_and_gives_the_same_pages(
+    workspace, parcels, tmp_path, monkeypatch
+):
+    parcels(2).write_csv(source := tmp_path / "p.csv")
+    run(workspace, source)
+    with monkeypatch.context() as patch:
+        patch.delattr(briefs, "read_briefs")
+        run(workspace, source)
+    checked = pages(workspace)
+    assert all("unchanged: still v3" in text for text in checked)
+    Workspace(workspace).write_index(Workspace(workspace).dataset("p"))
+    assert pages(workspace) == checked
 
 
 def test_a_table_with_only_a_year_has_a_period_too(workspace, parcels):
