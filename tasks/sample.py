@@ -127,14 +127,16 @@ def _sorted_keys(table: Table, columns: tuple[Column, ...]) -> np.ndarray:
 
 def _ends(table: Table, keys: list[str]) -> dict[str, tuple[float, float]]:
     """Each number column's lowest and highest value."""
-    numbers = table.scan().select(keys)
-    lows, highs = pl.collect_all([numbers.min(), numbers.max()], engine="streaming")
-    return {key: (lows[key][0] or 0, highs[key][0] or 0) for key in keys}
+    ends = table.scan().select(
+        pl.struct(low=pl.col(key).min(), high=pl.col(key).max()).alias(key) for key in keys
+    )
+    found = ends.collect(engine="streaming")
+    return {key: (found[key][0]["low"] or 0, found[key][0]["high"] or 0) for key in keys}
 
 
 def _steps(cells: pl.Series, low: float, high: float) -> pl.Series:
     if not HASH_STEPS / sys.float_info.max < high - low < math.inf:
         return cells
-    return pl.Series(
-        cells.name, np.rint((cells.to_numpy() - float(low)) * (HASH_STEPS / (high - low)))
-    )
+    steps = np.subtract(cells.to_numpy(), float(low))
+    steps *= HASH_STEPS / (high - low)
+    return pl.Series(cells.name, np.rint(steps, out=steps))

@@ -81,11 +81,17 @@ class Column:
             values.cast(pl.Float64) * self.factor if self.factor != 1 else values.cast(pl.Float64)
         )
 
+    def numbers(self, frame: pl.DataFrame) -> pl.Series:
+        """The frame's cells as by `as_float`, but a number keeps its type and needs no query."""
+        return (
+            frame[self.key]
+            if self.dtype.is_numeric()
+            else frame.select(self.as_float()).to_series()
+        )
+
     def floats(self, frame: pl.DataFrame) -> np.ndarray:
-        """The frame's cells as by `as_float`, with NaN for missing. A number needs no query."""
-        if self.kind == "number":
-            return frame[self.key].to_numpy().astype(np.float64, copy=False)
-        return frame.select(self.as_float()).to_series().to_numpy()
+        """The same as floats, with NaN for missing."""
+        return self.numbers(frame).to_numpy().astype(np.float64, copy=False)
 
 
 @dataclass(frozen=True)

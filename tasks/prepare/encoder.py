@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from tablesurvey.tasks.outcomes import unknown
+from tablesurvey.tasks.stats.binning import category_codes, map_numbers
 from tablesurvey.tasks.table import Column
 
 Curve = Literal["linear", "log", "asinh", "logistic", "knots", "circle", "clock"]
@@ -106,19 +107,17 @@ class CategoryCode:
     def width(self) -> int:
         return len(self.values)
 
-    def positions(self, column: Column) -> pl.Expr:
+    def positions(self, cells: pl.Series) -> np.ndarray:
         """Each cell's place in `values`; `width` for any other value and `width + 1` for none."""
-        text = pl.col(column.key).cast(pl.String)
-        if self.fill is not None:
-            text = text.fill_null(self.fill)
-        place = text.cast(pl.Enum(self.values), strict=False).to_physical().cast(pl.Int16)
-        return place.fill_null(text.is_null().cast(pl.Int16) + self.width)
+        text = cells.cast(pl.String)
+        return category_codes(text if self.fill is None else text.fill_null(self.fill), self.values)
 
     def encode(self, positions: np.ndarray) -> np.ndarray:
         """A row for each of `values` and a column for each position."""
-        patterns = np.eye(self.width, self.width + 2, dtype=np.float32) * np.float32(self.factor)
-        patterns[:, -1] = np.nan
-        return patterns.take(positions, axis=1)
+        indicators = positions == np.arange(self.width, dtype=positions.dtype)[:, None]
+        encoded = indicators * np.float32(self.factor)
+        encoded[:, np.flatnonzero(positions > self.width)] = np.nan
+        return encoded
 
     def decode(self, encoded: np.ndarray) -> np.ndarray:
         """Means of the matrix columns, as the share of rows that have each value."""
@@ -148,14 +147,13 @@ class Encoder:
 
     def encode(self, frame: pl.DataFrame, columns: Sequence[Column]) -> np.ndarray:
         """The float32 matrix of a frame that has a field for each column's `key`."""
-        cells = frame.select(
-            column.as_float() if isinstance(code, NumberCode) else code.positions(column)
-            for code, column in zip(self.codes, self.find(columns), strict=True)
-        )
         spans = self.spans
         transposed = np.empty((spans[-1].stop, frame.height), dtype=np.float32)
-        for code, span, series in zip(self.codes, spans, cells, strict=True):
-            transposed[span] = code.encode(series.to_numpy())
+        for code, span, column in zip(self.codes, spans, self.find(columns), strict=True):
+            if isinstance(code, NumberCode):
+                transposed[span] = map_numbers(code.encode, column.numbers(frame))
+            else:
+                transposed[span] = code.encode(code.positions(frame[column.key]))
         return transposed.T
 
     def to_json(self) -> list[dict[str, Any]]:

@@ -162,7 +162,7 @@ def _code_category(
     even_flag = FLAG_STEP if n_kept == 1 else FLAG_STEP / math.sqrt(2)
     factor = number_spread * min(even_flag, float(np.sum(shares * (1 - shares))) ** -0.5)
     code = CategoryCode(column.name, tuple(counted["value"][:n_kept]), factor, fill)
-    positions = cells.to_frame().select(code.positions(column)).to_series().to_numpy()
+    positions = code.positions(text)
     return EncodedColumn(
         code, "custom" if own else "category", code.encode(positions).T, len(counts), factor
     )

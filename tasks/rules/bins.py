@@ -10,6 +10,7 @@ from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.stats.binning import (
     bin_codes,
     category_codes,
+    map_numbers,
     round_edges,
     roundest,
 )
@@ -55,12 +56,11 @@ class Bins:
         cells = frame[self.column.key]
         if not self.column.ordered:
             return category_codes(cells, self.values)
-        is_whole = cells.dtype == pl.Int64
-        codes = bin_codes(
-            cells.fill_null(0).to_numpy() if is_whole else self.column.floats(frame), self.edges
-        )
-        if cells.has_nulls():
-            codes[cells.is_null().to_numpy()] = self.n_bins - 1
+        return map_numbers(self._number_codes, self.column.numbers(frame))
+
+    def _number_codes(self, values: np.ndarray) -> np.ndarray:
+        codes = bin_codes(values, self.edges)
+        codes[np.isnan(values)] = self.n_bins - 1
         return codes
 
 

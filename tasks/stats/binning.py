@@ -2,13 +2,14 @@
 
 import math
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 import polars as pl
 
+from tablesurvey.tasks.stats.hashing import find_hashes
 from tablesurvey.tasks.stats.quantiles import mid_ranks
 
 # What is round depends on the scale. Dates and moments are seconds since 1970.
@@ -31,24 +32,34 @@ _MULTIPLES = {
 _STEPS = [(unit, n, n * _SECONDS[unit]) for unit, counts in _MULTIPLES.items() for n in counts]
 _EXACT = Context(prec=40)
 _TEN = Decimal(10)
-# A pass over the values for each of so few edges beats a binary search.
-FEW_EDGES = 16
-# So does a look-up table, for whole numbers and edges within this distance of zero.
-MAX_LOOKUP = 1 << 16
+# Comparing values with each of so many edges beats a binary search, while the cache holds them.
+FEW_EDGES, CACHED_COMPARISONS = 128, 500_000
 
 
 def bin_codes(values: np.ndarray, edges: Sequence[float]) -> np.ndarray:
     """Bin `i` holds `edges[i - 1] <= x < edges[i]`. The caller deals with NaN."""
-    if len(edges) <= FEW_EDGES:
-        codes = np.zeros(len(values), dtype=np.uint8)
-        for edge in edges:
-            codes += (values >= edge).view(np.uint8)
-        return codes.astype(np.int16)
-    if values.dtype == np.int64 and max(-edges[0], edges[-1]) < MAX_LOOKUP:
-        first, last = math.floor(edges[0]) - 1, math.ceil(edges[-1])
-        lookup = np.searchsorted(edges, np.arange(first, last + 1), "right").astype(np.int16)
-        return lookup[values.clip(first, last) - first]
-    return np.searchsorted(edges, values, "right").astype(np.int16)
+    if not 0 < len(edges) <= FEW_EDGES:
+        return np.searchsorted(edges, values, "right").astype(np.int16)
+    codes = np.empty(len(values), dtype=np.int16)
+    lines, size = np.array(edges)[:, None], CACHED_COMPARISONS // len(edges)
+    for start in range(0, len(values), size):
+        reached = values[start : start + size] >= lines
+        codes[start : start + size] = reached.view(np.uint8).sum(axis=0, dtype=np.uint8)
+    return codes
+
+
+def map_numbers(function: Callable[[np.ndarray], np.ndarray], cells: pl.Series) -> np.ndarray:
+    """Apply an element-wise function to the cells as floats, with NaN for missing.
+
+    Whole numbers that recur are looked up in a table of its results.
+    """
+    if cells.dtype == pl.Int64 and cells.count():
+        low, high = cast(int, cells.min()), cast(int, cells.max())
+        if high - low < len(cells) // 4 and max(-low, high) < 2**53:
+            results = function(np.append(np.arange(low, high + 1), np.nan))
+            filled = cells.fill_null(high + 1) if cells.has_nulls() else cells
+            return results.take(filled.to_numpy() - low, axis=-1)
+    return function(cells.to_numpy().astype(np.float64, copy=False))
 
 
 def category_codes(cells: pl.Series, values: Sequence[object]) -> np.ndarray:
@@ -56,8 +67,8 @@ def category_codes(cells: pl.Series, values: Sequence[object]) -> np.ndarray:
     if not values:
         codes = np.zeros(len(cells), dtype=np.int16)
     elif cells.dtype == pl.String:
-        listed = cells.cast(pl.Enum([str(value) for value in values]), strict=False)
-        codes = listed.to_physical().cast(pl.Int16).fill_null(len(values)).to_numpy(writable=True)
+        listed = pl.Series([str(value) for value in values])
+        codes = find_hashes(cells.hash().to_numpy(), listed.hash().to_numpy())
     else:
         listed = cells.replace_strict(values, range(len(values)), default=len(values))
         codes = listed.to_numpy().astype(np.int16)

@@ -10,7 +10,7 @@ import xxhash
 from tablesurvey.tasks.stats.counts import simpson_index
 
 # Rows handled at a time, so that working arrays stay small beside the hashes themselves.
-CHUNK_ROWS, CHUNK_STRINGS = 2_000_000, 20_000
+CHUNK_ROWS, CHUNK_STRINGS, CACHED_ROWS = 2_000_000, 20_000, 30_000
 # Where chance would repeat this share of the rows, they are so plain that a repeat is no copy.
 MAX_CHANCE_REPEATS = 0.05
 
@@ -26,13 +26,31 @@ def row_hashes(frame: pl.DataFrame) -> np.ndarray:
 def stable_row_hashes(frame: pl.DataFrame) -> np.ndarray:
     """The same in every release. Names play no part, and 1 equals 1.0."""
     hashes = np.zeros(frame.height, dtype=np.uint64)
-    high = np.empty_like(hashes)
-    for cells in frame:
-        hashes ^= _cell_bits(cells)
-        hashes ^= np.right_shift(hashes, _HALF, out=high)
-        hashes *= GOLDEN
-        hashes ^= np.right_shift(hashes, _HALF, out=high)
+    for bits in map(_cell_bits, frame):
+        for start in range(0, len(bits), CACHED_ROWS):
+            part = hashes[start : start + CACHED_ROWS]
+            part ^= bits[start : start + CACHED_ROWS]
+            part ^= part >> _HALF
+            part *= GOLDEN
+            part ^= part >> _HALF
     return hashes
+
+
+def find_hashes(hashes: np.ndarray, listed: np.ndarray) -> np.ndarray:
+    """Each hash's place among fewer than 32,768 `listed` ones, or their number if it is not there.
+
+    One look-up in a sparse table settles nearly all, three times as fast as a cast to an Enum.
+    """
+    n_bits = len(listed).bit_length() + 6
+    slots, wanted = ((h >> np.uint64(64 - n_bits)).view(np.int64) for h in (listed, hashes))
+    by_slot = np.full(1 << n_bits, len(listed), dtype=np.int16)
+    by_slot[slots] = np.arange(len(listed))
+    places = by_slot.take(wanted)
+    clashes = np.flatnonzero((places < len(listed)) & (listed.take(places, mode="clip") != hashes))
+    order = np.argsort(listed)
+    nearest = order.take(listed[order].searchsorted(hashes[clashes]), mode="clip")
+    places[clashes] = np.where(listed[nearest] == hashes[clashes], nearest, len(listed))
+    return places
 
 
 def count_duplicates(hashes: np.ndarray) -> int:
@@ -75,13 +93,16 @@ def duplicate_share_by_chance(counts: Iterable[np.ndarray], n_rows: int) -> floa
 
 def _cell_bits(cells: pl.Series) -> np.ndarray:
     if cells.dtype == pl.String:
-        head = cells.head(CHUNK_STRINGS)
-        if 2 * head.n_unique() > len(head):
+        # The values of the first rows are hashed once, and looked up in the others.
+        common = cells.head(CHUNK_STRINGS).unique()
+        if not 0 < 2 * len(common) <= min(len(cells), CHUNK_STRINGS):
             return _string_bits(cells)
-        distinct = cells.drop_nulls().unique()
-        places = cells.cast(pl.Enum(distinct)).to_physical().cast(pl.UInt32)
-        bits = np.append(_string_bits(distinct), np.uint64(0))
-        return bits[places.fill_null(len(distinct)).to_numpy()]
+        places = find_hashes(cells.hash().to_numpy(), common.hash().to_numpy())
+        bits = _string_bits(common).take(places, mode="clip")
+        if len(others := np.flatnonzero(places == len(common))):
+            rest = cells.gather(others)
+            bits[others] = _cell_bits(rest) if 2 * len(rest) < len(cells) else _string_bits(rest)
+        return bits
     if cells.dtype.is_temporal():
         return cells.to_physical().cast(pl.Int64).fill_null(-1).to_numpy().view(np.uint64)
     numbers = cells if cells.dtype.is_numeric() else cells.cast(pl.Float64)

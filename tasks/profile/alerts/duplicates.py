@@ -29,6 +29,8 @@ def duplicate_rows(table: Table, profile: Profile, coded: CodedSample) -> Iterat
         return
     if table.roll_up:  # Entities with one row each are often alike, and are no copies.
         return
+    if (key := profile.key) and not key.n_repeats and set(ids).isdisjoint(key.variables):
+        return
     n_repeats = count_duplicates(table.hash_rows(others))
     by_chance = table.n_rows * coded.without({*ids}).duplicate_share_by_chance(table.n_rows)
     if n_repeats > CHANCE_RATIO * by_chance + math.sqrt(by_chance):

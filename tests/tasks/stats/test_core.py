@@ -54,12 +54,32 @@ def test_clusters_are_matched_for_the_most_overlap_in_all():
     assert matching.match_clusters(overlap, overlap > 0.48) == {0: 0}
 
 
-@pytest.mark.parametrize("n_edges", [3, 40])
+@pytest.mark.parametrize("n_edges", [3, 40, 200])
 @pytest.mark.parametrize("dtype", [np.int64, np.float64])
 def test_every_route_to_a_bin_agrees_with_numpy(n_edges, dtype):
     values = np.random.default_rng(0).integers(-100, 100, 500).astype(dtype)
     edges = (np.arange(n_edges) * 2.5 - 30).tolist()
     assert binning.bin_codes(values, edges).tolist() == np.digitize(values, edges).tolist()
+
+
+@pytest.mark.parametrize("low", [-5, 2**53, 2**63 - 12])
+def test_looked_up_numbers_equal_computed_ones(low):
+    numbers = [None, *range(low, low + 12)] * 10
+    found = binning.map_numbers(np.sin, pl.Series(numbers))
+    np.testing.assert_array_equal(found, np.sin(np.array(numbers, dtype=float)))
+
+
+@pytest.mark.parametrize("n_listed", [1, 3_000])
+def test_each_string_finds_its_place_among_listed_ones(n_listed):
+    texts = [f"value {i}" for i in range(2 * n_listed + 500)]
+    found = binning.category_codes(pl.Series([*texts, None]), texts[:n_listed])
+    assert found.tolist() == [*(min(i, n_listed) for i in range(len(texts))), n_listed + 1]
+
+
+def test_a_string_hashes_alike_however_rare_or_late_it_is():
+    texts = ["a", "b", None] * 10_000 + ["c", ""] * 50 + [f"late {i}" for i in range(50)]
+    alone = {t: hashing.stable_row_hashes(pl.DataFrame([[t]], {"c": str}))[0] for t in set(texts)}
+    assert hashing.stable_row_hashes(pl.DataFrame([texts])).tolist() == [alone[t] for t in texts]
 
 
 def test_round_edges_cover_the_range_in_round_steps():
