@@ -65,8 +65,9 @@ class ContactGraph:
         contact = contingency_table(cells, unit_cells[embedding.runners_up], (k, k))
         # Cells with no third one between them touch too, however far apart, so that every group
         # has a border to defend.
-        detour = np.maximum(self.apart[:, None], self.apart).min(axis=2)
-        self.contact = contact + contact.T + 0.01 * (self.apart <= detour)
+        apart = self.apart
+        between = ((apart[:, :, None] < apart) & (apart[:, None] < apart)).any(axis=0)
+        self.contact = contact + contact.T + 0.01 * ~between
         np.fill_diagonal(self.contact, 0)
 
     def dip(self, first: np.ndarray, second: np.ndarray) -> Dip:

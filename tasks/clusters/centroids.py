@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 
 from tablesurvey.tasks.clusters.model import ENCODED_ROWS
 from tablesurvey.tasks.clusters.results import Clustering
-from tablesurvey.tasks.stats.counts import sum_by_label
+from tablesurvey.tasks.stats.kmeans import sum_by_label
 from tablesurvey.tasks.table import Table
 
 

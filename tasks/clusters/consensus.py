@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -148,9 +149,9 @@ def _co_associate(partitions: Sequence[np.ndarray], share: float, min_rows: int)
     Rows with the same labels throughout are one item. The commonest items are grouped by average
     linkage, and each row joins the group that it is most often with.
     """
-    items, of_row, counts = np.unique(
-        np.column_stack(partitions), axis=0, return_inverse=True, return_counts=True
-    )
+    of_row = reduce(lambda item, run: renumber(item * (run.max() + 1) + run), partitions, 0)
+    _, firsts, counts = np.unique(of_row, return_index=True, return_counts=True)
+    items = np.column_stack(partitions)[firsts]
     common = np.argsort(-counts, kind="stable")[:MAX_ITEMS]
     apart = cdist(items, items[common], "hamming")
     groups = link_weighted(apart[common], counts[common], below=share)

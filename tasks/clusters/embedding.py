@@ -9,9 +9,9 @@ from tablesurvey.tasks.prepare import Prepared
 from tablesurvey.tasks.sample_sizes import PATTERN_ROWS, PROBE_ROWS
 from tablesurvey.tasks.som.bmu import find_winners
 from tablesurvey.tasks.som.training import FittedMap
-from tablesurvey.tasks.stats.counts import renumber, sum_by_label
+from tablesurvey.tasks.stats.counts import renumber
 from tablesurvey.tasks.stats.dip_test import STEP_SHARE
-from tablesurvey.tasks.stats.kmeans import centroids, farthest_seeds, lloyd, nearest
+from tablesurvey.tasks.stats.kmeans import centroids, farthest_seeds, lloyd, nearest, sum_by_label
 from tablesurvey.tasks.stats.linalg import principal_axes, squared_lengths
 
 # Later axes hold mostly noise, and each costs the dip tests some power.

@@ -9,7 +9,8 @@ from tablesurvey.tasks.som.lattice import Lattice
 from tablesurvey.tasks.som.projection import hues_of
 from tablesurvey.tasks.som.results import BaseNode, BaseTree
 from tablesurvey.tasks.som.training import FittedMap
-from tablesurvey.tasks.stats.counts import membership, sum_by_label
+from tablesurvey.tasks.stats.counts import membership
+from tablesurvey.tasks.stats.kmeans import sum_by_label
 from tablesurvey.tasks.stats.linalg import squared_lengths
 from tablesurvey.tasks.stats.linkage import Linkage, average_linkage
 

@@ -12,7 +12,7 @@ from tablesurvey.tasks.prepare.results import Prepared
 from tablesurvey.tasks.sample_sizes import ESTIMATE_ROWS, PATTERN_ROWS
 from tablesurvey.tasks.som.bmu import chunks, find_two_winners, pad, winner_distances
 from tablesurvey.tasks.som.lattice import Lattice, choose_lattice
-from tablesurvey.tasks.stats.counts import sum_by_label
+from tablesurvey.tasks.stats.kmeans import sum_by_label
 from tablesurvey.tasks.stats.linalg import MAX_EXACT_COLUMNS, centre, eigenpairs, principal_axes
 
 # The scree plot shows no more.
@@ -109,7 +109,7 @@ def train(
         sum_chunk = partial(_sum_chunk, matrix, drawn, axes.mean, prototypes)
         places = chunks(len(matrix if drawn is None else drawn), matrix.shape[1])
         totals = lattice.smooth(np.asarray(sum(mapper(sum_chunk, places))), radius)
-        sums, support = np.hsplit(totals, 2)
+        sums, support = totals[:, : matrix.shape[1]], totals[:, matrix.shape[1] :]
         prototypes = np.divide(sums, support, out=prototypes, where=support > MIN_SUPPORT)
     return Trained(lattice, prototypes + axes.mean, axes, len(radii))
 

@@ -107,14 +107,6 @@ def contingency_table(
     return counts.reshape(n_first + 1, n_second + 1)[1:, 1:].copy()
 
 
-def sum_by_label(rows: np.ndarray, labels: np.ndarray, n_labels: int) -> np.ndarray:
-    """Labels by columns: the sum of each label's rows. Those labelled -1 are left out."""
-    width = rows.shape[1]
-    cells = ((labels + 1) * width)[:, None] + np.arange(width)
-    sums = np.bincount(cells.ravel(), rows.ravel(), (n_labels + 1) * width)
-    return sums[width:].reshape(n_labels, width)
-
-
 def factorise(values: pl.Series) -> np.ndarray:
     """A small code for each distinct value, in no order, with 0 for missing."""
     if values.dtype.is_float():

@@ -1,12 +1,20 @@
 """k-means by Lloyd's rounds, from one start or from many at once."""
 
 import numpy as np
+from scipy import sparse
 
-from tablesurvey.tasks.stats.counts import renumber, sum_by_label
+from tablesurvey.tasks.stats.counts import renumber
 from tablesurvey.tasks.stats.linalg import relative_distances, squared_lengths
 
-# Up to this many labels, a matrix product sums their points faster than counting does.
+# Up to this many labels, a dense product sums their points faster than a sparse one.
 FEW_LABELS = 16
+
+
+def sum_by_label(rows: np.ndarray, labels: np.ndarray, n_labels: int) -> np.ndarray:
+    """Labels by columns: the sum of each label's rows. Those labelled -1 are left out."""
+    n_rows = len(rows)
+    members = (np.ones(n_rows), labels + 1, np.arange(n_rows + 1))
+    return (sparse.csc_array(members, shape=(n_labels + 1, n_rows)) @ rows)[1:]
 
 
 def centroids(
@@ -62,12 +70,16 @@ def lloyd_from_each(
     k, n_starts, n_dims = starts.shape
     centres = starts.reshape(-1, n_dims).copy()
     padded = np.vstack([points.T, np.ones(len(points))], dtype=np.float32)
-    weighted = (padded * weights).T.astype(np.float32)
+    weighted = np.ascontiguousarray((padded * weights).T, dtype=np.float32)
+    before = None
     for _ in range(n_rounds):
         factors = np.column_stack([-2 * centres, squared_lengths(centres)])
         distances = (factors @ padded).reshape(k, n_starts, -1)
         least = distances.min(axis=0)
-        sums = (distances == least).reshape(k * n_starts, -1).astype(np.float32) @ weighted
+        members = distances == least
+        if before is not None and np.array_equal(before, members):
+            break
+        before, sums = members, members.reshape(k * n_starts, -1).astype(np.float32) @ weighted
         np.divide(sums[:, :-1], sums[:, -1:], out=centres, where=sums[:, -1:] > 0)
     return centres.reshape(starts.shape), least @ weights
 
