@@ -3,6 +3,9 @@
 Each round looks for the best high and the best low rule of up to three conditions on what the
 earlier rounds leave unexplained, by beam search at its default width. A number offers a bound on
 either side of each of 23 quantiles, as ours does; a category offers each value, or any other.
+
+pysubgroup needs NumPy 1, so install `pysubgroup==0.9.0` and `pyarrow<20` apart, and name that
+interpreter in TABLESURVEY_PEERS_PYTHON.
 """
 
 import sys

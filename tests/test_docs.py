@@ -18,7 +18,8 @@ PAGES = {
 EXAMPLES = {
     name: blocks
     for name, page in sorted(PAGES.items())
-    if (blocks := re.findall(r"^```python\n(.*?)^```", page, re.S | re.M))
+    if name != "docs/tutorial.md"  # whose steps depend on its commands
+    and (blocks := re.findall(r"^```python\n(.*?)^```", page, re.S | re.M))
 }
 
 
