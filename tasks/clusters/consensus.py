@@ -33,6 +33,7 @@ MAX_ITEMS = 200
 # mean stability plus the depth of their dips. A shallow dip that comes and goes is no finding, and
 # each further try needs more.
 TRIES = ((0.5, 1.25), (0.7, 1.5), (0.85, 1.5))
+# Deep dips alone do not make clusters clear: with less support, they come and go too often.
 CLEAR_SUPPORT = 1.6
 
 

@@ -16,6 +16,7 @@ from tablesurvey.tasks.som.training import train
 from tablesurvey.tasks.stats.counts import rows_by_label
 from tablesurvey.tasks.stats.dip_test import Dip
 
+# The least rows of a rare group, and their share: just under one row in a thousand.
 MIN_ROWS = 12
 MIN_SHARE = 0.0008
 # A far row lies this many standard deviations beyond its component's ordinary radius.

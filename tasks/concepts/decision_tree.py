@@ -60,6 +60,7 @@ def pruned(root: TreeNode) -> TreeNode:
     n_rows = sum(root.counts)
     if not root.branches or n_rows <= 1:  # weights that are shares say nothing of chance
         return root
+    # Half of log2(n) bits is what a further parameter costs by minimum description length.
     leaf_cost = max(math.log2(n_rows) / 2, LEAF_COST * _bits(root))
     return _prune(root, leaf_cost, min(max(MIN_BRANCH_SHARE * n_rows, 2), HANDFUL))[0]
 

@@ -29,6 +29,7 @@ N_PARTNERS = 5
 MIN_PAIR_STRENGTH = 0.2
 # A variable joins a group if its mean association with the members is at least this.
 RELATED = 0.6
+# From this mean association, variables nearly repeat each other, which is an alert.
 REDUNDANT = 0.9
 # A larger matrix cannot be read on a page.
 MAX_MATRIX_VARIABLES = 40

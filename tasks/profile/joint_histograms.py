@@ -13,6 +13,7 @@ from tablesurvey.tasks.stats.binning import bin_codes, category_codes, round_edg
 from tablesurvey.tasks.stats.counts import contingency_table, count_values
 from tablesurvey.tasks.table import Column
 
+# A weaker pair shows little in a small picture.
 STRONG = 0.6
 MAX_PICTURES = 24
 # What a small chart has room for. Round edges may give as few as two fifths of the ranges.

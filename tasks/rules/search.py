@@ -17,6 +17,7 @@ from tablesurvey.tasks.rules.splits import WIDTH, BestSplits, best_runs, best_se
 
 Goal = TypeVar("Goal", Aim, Direction)
 
+# A longer rule is no longer read at a glance.
 MAX_CONDITIONS = 3
 # The share of its score that a rule must gain to earn one more condition.
 CONDITION_COST = 0.004

@@ -24,6 +24,7 @@ from tablesurvey.tasks.table import Column, Table
 MAX_CONFIRMED = 200
 MAX_SCANNED_ROWS = 400_000_000
 MAX_DISTINCT = 2_000_000
+# A whole number that uses this share of its range, as a day or an age does, is no measurement.
 MIN_USED_SHARE = 0.5
 
 

@@ -18,6 +18,7 @@ from tablesurvey.tasks.profile.results import (
 from tablesurvey.tasks.stats.sentinels import CONVENTIONAL_CODES, suspected_codes
 from tablesurvey.tasks.table import Table
 
+# Fewer missing cells are ordinary, and the column's card counts them anyway.
 MIN_MISSING_SHARE = 0.05
 # Fewer rows show no shape, and are all different by luck.
 MIN_ROWS = 20
@@ -26,10 +27,12 @@ MIN_ZERO_MASS_SHARE = 0.1
 MIN_ZERO_SHARE = 0.5
 # An exponential distribution has 2.
 MIN_SKEWNESS = 3
+# A column with so much of one value, or a category with more values, is hard to group by.
 MIN_DOMINANT_SHARE = 0.9
 MAX_CATEGORIES = 50
 # An identifier this close to unique was meant to be.
 MIN_KEY_SHARE = 0.95
+# An irregular series always has pauses, so a gap must take up this share of its span.
 MIN_GAP_SHARE = 0.02
 # A table has many tails, so outliers must be this unlikely in theirs to be a likely error.
 MIN_ERROR_SURPRISE = math.log(1000)

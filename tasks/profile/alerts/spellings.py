@@ -22,6 +22,7 @@ MAX_DISTINCT_FOR_TYPOS = 100
 MAX_FREE_SHARE = 0.25  # of distinct values, in a column that is picked from a list
 MIN_TYPO_LENGTH = 5
 TYPO_RARITY = 10
+# Text that is numbers in this share of its rows, with so few other values, was meant as numbers.
 MIN_NUMBER_SHARE = 0.7
 MAX_WORDS = 10
 # With so many numbers, the other values may all differ, as in <0.5 and <0.7.
