@@ -36,6 +36,7 @@ HOPELESS = 15
 # Spikes are clipped this many standard deviations from the median of so many values around them.
 MAX_DEVIATION, WINDOW = 3.5, 7
 AUTOCORRELATIONS = np.array([*np.arange(0, 0.91, 0.05), 0.93, 0.96, 0.99])
+POWERS = AUTOCORRELATIONS[:, None] ** np.arange(3)
 # A shift is dated so as to be within three values of the truth, and if possible on it.
 NEARNESS = np.array([0.85, 0.9, 0.95, 1, 0.95, 0.9, 0.85])
 # Groups of yearly harmonics after the first. Only two years show the finer ones.
@@ -247,19 +248,39 @@ class Regression:
     def _fit(self, terms: Sequence[Term]) -> tuple[float, float]:
         """The deviance, restricted to what the base leaves, at the likeliest autocorrelation."""
         if (known := frozenset(terms)) not in self.fits:
-            phi = AUTOCORRELATIONS[: None if self.searched else 1]
-            z, n_base = np.column_stack([self._design(terms), self.y]), self.base.shape[1]
-            whole, lagged = z.T @ z, z[1:].T @ z[:-1]
-            inner = whole - np.outer(z[0], z[0]) - np.outer(z[-1], z[-1])
-            ridge = np.diag([*np.full(z.shape[1] - 1, 1e-8), self.floor])
-            parts = np.array([whole + ridge, -lagged - lagged.T, inner]).reshape(3, -1)
-            grams = (phi[:, None] ** np.arange(3) @ parts).reshape(-1, *whole.shape)
-            factors = np.linalg.cholesky(grams)
-            logs = 2 * np.log(np.diagonal(factors, axis1=1, axis2=2))
-            deviances = (self.n - n_base) * logs[:, -1] + logs[:, :n_base].sum(axis=1)
-            deviances -= np.log(1 - phi**2)
-            self.fits[known] = float(deviances.min()), float(phi[deviances.argmin()])
+            self._fit_all([terms])
         return self.fits[known]
+
+    def _fit_all(self, models: Sequence[Sequence[Term]]) -> None:
+        """Fit models that differ in a few terms, with one factorisation of the shared ones."""
+        if not (models := [terms for terms in models if frozenset(terms) not in self.fits]):
+            return
+        shared = [term for term in models[0] if all(term in terms for terms in models)]
+        varied = list(dict.fromkeys(t for terms in models for t in terms if t not in shared))
+        z = np.hstack([self.base, *map(self._columns, (*shared, *varied)), self.y[:, None]])
+        phi, n_base = AUTOCORRELATIONS[: None if self.searched else 1], self.base.shape[1]
+        whole, lagged = z.T @ z, z[1:].T @ z[:-1]
+        inner = whole - z[[0, -1]].T @ z[[0, -1]]
+        ridge = np.diag([1e-8] * (z.shape[1] - 1) + [self.floor])
+        parts = np.array([whole + ridge, -lagged - lagged.T, inner]).reshape(3, -1)
+        grams = (POWERS[: len(phi)] @ parts).reshape(-1, *whole.shape)
+        factors = np.linalg.cholesky(grams)
+        logs = 2 * np.log(np.diagonal(factors, axis1=1, axis2=2)[:, :n_base]).sum(axis=1)
+        logs -= np.log(1 - phi**2)
+        # What the shared columns leave of the others: their Schur complement.
+        owners = [term for term in varied for _ in range(self._columns(term).shape[1])]
+        last = factors[:, -1 - len(owners) :, -1 - len(owners) :]
+        left = last @ last.transpose(0, 2, 1)
+        for terms in models:
+            own = np.array([*(i for i, term in enumerate(owners) if term in terms), -1])
+            spread = np.linalg.cholesky(left[:, own[:, None], own])[:, -1, -1]
+            deviances = 2 * (self.n - n_base) * np.log(spread) + logs
+            best = deviances.argmin()
+            self.fits[frozenset(terms)] = float(deviances[best]), float(phi[best])
+
+    def _cheapest(self, models: list[list[Term]]) -> list[Term]:
+        self._fit_all(models)
+        return min(models, key=self._cost)
 
     def _cost(self, terms: Sequence[Term]) -> float:
         if (known := frozenset(terms)) not in self.costs:
@@ -316,18 +337,23 @@ class Regression:
         while len(terms) < MAX_TERMS:
             deviance, phi = self._fit(terms)
             room = self.n // 2 - self._design(terms).shape[1]
-            worth = [
-                term
+            longer = [
+                [*terms, term]
                 for term in (*self._best_places(terms, phi), *self.blocks)
                 if term not in terms
                 and (steps or term.kind != "step")
                 and self._columns(term).shape[1] <= room
-                and deviance - self._fit([*terms, term])[0]
-                > TRIAL_SHARE * self._penalty(term, phi, terms)
+            ]
+            self._fit_all(longer)
+            worth = [
+                model
+                for model in longer
+                if deviance - self._fit(model)[0]
+                > TRIAL_SHARE * self._penalty(model[-1], phi, terms)
             ]
             if not worth:
                 break
-            terms.append(min(worth, key=lambda term: self._cost([*terms, term])))
+            terms = self._cheapest(worth)
         return terms
 
     def _relocate(self, terms: list[Term]) -> list[Term]:
@@ -335,7 +361,7 @@ class Regression:
         for term in [term for term in terms if term.kind in ("step", "bend")]:
             others = [other for other in terms if other != term]
             rivals = [term, *self._best_places(others, self._fit(terms)[1])]
-            terms = min(([*others, rival] for rival in rivals), key=self._cost)
+            terms = self._cheapest([[*others, rival] for rival in rivals])
         return terms
 
     def _date(self, terms: list[Term]) -> list[Term]:
@@ -351,8 +377,8 @@ class Regression:
     def _eliminate(self, terms: list[Term]) -> list[Term]:
         path = [terms]
         while path[-1] and self._cost(path[-1]) < min(map(self._cost, path)) + HOPELESS:
-            fewer = ([other for other in path[-1] if other != term] for term in path[-1])
-            path.append(min(fewer, key=self._cost))
+            fewer = [[other for other in path[-1] if other != term] for term in path[-1]]
+            path.append(self._cheapest(fewer))
         best = min(reversed(path), key=self._cost)
         return best if best == terms else self._eliminate(self._relocate(best))
 
