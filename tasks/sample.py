@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -56,7 +57,7 @@ def draw_sample(table: Table) -> Sample:
     """
     columns = tuple(column for column in table.columns if column != table.weight)
     keys = _sorted_keys(table, columns)
-    order = (keys & np.uint64(2 ** table.n_rows.bit_length() - 1)).view(np.int64)
+    low_bits = np.uint64(2 ** table.n_rows.bit_length() - 1)
     weights = table.weights()
     limit = max(MIN_SAMPLE_ROWS, min(SAMPLE_ROWS, SAMPLE_CELLS // max(1, len(columns))))
     if weights is None:
@@ -64,14 +65,14 @@ def draw_sample(table: Table) -> Sample:
         complete = size == table.n_rows
         picks = ((np.arange(size) + 0.5) * (table.n_rows / size)).astype(np.int64)
     else:
-        reach = np.cumsum(weights[order])
+        reach = np.cumsum(weights[(keys & low_bits).view(np.int64)])
         total = float(reach[-1])
         size = min(max(round(total), int(np.count_nonzero(weights))), limit)
         complete = size == total and bool(np.all(weights == np.round(weights)))
         # Just past each middle, which often falls between two rows, so that rounding cannot choose.
         middles = (np.arange(size) + 0.500001) * (total / size)
         picks = np.searchsorted(reach, middles, side="right")
-    index = order[picks][_shuffle(keys[picks] >> np.uint64(32))]
+    index = (keys[picks] & low_bits).view(np.int64)[_shuffle(keys[picks] >> np.uint64(32))]
     sample = Sample(columns, take_rows(table, columns, index), index, complete)
     is_counted = weights is not None and not (weights % 1).any()
     return replace(sample, is_tally=is_counted and _is_aggregated(sample))
@@ -87,15 +88,12 @@ def _is_aggregated(sample: Sample) -> bool:
     return duplicate_share_by_chance(counts, n_rows) >= MAX_CHANCE_REPEATS
 
 
-def take_rows(table: Table, columns: tuple[Column, ...], index: np.ndarray) -> pl.DataFrame:
+def take_rows(table: Table, columns: Sequence[Column], index: np.ndarray) -> pl.DataFrame:
     """The rows at the given positions, in that order, without holding the whole table."""
-    by_position = np.argsort(index, kind="stable")
-    wanted = index[by_position]
-    parts = []
-    for place, block in table.blocks(columns):
-        first, last = np.searchsorted(wanted, [place.start, place.stop])
-        parts.append(block[wanted[first:last] - place.start])
-    return pl.concat(parts)[np.argsort(by_position)]
+    wanted, places = np.unique(index, return_inverse=True)
+    rows = table.scan().select(column.key for column in columns or table.columns[:1])
+    is_wanted = pl.col("row").is_in(pl.Series(wanted, dtype=pl.get_index_type()).implode())
+    return rows.with_row_index("row").filter(is_wanted).drop("row").collect()[places]
 
 
 def _shuffle(hashes: np.ndarray) -> np.ndarray:

@@ -23,6 +23,8 @@ Value = bool | str | Point
 
 # About 64 MB of numbers at a time: large enough to amortise a scan, small enough to stay flat.
 BLOCK_CELLS = 8_000_000
+# They are handed out by a snapshot's row groups, whose arrays need no copy and fit the cache.
+BLOCK_ROWS = 131_072
 EPOCH = datetime(1970, 1, 1)
 PLAIN_SPELLING = ("false", "true")
 
@@ -155,9 +157,12 @@ class Table:
         """The given columns in runs of rows of bounded size, each with its place in the table."""
         keys = list(dict.fromkeys(column.key for column in columns or self.columns[:1]))
         size = max(1, BLOCK_CELLS // len(keys))
-        for start in range(0, self.n_rows, size):
-            block = self.scan().select(keys).slice(start, size).collect()
-            yield slice(start, start + block.height), block
+        size = size // BLOCK_ROWS * BLOCK_ROWS or size
+        for first in range(0, self.n_rows, size):
+            read = self.scan().select(keys).slice(first, size).collect()
+            for start in range(0, read.height, BLOCK_ROWS):
+                block = read.slice(start, BLOCK_ROWS)
+                yield slice(first + start, first + start + block.height), block
 
     def weights(self) -> np.ndarray | None:
         """How many rows each row counts as, or None where each counts once."""

@@ -12,7 +12,7 @@ from tablesurvey.tasks.clusters.model import ClusterModel
 from tablesurvey.tasks.clusters.results import Clustering, Labels, OddValue, TypicalRow, UnusualRow
 from tablesurvey.tasks.prepare import Encoder
 from tablesurvey.tasks.sample import take_rows
-from tablesurvey.tasks.stats.counts import factorise
+from tablesurvey.tasks.stats.counts import dense_ranks, factorise
 from tablesurvey.tasks.table import Column, Table
 
 # Unusual rows travel whole with the findings, up to this many cells.
@@ -118,7 +118,7 @@ def _most_typical(peers: EncodedRows, columns: tuple[Column, ...]) -> list[int]:
 def _tail_shares(cells: pl.Series, column: Column) -> np.ndarray:
     """For each cell, the share of the rows that lie as far out, or have a value as rare."""
     if column.ordered:
-        codes = cells.rank("dense").fill_null(0).to_numpy()
+        codes = dense_ranks(cells)
         n_missing, *counts = np.bincount(codes)
         beyond = np.minimum(np.cumsum(counts), np.cumsum(counts[::-1])[::-1])
         return (np.append(n_missing, 2 * beyond) / len(cells)).clip(max=1)[codes]

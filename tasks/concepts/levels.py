@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from tablesurvey.tasks.concepts.results import Concept
-from tablesurvey.tasks.stats.binning import bin_codes
+from tablesurvey.tasks.stats.binning import bin_codes, map_numbers
 from tablesurvey.tasks.stats.counts import SHORT, factorise, factorise_list
 from tablesurvey.tasks.table import Column
 
@@ -152,8 +152,10 @@ class Ranges(Level):
         return codes.scatter(np.flatnonzero(numbers == 0), None) if values.null_count() else codes
 
     def integer_codes(self, values: pl.Series) -> np.ndarray:
-        numbers = self.of.codes(values).to_numpy().astype(float, copy=False)
-        return ((bin_codes(numbers, self.cuts) + 1) * ~np.isnan(numbers)).astype(np.intp)
+        codes = map_numbers(
+            lambda x: (bin_codes(x, self.cuts) + 1) * ~np.isnan(x), self.of.codes(values)
+        )
+        return codes.astype(np.intp)
 
     def labels(self, codes: pl.Series) -> pl.Series:
         return pl.Series(self.declared, dtype=pl.String).gather(codes)

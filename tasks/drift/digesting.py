@@ -148,28 +148,23 @@ def _digest_columns(table: Table, sample: Sample, scale: float) -> tuple[ColumnD
     """Missing values and levels are counted over all rows, and multiplied by `scale`."""
     n_kept = max(MIN_KEPT, KEPT_IN_ALL // max(1, len(sample.columns)))
     weight = table.weight.as_float() if table.weight else None
-    missing = table.scan().select(
-        pl.col(c.key).null_count()
-        if weight is None
-        else weight.filter(pl.col(c.key).is_null()).sum().alias(c.key)
-        for c in sample.columns
-    )
     summaries = table.counted_rows().select(
-        _summary(c, weight).alias(c.key) for c in sample.columns if c.ordered
+        pl.struct(_count_missing(c, weight).alias("n_missing"), *_summary(c, weight)).alias(c.key)
+        for c in sample.columns
     )
     discrete = [column for column in sample.columns if column.discrete]
     counts = [_count_levels(table, column, min(MAX_LEVELS, n_kept)) for column in discrete]
-    n_missing, summary, *counted = pl.collect_all([missing, summaries, *counts], engine="streaming")
+    summary, *counted = pl.collect_all([summaries, *counts], engine="streaming")
     levels = {
         column.key: {value: n * scale for value, n in found.iter_rows()}
         for column, found in zip(discrete, counted, strict=True)
     }
     digests, size = [], min(MAX_SKETCH_SIZE, n_kept)
     for column in sample.columns:
-        n_lacking = n_missing[column.key].item() * scale
+        found = summary[column.key].item()
+        n_lacking = found.pop("n_missing") * scale
         digest = _digest_column(column, sample.frame, n_lacking, levels.get(column.key), size)
         if digest.distribution and column.ordered:
-            found = summary[column.key].item()
             if digest.storage == "date":
                 digest = replace(digest, ends=(found["first"], found["last"]))
             elif digest.storage == "number" and math.isfinite(sum(found.values())):
@@ -178,15 +173,21 @@ def _digest_columns(table: Table, sample: Sample, scale: float) -> tuple[ColumnD
     return tuple(digests)
 
 
-def _summary(column: Column, weight: pl.Expr | None) -> pl.Expr:
-    values = column.as_float()
+def _count_missing(column: Column, weight: pl.Expr | None) -> pl.Expr:
+    cells = pl.col(column.key)
+    return cells.null_count() if weight is None else weight.filter(cells.is_null()).sum()
+
+
+def _summary(column: Column, weight: pl.Expr | None) -> list[pl.Expr]:
+    if not column.ordered:
+        return []
     if column.kind != "number":
-        return pl.struct(first=values.min(), last=values.max())
+        return [column.as_float().min().alias("first"), column.as_float().max().alias("last")]
     values, mean = _finite(column), mean_of(column, weight)
     if weight is None:
-        return pl.struct(mean=mean, deviation=values.std(ddof=0))
+        return [mean.alias("mean"), values.std(ddof=0).alias("deviation")]
     variance = ((values - mean) ** 2 * weight).sum() / (values.is_not_null() * weight).sum()
-    return pl.struct(mean=mean, deviation=variance.sqrt())
+    return [mean.alias("mean"), variance.sqrt().alias("deviation")]
 
 
 def _finite(column: Column) -> pl.Expr:

@@ -10,7 +10,8 @@ import polars as pl
 from tablesurvey.tasks.drivers.results import Estimate
 from tablesurvey.tasks.ingest.inference.semantic_types import affirms
 from tablesurvey.tasks.rules import Bins, Groups
-from tablesurvey.tasks.stats.counts import as_count, contingency_table
+from tablesurvey.tasks.stats.counts import as_count
+from tablesurvey.tasks.stats.kmeans import sum_by_label
 from tablesurvey.tasks.stats.quantiles import sorted_quantiles
 from tablesurvey.tasks.stats.significance import student_interval, wilson_interval
 from tablesurvey.tasks.table import Column, Table
@@ -21,7 +22,6 @@ Z_95 = 1.959964
 # Tukey's far fences, in interquartile ranges. They move no more than this share of rows a side.
 FENCE = 3
 MAX_WINSORISED_SHARE = 0.05
-
 # The first columns of a table of sums. The target's own follow.
 ALL_ROWS, RECORDS, ROWS, SQUARED_WEIGHTS, OWN = range(5)
 
@@ -39,14 +39,9 @@ class ClassTarget:
         """As [outcome, row], for the table's rows at `index`, which are the frame's."""
         return np.equal.outer(self.groups, self.labels[index]).astype(float)
 
-    def summer(
-        self, block: pl.DataFrame, place: slice, weights: np.ndarray | None
-    ) -> Callable[[np.ndarray, int], np.ndarray]:
-        """A function from a block's codes and their number to each code's rows in each class."""
-        outcomes = np.full(max(self.labels[place].max(), *self.groups) + 2, -1)
-        outcomes[list(self.groups)] = range(len(self.groups))
-        labels = outcomes[self.labels[place]]
-        return lambda codes, n: contingency_table(codes, labels, (n, len(self.groups)), weights)
+    def terms(self, block: pl.DataFrame, place: slice) -> np.ndarray:
+        """What is summed, as [term, row]: whether each row is in each outcome's class."""
+        return np.equal.outer(self.groups, self.labels[place])
 
     def estimate(self, sums: np.ndarray, outcome: int, n: float) -> tuple[float, float, float]:
         rate = min(float(sums[OWN + outcome] / sums[ROWS]), 1.0)
@@ -71,15 +66,11 @@ class NumberTarget:
         values = self.column.floats(frame).clip(*self.fences) / self.unit
         return (values[None] - low) / (high - low or 1)
 
-    def summer(
-        self, block: pl.DataFrame, place: slice, weights: np.ndarray | None
-    ) -> Callable[[np.ndarray, int], np.ndarray]:
-        """As that of classes, for the sum of the values and that of their squares."""
+    def terms(self, block: pl.DataFrame, place: slice) -> np.ndarray:
+        """As those of classes: the values and their squares, with 0 where unknown."""
         values = self.column.floats(block).clip(*self.limits) / self.unit - self.centre / self.unit
         values[~self.known(block)] = 0
-        weighted = values if weights is None else values * weights
-        terms = weighted, weighted * values
-        return lambda codes, n: np.column_stack([np.bincount(codes, x, n) for x in terms])
+        return np.array([values, values * values])
 
     def estimate(self, sums: np.ndarray, outcome: int, n: float) -> tuple[float, float, float]:
         mean, squares = (sums[OWN:] / sums[ROWS]).tolist()
@@ -139,18 +130,11 @@ def sum_target(
     weights = table.weights()
     totals: list[np.ndarray] = []
     for place, block in table.blocks([target.column, *columns]):
-        weight, known = None if weights is None else weights[place], target.known(block)
-        own, unknown = target.summer(block, place, weight), np.flatnonzero(~known)
-        terms = [] if weight is None else [weight, known * (weight > 0), known * weight]
-        terms += [terms[-1] * weight] if terms else []
-        found = []
-        for partition in partitions:
-            codes, n = partition.codes(block).astype(np.intp), partition.n_bins
-            counts = [np.bincount(codes, term, n) for term in terms]
-            if not terms:
-                rows = np.bincount(codes, minlength=n)
-                counts = [rows, *[rows - np.bincount(codes[unknown], minlength=n)] * 3]
-            found.append(np.column_stack([*counts, own(codes, n)]).astype(float))
+        weight = np.ones(block.height) if weights is None else weights[place]
+        known = target.known(block) * weight
+        own = target.terms(block, place) * weight
+        terms = np.column_stack([weight, known > 0, known, known * weight, *own])
+        found = [sum_by_label(terms, p.codes(block).astype(np.intp), p.n_bins) for p in partitions]
         totals = [a + b for a, b in zip(totals, found, strict=True)] if totals else found
     return totals
 

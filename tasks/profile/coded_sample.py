@@ -9,6 +9,7 @@ import polars as pl
 from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.sample_sizes import PATTERN_ROWS
 from tablesurvey.tasks.stats.binning import equal_frequency_bins
+from tablesurvey.tasks.stats.counts import dense_ranks
 from tablesurvey.tasks.stats.hashing import duplicate_share_by_chance, find_duplicates, row_hashes
 from tablesurvey.tasks.stats.quantiles import mid_ranks
 from tablesurvey.tasks.table import Column
@@ -59,8 +60,7 @@ class CodedSample:
 def code_sample(sample: Sample) -> CodedSample:
     columns = [column for column in sample.columns if column.kind != "nested"]
     frame = sample.frame.head(PATTERN_ROWS)
-    ranks = frame.select(pl.col(c.key).rank("dense").fill_null(0).cast(pl.Int16) for c in columns)
-    codes = np.array([line.to_numpy() for line in ranks], dtype=np.int16) - 1
+    codes = np.array([dense_ranks(frame[column.key]) for column in columns], dtype=np.int16) - 1
     codes = codes.reshape(len(columns), frame.height)
     varied = np.flatnonzero(codes.min(axis=1) < codes.max(axis=1))
     return CodedSample(tuple(columns[i] for i in varied), frame, codes[varied])

@@ -9,6 +9,9 @@ import polars as pl
 from tablesurvey.tasks.stats.counts import ValueCounts, as_count, count_numbers, count_values
 from tablesurvey.tasks.table import BLOCK_CELLS, Column, Table
 
+# Beyond this, a streamed query counts faster than a call on the cells, though it is slow to start.
+MAX_EAGER_ROWS = 1_000_000
+
 
 @dataclass(frozen=True)
 class ColumnScan:
@@ -32,7 +35,7 @@ class ColumnScan:
 
     def count(self) -> pl.DataFrame:
         """Each distinct `value`, null included, and its rows `n`; the commonest first."""
-        if self.held is None:
+        if self.held is None or self.held.height > MAX_EAGER_ROWS:
             return self.table.value_counts(self.column).collect()
         return count_values(*next(self.blocks()))
 

@@ -12,7 +12,7 @@ import polars as pl
 
 from tablesurvey.tasks.rules.bins import Bins
 from tablesurvey.tasks.rules.bounds import ROUNDING_LOSS, bound_spans, value_condition
-from tablesurvey.tasks.rules.conditions import Condition, Missing, Range
+from tablesurvey.tasks.rules.conditions import Condition, Missing, Range, conjunction
 from tablesurvey.tasks.rules.results import DecisionList, Line, Relevance
 from tablesurvey.tasks.rules.search import MAX_VARIABLES
 from tablesurvey.tasks.rules.search_space import SearchSpace, build_space, longest_value
@@ -133,16 +133,18 @@ def _best_split(
     counts = contingency_table(cells.ravel(), np.repeat(labels, n_variables), shape)
     counts = counts.reshape(n_variables, WIDTH, n_groups)
     total = counts[0].sum(axis=0)
-    found = [
-        _best_values(space.bins[v], counts[v], total, space.min_rows)
-        for v in range(space.n_ordered, n_variables)
-    ]
+    found: dict[int, tuple[float, Condition]] = {}
     if space.n_ordered:
         below = counts[: space.n_ordered, :MISSING].cumsum(axis=1)
         sides = np.stack([below, below + counts[: space.n_ordered, MISSING:]], axis=1)
         v = int(_gains(sides, total, space.min_rows).max(axis=(1, 2)).argmax())
-        found.append(_best_bound(space.bins[v], space.values[v][rows], labels, space.min_rows))
-    best = max(found, key=lambda pair: pair[0])
+        found[v] = _best_bound(space.bins[v], space.values[v][rows], labels, space.min_rows)
+    # No set of a category's values gains more than parting them all would.
+    limits = _impurity(total) - _impurity(counts[space.n_ordered :]).sum(axis=1) + 1e-5
+    for limit, v in sorted(zip(limits, range(space.n_ordered, n_variables), strict=True))[::-1]:
+        if all(gain <= limit for gain, _ in found.values()):
+            found[v] = _best_values(space.bins[v], counts[v], total, space.min_rows)
+    best = found[max(found, key=lambda v: (found[v][0], v >= space.n_ordered, -v))]
     return best if best[0] > 0 else None
 
 
@@ -249,18 +251,15 @@ def _prune(leaves: list[_Leaf], labels: np.ndarray, min_rows: float) -> list[_Le
 def _evaluate(table: Table, leaves: Sequence[_Leaf], groups: np.ndarray) -> DecisionList:
     """Count, over all rows, those that each line takes and puts in their own group."""
     rules = [tuple(test.condition for test in leaf.tests) for leaf in leaves]
-    # The first line that holds is the lowest, and the last holds for every row.
-    first_line = pl.min_horizontal(
-        pl.when(pl.all_horizontal([c.expression() for c in conditions] or [True])).then(place)
-        for place, conditions in enumerate(rules)
-    )
-    given, weights = np.array([leaf.group for leaf in leaves]), table.weights()
-    n_right = np.zeros(len(leaves))
+    tests = [conjunction(conditions).alias(str(i)) for i, conditions in enumerate(rules)]
+    weights, n_right = table.weights(), np.zeros(len(leaves))
     for place, block in table.blocks([c.column for conditions in rules for c in conditions]):
-        lines = block.with_columns(line=first_line)["line"].to_numpy()
-        is_right = given[lines] == groups[place]
-        weight = None if weights is None else weights[place][is_right]
-        n_right += np.bincount(lines[is_right], weight, len(leaves))
+        is_left, holds = np.ones(block.height, dtype=bool), block.with_columns(tests)
+        for i, leaf in enumerate(leaves):
+            taken = is_left & holds[str(i)].to_numpy()
+            is_left ^= taken
+            taken &= groups[place] == leaf.group
+            n_right[i] += np.count_nonzero(taken) if weights is None else weights[place] @ taken
     n_rows = table.n_rows if weights is None else float(weights.sum())
-    found = tuple(map(Line, rules, given.tolist(), n_right.tolist()))
+    found = tuple(map(Line, rules, (leaf.group for leaf in leaves), n_right.tolist()))
     return DecisionList(found, min(1.0, share(float(n_right.sum()), n_rows)))

@@ -106,7 +106,7 @@ def describe(
         found[i] = replace(found[i], best=best, singles=singles)
 
     matches = count_matches(table, [c for rules in found for c in rules.all()], labels, n_parts)
-    labels = labels % (n_parts + 1)
+    labels = np.where(labels < 0, n_parts, labels)
     counts = count(table, bins, labels, n_parts + 1)
     weights = table.weights()
     records = (

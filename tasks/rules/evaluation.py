@@ -1,5 +1,6 @@
 """The exact confusion matrices of rules, counted over all rows in one scan."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -8,14 +9,11 @@ from operator import and_
 import numpy as np
 import polars as pl
 
-from tablesurvey.tasks.rules.conditions import Condition
+from tablesurvey.tasks.rules.conditions import Condition, OneOf
 from tablesurvey.tasks.rules.results import Rule
 from tablesurvey.tasks.table import Table
 
 Conditions = tuple[Condition, ...]
-
-# Conditions are tested on this many rows at a time, so their masks stay small.
-CHUNK_ROWS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -41,16 +39,17 @@ def count_matches(
     totals = {conditions: np.zeros(n_parts + 1) for conditions in ((), *wanted)}
     distinct = list(dict.fromkeys(condition for conditions in totals for condition in conditions))
     tests = [condition.expression().alias(str(i)) for i, condition in enumerate(distinct)]
+    # Strings that several conditions test are hashed only once.
+    listed = Counter(c.column for c in distinct if isinstance(c, OneOf))
+    keys = [c.key for c, n in listed.items() if n > 2 and c.dtype == pl.String]
+    coded = [pl.col(key).cast(pl.Categorical(pl.Categories.random())) for key in keys]
     weights = table.weights()
     for place, block in table.blocks([condition.column for condition in distinct]):
-        for start in range(0, block.height, CHUNK_ROWS):
-            masks = dict(zip(distinct, block.slice(start, CHUNK_ROWS).select(tests), strict=True))
-            parts = pl.Series(labels[place][start : start + CHUNK_ROWS] % (n_parts + 1))
-            weight = (
-                None if weights is None else pl.Series(weights[place][start : start + CHUNK_ROWS])
-            )
-            for conditions, total in totals.items():
-                met = reduce(and_, (masks[c] for c in conditions), pl.Series([True]))
-                met_weight = None if weight is None else weight.filter(met).to_numpy()
-                total += np.bincount(parts.filter(met).to_numpy(), met_weight, n_parts + 1)
+        masks = dict(zip(distinct, block.with_columns(coded).select(tests), strict=True))
+        parts = pl.Series(np.arange(n_parts + 1).take(labels[place]))
+        weight = None if weights is None else pl.Series(weights[place])
+        for conditions, total in totals.items():
+            met = reduce(and_, (masks[c] for c in conditions), pl.Series([True]))
+            met_weight = None if weight is None else weight.filter(met).to_numpy()
+            total += np.bincount(parts.filter(met).to_numpy(), met_weight, n_parts + 1)
     return Matches(totals)

@@ -52,19 +52,15 @@ def _means(
     weights = table.weights()
     n_rows, sums = np.zeros((2, len(sampled), n_groups))
     for place, block in table.blocks([b.column for b in sampled]):
-        labels = np.arange(n_groups).take(groups[place])
-        weight = None if weights is None else weights[place]
-        sizes = np.bincount(labels, weight, n_groups)
+        members = groups[place] == np.array([*range(n_groups - 1), -1], np.int16)[:, None]
+        weighted = members * (1.0 if weights is None else weights[place])
+        sizes = weighted.sum(axis=1)
         for i, bins in enumerate(sampled):
             x = bins.column.floats(block) / units[i]
-            unknown = np.flatnonzero(~np.isfinite(x))
-            x[unknown] = 0
-            sums[i] += np.bincount(labels, x if weight is None else x * weight, n_groups)
-            if weight is None:
-                n_rows[i] += sizes - np.bincount(labels[unknown], minlength=n_groups)
-            else:  # Fractions would not cancel.
-                known = np.delete(labels, unknown), np.delete(weight, unknown)
-                n_rows[i] += np.bincount(*known, n_groups)
+            known = np.isfinite(x)
+            n_rows[i] += sizes if known.all() else weighted @ known
+            x[~known] = 0
+            sums[i] += weighted @ x
     for (bins, x), unit, n, total in zip(sampled.items(), units, n_rows, sums, strict=True):
         mean, spread = total.sum() / n.sum(), float(np.std(x / unit))
         means = total / np.where(n > 0, n, 1)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, SupportsFloat, TypeVar
+from typing import Any, SupportsFloat, TypeVar, cast
 
 import numpy as np
 import polars as pl
@@ -109,11 +109,20 @@ def contingency_table(
 
 def factorise(values: pl.Series) -> np.ndarray:
     """A small code for each distinct value, in no order, with 0 for missing."""
+    if len(values) <= SHORT and not values.dtype.is_numeric():
+        return factorise_list(values.to_list())
+    return dense_ranks(values)
+
+
+def dense_ranks(values: pl.Series) -> np.ndarray:
+    """Each value's place among the distinct ones, from 1 in ascending order, with 0 for missing."""
     if values.dtype.is_float():
         numbers = values.to_numpy()
         return (np.unique(numbers, return_inverse=True)[1] + 1) * ~np.isnan(numbers)
-    if len(values) <= SHORT:
-        return factorise_list(values.to_list())
+    if values.dtype == pl.Int64 and values.count():
+        low, high = cast(int, values.min()), cast(int, values.max())
+        if high - low <= min(len(values), MAX_COUNTERS):
+            return renumber(np.append((values - low).fill_null(-1).to_numpy() + 1, 0))[:-1]
     return values.rank("dense").fill_null(0).to_numpy().astype(np.intp)
 
 

@@ -10,7 +10,7 @@ import xxhash
 from tablesurvey.tasks.stats.counts import simpson_index
 
 # Rows handled at a time, so that working arrays stay small beside the hashes themselves.
-CHUNK_ROWS, CHUNK_STRINGS, CACHED_ROWS = 2_000_000, 20_000, 30_000
+CHUNK_ROWS, CHUNK_STRINGS = 2_000_000, 20_000
 # Where chance would repeat this share of the rows, they are so plain that a repeat is no copy.
 MAX_CHANCE_REPEATS = 0.05
 
@@ -26,13 +26,12 @@ def row_hashes(frame: pl.DataFrame) -> np.ndarray:
 def stable_row_hashes(frame: pl.DataFrame) -> np.ndarray:
     """The same in every release. Names play no part, and 1 equals 1.0."""
     hashes = np.zeros(frame.height, dtype=np.uint64)
-    for bits in map(_cell_bits, frame):
-        for start in range(0, len(bits), CACHED_ROWS):
-            part = hashes[start : start + CACHED_ROWS]
-            part ^= bits[start : start + CACHED_ROWS]
-            part ^= part >> _HALF
-            part *= GOLDEN
-            part ^= part >> _HALF
+    high = np.empty_like(hashes)
+    for cells in frame:
+        hashes ^= _cell_bits(cells)
+        hashes ^= np.right_shift(hashes, _HALF, out=high)
+        hashes *= GOLDEN
+        hashes ^= np.right_shift(hashes, _HALF, out=high)
     return hashes
 
 
@@ -47,9 +46,10 @@ def find_hashes(hashes: np.ndarray, listed: np.ndarray) -> np.ndarray:
     by_slot[slots] = np.arange(len(listed))
     places = by_slot.take(wanted)
     clashes = np.flatnonzero((places < len(listed)) & (listed.take(places, mode="clip") != hashes))
-    order = np.argsort(listed)
-    nearest = order.take(listed[order].searchsorted(hashes[clashes]), mode="clip")
-    places[clashes] = np.where(listed[nearest] == hashes[clashes], nearest, len(listed))
+    if len(clashes):
+        order = np.argsort(listed)
+        nearest = order.take(listed[order].searchsorted(hashes[clashes]), mode="clip")
+        places[clashes] = np.where(listed[nearest] == hashes[clashes], nearest, len(listed))
     return places
 
 

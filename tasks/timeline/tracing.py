@@ -19,6 +19,7 @@ from tablesurvey.tasks.profile import ColumnProfile, Profile
 from tablesurvey.tasks.rules import MIN_GROUP, Bins
 from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.sample_sizes import ESTIMATE_ROWS
+from tablesurvey.tasks.stats.binning import bin_codes
 from tablesurvey.tasks.stats.counts import contingency_table
 from tablesurvey.tasks.table import Table, as_position
 from tablesurvey.tasks.timeline.breaks import Fitted, find_breaks, find_trends
@@ -298,15 +299,16 @@ def add_cluster_shares(
     step = next((s for s in longer if np.ptp(period_index(ends, s)) < MAX_BARS), longer[-1])
     first, last = period_index(ends, step)
     starts = period_starts(np.arange(first, last + 2), step)
-    ids = np.flatnonzero(np.bincount(row_ids + 1)[1:])
     shape = len(starts) + 1, int(row_ids.max()) + 2
     counts, weights = np.zeros((2, *shape))
     for span, block in table.blocks([*axis.columns, *filter(None, [table.weight])]):
         seconds = block.select(seconds_of(axis).fill_null(starts[-1])).to_series().to_numpy()
-        cell = np.searchsorted(starts, seconds, "right"), row_ids[span] + 1
-        own = table.weight.floats(block) if table.weight else np.ones(len(seconds))
-        counts += contingency_table(*cell, shape, (own > 0).astype(float))
-        weights += contingency_table(*cell, shape, own)
+        cell = bin_codes(seconds, starts.tolist()), row_ids[span] + 1
+        own = table.weight.floats(block) if table.weight else None
+        summed = contingency_table(*cell, shape, own)
+        counts += summed if own is None else contingency_table(*cell, shape, own > 0)
+        weights += summed
+    ids = np.flatnonzero(counts[:, 1:].any(axis=0))
     counts, weights = counts[1:-1], weights[1:-1]
     weights *= counts >= (MIN_GROUP if private else 1)
     filled = np.flatnonzero(weights.any(axis=1))

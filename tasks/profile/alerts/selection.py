@@ -49,7 +49,7 @@ def add_rows(table: Table, profile: Profile, alerts: Sequence[Alert]) -> tuple[A
         examples = found[0].examples or np.flatnonzero(worst)[:N_EXAMPLES].tolist()
         counted.append((replace(alert, n_rows=as_count(n_rows), sql=_any_sql(found)), examples))
     positions = np.array([row for _, examples in counted for row in examples], dtype=np.intp)
-    cells = iter(_take(table, table.columns, positions).rows())
+    cells = iter(take_rows(table, table.columns, positions).rows())
     return tuple(
         replace(alert, examples=tuple(map(ExampleRow, examples, islice(cells, len(examples)))))
         for alert, examples in counted
@@ -207,7 +207,7 @@ def _list_rows(table: Table, columns: Sequence[Column], rows: np.ndarray) -> str
         if len(listed) > MAX_LISTED:
             return None
         if _among(hashes, listed).sum() == rows.sum():
-            return _in_list(columns[:n], _take(table, columns[:n], listed).rows())
+            return _in_list(columns[:n], take_rows(table, columns[:n], listed).rows())
     return None
 
 
@@ -258,9 +258,3 @@ def _mask(table: Table, parts: Sequence[Selection]) -> np.ndarray:
 
 def _among(hashes: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return pl.Series(hashes).is_in(pl.Series(hashes[rows]).implode()).to_numpy()
-
-
-def _take(table: Table, columns: Sequence[Column], positions: np.ndarray) -> pl.DataFrame:
-    """The scan ends at the last of them."""
-    start = replace(table, n_rows=int(positions.max(initial=0)) + 1)
-    return take_rows(start, tuple(columns), positions)

@@ -11,6 +11,7 @@ from tablesurvey.tasks.profile.alerts.results import AlertKind, Case
 from tablesurvey.tasks.profile.point_masses import MIN_DISTINCT
 from tablesurvey.tasks.profile.results import N_TOP, ColumnProfile, Profile, ValueCount
 from tablesurvey.tasks.profile.scanning import scan_columns
+from tablesurvey.tasks.profile.strings import MAX_VALUE_LENGTH
 from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.sample_sizes import PROBE_ROWS
 from tablesurvey.tasks.stats.counts import as_count
@@ -51,12 +52,19 @@ def string_cases(table: Table, sample: Sample, profile: Profile) -> Iterator[Cas
         and 1 < profiles[column.name].n_distinct <= MAX_DISTINCT
         and (column.kind != "identifier" or _has_few_words(sample.frame[column.key]))
     )
-    for cells in scan_columns(table, columns):
-        counts = cells.count()
-        values = [ValueCount(value, as_count(n)) for value, n in counts.rows() if value is not None]
-        yield from _words_in_numbers(profiles[cells.column.name], values)
-        if cells.column.kind != "identifier":
-            yield from _spellings(profiles[cells.column.name], values)
+    values = {c: [*profiles[c.name].top] for c in columns if _lists_all(profiles[c.name])}
+    for cells in scan_columns(table, [column for column in columns if column not in values]):
+        counts = cells.count().drop_nulls()
+        values[cells.column] = [ValueCount(value, as_count(n)) for value, n in counts.rows()]
+    for column in columns:
+        yield from _words_in_numbers(profiles[column.name], values[column])
+        if column.kind != "identifier":
+            yield from _spellings(profiles[column.name], values[column])
+
+
+def _lists_all(column: ColumnProfile) -> bool:
+    is_whole = all(len(str(item.value)) < MAX_VALUE_LENGTH for item in column.top)
+    return is_whole and len(column.top) == column.n_distinct
 
 
 def _has_few_words(sampled: pl.Series) -> bool:
