@@ -129,7 +129,8 @@ def analyse(
         "compare", variants.compare_variants, sample, bins, settings.variants, *outcomes
     )
 
-    learnt = (associations, tracked, diagnosis, alerts, profiled, private)
+    counted = step("compare", drift.digest_rows, table, sample, diagnosis)
+    learnt = (associations, tracked, counted, alerts, profiled, private)
     digest = step("compare", drift.digest_table, table, sample, *learnt)
     compared = (digest, diagnosis, tracked, baseline, private, settings.checks)
     changes = step("compare", drift.find_changes, table, *compared)

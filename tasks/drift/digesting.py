@@ -127,10 +127,11 @@ def with_rows(digest: Digest, table: Table, hashes: np.ndarray) -> Digest:
 
 
 def with_clusters(
-    digest: Digest, table: Table, sample: Sample, matrix: FeatureMatrix, clusters: TrackedClusters
+    digest: Digest, table: Table, sample: Sample, clusters: TrackedClusters
 ) -> Digest:
     ids, identities = clusters.row_ids(), clusters.identities
     sizes = np.bincount(ids + 1, table.weights(), identities.next_id + 1)[1:]
+    matrix = feature_matrix(sample, digest.columns)
     # Segments, forced groups and weak clusters follow any shift, and would seem to explain it.
     clear = clusters.clustering.verdict == "clear" and clusters.clustering.n_clusters is None
     return replace(

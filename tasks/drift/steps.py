@@ -12,7 +12,6 @@ from tablesurvey.tasks.drift.changes import Changes, Diagnosis, Grouping
 from tablesurvey.tasks.drift.digest import Baseline, Digest
 from tablesurvey.tasks.drift.digesting import (
     digest_values,
-    feature_matrix,
     with_clusters,
     with_rows,
 )
@@ -52,28 +51,30 @@ def predicted_ids(diagnosis: Diagnosis | Skipped) -> np.ndarray | None:
     return None if isinstance(diagnosis, Skipped) else diagnosis.predicted
 
 
+def digest_rows(table: Table, sample: Sample, diagnosis: Diagnosis | Skipped) -> Digest:
+    """The part of a digest that passes over all rows, and need not wait for the clusters."""
+    if not isinstance(diagnosis, Skipped):
+        return diagnosis.digest
+    digest = with_rows(digest_values(table, sample)[0], table, hash_content(table))
+    return replace(digest, metrics=measure(digest), period=find_period(digest))
+
+
 def digest_table(
     table: Table,
     sample: Sample,
     associations: Associations,
     clusters: TrackedClusters | Skipped,
-    diagnosis: Diagnosis | Skipped,
+    digest: Digest,
     alerts: Sequence[Alert] = (),
     profile: Profile | None = None,
     private: bool = False,
 ) -> Digest:
-    """All that later versions need of this one, beside the cluster model.
+    """Complete that of `digest_rows` with all that later versions need beside the cluster model.
 
     An entity may be one row, so a private survey keeps the means of none.
     """
-    if isinstance(diagnosis, Skipped):
-        digest, matrix = digest_values(table, sample)
-        digest = with_rows(digest, table, hash_content(table))
-        digest = replace(digest, metrics=measure(digest), period=find_period(digest))
-    else:
-        digest, matrix = diagnosis.digest, feature_matrix(sample, diagnosis.digest.columns)
     if not isinstance(clusters, Skipped):
-        digest = with_clusters(digest, table, sample, matrix, clusters)
+        digest = with_clusters(digest, table, sample, clusters)
     key = profile.key if profile and profile.key and not profile.key.n_repeats else None
     return replace(
         digest,
