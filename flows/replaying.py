@@ -15,7 +15,7 @@ from tablesurvey.tasks.outcomes import InputError, Skipped, unknown
 from tablesurvey.tasks.privacy.changes import redact_changes
 from tablesurvey.tasks.rules import MIN_GROUP
 from tablesurvey.tasks.sample import draw_sample
-from tablesurvey.tasks.stats.periods import STEPS, Step, finest_step, split_periods
+from tablesurvey.tasks.stats.periods import DATE_STEPS, Step, finest_step, split_periods
 from tablesurvey.tasks.table import Column, Table
 
 # Without a step, dates are cut into at most the first number of periods. The second is the limit.
@@ -43,8 +43,9 @@ def follow(
     diagnosis = drift.diagnose(table, sample, baseline, cut_off)
     profiled, associations = profile.profile_table(table, sample), profile.associate(sample)
     alerts = profile.find_alerts(table, sample, profiled, associations, None, settings.dismiss)
+    counted = drift.digest_rows(table, sample, diagnosis)
     digest = drift.digest_table(
-        table, sample, associations, NO_CLUSTERS, diagnosis, alerts, profiled, private
+        table, sample, associations, NO_CLUSTERS, counted, alerts, profiled, private
     )
     changes = drift.find_changes(
         table, digest, diagnosis, NO_CLUSTERS, baseline, private, settings.checks
@@ -99,8 +100,8 @@ def _parse(table: Table, by: str) -> tuple[Column, Step | None]:
     if not colon or any(column.name == by for column in table.columns):
         return table.column(by), None
     column = table.column(name)
-    if step not in STEPS:
-        raise unknown("step", step, STEPS)
+    if step not in DATE_STEPS:
+        raise unknown("step", step, DATE_STEPS)
     if not _holds_dates(column):
         raise InputError(
             f"{name!r} holds no dates, so it has no {step}s. "

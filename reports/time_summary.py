@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from tablesurvey.reports.words.timeline import finding_text
+from tablesurvey.tasks.stats.periods import Step
 from tablesurvey.tasks.timeline.results import (
     Break,
     Cycle,
@@ -11,7 +12,6 @@ from tablesurvey.tasks.timeline.results import (
     Gaps,
     Measure,
     Move,
-    Step,
     Stretch,
     Timeline,
     Trend,

@@ -21,9 +21,9 @@ from tablesurvey.reports.document import (
 from tablesurvey.reports.shown_clusters import ShownClusters
 from tablesurvey.reports.text import Text, count, number, percent, say
 from tablesurvey.reports.words import timeline as words
+from tablesurvey.tasks.stats.periods import Step, period_index, period_starts
 from tablesurvey.tasks.table import as_position
 from tablesurvey.tasks.timeline.cycles import MIN_SIZE
-from tablesurvey.tasks.timeline.periods import period_index, period_starts
 from tablesurvey.tasks.timeline.results import (
     Break,
     ClusterShares,
@@ -31,7 +31,6 @@ from tablesurvey.tasks.timeline.results import (
     Finding,
     Gaps,
     Series,
-    Step,
     Stretch,
     Timeline,
     Trend,

@@ -18,6 +18,7 @@ from tablesurvey.reports.text import (
     value,
 )
 from tablesurvey.reports.words.moves import moved_text
+from tablesurvey.tasks.stats.periods import Step
 from tablesurvey.tasks.timeline.results import (
     Break,
     Cycle,
@@ -25,7 +26,6 @@ from tablesurvey.tasks.timeline.results import (
     Gaps,
     Measure,
     Move,
-    Step,
     Stretch,
     Swing,
     Timeline,

@@ -19,7 +19,7 @@ from tablesurvey.tasks.drift.digest import (
 )
 from tablesurvey.tasks.drift.pairs import LARGE, NOTABLE, SLIGHT, ColumnVersion
 from tablesurvey.tasks.stats.forecast import MIN_VALUES, forecast
-from tablesurvey.tasks.stats.periods import STEPS, season_length
+from tablesurvey.tasks.stats.periods import SEASONS, season_length
 
 # The first three may be a baseline. An alarm is open until a later version is sound: without it,
 # which is a repair, or with it as the new normal, which supersedes it.
@@ -204,7 +204,7 @@ def _seasons(history: Sequence[Record]) -> list[int]:
     steps = np.diff([record.period.end for record in history if record.period])
     if len(steps) and np.median(steps) > 0:
         return [n] if (n := season_length(float(np.median(steps)))) else []
-    return [n for *_, n in STEPS.values() if n]
+    return [*SEASONS.values()]
 
 
 def trace(records: Sequence[Record], name: MetricName, column: str | None) -> Trace:

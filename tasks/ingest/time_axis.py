@@ -8,6 +8,7 @@ import polars as pl
 
 from tablesurvey.tasks.ingest.names import suggests_birth, suggests_expiry, words
 from tablesurvey.tasks.outcomes import InputError
+from tablesurvey.tasks.stats.periods import MONTH_NAMES
 from tablesurvey.tasks.table import Column, Table
 
 Part = Literal["year", "quarter", "month", "week", "day", "hour", "minute", "other"]
@@ -28,7 +29,6 @@ _PARTS: dict[str, Part] = {
 _AMOUNTS = {"per", "to", "since", "total", "avg", "mean", "count", "rate", "nights", "last"}
 # A year with no month dates its rows only under such a name. `Year Built` describes them.
 _DATING = {"fiscal", "financial", "calendar", "survey", "report", "reporting", "sale", "sold"}
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _RANGES = {"quarter": (1, 4), "month": (1, 12), "week": (1, 53), "day": (1, 366), "hour": (0, 24)}
 FIRST_YEAR, LAST_YEAR = 1000, 2200
 # Fewer years are a category rather than a time line.
@@ -198,7 +198,7 @@ def _numbers(column: Column, part: Part) -> pl.Expr:
     if column.dtype == pl.String:
         numbers = cells.str.extract(r"^[A-Za-z]?(\d+)$").cast(pl.Int64, strict=False)
         if part == "month":
-            by_name = {name: number for number, name in enumerate(_MONTHS, 1)}
+            by_name = {name: number for number, name in enumerate(MONTH_NAMES, 1)}
             names = cells.str.head(3).str.to_lowercase()
             numbers = names.replace_strict(by_name, default=numbers, return_dtype=pl.Int64)
     else:

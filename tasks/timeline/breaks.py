@@ -7,17 +7,13 @@ from itertools import combinations
 
 import numpy as np
 
+from tablesurvey.tasks.stats.binning import DAY
 from tablesurvey.tasks.stats.counts import as_count
+from tablesurvey.tasks.stats.periods import Step, period_index, period_starts
 from tablesurvey.tasks.timeline.changepoints import Regression
 from tablesurvey.tasks.timeline.cycles import MIN_SIZE, size_of
-from tablesurvey.tasks.timeline.periods import (
-    DAY,
-    Followed,
-    Periods,
-    period_index,
-    period_starts,
-)
-from tablesurvey.tasks.timeline.results import Break, Measure, Move, Step, Trend
+from tablesurvey.tasks.timeline.periods import Followed, Periods
+from tablesurvey.tasks.timeline.results import Break, Measure, Move, Trend
 from tablesurvey.tasks.timeline.stretches import moment_at
 
 # Shifts that lie so few periods apart are one break.

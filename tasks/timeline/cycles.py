@@ -5,17 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy import special
 
+from tablesurvey.tasks.stats.periods import SECONDS, Step, phases
 from tablesurvey.tasks.timeline.changepoints import FALSE_ALARMS, MIN_YEARS, Regression
-from tablesurvey.tasks.timeline.periods import (
-    SECONDS,
-    Cells,
-    Followed,
-    Periods,
-    Sums,
-    is_regular,
-    phases,
-)
-from tablesurvey.tasks.timeline.results import Cycle, CyclePeriod, Measure, Step, Swing
+from tablesurvey.tasks.timeline.periods import Cells, Followed, Periods, Sums, is_regular
+from tablesurvey.tasks.timeline.results import Cycle, CyclePeriod, Measure, Swing
 
 N_PHASES: dict[CyclePeriod, int] = {"day": 24, "week": 7, "year": 12}
 MIN_CYCLES = 3

@@ -7,24 +7,10 @@ import numpy as np
 import polars as pl
 
 from tablesurvey.tasks.ingest.time_axis import TimeAxis
-from tablesurvey.tasks.stats.binning import FIRST_SECOND, LAST_SECOND
+from tablesurvey.tasks.stats.binning import DAY, FIRST_SECOND, LAST_SECOND
+from tablesurvey.tasks.stats.periods import SECONDS, STEPS, YEAR, Step, period_index, period_starts
 from tablesurvey.tasks.table import Column, Table
-from tablesurvey.tasks.timeline.results import Measure, Step
-
-DAY, YEAR = 86_400, 31_556_952
-SECONDS: dict[Step, int] = {
-    "second": 1,
-    "minute": 60,
-    "hour": 3_600,
-    "day": DAY,
-    "week": 7 * DAY,
-    "month": YEAR // 12,
-    "quarter": YEAR // 4,
-    "year": YEAR,
-}
-STEPS = tuple(SECONDS)
-_MONTHS = {"month": 1, "quarter": 3, "year": 12}
-_MONDAY = 3 * DAY  # 1970 began on a Thursday
+from tablesurvey.tasks.timeline.results import Measure
 
 # Five years of days. A finer step dates a break more exactly, but a chart shows no more.
 MAX_PERIODS, MAX_SHORT_PERIODS = 2_000, 1_000
@@ -94,26 +80,6 @@ class Cells:
     constants: Mapping[str, np.ndarray]  # by number: its one value in each cell, or else NaN
     present: Mapping[str, np.ndarray]  # by column with missing cells: the rows that have it
     n_undated: int
-
-
-def period_index(seconds: np.ndarray, step: Step) -> np.ndarray:
-    """Periods are numbered from 1970. Weeks start on Monday."""
-    if step in _MONTHS:
-        return seconds.astype("M8[s]").astype("M8[M]").astype(np.int64) // _MONTHS[step]
-    return (seconds + _MONDAY * (step == "week")) // SECONDS[step]
-
-
-def period_starts(index: np.ndarray, step: Step) -> np.ndarray:
-    if step in _MONTHS:
-        return (index * _MONTHS[step]).astype("M8[M]").astype("M8[s]").astype(np.int64)
-    return index * SECONDS[step] - _MONDAY * (step == "week")
-
-
-def phases(seconds: np.ndarray, cycle: str) -> np.ndarray:
-    """The hour of the day, the day of the week or the month of the year, from 0."""
-    if cycle == "year":
-        return period_index(seconds, "month") % 12
-    return seconds // 3_600 % 24 if cycle == "day" else (seconds + _MONDAY) // DAY % 7
 
 
 def seconds_of(axis: TimeAxis) -> pl.Expr:

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Literal
 
+from tablesurvey.tasks.stats.periods import Step
 from tablesurvey.tasks.table import PLAIN_SPELLING, Value
 from tablesurvey.tasks.visibility import Public, Withheld
 
-Step = Literal["second", "minute", "hour", "day", "week", "month", "quarter", "year"]
 CyclePeriod = Literal["day", "week", "year"]
 
 

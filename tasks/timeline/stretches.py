@@ -9,9 +9,10 @@ import numpy as np
 
 from tablesurvey.tasks.profile import ColumnProfile, Profile
 from tablesurvey.tasks.stats.counts import as_count
+from tablesurvey.tasks.stats.periods import Step, period_index, period_starts, phases
 from tablesurvey.tasks.table import EPOCH
-from tablesurvey.tasks.timeline.periods import Cells, Periods, period_index, period_starts, phases
-from tablesurvey.tasks.timeline.results import Gap, Gaps, Step, Stretch
+from tablesurvey.tasks.timeline.periods import Cells, Periods
+from tablesurvey.tasks.timeline.results import Gap, Gaps, Stretch
 
 # Nights, weekends and closed seasons are empty at least this often, and are no gaps.
 ROUTINE_SHARE, MIN_ROUTINE = 0.8, 3

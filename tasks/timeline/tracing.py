@@ -21,23 +21,25 @@ from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.sample_sizes import ESTIMATE_ROWS
 from tablesurvey.tasks.stats.binning import bin_codes
 from tablesurvey.tasks.stats.counts import contingency_table
+from tablesurvey.tasks.stats.periods import (
+    SECONDS,
+    STEPS,
+    YEAR,
+    period_index,
+    period_starts,
+    phases,
+)
 from tablesurvey.tasks.table import Table, as_position
 from tablesurvey.tasks.timeline.breaks import Fitted, find_breaks, find_trends
 from tablesurvey.tasks.timeline.changepoints import MIN_VALUES, Calendar, Regression
 from tablesurvey.tasks.timeline.cycles import MIN_SIZE, known, short_cycles, yearly_cycle
 from tablesurvey.tasks.timeline.periods import (
     MIN_ROWS,
-    SECONDS,
-    STEPS,
-    YEAR,
     Cells,
     Followed,
     Periods,
     choose_periods,
     is_regular,
-    period_index,
-    period_starts,
-    phases,
     seconds_of,
     sum_cells,
 )
