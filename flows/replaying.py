@@ -8,7 +8,7 @@ from typing import cast
 import polars as pl
 
 from tablesurvey.flows.settings import Settings
-from tablesurvey.reports.words.changes import period_text
+from tablesurvey.reports.words.comparison import period_text
 from tablesurvey.tasks import drift, profile
 from tablesurvey.tasks.drift.rows import take_table
 from tablesurvey.tasks.outcomes import InputError, Skipped, unknown

@@ -27,8 +27,9 @@ from tablesurvey.reports.document import (
 )
 from tablesurvey.reports.sections.change_figures import ALARM_COLOUR, change_figure
 from tablesurvey.reports.text import Text, link, percent, say, strong
-from tablesurvey.reports.words.changes import alarm_text, change_text, summary_text
+from tablesurvey.reports.words.changes import change_text
 from tablesurvey.reports.words.cluster_changes import cluster_name
+from tablesurvey.reports.words.comparison import alarm_text, summary_text
 from tablesurvey.tasks.drift import Change, Changes
 from tablesurvey.tasks.drift import results as facts
 from tablesurvey.tasks.drift.changes import Trace

@@ -16,7 +16,7 @@ from tablesurvey.reports.text import (
     say,
     strong,
 )
-from tablesurvey.reports.words import alert_advice, changes, drivers, variant_advice, variants
+from tablesurvey.reports.words import alert_advice, comparison, drivers, variant_advice, variants
 from tablesurvey.reports.words.clusters import (
     restatement_text,
     short_verdict,
@@ -169,7 +169,7 @@ def _changes(findings: Findings) -> Ranked:
     if findings.changes.alarms:
         leads = (f"Alarm since {baseline}" if baseline else "Alarm", "Also")
     for rank, lead, sentence in zip(
-        ranks, leads, changes.headlines(findings.changes), strict=False
+        ranks, leads, comparison.headlines(findings.changes), strict=False
     ):
         yield rank, say(_lead(lead, "changes"), ": ", sentence)
 

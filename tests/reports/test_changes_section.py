@@ -10,7 +10,8 @@ from tablesurvey.reports.charts import changes as charts
 from tablesurvey.reports.document import DataTable, Figure, walk
 from tablesurvey.reports.sections.change_figures import change_figure
 from tablesurvey.reports.sections.changes import alarms_first, section
-from tablesurvey.reports.words.changes import BRIEFS, change_text, headlines
+from tablesurvey.reports.words.changes import change_text
+from tablesurvey.reports.words.comparison import BRIEFS, headlines
 from tablesurvey.reports.words.moves import UNITS
 from tablesurvey.tasks.drift import results as facts
 from tablesurvey.tasks.drift.digest import ClusterSize
