@@ -57,6 +57,11 @@ def _plan(log: Table, per: str, time: str | None, target: str | None) -> tuple[F
     if log.column(per).kind == "nested":
         raise InputError(f"Column {per!r} cannot name entities: its values are nested.")
     wanted = list(_features(log, per, time, target))
+    if any(c.name == target for c in log.columns) and all(f.name != target for f in wanted):
+        raise InputError(
+            f"Column {target!r} cannot be the target for each {per!r}: only numbers and "
+            "categories have a mean or a commonest value."
+        )
     # The entity and the target keep their names, should one be called `row_count`.
     order = sorted(range(len(wanted)), key=lambda i: wanted[i].name != wanted[i].source)
     names = dict(zip(order, unique_names([wanted[i].name for i in order])[0], strict=True))
@@ -217,9 +222,10 @@ def _typed(log: Table, feature: Feature, col: int, rows: pl.LazyFrame) -> pl.Exp
 
 
 def _kind(log: Table, feature: Feature) -> str:
-    if feature.function in ("first", "last", "commonest"):
-        return log.column(feature.source).kind
-    return "identifier" if feature.function == "entity" else "number"
+    kind = log.column(feature.source).kind
+    if feature.function == "entity":
+        return kind if kind == "boolean" else "identifier"  # which is never true or false
+    return kind if feature.function in ("first", "last", "commonest") else "number"
 
 
 def source_columns(made: RollUp, entities: Sequence[Column]) -> tuple[Column, ...]:

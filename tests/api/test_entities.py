@@ -103,6 +103,13 @@ def test_other_settings_name_the_log_or_the_entities(log):
     assert entities["row_count"].sum() == (log["items"] > 1).sum()
     with pytest.raises(InputError, match="Did you mean 'customer_id'"):
         tablesurvey.read_table(log, per="customer")
+    with pytest.raises(InputError, match="'date' cannot be the target for each 'customer_id'"):
+        tablesurvey.read_table(log, target="date", **PER)
+
+
+def test_a_flag_names_two_entities(log):
+    flagged = log.with_columns(large=pl.col("items") > 1)
+    assert tablesurvey.survey(flagged, per="large").to_dict()["table"]["rows"] == 2
 
 
 def test_an_id_that_repeats_is_told_of_with_the_command(log):
