@@ -8,6 +8,8 @@ from pathlib import Path
 import duckdb
 import pytest
 
+import tablesurvey
+
 ROOT = Path(__file__).parents[1]
 PAGE = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8")
 
@@ -44,14 +46,15 @@ def test_the_tutorial_can_be_followed(until, tmp_path, command_in, monkeypatch):
         if language == "toml":
             Path("survey.toml").write_text(block)
         elif language == "python":
-            exec(block, names)
+            exec(block, own := {})  # A reader may run each in a new process.
+            names |= own
         elif language == "console":
             for step in re.split(r"^\$ ", block, flags=re.M)[1:]:
                 type_in(command, *step.split("\n", 1))
 
     survey = names["survey"]
     rain = survey.to_dict()["clusters"][5]
-    assert len(names["tablesurvey"].read_table("rain.xlsx")) == rain["rows"]
+    assert len(tablesurvey.read_table("rain.xlsx")) == rain["rows"]
     assert round(rain["means"]["visib"]) == 5
     assert f"its lift of {survey.subgroups['lift'][0]:.2f}" in page
 
