@@ -178,9 +178,10 @@ class ColumnPair:
             return False
         if found := self.like_for_like:
             # A sign test sees a move that the differences between the entities would hide.
-            before, after = self.entity_means.sum(axis=1)
+            means = self.entity_means / (np.abs(self.entity_means).max() or 1)  # Sums may overflow.
+            before, after = means.sum(axis=1)
             sure = abs(found.n_rose - found.n_fell) >= SURE_Z * (found.n_rose + found.n_fell) ** 0.5
-            if sure and abs(after - before) > NOTABLE / 2 * np.abs(self.entity_means[0]).sum():
+            if sure and abs(after - before) > NOTABLE / 2 * np.abs(means[0]).sum():
                 return True
         return self.ks_distance >= max(NOTABLE, SURE_KS * self.error)
 
