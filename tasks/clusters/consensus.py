@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -150,7 +149,9 @@ def _co_associate(partitions: Sequence[np.ndarray], share: float, min_rows: int)
     Rows with the same labels throughout are one item. The commonest items are grouped by average
     linkage, and each row joins the group that it is most often with.
     """
-    of_row = reduce(lambda item, run: renumber(item * (run.max() + 1) + run), partitions, 0)
+    of_row = np.zeros(len(partitions[0]), dtype=np.intp)
+    for labels in partitions:
+        of_row = renumber(of_row * (labels.max() + 1) + labels)
     _, firsts, counts = np.unique(of_row, return_index=True, return_counts=True)
     items = np.column_stack(partitions)[firsts]
     common = np.argsort(-counts, kind="stable")[:MAX_ITEMS]
