@@ -1,8 +1,9 @@
 """Explain an unfamiliar table: its faults, the groups its rows form, and what changed."""
 
-import gc
 from importlib import import_module
 from typing import TYPE_CHECKING
+
+from tablesurvey.flows.collector import seldom_collecting
 
 if TYPE_CHECKING:
     from tablesurvey.comparing import accept, compare
@@ -53,14 +54,8 @@ __all__ = [
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    # An import makes only lasting objects, so collecting among them is time lost.
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
+    with seldom_collecting():
         globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-    finally:
-        if collecting:
-            gc.enable()
     return globals()[name]
 
 

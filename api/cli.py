@@ -14,6 +14,7 @@ import click
 
 from tablesurvey.commands import concepts, running, serving, stored
 from tablesurvey.commands.failures import EXPECTED, FAULT, INTERRUPTED, is_full_disk, report_failure
+from tablesurvey.flows.collector import OBJECTS_BETWEEN_SWEEPS
 
 # Time for Prefect to record an interruption, after which no running step is waited for.
 GRACE_SECONDS = 3
@@ -41,8 +42,7 @@ def tablesurvey() -> None:
 def main() -> NoReturn:
     # Steps run side by side, so BLAS need not start threads of its own.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports make lasting objects by the million, and the default would sweep them every 700.
-    gc.set_threshold(200_000)
+    gc.set_threshold(OBJECTS_BETWEEN_SWEEPS)
     signal.signal(signal.SIGINT, _interrupt)
     signal.signal(signal.SIGTERM, _interrupt)
     _print_any_text()

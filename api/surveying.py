@@ -5,29 +5,31 @@ import logging
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import polars as pl
 
 from tablesurvey.flows.config import PathLike, read_config
-from tablesurvey.flows.direct import thread_pool
+from tablesurvey.flows.direct import survey_directly, thread_pool
 from tablesurvey.flows.executor import Progress
 from tablesurvey.flows.ingesting import Scratch, read_source
 from tablesurvey.flows.precedent import precedent_of
-from tablesurvey.flows.publishing import survey_directly
 from tablesurvey.flows.settings import Settings, make_settings
-from tablesurvey.flows.store.history import baseline_after
 from tablesurvey.flows.store.provenance import Provenance
 from tablesurvey.flows.store.workspace import Workspace
-from tablesurvey.flows.wiring import analyse, heading_for
 from tablesurvey.keywords import SurveyKeywords, TableKeywords, with_keywords
 from tablesurvey.rendering import load_quarto_early, quarto_for
-from tablesurvey.results import Survey, load_survey
 from tablesurvey.tasks import ingest
-from tablesurvey.tasks.drift import Baseline
 from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.scratch import ScratchFolder
+
+# The analysis takes longer to import than most tables take to read, so it loads beside the read.
+if TYPE_CHECKING:
+    from tablesurvey.results import Survey
+    from tablesurvey.tasks.drift import Baseline
+
+ANALYSIS = ("tablesurvey.flows.wiring", "tablesurvey.results")
 
 
 class _Logged(Progress):
@@ -73,12 +75,12 @@ def survey(
     weight: str | None = None,
     ignore: str | tuple[str, ...] | list[str] = (),
     variants: str | tuple[str, ...] | list[str] | None = None,
-    previous: Survey | None = None,
+    previous: "Survey | None" = None,
     *,
     config: PathLike | None = None,
     workspace: PathLike | None = None,
     **settings: Unpack[SurveyKeywords],
-) -> Survey:
+) -> "Survey":
     """Profile a table, find its clusters and describe them.
 
     The steps are those of `tablesurvey run`, on a thread pool and without Prefect. Without a
@@ -106,26 +108,33 @@ def survey(
     """
     named = {"target": target, "weight": weight, "ignore": ignore or None, "variants": variants}
     source, chosen = settle(source, config, {**named, **settings})
-    if previous is not None and not isinstance(previous, Survey):
-        raise InputError("previous must be a Survey. Use tablesurvey.compare for two sources.")
+    if workspace is None and chosen.baseline is not None:
+        raise InputError("baseline names a version in a workspace. Give one, or use previous.")
     if workspace is None:
-        if chosen.baseline is not None:
-            raise InputError("baseline names a version in a workspace. Give one, or use previous.")
         load_quarto_early(chosen.quarto)
-        if previous is None:
-            return survey_in_memory(source, chosen)
-        baseline = baseline_after(previous.outputs, previous.label, pinned=False)
-        return survey_in_memory(source, chosen, baseline, precedent_of(previous.outputs))
+        return survey_in_memory(source, chosen, *_following(previous))
     if previous is not None:
         raise InputError("A workspace has its own history. Use baseline there, not previous.")
     with quarto_for(chosen) as quarto:
         published = survey_directly(source, Workspace.at(workspace), chosen, quarto, _Logged())
-    return load_survey(published.folder, source)
+    return open_survey(published.folder, source=source)
+
+
+def _following(previous: object) -> tuple["Baseline | None", ingest.Precedent | None]:
+    if previous is None:
+        return None, None
+    from tablesurvey.flows.store.history import baseline_after
+    from tablesurvey.results import Survey
+
+    if not isinstance(previous, Survey):
+        raise InputError("previous must be a Survey. Use tablesurvey.compare for two sources.")
+    baseline = baseline_after(previous.outputs, previous.label, pinned=False)
+    return baseline, precedent_of(previous.outputs)
 
 
 def open_survey(
     name: PathLike, workspace: PathLike = "surveys", *, source: Any | None = None
-) -> Survey:
+) -> "Survey":
     """Open a survey that a workspace stores.
 
     Args:
@@ -145,6 +154,8 @@ def open_survey(
         >>> open_survey("penguins").label
         'v1'
     """
+    from tablesurvey.results import load_survey
+
     # Unlike Path.is_file, this takes a name of any length.
     if any(os.path.isfile(Path(name, file)) for file in ("survey.json", "entry.json")):  # noqa: PTH113
         return load_survey(Path(name), source)
@@ -155,14 +166,17 @@ def open_survey(
 def survey_in_memory(
     source: object,
     settings: Settings,
-    baseline: Baseline | None = None,
+    baseline: "Baseline | None" = None,
     precedent: ingest.Precedent | None = None,
-) -> Survey:
+) -> "Survey":
     # A table too large for memory is scanned from here for as long as the Survey lives.
     folder = ScratchFolder()
     scratch = Scratch(folder.path)
     with thread_pool(Progress()) as submit:
-        ingested = read_source(submit, source, settings, scratch, lambda _: precedent)
+        ingested = read_source(submit, source, settings, scratch, lambda _: precedent, ANALYSIS)
+        from tablesurvey.flows.wiring import analyse, heading_for
+        from tablesurvey.results import Survey
+
         fetched = ingested.fetched.result()
         heading = heading_for(settings.name or fetched.stem, None, settings)
         analysed = analyse(submit, ingested, settings, heading, baseline)

@@ -1,4 +1,4 @@
-"""Run steps on a pool of threads: no server and no cache."""
+"""Run a survey's steps on a pool of threads: no server and no cache."""
 
 import concurrent.futures
 import itertools
@@ -12,13 +12,43 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from tablesurvey.flows.attempts import recorded
+from tablesurvey.flows.collector import seldom_collecting
 from tablesurvey.flows.executor import Future, Progress, Step, Submit, Unkeyed, as_skipped
+from tablesurvey.flows.ingesting import Scratch, read_source
+from tablesurvey.flows.precedent import recalling
+from tablesurvey.flows.settings import Settings
+from tablesurvey.flows.store.entry import Published
+from tablesurvey.flows.store.workspace import Workspace
+from tablesurvey.reports.quarto import Quarto, Standby
 from tablesurvey.tasks.outcomes import unless_skipped
 
 # No more steps than this can run side by side, and each thread keeps memory of its own.
 MAX_THREADS = 4
 
 Pending = concurrent.futures.Future[Any]
+
+
+def survey_directly(
+    source: object,
+    workspace: Workspace,
+    settings: Settings,
+    quarto: Quarto | Standby,
+    progress: Progress,
+) -> Published:
+    """Survey a source and store it as a version, as the survey flow does."""
+
+    def run() -> Published:
+        with workspace.cache.run_folder() as passing, thread_pool(progress) as submit:
+            scratch, recall = Scratch(passing), recalling(workspace, settings.name)
+            later = ["tablesurvey.flows.publishing"]
+            ingested = read_source(submit, source, settings, scratch, recall, later)
+            from tablesurvey.flows.publishing import claim_version, survey_version
+
+            with claim_version(workspace, ingested, settings, progress.note) as version:
+                return survey_version(submit, ingested, version, settings, scratch, quarto)
+
+    return recorded(run, workspace, source, settings)
 
 
 @contextmanager
@@ -46,7 +76,7 @@ def thread_pool(progress: Progress) -> Iterator[Submit]:
 
     try:
         # Steps share the cores among themselves; BLAS's own threads would only fight them.
-        with threadpool_limits(1, "blas"):
+        with threadpool_limits(1, "blas"), seldom_collecting():
             yield submit
     finally:
         with lock:

@@ -6,12 +6,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tablesurvey.flows.attempts import recorded
 from tablesurvey.flows.cache import code_version, key_of
-from tablesurvey.flows.direct import thread_pool
-from tablesurvey.flows.executor import Progress, Step, Submit, Unkeyed
-from tablesurvey.flows.ingesting import Ingested, Scratch, read_source
-from tablesurvey.flows.precedent import recalling
+from tablesurvey.flows.executor import Step, Submit, Unkeyed
+from tablesurvey.flows.ingesting import Ingested, Scratch
 from tablesurvey.flows.settings import Settings
 from tablesurvey.flows.store.assets import SHARED, link_shared
 from tablesurvey.flows.store.attempts import now
@@ -104,26 +101,6 @@ def survey_version(
     )
     step = Step("render", publish, identify=repr)
     return submit(step, Unkeyed(version), settings, analysed.outputs, report).result()
-
-
-def survey_directly(
-    source: object,
-    workspace: Workspace,
-    settings: Settings,
-    quarto: Quarto | Standby,
-    progress: Progress,
-) -> Published:
-    """The steps of the survey flow, on a thread pool."""
-
-    def run() -> Published:
-        with workspace.cache.run_folder() as passing, thread_pool(progress) as submit:
-            scratch = Scratch(passing)
-            recall = recalling(workspace, settings.name)
-            ingested = read_source(submit, source, settings, scratch, recall)
-            with claim_version(workspace, ingested, settings, progress.note) as version:
-                return survey_version(submit, ingested, version, settings, scratch, quarto)
-
-    return recorded(run, workspace, source, settings)
 
 
 def open_baseline(version: Version) -> Baseline | None:
