@@ -129,16 +129,17 @@ def with_rows(digest: Digest, table: Table, hashes: np.ndarray) -> Digest:
 def with_clusters(
     digest: Digest, table: Table, sample: Sample, clusters: TrackedClusters
 ) -> Digest:
-    ids, identities = clusters.row_ids(), clusters.identities
-    sizes = np.bincount(ids + 1, table.weights(), identities.next_id + 1)[1:]
+    identities = clusters.identities
+    ids = identities.ids(clusters.labels.leaves[sample.index])
     matrix = feature_matrix(sample, digest.columns)
     # Segments, forced groups and weak clusters follow any shift, and would seem to explain it.
     clear = clusters.clustering.verdict == "clear" and clusters.clustering.n_clusters is None
     return replace(
         digest,
-        breakdowns=(*digest.breakdowns, matrix.by_cluster(ids[sample.index] * clear)),
+        breakdowns=(*digest.breakdowns, matrix.by_cluster(ids * clear)),
         clusters=tuple(
-            ClusterSize(c.id, c.name, c.colour, float(sizes[c.id])) for c in identities.clusters
+            ClusterSize(c.id, c.name, c.colour, clusters.description.of(c.node).n_rows)
+            for c in identities.clusters
         ),
         misfit_share=clusters.labels.n_unusual / table.n_rows,
         lineage=identities.lineage,

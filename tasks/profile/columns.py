@@ -39,16 +39,17 @@ def profile_table(table: Table, sample: Sample) -> Profile:
 def _profile_column(cells: ColumnScan, sample: Sample) -> ColumnProfile:
     if cells.column == cells.table.weight:
         return profile_numbers(replace(cells, table=replace(cells.table, weight=None)))
+    sampled = sample.frame[cells.column.key]
     if cells.column.kind == "number":
-        return profile_numbers(cells)
+        return profile_numbers(cells, sampled)
     if cells.column.kind == "datetime":
-        return profile_dates(cells)
-    return profile_strings(cells, sample.frame[cells.column.key])
+        return profile_dates(cells, sampled)
+    return profile_strings(cells, sampled)
 
 
-def profile_numbers(cells: ColumnScan) -> ColumnProfile:
+def profile_numbers(cells: ColumnScan, sampled: pl.Series | None = None) -> ColumnProfile:
     column = cells.column
-    whole, n_missing = count_column(cells)
+    whole, n_missing = count_column(cells, sampled)
     first = int(len(whole) > 0 and whole.values[0] == -np.inf)
     last = len(whole) - int(len(whole) > 0 and whole.values[-1] == np.inf)
     n_infinite = as_count(whole[:first].n_rows + whole[last:].n_rows)

@@ -23,9 +23,9 @@ MIN_REGULAR_SHARE = 0.9
 N_ROUTINE = 10
 
 
-def profile_dates(cells: ColumnScan) -> ColumnProfile:
+def profile_dates(cells: ColumnScan, sampled: pl.Series) -> ColumnProfile:
     column = cells.column
-    counted, n_missing = count_column(cells)
+    counted, n_missing = count_column(cells, sampled)
     counts = (column.name, column.kind, counted.n_rows, n_missing, len(counted))
     if not len(counted):
         return ColumnProfile(*counts)

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from tablesurvey.tasks.profile.results import N_TOP, ColumnProfile, Lengths, Pattern, ValueCount
-from tablesurvey.tasks.profile.scanning import ColumnScan, count_column
+from tablesurvey.tasks.profile.scanning import ColumnScan, count_column, estimate_distinct
 from tablesurvey.tasks.sample_sizes import ESTIMATE_ROWS, PROBE_ROWS
 from tablesurvey.tasks.stats.counts import as_count, count_values
 from tablesurvey.tasks.table import Value
@@ -34,7 +34,7 @@ Blocks = Iterable[tuple[pl.Series, np.ndarray | None]]
 
 def profile_strings(cells: ColumnScan, sampled: pl.Series) -> ColumnProfile:
     """`sampled` holds the column's cells in the sample."""
-    varied = cells.table.n_rows > MAX_GROUPED and _estimate_distinct(sampled) > MAX_GROUPED
+    varied = cells.table.n_rows > MAX_GROUPED and estimate_distinct(sampled) > MAX_GROUPED
     profile, blocks = (_by_hash if varied or cells.column.kind == "nested" else _by_value)(cells)
     if not profile.n_distinct or cells.column.dtype not in (pl.String, pl.List):
         return profile
@@ -43,12 +43,6 @@ def profile_strings(cells: ColumnScan, sampled: pl.Series) -> ColumnProfile:
     # Where the top values are all the values, their shapes add nothing.
     shaped = cells.column.dtype == pl.String and profile.n_distinct > N_TOP
     return _with_lengths_and_patterns(profile, blocks, _shapes(sampled) if shaped else [])
-
-
-def _estimate_distinct(sampled: pl.Series) -> float:
-    """Chao's estimate for the whole column, from the values sampled once and twice."""
-    counts = sampled.hash().unique_counts().to_numpy()
-    return len(counts) + float(np.sum(counts == 1) ** 2 / (2 * np.sum(counts == 2) + 2))
 
 
 def _by_value(cells: ColumnScan) -> tuple[ColumnProfile, Blocks]:
@@ -71,7 +65,7 @@ def _by_value(cells: ColumnScan) -> tuple[ColumnProfile, Blocks]:
 
 def _by_hash(cells: ColumnScan) -> tuple[ColumnProfile, Blocks]:
     """As `_by_value`, in eight bytes a row; a value may come more than once."""
-    counted, n_missing = count_column(cells, pl.Series.hash)
+    counted, n_missing = count_column(cells, as_numbers=pl.Series.hash)
     wanted = {int(counted.values[i]): as_count(counted.counts[i]) for i in counted.commonest(N_TOP)}
     top = []
     for block, _ in cells.blocks():

@@ -75,7 +75,11 @@ def count_sorted(ordered: np.ndarray, weights: np.ndarray | None = None) -> Valu
     first = np.ones(len(ordered) + 1, dtype=bool)
     np.not_equal(ordered[1:], ordered[:-1], out=first[1:-1])
     starts = np.flatnonzero(first).astype(np.uint32)  # Polars has no more rows than that
-    counts = np.diff(starts) if weights is None else np.add.reduceat(weights, starts[:-1])
+    counts = (
+        np.diff(starts)
+        if weights is None
+        else np.add.reduceat(weights, starts[:-1], dtype=weights.dtype)
+    )
     del starts
     return ValueCounts(ordered[first[:-1]], counts)
 

@@ -65,7 +65,7 @@ def find_duplicates(hashes: np.ndarray) -> np.ndarray:
     if n_parts == 1:
         return _duplicates_among(hashes)
     duplicates = np.zeros(len(hashes), dtype=bool)
-    parts = hashes.astype(np.uint16) % n_parts
+    parts = hashes.astype(np.uint16) // np.uint16(2**16 // n_parts + 1)
     for part in range(n_parts):
         rows = np.flatnonzero(parts == part)
         duplicates[rows] = _duplicates_among(hashes[rows])

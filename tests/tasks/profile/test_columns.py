@@ -138,9 +138,17 @@ def test_nested_values_are_counted(profile_of):
     assert part.top[0] == ValueCount('{"n": 2}', 3)
 
 
-def test_a_table_too_large_to_hold_gives_the_same_profile(table_of, rng, tmp_path, monkeypatch):
+@pytest.mark.parametrize("weight", [None, "w"])
+@pytest.mark.parametrize("few_values", [0, 1_000])
+def test_a_table_too_large_to_hold_gives_the_same_profile(
+    table_of, rng, tmp_path, monkeypatch, weight, few_values
+):
     keys = [f"K-{i}" for i in range(500)] + [f"K-{i}" for i in range(10)] + [None] * 5
-    table = table_of({"key": keys, "x": [None] * 200 + rng.normal(size=315).tolist()})
+    cells = {"key": keys, "x": [None] * 200 + rng.normal(size=315).round(1).tolist()}
+    cells["w"] = [5] * 10 + rng.integers(0, 4, 505).tolist()
+    cells["day"] = pl.Series(rng.integers(0, 40, 515)).cast(date)
+    table = table_of(cells, weight)
+    monkeypatch.setattr(scanning, "FEW_VALUES", few_values)
     sample = draw_sample(table)
     expected = profile_table(table, sample)
     table.scan().sink_parquet(tmp_path / "rows.parquet")
