@@ -103,4 +103,4 @@ def _parts(versions: Sequence[Charted]) -> Iterator[Part]:
 
 
 def _chosen(n: int, most: int, what: str) -> str:
-    return f" Of {n:,} {what}, these {most} had an alarm or moved most." if n > most else ""
+    return f" {most} of {n:,} {what} are drawn: alarms first, then the largest moves." * (n > most)
