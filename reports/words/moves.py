@@ -5,6 +5,7 @@ from collections.abc import Callable
 from tablesurvey.reports.text import Text, code, count, join, moment, number, percent, say, value
 from tablesurvey.tasks.drift.digest import Storage
 from tablesurvey.tasks.drift.results import Drift
+from tablesurvey.tasks.ingest.names import suggests_interval_scale, suggests_no_total
 from tablesurvey.tasks.stats.forecast import relative_change
 
 UNITS = {
@@ -97,9 +98,8 @@ def drift_text(drift: Drift) -> Text:
     means = (old.mean, new.mean) if drift.storage == "number" else (None, None)
     if means[0] is not None and means[1] is not None and old.deviation and new.deviation:
         step = means[1] - means[0]
-        if (drift.entities or abs(step) >= LEAST_TOLD * min(old.deviation, abs(means[0]))) and (
-            step and step * steps[2] >= 0
-        ):
+        is_large = abs(step) >= LEAST_TOLD * min(old.deviation, abs(means[0]))
+        if (drift.entities or (is_large and drift.is_mean_sure)) and step and step * steps[2] >= 0:
             moved = moved_text(means[0], means[1], amount=_is_amount(drift))
             told = say("On average ", name, f" {moved}.")
             return join([told, _total_text(drift), _entities_text(drift, rose=step > 0)])
@@ -132,12 +132,14 @@ def mean_change_text(drift: Drift) -> str:
 
 
 def _is_amount(drift: Drift) -> bool:
-    return all(side.quantiles and side.quantiles[0] >= 0 for side in (drift.before, drift.after))
+    sides = drift.before, drift.after
+    is_positive = all(side.quantiles and side.quantiles[0] >= 0 for side in sides)
+    return is_positive and not suggests_interval_scale(drift.name)
 
 
 def _total_text(drift: Drift) -> str:
     before, after = drift.before.total, drift.after.total
-    if before is None or after is None or not drift.entities:
+    if before is None or after is None or not drift.entities or suggests_no_total(drift.name):
         return ""
     return f"Its total {moved_text(before, after)}."
 

@@ -3,6 +3,7 @@
 Counts are sums of weights. Where only the new rows of a table are compared, they are of those rows.
 """
 
+import math
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
@@ -60,6 +61,13 @@ class Drift:
     before: Public[Percentiles]
     after: Public[Percentiles]
     entities: Public[LikeForLike | None] = None
+
+    @property
+    def is_mean_sure(self) -> bool:
+        """By Welch's t. However wild one cell is, it moves a mean by just one standard error."""
+        sides = self.before, self.after
+        error = math.hypot(*((side.deviation or 0) / math.sqrt(side.n_rows) for side in sides))
+        return abs((self.after.mean or 0) - (self.before.mean or 0)) >= 2 * error
 
 
 @dataclass(frozen=True)

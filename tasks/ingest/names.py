@@ -32,6 +32,16 @@ _NUMBERED = {"account", "invoice", "card", "serial", "tracking", "customer", "ti
 _MEASURES = {"count", "n", "total", "mean", "avg", "of", "per", "length", "rate", "lines"}
 _DATES = {"date", "datetime", "timestamp", "epoch", "datum", "fecha", "dob", "dt", "ts"}
 _EVENTS = {"day", "created", "updated", "modified"}
+# No figure shows whether zero is arbitrary, or whether a sum means anything, so the name must.
+_INTERVAL_SCALE = re.compile(
+    r"\b(?:a?temp|t(?:min|max|avg)|temperature|celsius|fahrenheit|dewp?|dewpoint|lat|latitude|lng"
+    r"|lon|longitude|direction|dir|angle|bearing|heading|azimuth|ph|year$|hour$)\b"
+)
+_INTENSIVE = re.compile(
+    r"\b(?:humid|humidity|hum|rh|pressure|speed|windspeed|gust|velocity|density|visib|visibility"
+    r"|rate|ratio|percent|percentage|pct|share|mean|avg|average|median|index|score|rating"
+    r"|rank|age|bmi|level|concentration|elevation|altitude)\b"
+)
 _RUN_TOGETHER = re.compile(
     r"([pfgo]|user|customer|client|order|product|item|session|account|employee|patient|store|row"
     r"|object|record|person|member|case|subject|geo|movie|transaction|invoice)id"
@@ -99,6 +109,16 @@ def suggests_birth(name: str) -> bool:
 
 def suggests_expiry(name: str) -> bool:
     return _EXPIRY.search(" ".join(words(name))) is not None
+
+
+def suggests_interval_scale(name: str) -> bool:
+    """Whether zero is arbitrary, as in a temperature, so that a percentage would mislead."""
+    return _INTERVAL_SCALE.search(" ".join(words(name)).partition(" per ")[0]) is not None
+
+
+def suggests_no_total(name: str) -> bool:
+    """Whether the values cannot be added up, as speeds and rates cannot."""
+    return suggests_interval_scale(name) or _INTENSIVE.search(" ".join(words(name))) is not None
 
 
 def suggests_date(name: str) -> bool:

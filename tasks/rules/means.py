@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from tablesurvey.tasks.ingest.names import suggests_no_total
 from tablesurvey.tasks.rules.bins import N_BARS, Bins
 from tablesurvey.tasks.rules.counts import Counts
 from tablesurvey.tasks.rules.results import GroupMeans, Relevance
@@ -69,6 +70,7 @@ def _means(
             and np.mean(x < 0) <= MAX_NEGATIVE_SHARE
             and np.mean(x > 1) > MIN_SHARE_ABOVE_ONE  # not a proportion
             and len(np.unique(x)) > N_BARS  # nor a rating
+            and not suggests_no_total(bins.column.name)
         )
         yield GroupMeans(
             bins.column,

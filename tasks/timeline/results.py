@@ -22,7 +22,7 @@ class Measure:
 
     variable: Public[str | None] = None  # None for the rows
     value: Public[Value | None] = None
-    is_amount: Public[bool] = True  # it is never negative, so its change has a percentage
+    is_amount: Public[bool] = True  # it counts up from a true zero, so a change has a percentage
     spelling: Public[tuple[str, str]] = PLAIN_SPELLING  # where `value` is a flag
 
 

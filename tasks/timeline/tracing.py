@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from tablesurvey.tasks.ingest.names import suggests_interval_scale
 from tablesurvey.tasks.ingest.time_axis import (
     FIRST_YEAR,
     LAST_YEAR,
@@ -175,7 +176,8 @@ def _numbers(
         is_amount = as_position(lowest or 0) >= 0
         mean = summary.mean if own.min_rows == 1 else float(np.mean(some.clip(*own.limits)))
         spread = min(spread, max(mean or 0, spread / 2)) if is_amount else spread
-        yield Followed(Measure(column.name, is_amount=is_amount), column, cells, spread)
+        has_zero = is_amount and not suggests_interval_scale(column.name)
+        yield Followed(Measure(column.name, is_amount=has_zero), column, cells, spread)
 
 
 def _is_calendar(column: ColumnProfile) -> bool:

@@ -66,6 +66,24 @@ def test_a_shift_is_told_in_figures_that_the_rows_have(step, stretch, skewed):
         assert check_figures(sentence) == pytest.approx(true, rel=0.02), sentence
 
 
+def test_a_mean_that_one_wild_cell_has_moved_is_not_told():
+    old, new = np.random.default_rng(0).normal([[10], [11]], 1, size=(2, 700))
+    new[0] = 5000
+    (sentence,) = sentences(pl.DataFrame({"x": old}), pl.DataFrame({"x": new}))
+    assert sentence.startswith("The median of x rose")
+    assert check_figures(sentence) == pytest.approx((10, 11), abs=0.15)
+
+
+@pytest.mark.parametrize(
+    ("name", "has_percentage"),
+    [("MaxTemp", False), ("wind_dir", False), ("attempts", True), ("cost per hour", True)],
+)
+def test_a_scale_with_no_true_zero_gets_no_percentage(name, has_percentage):
+    old, new = np.random.default_rng(0).normal([[60], [50]], 5, size=(2, 700))
+    (sentence,) = sentences(pl.DataFrame({name: old}), pl.DataFrame({name: new}))
+    assert ("%" in sentence) == has_percentage
+
+
 def test_missing_values_from_a_day_on_are_a_range_and_rose_from_what_they_were():
     random = np.random.default_rng(0)
 

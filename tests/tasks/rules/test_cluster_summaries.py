@@ -103,10 +103,11 @@ def test_means_and_shares_of_amounts_are_weighted_and_cover_all_rows():
     leaves, weights = np.arange(N) % 4 - 1, RANDOM.integers(1, 5, N)
     sales = np.exp(X) * 100 * (leaves + 2)
     columns = {"sales": sales, "year": 2000 + np.arange(N) % 20, "paid": Y > 0, "n": weights}
+    columns["wind_speed"] = np.exp(Y) * 10
     means = {m.column.name: m for m in describe(columns, leaves, weight="n")[1].means}
     for place in range(3):
         own = weights * (leaves == place)
         assert means["sales"].by_group[place] == pytest.approx(np.average(sales, weights=own))
         assert means["sales"].total_shares[place] == pytest.approx(sales @ own / (sales @ weights))
         assert means["paid"].by_group[place] == pytest.approx(np.average(Y > 0, weights=own))
-    assert means["year"].total_shares == ()
+    assert means["year"].total_shares == means["wind_speed"].total_shares == ()
