@@ -3,36 +3,44 @@
 import shutil
 from pathlib import Path
 
+import msgspec
+
 from tablesurvey.reports.assets import read_asset
-from tablesurvey.reports.charts.catalogue import Catalogue
+from tablesurvey.reports.charts.catalogue import Catalogue, Spec
 from tablesurvey.reports.document import Document
 from tablesurvey.reports.quarto import Quarto, Standby
-from tablesurvey.reports.writers.typst import PAGE_WIDTH, PRINT_FOLDER, write_typst
+from tablesurvey.reports.writers.typst import PAGE_WIDTH, PRINT_FOLDER, picture_of, write_typst
 
-TEXT_INCHES = 174 / 25.4
-DOTS_PER_INCH = 260
+TEXT_PIXELS = 174 / 25.4 * 96  # Typst sets an SVG at 96 pixels to the inch.
+# The first three have the widths by which the charts are laid out.
+CHART_FONT = '"Liberation Sans", Arial, Helvetica, "DejaVu Sans", sans-serif'
+DRAW_CHARTS = Path(__file__).parent / "assets" / "print.js"
 
 
-def write_pdf(document: Document, catalogue: Catalogue, folder: Path, quarto: Quarto) -> None:
-    """Write report.pdf from the folder's report.qmd, and keep what that takes among its assets.
+def start_typesetter(quarto: Quarto) -> Standby:
+    """For one call of `write_pdf`. It loads while the page is written."""
+    return Standby(quarto, to="typst", script=DRAW_CHARTS)
 
-    Charts go in as pictures, which keep their fonts where SVG would take Typst's.
-    """
-    import vl_convert
 
+def write_pdf(document: Document, catalogue: Catalogue, folder: Path, typesetter: Standby) -> None:
+    """Write report.pdf from the folder's report.qmd, and keep what that takes among its assets."""
     blocks, figures = write_typst(document)
-    assets = folder / PRINT_FOLDER
-    assets.mkdir(exist_ok=True)
-    # vl-convert takes a pixel for a point, so this fits PAGE_WIDTH pixels across the text.
-    scale = TEXT_INCHES * 72 / PAGE_WIDTH
-    with Standby(quarto, to="typst") as typst:
-        (assets / "blocks.json").write_bytes(blocks.encode())
-        for name in ("print.lua", "print.typ"):
-            (assets / name).write_bytes(read_asset(name).encode())
-        for figure, width in figures:
-            spec = catalogue.spec(figure.name, width)
-            picture = vl_convert.vegalite_to_png(spec, scale=scale, ppi=DOTS_PER_INCH)
-            (assets / f"{figure.name}.png").write_bytes(picture)
-        shutil.copytree(assets, typst.folder / PRINT_FOLDER)
-        typst.begin((folder / "report.qmd").read_bytes().decode())
-        (folder / "report.pdf").write_bytes(typst.result())
+    assets = typesetter.folder / PRINT_FOLDER
+    assets.mkdir(parents=True)
+    (assets / "blocks.json").write_bytes(blocks.encode())
+    for name in ("print.lua", "print.typ"):
+        (assets / name).write_bytes(read_asset(name).encode())
+
+    charts = {picture_of(f): _for_print(catalogue.spec(f.name, width)) for f, width in figures}
+    job = {"charts": charts, "scale": TEXT_PIXELS / PAGE_WIDTH}
+    encoded = msgspec.json.encode(job, enc_hook=lambda scalar: scalar.item())
+    (typesetter.folder / "charts.json").write_bytes(encoded)
+    shutil.copyfile(folder / "assets" / "vega.js", typesetter.folder / "vega.js")
+
+    typesetter.begin((folder / "report.qmd").read_bytes().decode())
+    (folder / "report.pdf").write_bytes(typesetter.result())
+    shutil.copytree(assets, folder / PRINT_FOLDER, dirs_exist_ok=True)
+
+
+def _for_print(spec: Spec) -> Spec:
+    return spec | {"config": spec["config"] | {"font": CHART_FONT, "aria": False}}

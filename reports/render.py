@@ -12,7 +12,7 @@ from tablesurvey.reports.charts.catalogue import SURVEY_VARIABLE, Catalogue, ass
 from tablesurvey.reports.charts.theme import THEMES
 from tablesurvey.reports.document import Document
 from tablesurvey.reports.outline import outline
-from tablesurvey.reports.pdf import write_pdf
+from tablesurvey.reports.pdf import start_typesetter, write_pdf
 from tablesurvey.reports.quarto import Quarto, Standby
 from tablesurvey.reports.spreadsheet import write_tables
 from tablesurvey.reports.writers.html import escape
@@ -41,11 +41,14 @@ def render(findings: Findings, folder: Path, quarto: Quarto | Standby, pdf: bool
     A `Standby` that was started early saves most of Quarto's time. It serves one report.
     """
     folder.mkdir(parents=True, exist_ok=True)
-    with Standby(quarto) if isinstance(quarto, Quarto) else nullcontext(quarto) as standby:
+    with (
+        Standby(quarto) if isinstance(quarto, Quarto) else nullcontext(quarto) as standby,
+        start_typesetter(standby.quarto) if pdf else nullcontext() as typesetter,
+    ):
         document = outline(findings)
         catalogue = write_page(document, folder, standby, pdf)
-    if pdf:
-        write_pdf(document, catalogue, folder, standby.quarto)
+        if typesetter:
+            write_pdf(document, catalogue, folder, typesetter)
 
 
 def write_page(document: Document, folder: Path, quarto: Standby, pdf: bool = False) -> Catalogue:

@@ -6,8 +6,9 @@
 #let warning = rgb("#9a4a00")
 
 // A long run without spaces may break anywhere, so that it stays inside its cell.
-#let words(value) = {
-  show regex("[^\s]{22,}"): run => run.text.clusters().chunks(4).map(part => box(part.join())).join()
+#let long-run = regex("[^\s]{22,}") // Compiling it for each text would double Typst's time.
+#let words(value) = if not value.contains(long-run) { value } else {
+  show long-run: run => run.text.clusters().chunks(4).map(part => box(part.join())).join()
   value
 }
 #let mono(body) = text(font: "DejaVu Sans Mono", size: 0.88em, body)

@@ -43,7 +43,7 @@ class Quarto:
 
     def environment(self) -> dict[str, str]:
         inherited = {k: v for k, v in os.environ.items() if INHERITED.fullmatch(k.upper())}
-        return inherited | self._conda_parts() | {"NO_COLOR": "1"}
+        return inherited | self._conda_parts() | {"NO_COLOR": "1", "DENO_NO_UPDATE_CHECK": "1"}
 
     def version(self) -> tuple[int, ...] | None:
         """Major and minor version, or None for a program that does not answer as Quarto does."""

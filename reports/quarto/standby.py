@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 from typing import Literal, Self
 
 from tablesurvey.reports.quarto.program import Quarto, memory_limit_notice
@@ -29,14 +30,16 @@ class Standby:
     `_quarto.yml` in the folders above.
     """
 
-    def __init__(self, quarto: Quarto, to: Format = "html") -> None:
+    def __init__(self, quarto: Quarto, to: Format = "html", script: Path | None = None) -> None:
+        """Quarto runs the `script`, in `folder`, once the document has come."""
         self.quarto = quarto
         self._scratch = ScratchFolder()
         self.folder = self._scratch.path
         self._output = self.folder / OUTPUTS[to]
         self._log = self.folder / "quarto.log"
         wait = f'"{sys.executable}" -I -S -c {WAIT_FOR_A_LINE}'
-        project = {"project": {"type": "default", "render": ["report.qmd"], "pre-render": wait}}
+        first = [wait, f'"{script}"'] if script else wait
+        project = {"project": {"type": "default", "render": ["report.qmd"], "pre-render": first}}
         (self.folder / "_quarto.yml").write_text(
             json.dumps(project, ensure_ascii=False), encoding="utf-8"
         )

@@ -45,7 +45,7 @@ UNSAFE = re.compile(r'[\\"{<`\n\t]')
 def write_typst(document: Document) -> tuple[str, list[tuple[Figure, int]]]:
     """JSON of each block's Typst by the SHA-1 of its HTML, and the figures that it names.
 
-    A figure is expected as `<name>.png` in `PRINT_FOLDER`, at the width in pixels that it is given.
+    A figure is expected at `picture_of(figure)`, with the width in pixels that it is given.
     """
     writer = _TypstWriter(document.anchors)
     blocks = {
@@ -55,6 +55,10 @@ def write_typst(document: Document) -> tuple[str, list[tuple[Figure, int]]]:
         for raw in raw_blocks(document)
     }
     return json.dumps(blocks), writer.figures
+
+
+def picture_of(figure: Figure) -> str:
+    return f"{PRINT_FOLDER}/{figure.name}.svg"
 
 
 class _TypstWriter:
@@ -79,9 +83,9 @@ class _TypstWriter:
                 return f"#facts({_array(_array(map(_string, pair)) for pair in pairs)})"
             case DataTable():
                 return self.table(block)
-            case Figure(name, title, _, caption):
+            case Figure(_, title, _, caption):
                 self.figures.append((block, width))
-                path = _string(f"{PRINT_FOLDER}/{name}.png")
+                path = _string(picture_of(block))
                 return f"#chart({_string(title)}, {path})[{self.inline(caption)}]"
             case Code(text):
                 return f"#listing({_string(text)})"

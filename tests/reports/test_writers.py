@@ -3,11 +3,14 @@
 import csv
 import subprocess
 import unicodedata
+from xml.etree import ElementTree
 
 import pytest
+import vl_convert
 from pypdf import PdfReader
 
 from tablesurvey.reports import charts
+from tablesurvey.reports.charts.catalogue import read_catalogue
 from tablesurvey.reports.document import (
     Bullets,
     Chart,
@@ -23,10 +26,11 @@ from tablesurvey.reports.document import (
     Swatch,
     number_cell,
 )
-from tablesurvey.reports.pdf import write_pdf
+from tablesurvey.reports.pdf import start_typesetter, write_pdf
 from tablesurvey.reports.quarto import Standby
 from tablesurvey.reports.render import write_page
 from tablesurvey.reports.text import code, link, printable, say, strong
+from tablesurvey.reports.writers.typst import PAGE_WIDTH
 
 HOSTILE = [
     "</script><script>alert(1)</script>",
@@ -74,7 +78,8 @@ def folder(quarto, tmp_path_factory):
     document = Document(" ".join(HOSTILE[:3]), [blocks_with(w, i) for i, w in enumerate(HOSTILE)])
     with Standby(quarto) as standby:
         catalogue = write_page(document, folder, standby, pdf=True)
-    write_pdf(document, catalogue, folder, quarto)
+    with start_typesetter(quarto) as typesetter:
+        write_pdf(document, catalogue, folder, typesetter)
     return folder
 
 
@@ -117,7 +122,18 @@ def test_the_pdf_shows_text_as_typed(folder):
     unnumbered = (page.extract_text().removesuffix(str(n)) for n, page in enumerate(pages, 1))
     printed = squeezed("".join(unnumbered))
     assert [words for words in HOSTILE if printed.count(squeezed(words)) < TIMES_EACH] == []
-    assert sum(len(page.images) for page in pages) >= len(HOSTILE)
+    assert printed.count("r1") >= TIMES_EACH + 2  # The chart has it on both axes.
+
+
+def test_printed_charts_take_the_room_that_real_fonts_need(folder):
+    def size(svg):
+        return [float(side) for side in ElementTree.fromstring(svg).get("viewBox").split()[2:]]
+
+    catalogue = read_catalogue(folder / "assets" / "charts.js")
+    for place in (1, 6, 9, 13):
+        expected = vl_convert.vegalite_to_svg(catalogue.spec(f"figure-{place}", PAGE_WIDTH))
+        drawn = (folder / "assets" / "print" / f"figure-{place}.svg").read_text(encoding="utf-8")
+        assert size(drawn) == pytest.approx(size(expected), rel=0.05)
 
 
 def test_exported_tables_hold_exact_figures_and_no_formula(folder):
