@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -19,8 +20,13 @@ from tablesurvey.tasks.files import write_file
 LOOPBACK = "127.0.0.1"
 UI_PORT = 4200
 USER_HOME = "~/.prefect"
-# Where Prefect looks for settings, besides the environment.
-SETTINGS_FILES = (".env", "prefect.toml", "pyproject.toml", f"{USER_HOME}/profiles.toml")
+# Where Prefect looks for settings, besides the environment, and what a file that has any holds.
+SETTINGS_FILES = {
+    ".env": rb"(?i)prefect_",
+    "pyproject.toml": rb"tool\W+prefect|(?m:^\W*tool\W*$)",
+    "prefect.toml": rb"",
+    f"{USER_HOME}/profiles.toml": rb"",
+}
 # A first start builds the database, which on a busy machine can take a minute.
 START_SECONDS = 180
 ANSWER_SECONDS = 4
@@ -176,7 +182,7 @@ def _configured_url() -> str | None:
     """Prefect takes a second to import. Where it has no settings, the server starts meanwhile."""
     prefixes = ("PREFECT_API", "PREFECT_HOME", "PREFECT_PROFILE")
     in_environment = any(name.upper().startswith(prefixes) for name in os.environ)
-    if not in_environment and not any(Path(file).expanduser().exists() for file in SETTINGS_FILES):
+    if not in_environment and not any(map(_may_hold_settings, SETTINGS_FILES)):
         return None
     try:
         from prefect.settings import get_current_settings
@@ -185,6 +191,16 @@ def _configured_url() -> str | None:
             f"Prefect cannot read its settings. Correct them, or add --direct. {error}"
         ) from None
     return get_current_settings().api.url
+
+
+def _may_hold_settings(name: str) -> bool:
+    file = Path(name).expanduser()
+    if not file.is_file():
+        return file.exists()  # A pipe is Prefect's to read.
+    try:
+        return bool(re.search(SETTINGS_FILES[name], file.read_bytes()))
+    except OSError:
+        return True
 
 
 def _bypass_proxy() -> None:

@@ -16,7 +16,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tablesurvey.flows.liveness import crash_dead_runs
-from tablesurvey.tasks.files import write_file
+from tablesurvey.flows.server_database import DATABASE, prepare_database
 
 REPORTS_PATH = "/reports"
 # Labels, models and digests hold the data itself, and stay on the disk.
@@ -51,6 +51,8 @@ def serve(workspace: Path, port: int, with_ui: bool) -> None:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError:
         return  # The parent reads no address, and says that the port is taken.
+    # Connections inherit it. Without it, each answer's body waits 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     address = f"http://127.0.0.1:{listener.getsockname()[1]}"
     print(address, flush=True)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
@@ -60,8 +62,8 @@ def serve(workspace: Path, port: int, with_ui: bool) -> None:
     started, orphaned, stopping = threading.Event(), threading.Event(), threading.Event()
     threading.Thread(target=_follow_parent, args=(started, orphaned), daemon=True).start()
     watcher = threading.Thread(target=_watch_runs, args=(home, orphaned, stopping), daemon=True)
-    unfinished = _mark_new_database(home)
     gc.disable()  # Start-up makes millions of lasting objects; collecting among them is wasted.
+    prepare_database(home)
 
     import uvicorn
     from prefect.server.api.server import create_app
@@ -91,7 +93,6 @@ def serve(workspace: Path, port: int, with_ui: bool) -> None:
     class Server(uvicorn.Server):
         async def on_tick(self, counter: int) -> bool:
             if not started.is_set():
-                unfinished.unlink(missing_ok=True)
                 started.set()
                 watcher.start()
             return stopping.is_set() or await super().on_tick(counter)
@@ -117,7 +118,11 @@ def _configure(home: Path, address: str, with_ui: bool) -> None:
         PREFECT_HOME=str(home),
         PREFECT_API_URL=f"{address}/api",
         # Relative, since a ? or % in the workspace's path would be read as part of the URL.
-        PREFECT_SERVER_DATABASE_CONNECTION_URL="sqlite+aiosqlite:///prefect.db",
+        PREFECT_SERVER_DATABASE_CONNECTION_URL=f"sqlite+aiosqlite:///{DATABASE}",
+        PREFECT_SERVER_DATABASE_MIGRATE_ON_START="false",
+        # Only the UI lists the kinds of block. A block that is saved registers its own.
+        PREFECT_SERVER_REGISTER_BLOCKS_ON_START=str(with_ui),
+        PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION=str(with_ui),
         # The server asks for no password, so pages from other sites must not be able to call it.
         PREFECT_SERVER_CORS_ALLOWED_ORIGINS=address,
         PREFECT_SERVER_UI_ENABLED=str(with_ui),
@@ -127,16 +132,6 @@ def _configure(home: Path, address: str, with_ui: bool) -> None:
         PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE="500",
         PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL="1",
     )
-
-
-def _mark_new_database(home: Path) -> Path:
-    """A database whose first build was cut short cannot be opened, so it is built again."""
-    unfinished = home / "unfinished"
-    if unfinished.exists() or not (home / "prefect.db").exists():
-        write_file(unfinished, b"")
-        for file in (*home.glob("prefect.db*"), *home.glob("memo_store.toml")):
-            file.unlink()
-    return unfinished
 
 
 def _watch_runs(home: Path, orphaned: threading.Event, stopping: threading.Event) -> None:

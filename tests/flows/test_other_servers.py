@@ -15,6 +15,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from tablesurvey.flows import connection
 from tablesurvey.flows.server import NO_TELEMETRY
 
 QUICK = ("--variants", "auto")
@@ -103,6 +104,25 @@ def test_the_embedded_server_leaves_the_users_database_alone_and_may_be_slow_to_
     with closing(sqlite3.connect(command.folder / "why?" / "prefect" / "prefect.db")) as history:
         runs = history.execute("SELECT name, state_name FROM flow_run").fetchall()
     assert runs == [("own v1", "Completed")]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("pyproject.toml", '[project]\ndependencies = ["prefect"]\n[tool.ruff]', False),
+        ("pyproject.toml", '[tool.prefect.api]\nurl = "x"', True),
+        ("pyproject.toml", '[tool]\nx = 1\nprefect.api.url = "x"', True),
+        (".env", "PGUSER=me", False),
+        (".env", "prefect_api_url=x", True),
+        ("prefect.toml", 'api.url = "x"', True),
+    ],
+)
+def test_only_a_file_that_may_name_a_server_delays_the_embedded_one(
+    tmp_path, monkeypatch, name, text, expected
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / name).write_text(text)
+    assert connection._may_hold_settings(name) == expected
 
 
 @pytest.mark.parametrize(
