@@ -29,6 +29,13 @@ class Place:
 
 
 @dataclass(frozen=True)
+class Answer:
+    result: Keyed
+    is_hit: bool = False  # It came from the cache.
+    failure: str | None = None  # of an optional step
+
+
+@dataclass(frozen=True)
 class Call:
     number: int
     step: Step[Any]
@@ -38,6 +45,15 @@ class Call:
     @property
     def needs(self) -> set[int]:
         return {argument for argument in self.arguments if isinstance(argument, int)}
+
+    def answer(self, cache: Cache | None, arguments: Sequence[Keyed]) -> Answer:
+        try:
+            return _answer(self, arguments, cache)
+        except Exception as error:
+            if isinstance(error, Finished) or not self.step.optional:
+                raise
+            skipped = as_skipped(error)
+            return Answer(_keyed("", skipped), failure=skipped.reason)
 
 
 class Results:
@@ -63,28 +79,23 @@ class Batch:
         return {n for call in self.calls for n in call.needs} - {c.number for c in self.calls}
 
     def run(
-        self, given: Iterable[Results], cache: Cache | None, check: Callable[[], None]
+        self, given: Iterable[Results], answer: Callable[[Call, list[Keyed]], Answer]
     ) -> Results:
-        """`check` is called before each step, and may raise."""
         known = {number: value for earlier in given for number, value in earlier.values.items()}
         results = Results()
         results.values = {number: known[number] for number in self.forwards & known.keys()}
         for call in self.calls:
-            check()
             arguments = [known[a] if isinstance(a, int) else a for a in call.arguments]
             try:
-                value, is_hit = _answer(call, arguments, cache)
+                found = answer(call, arguments)
             except Finished as finished:
                 results.finished = finished
                 break
-            except Exception as error:
-                if not call.step.optional:
-                    raise
-                value, is_hit = _keyed("", skipped := as_skipped(error)), False
-                results.failures.append(skipped.reason)
-            known[call.number] = results.values[call.number] = value
-            if is_hit:
+            known[call.number] = results.values[call.number] = found.result
+            if found.is_hit:
                 results.hits.add(call.number)
+            if found.failure:
+                results.failures.append(found.failure)
         return results
 
 
@@ -117,24 +128,23 @@ def order_batches(batches: Sequence[Batch]) -> list[tuple[Batch, list[Batch]]]:
     return [(b, nearest(b)) for b in sorted(batches, key=lambda batch: len(ancestors[batch]))]
 
 
-def _answer(call: Call, arguments: list[Keyed], cache: Cache | None) -> tuple[Keyed, bool]:
-    """The call's result, and whether it came from the cache."""
+def _answer(call: Call, arguments: Sequence[Keyed], cache: Cache | None) -> Answer:
     step = call.step
     # The version is the executing process's, which under Dask is a worker's.
     function = f"{step.function.__module__}.{step.function.__name__}"
     key = key_of(code_version(), function, [argument.key for argument in arguments])
     if cache and step.identify is None and (found := cache.get(key)):
-        return found, True
+        return Answer(found, is_hit=True)
     values = [argument.value for argument in arguments]
     n_positional = len(values) - len(call.keywords)
     keywords = dict(zip(call.keywords, values[n_positional:], strict=True))
     value = unless_skipped(step.function, *values[:n_positional], **keywords)
     if step.identify:
-        return _keyed("" if _is_empty(value) else key_of(step.identify(value)), value), False
+        return Answer(_keyed("" if _is_empty(value) else key_of(step.identify(value)), value))
     result = _keyed(key, value)
     if cache:
         cache.put(key, result)
-    return result, False
+    return Answer(result)
 
 
 def _keyed(key: str, value: object) -> Keyed:

@@ -110,15 +110,19 @@ class Cache:
 
     def put(self, key: str, result: Keyed) -> None:
         """A value is named by its content, so equal values share a file."""
-        packed = zstandard.compress(pickle.dumps(result.value, pickle.HIGHEST_PROTOCOL))
+        packed = zstandard.compress(pickle.dumps(result.value, pickle.HIGHEST_PROTOCOL), level=1)
         name = f"{xxhash.xxh3_128_hexdigest(packed)}.pickle.zst"
         with suppress(OSError):  # The result is still good, and the next run computes it again.
-            write_file(self.files / name, packed)
+            # What a power cut damages fails its checksum, so nothing need wait for the disk.
+            write_file(self.files / name, packed, durable=False)
             checksums = {file.name: checksum(file) for file in (self.files / name, *result.files)}
-            write_file(self.results / key, msgspec.json.encode(_Record(result.key, checksums)))
+            record = msgspec.json.encode(_Record(result.key, checksums))
+            write_file(self.results / key, record, durable=False)
 
     def get(self, key: str) -> Keyed | None:
         """None too if a file is gone or damaged."""
+        if not (self.results / key).exists():  # A miss need not take the lock.
+            return None
         self.mark_used(self.results / key)
         try:
             return self._load((self.results / key).read_bytes())

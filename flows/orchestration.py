@@ -1,11 +1,18 @@
-"""Run the wiring on Prefect: a task for each stage, and for each variant's stages."""
+"""Run the wiring on Prefect: a task for each stage, and for each variant's stages.
 
+A task on Dask does its own steps, one after another. Here, the steps after the reading share the
+direct runner's threads, so none waits for more than its arguments, and a task collects their
+results: it ends, or fails, when its stage does.
+"""
+
+import concurrent.futures
 import itertools
 import threading
 from collections.abc import Callable
 from concurrent.futures import CancelledError
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple, cast
 
 from prefect import Task, allow_failure, get_run_logger
@@ -14,9 +21,9 @@ from prefect.futures import PrefectFuture, PrefectWrappedFuture
 from prefect.states import Cancelled, Completed, State
 from prefect.task_runners import TaskRunner
 
-from tablesurvey.flows.batches import Batch, Call, Place, Results, order_batches, place_of
+from tablesurvey.flows.batches import Answer, Batch, Call, Place, Results, order_batches, place_of
 from tablesurvey.flows.cache import Cache, Keyed, key_of
-from tablesurvey.flows.executor import PURPOSES, Future, Progress, Step, Unkeyed
+from tablesurvey.flows.executor import PURPOSES, Future, Progress, Step, Submit, Unkeyed
 from tablesurvey.flows.run_logs import quieten
 from tablesurvey.tasks.outcomes import SourceUnavailable
 
@@ -86,7 +93,9 @@ class TaskSubmitter:
     cache: Cache | None
     progress: Progress
     check: Callable[[], None]  # called before each task and during a wait; it may raise
+    pool: Submit | None = None  # for the steps that are submitted from now on
     closed: bool = False
+    _pooled: dict[int, "concurrent.futures.Future[Answer]"] = field(default_factory=dict)
     _numbers: "itertools.count[int]" = field(default_factory=itertools.count)
     _gathered: dict[Place, Batch] = field(default_factory=dict)
     _started: dict[Batch, _Started] = field(default_factory=dict)
@@ -98,6 +107,8 @@ class TaskSubmitter:
         batch = self._gathered.setdefault(place, Batch(place))
         batch.calls.append(call)
         self.progress.submitted(step)
+        if self.pool:
+            self._pooled[call.number] = self._put_in(self.pool, call, given)
         return _Promised(call.number, batch, self)
 
     def wait(self, batch: Batch) -> Results:
@@ -123,6 +134,31 @@ class TaskSubmitter:
     def close(self) -> None:
         """The tasks that are under way in this process start no further step."""
         self.closed = True
+
+    def collect(self, call: Call, arguments: list[Keyed]) -> Answer:
+        """On a task's thread. A step that the pool has dropped would never end."""
+        pooled = self._pooled.get(call.number)
+        while not self.closed:
+            if pooled is None:
+                return call.answer(self.cache, arguments)
+            if concurrent.futures.wait([pooled], POLL_SECONDS).done:
+                return pooled.result()
+        raise CancelledError
+
+    def _put_in(self, pool: Submit, call: Call, given: tuple[object, ...]) -> Any:
+        def answer(*answers: Answer) -> Answer:
+            if self.closed:
+                raise CancelledError
+            return call.answer(self.cache, [earlier.result for earlier in answers])
+
+        def as_answer(argument: object, passed: Keyed | int) -> object:
+            if not isinstance(argument, _Promised):
+                return Answer(cast(Keyed, passed))
+            number = argument.number
+            return self._pooled.get(number) or Answer(self.wait(argument.batch).values[number])
+
+        step = replace(call.step, function=answer, optional=False)
+        return pool(step, *map(as_answer, given, call.arguments))
 
     def _start_gathered(self) -> None:
         new, self._gathered = list(self._gathered.values()), {}
@@ -173,7 +209,7 @@ def _as_task(batch: Batch, cache: Cache | None) -> Task[Any, Any]:
 
     def run(after: list[object]) -> Results | State:
         try:
-            results = batch.run(map(_received, after), cache, _stop_if_closed)
+            results = batch.run(map(_received, after), partial(_answer, cache))
         except CancelledError:
             return Cancelled(message="The run has ended.")
         if results.failures:
@@ -209,9 +245,9 @@ def _received(given: object) -> Results:
     return cast(Results, given)
 
 
-def _stop_if_closed() -> None:
-    if (submitter := _SUBMITTER.get()) and submitter.closed:
-        raise CancelledError
+def _answer(cache: Cache | None, call: Call, arguments: list[Keyed]) -> Answer:
+    submitter = _SUBMITTER.get()
+    return submitter.collect(call, arguments) if submitter else call.answer(cache, arguments)
 
 
 def _is_passing(_task: Any, _run: Any, state: State) -> bool:

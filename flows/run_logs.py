@@ -1,6 +1,9 @@
-"""Keep Prefect's routine lines out of a survey's log, where they would bury the findings."""
+"""A run's log: sent whole, and without the routine lines that would bury the findings."""
 
 import logging
+
+from prefect.events.worker import EventsWorker
+from prefect.logging.handlers import APILogWorker
 
 FLOWS = ("survey", "compare-variants", "survey-datasets")
 # What Prefect logs of every task and run. The graph shows it, and a flow logs its own failure.
@@ -8,6 +11,8 @@ ROUTINE = ("Beginning flow run", "Beginning subflow run", "Finished in state", "
 # After one task has failed, each that had not begun would be an error of its own.
 CALLED_OFF = "Task run cancelled by the task runner"
 RERAISED = "Engine execution exited with unexpected exception"
+
+SEND_SECONDS = 15
 
 # The ids of this process's runs whose cause of failure has been logged.
 EXPLAINED: set[str] = set()
@@ -28,3 +33,9 @@ def quieten() -> None:
     """Called in each process that runs a flow or a task."""
     for name in ("prefect.flow_runs", "prefect.task_runs"):
         logging.getLogger(name).addFilter(_is_news)
+
+
+def send_queued() -> None:
+    """Before an embedded server is stopped: it stores what it has been sent as it ends."""
+    EventsWorker.drain_all(timeout=SEND_SECONDS)  # Tasks reach the history as events.
+    APILogWorker.drain_all(timeout=SEND_SECONDS)

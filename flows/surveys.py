@@ -16,12 +16,12 @@ from prefect.context import FlowRunContext
 from prefect.exceptions import FailedRun
 from prefect.settings import PREFECT_API_URL
 from prefect.states import State
-from threadpoolctl import threadpool_limits
 
 from tablesurvey.flows.artifacts import announce, report_address
 from tablesurvey.flows.attempts import recorded
 from tablesurvey.flows.config import Job, read_config
 from tablesurvey.flows.connection import running_folder, serves_reports
+from tablesurvey.flows.direct import thread_pool
 from tablesurvey.flows.executor import Finished, Progress
 from tablesurvey.flows.ingesting import Scratch, read_source
 from tablesurvey.flows.liveness import crash_dead_runs, registered
@@ -34,7 +34,7 @@ from tablesurvey.flows.store.entry import Published
 from tablesurvey.flows.store.workspace import Workspace
 from tablesurvey.flows.task_runners import WorkerWatch, dask_runner, local_runner
 from tablesurvey.flows.unchanged import Memo
-from tablesurvey.reports.quarto import Standby, locate
+from tablesurvey.reports.quarto import Quarto, Standby, locate
 from tablesurvey.tasks.options.recipes import RECIPES
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.urls import split_password, url_scheme
@@ -56,6 +56,8 @@ MORE_SETTINGS = form_field("More settings", 7, DEFAULTS)
 
 # Flow parameters are stored, so a caller's display reaches the flow this way.
 LISTENER: contextvars.ContextVar[Progress | None] = contextvars.ContextVar("listener", default=None)
+# And so does a Quarto that the caller has started early.
+QUARTO: contextvars.ContextVar[Standby | None] = contextvars.ContextVar("quarto", default=None)
 # Only the main thread gets a Ctrl-C, and passes it on to the surveys on other threads by this.
 _INTERRUPTED: contextvars.ContextVar[threading.Event] = contextvars.ContextVar("interrupted")
 
@@ -241,7 +243,6 @@ def _run_steps(source: str, workspace: Workspace, settings: Settings, label: Run
     memo = Memo.of(workspace, settings)
     with (
         workspace.cache.run_folder(settings.cache_mb * 1e6) as passing,
-        threadpool_limits(1, "blas"),
         ExitStack() as held,  # The runners stop first, while their steps still have all this.
         local_runner() as local,
         dask_runner(settings.dask) if settings.dask else nullcontext() as dask,
@@ -268,16 +269,21 @@ def _run_steps(source: str, workspace: Workspace, settings: Settings, label: Run
             # An unchanged source needs none of the analysis, which takes half a second to import.
             from tablesurvey.flows.publishing import claim_version, survey_version
 
-            submit.runner = dask or local
-            quarto = locate(settings.quarto, settings.download_quarto, progress.note)
+            if dask:
+                submit.runner = dask
+            else:
+                submit.pool = held.enter_context(thread_pool(Progress()))
+            quarto = QUARTO.get() or locate(
+                settings.quarto, settings.download_quarto, progress.note
+            )
             version = held.enter_context(
                 claim_version(workspace, ingested, settings, progress.note)
             )
             label.show(f"{version.dataset.name} v{version.number}")
             # New content is sure to be rendered, so Quarto can load while it is analysed.
-            early = version.is_new and dask is None
-            renderer = held.enter_context(Standby(quarto)) if early else quarto
-            published = survey_version(submit, ingested, version, settings, scratch, renderer)
+            if isinstance(quarto, Quarto) and version.is_new and dask is None:
+                quarto = held.enter_context(Standby(quarto))
+            published = survey_version(submit, ingested, version, settings, scratch, quarto)
             computed, cached = submit.cacheable(hit=False), submit.cacheable(hit=True)
         published = replace(published, computed=computed, cached=cached)
         memo.keep(ingested.fetched.result(), published)

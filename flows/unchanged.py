@@ -16,6 +16,11 @@ from tablesurvey.flows.store.integrity import verify
 from tablesurvey.flows.store.workspace import Workspace
 from tablesurvey.tasks.files import write_file
 from tablesurvey.tasks.ingest import Fetched, Precedent
+from tablesurvey.tasks.ingest.sources.fetching import origin_of
+from tablesurvey.tasks.ingest.sources.paths import list_files
+from tablesurvey.tasks.options.reading import ReadOptions
+from tablesurvey.tasks.outcomes import InputError
+from tablesurvey.tasks.urls import url_scheme
 
 
 @dataclass(frozen=True)
@@ -55,13 +60,15 @@ class Memo:
             return
         steps = [] if self.settings.private else [*published.cached, *published.computed]
         key = self._key(fetched, Dataset(published.folder.parents[1], published.name))
-        file = self._file(fetched)
+        file = _memo_file(self.workspace, self.settings, fetched.origin)
         with suppress(OSError):
             file.parent.mkdir(parents=True, exist_ok=True)
             write_file(file, msgspec.json.encode(_LastRun(key, published.name, steps)))
 
     def _stored(self, fetched: Fetched) -> Published | None:
-        self.workspace.cache.mark_used(file := self._file(fetched))
+        self.workspace.cache.mark_used(
+            file := _memo_file(self.workspace, self.settings, fetched.origin)
+        )
         last = msgspec.json.decode(file.read_bytes(), type=_LastRun)
         dataset = self.workspace.dataset(last.dataset)
         if last.key != self._key(fetched, dataset):
@@ -82,9 +89,21 @@ class Memo:
     def _key(self, fetched: Fetched, dataset: Dataset) -> str:
         return key_of(self.basis, fetched.fingerprint, dataset.history(), dataset.surveys())
 
-    def _file(self, fetched: Fetched) -> Path:
-        """A private run leaves the cache alone."""
-        name = key_of(fetched.origin, self.settings.name, self.settings.chosen())
-        if self.settings.private:
-            return self.workspace.root / "prefect" / "surveyed" / name
-        return self.workspace.cache.results / name
+
+def looks_unchanged(workspace: Workspace, settings: Settings, source: str) -> bool:
+    """A guess from the files' times, good only for choosing what to load early."""
+    try:
+        origin = origin_of(source, settings.part(ReadOptions))
+        last_run = _memo_file(workspace, settings, origin).stat().st_mtime
+        files = [] if url_scheme(source) else list_files(source, newest=settings.newest)[0]
+        return all(file.stat().st_mtime <= last_run for file in files)
+    except (InputError, OSError):
+        return False
+
+
+def _memo_file(workspace: Workspace, settings: Settings, origin: str | None) -> Path:
+    """A private run leaves the cache alone."""
+    name = key_of(origin, settings.name, settings.chosen())
+    if settings.private:
+        return workspace.root / "prefect" / "surveyed" / name
+    return workspace.cache.results / name

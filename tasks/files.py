@@ -17,16 +17,17 @@ import xxhash
 RENAME_RETRY_SECONDS = (0.01, 0.05, 0.2, 0.5, 1.0, 2.0)
 
 
-def write_file(path: Path, content: bytes) -> None:
-    with replacing(path) as file:
+def write_file(path: Path, content: bytes, *, durable: bool = True) -> None:
+    with replacing(path, durable=durable) as file:
         file.write(content)
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
+def replacing(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
     """A new file that takes the place and the permissions of `path` once the block ends well.
 
     A symbolic link is followed. A pipe or a device, which has nothing to lose, is written to.
+    Unless it is `durable`, a power cut may leave the new file damaged.
     """
     if path.exists() and not path.is_file():
         with path.open("wb") as file:
@@ -41,8 +42,9 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             with suppress(OSError):  # There is no old file, or the disk has no permissions.
                 shutil.copymode(final, draft)
             yield file
-            file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         rename(draft, final)
     except OSError as error:
         if error.errno and error.filename in (None, str(draft)):

@@ -1,9 +1,12 @@
 """The commands that survey: run and compare."""
 
+import gc
 import logging
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,14 +19,19 @@ from tablesurvey.flows.config import Job
 from tablesurvey.flows.executor import Progress
 from tablesurvey.flows.settings import Settings
 from tablesurvey.reports.quarto import Standby, locate
+from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.urls import url_scheme
 from tablesurvey.terminal import note, print_json, print_sentences, printable, showing_progress
 
 if TYPE_CHECKING:
+    from tablesurvey.flows.connection import Server
     from tablesurvey.flows.store.entry import Published
     from tablesurvey.results import Survey
 
 Runner = Callable[[Job, Progress], "Published"]
+
+# What a run would otherwise import as it goes.
+LOADED_EARLY = ("tablesurvey.flows.publishing", "prefect.flow_engine", "prefect.task_engine")
 
 alarm_option = click.option(
     "--fail-on-alarm", is_flag=True, help=f"Exit with status {ALARM} if a change is an alarm."
@@ -212,33 +220,55 @@ def _as_flow(folder: Path) -> Iterator[Runner]:
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     logging.raiseExceptions = False  # So would each log that a failing server does not take.
     with connect(folder, note) as server:
+        yield partial(_run_flow, server, folder)
 
-        def runner(job: Job, progress: Progress) -> "Published":
+
+def _run_flow(server: "Server", folder: Path, job: Job, progress: Progress) -> "Published":
+    """All that can be is loaded first, while an embedded server starts."""
+    settings = job.settings
+    with ExitStack() as held:
+        with _importing():
+            from tablesurvey.flows.attempts import recording_failure
+            from tablesurvey.flows.store.workspace import Workspace
+            from tablesurvey.flows.unchanged import looks_unchanged
+            from tablesurvey.tasks.ingest.sources.paths import list_files
+
+            workspace, quarto = Workspace(folder), None
             if server.process and url_scheme(job.source) is None:
-                from tablesurvey.flows.attempts import recording_failure
-                from tablesurvey.flows.store.workspace import Workspace
-                from tablesurvey.tasks.ingest.sources.paths import list_files
-
-                with recording_failure(Workspace(folder), job.source, job.settings):
-                    list_files(job.source, newest=job.settings.newest)  # A typo need not wait.
-            # The imports take their second or two while the server starts.
+                with recording_failure(workspace, job.source, settings):
+                    list_files(job.source, newest=settings.newest)  # A typo need not wait.
+            if not settings.dask and not looks_unchanged(workspace, settings, job.source):
+                with suppress(InputError):  # The flow looks again, and installs it or says why not.
+                    quarto = held.enter_context(Standby(locate(settings.quarto, False)))
             from httpx import HTTPError
 
-            from tablesurvey.flows.history import await_history
-            from tablesurvey.flows.surveys import LISTENER, survey
+            from tablesurvey.flows.run_logs import send_queued
+            from tablesurvey.flows.surveys import LISTENER, QUARTO, survey
 
-            if server.log:
-                server.wait()
-            LISTENER.set(progress)
-            try:
-                state = survey(job.source, str(folder), job.settings, return_state=True)
-                if server.process and state.state_details.flow_run_id:
-                    await_history(state.state_details.flow_run_id)
-                return state.result()
-            except HTTPError as error:
-                raise server.failure(error) from None
+            for name in LOADED_EARLY if quarto else ():
+                import_module(name)
+        if server.log:
+            server.wait()
+        LISTENER.set(progress)
+        QUARTO.set(quarto)
+        try:
+            state = survey(job.source, str(folder), settings, return_state=True)
+            if server.process:
+                send_queued()
+            return state.result()
+        except HTTPError as error:
+            raise server.failure(error) from None
 
-        yield runner
+
+@contextmanager
+def _importing() -> Iterator[None]:
+    """Imports make only lasting objects, so no collection need look at them, now or later."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 COMMANDS = [run, compare, accept]

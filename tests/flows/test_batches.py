@@ -31,5 +31,7 @@ def test_every_result_reaches_the_steps_that_need_it(seed):
         for batch, nearest in order_batches(batches):
             if batch not in results:
                 batch.is_sealed = True
-                results[batch] = batch.run([results[b] for b in nearest], None, lambda: None)
+                results[batch] = batch.run(
+                    [results[b] for b in nearest], lambda call, given: call.answer(None, given)
+                )
     assert [results[home].values[number].value for number, home in enumerate(homes)] == expected

@@ -117,15 +117,14 @@ def test_on_another_server_the_next_run_reports_a_killed_one(ui, client, parcels
 def test_a_full_disk_ends_the_run_though_another_step_is_stuck(ui, client, penguins_csv):
     full = """
 import polars, time
-from tablesurvey.flows import task_runners
-from tablesurvey.tasks import som
+from tablesurvey.flows import task_runners, wiring
 
-def fit_map(*_):
+def prepare(*_):
     while not pathlib.Path("stuck").exists():
         time.sleep(0.05)
     raise polars.exceptions.ComputeError("IO error: No space left on device (os error 28)")
 
-som.fit_map = fit_map
+wiring.prepare = prepare
 task_runners.FINISH_SECONDS = 0.1
 """
     failing = client.patched(STUCK + full)
