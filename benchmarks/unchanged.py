@@ -1,42 +1,84 @@
-"""A run on a source that has not changed, beside a Prefect flow that does nothing."""
+"""What Prefect adds: to a survey, to a source that has not changed, and in a new workspace."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
-from benchmarks.measuring import TABLESURVEY, measure, median, print_header, print_row
+from benchmarks.measuring import TABLESURVEY, Measured, measure, median, print_header, print_row
+from tablesurvey.flows.server_database import empty_copy
 
 N_RUNS = 5
 EMPTY_FLOW = "import prefect\nprefect.flow(lambda: None, name='empty')()"
 
 
 def main(data: Path) -> None:
+    print_header("Run", "Time")
+    in_new_workspaces(data / "tables" / "penguins.csv")
+    with_a_server(data / "tables" / "flights.parquet")
+
+
+def in_new_workspaces(source: Path) -> None:
+    def default() -> Measured:
+        return measure(*TABLESURVEY, "run", source)
+
+    def first_ever() -> Measured:
+        empty_copy().unlink(missing_ok=True)  # The run makes it again.
+        return default()
+
+    in_turn(
+        {
+            f"{source.stem}, new workspace, no empty database in the user's cache": first_ever,
+            f"{source.stem}, new workspace": default,
+        }
+    )
+
+
+def with_a_server(source: Path) -> None:
     with tempfile.TemporaryDirectory() as workspace:
+
+        def again() -> Measured:
+            return measure(*TABLESURVEY, "run", source, "--workspace", workspace)
+
+        def afresh() -> Measured:
+            for folder in ("cache", "datasets"):
+                shutil.rmtree(Path(workspace, folder), ignore_errors=True)
+            return again()
+
+        def empty() -> Measured:
+            client = {"PREFECT_API_URL": f"{address}/api", "PREFECT_HOME": f"{workspace}/client"}
+            with patch.dict(os.environ, client, DO_NOT_TRACK="1"):
+                return measure(sys.executable, "-c", EMPTY_FLOW)
+
         command = [*TABLESURVEY, "ui", "--port", "0", "--workspace", workspace]
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as ui:
             assert ui.stdout
             try:
                 address = ui.stdout.readline().split()[-1].decode()
-                os.environ.update(
-                    PREFECT_API_URL=f"{address}/api",
-                    PREFECT_HOME=str(Path(workspace, "client")),
-                    DO_NOT_TRACK="1",
+                direct = partial(measure, *TABLESURVEY, "run", source, "--direct")
+                in_turn(
+                    {
+                        f"{source.stem}, `--direct`": direct,
+                        f"{source.stem}, server running": afresh,
+                        f"{source.stem}, server running, unchanged": again,
+                        "an empty flow, server running": empty,
+                    }
                 )
-                source = data.resolve() / "tables" / "flights.parquet"
-                ways = {
-                    "an empty flow": (sys.executable, "-c", EMPTY_FLOW),
-                    "flights, unchanged": (*TABLESURVEY, "run", source, "--workspace", workspace),
-                }
-                # The first round stores the survey, and warms the server up.
-                _, *rounds = ([measure(*way) for way in ways.values()] for _ in range(1 + N_RUNS))
             finally:
                 ui.terminate()
-    print_header("Run", "Time")
+
+
+def in_turn(ways: dict[str, Callable[[], Measured]]) -> None:
+    """The first round only warms up the server and the user's cache."""
+    _, *rounds = ([way() for way in ways.values()] for _ in range(1 + N_RUNS))
     for name, runs in zip(ways, zip(*rounds, strict=True), strict=True):
         print_row((name, median(runs)))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]).resolve())
