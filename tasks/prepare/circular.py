@@ -5,9 +5,8 @@ import re
 import numpy as np
 
 from tablesurvey.tasks.prepare.encoder import NumberCode
+from tablesurvey.tasks.stats.periods import are_clock_times
 
-# So many whole numbers that all end in 00 to 59 are no accident: one chance in 200,000.
-MIN_CLOCK_VALUES = 24
 MIN_ANGLES = 8
 
 # A rating from 1 to 7 has a weekday's very values, so those that are few need a name as well.
@@ -25,11 +24,9 @@ def fit_circle(name: str, ordered: np.ndarray) -> NumberCode | None:
     if low < -180 or high > 2400:
         return None
     distinct, words = np.unique(ordered), re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
-    whole = low >= 0 and not np.any(distinct % 1)
-    # Multiples of 50 also end below 60, as prices do.
-    is_clock = whole and high > 1300 and np.all(distinct % 100 < 60)
-    if is_clock and np.count_nonzero(distinct % 50) >= MIN_CLOCK_VALUES:
+    if are_clock_times(distinct):
         return NumberCode(name, "clock", 0.0, 24 * 60.0)
+    whole = low >= 0 and not np.any(distinct % 1)
     if whole and low <= 1 and high == low + 6 and _WEEKDAY.search(words):
         return NumberCode(name, "circle", low, 7.0)
     if whole and 23 <= high <= 24 and _HOUR.search(words) and not _DURATION.search(words):

@@ -21,6 +21,7 @@ from tablesurvey.tasks.profile.scanning import ColumnScan, count_column, scan_co
 from tablesurvey.tasks.profile.strings import profile_strings
 from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.stats.counts import as_count
+from tablesurvey.tasks.stats.periods import are_clock_times
 from tablesurvey.tasks.stats.quantiles import moments, weighted_quantiles
 from tablesurvey.tasks.table import Table
 
@@ -76,6 +77,7 @@ def profile_numbers(cells: ColumnScan, sampled: pl.Series | None = None) -> Colu
             n_zero=counted[zero].n_rows,
             n_negative=counted[: zero.start].n_rows,
             point_masses=find_point_masses(counted),
-            outliers=find_outliers(counted),
+            # On a clock, 0017 lies next to 2359.
+            outliers=() if are_clock_times(counted.values) else find_outliers(counted),
         ),
     )

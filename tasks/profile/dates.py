@@ -19,8 +19,10 @@ MIN_DATES = 12
 # Months are 28 to 31 days, and a day may be 23 or 25 hours.
 STEP_TOLERANCE = 0.12
 MIN_REGULAR_SHARE = 0.9
-# An interval that comes this often, such as a night or a weekend, is part of the frequency.
+# An interval that comes this often, such as a night or a weekend, is part of the frequency. In a
+# regular series it must also keep coming, once in so many seconds, or stray skips would count.
 N_ROUTINE = 10
+ROUTINE_SECONDS = 14 * DAY
 
 
 def profile_dates(cells: ColumnScan, sampled: pl.Series) -> ColumnProfile:
@@ -70,7 +72,7 @@ def _summarise(counted: ValueCounts, column: Column) -> DateSummary:
     first, last = np.searchsorted(intervals, near.clip(max=2.0**63).astype(np.uint64))
     long_enough = len(counted) >= MIN_DATES
     regular = long_enough and bool(last - first >= MIN_REGULAR_SHARE * len(intervals))
-    limit = _longest_usual(intervals, step, regular) if long_enough else math.inf
+    limit = _longest_usual(intervals, step, regular, span) if long_enough else math.inf
     del intervals
     intervals = np.diff(counted.values).view(np.uint64)
     starts = np.flatnonzero(intervals > limit)
@@ -86,10 +88,11 @@ def _summarise(counted: ValueCounts, column: Column) -> DateSummary:
     return DateSummary(median, span, step * unit, regular, len(starts), gaps)
 
 
-def _longest_usual(ascending: np.ndarray, step: int, regular: bool) -> float:
+def _longest_usual(ascending: np.ndarray, step: int, regular: bool, span: float) -> float:
     """The longest interval between neighbouring values that is not yet a gap."""
     n = len(ascending)
-    routine = float(ascending[-min(N_ROUTINE, n // 4)])
+    n_routine = max(N_ROUTINE, int(span / ROUTINE_SECONDS) if regular else 0)
+    routine = float(ascending[-min(n_routine, n // 4)])
     if regular:
         return 1.5 * (routine if n >= 4 * N_ROUTINE else step)
     # The longest of n intervals between random arrivals is about log2(n) median intervals.

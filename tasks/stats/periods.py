@@ -22,6 +22,8 @@ SECONDS: dict[Step, int] = {
 }
 STEPS = tuple(SECONDS)
 DATE_STEPS = STEPS[STEPS.index("day") :]
+# So many whole numbers that all end in 00 to 59 are no accident: one chance in 200,000.
+MIN_CLOCK_VALUES = 24
 # How many of a step make its usual cycle.
 SEASONS: dict[Step, int] = {"day": 7, "week": 52, "month": 12, "quarter": 4}
 MONTH_NAMES = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
@@ -79,3 +81,12 @@ def split_periods(values: pl.Series, step: Step | None) -> list[tuple[Any, np.nd
         month = text.slice(0, 3).str.to_lowercase().cast(pl.Enum(MONTH_NAMES))
         groups = groups.sort(text.extract(r"([0-9]+)").cast(pl.Float64), month)
     return [(value, rows.to_numpy().astype(np.int64)) for value, rows in zip(*groups, strict=True)]
+
+
+def are_clock_times(distinct: np.ndarray) -> bool:
+    """Whether ascending numbers are times of day written as hhmm."""
+    if distinct[0] < 0 or not 1300 < distinct[-1] <= 2400 or np.any(distinct % 1):
+        return False
+    # Multiples of 50 also end below 60, as prices do.
+    n_telling = np.count_nonzero(distinct % 50)
+    return bool(np.all(distinct % 100 < 60) and n_telling >= MIN_CLOCK_VALUES)

@@ -117,6 +117,20 @@ def test_weekends_and_short_months_are_no_gaps(profile_of):
         assert profile_of({"day": kept}).column("day").dates.n_gaps == 0
 
 
+def test_stray_skips_in_a_year_of_hours_are_all_gaps_but_nights_are_not(profile_of):
+    hours = [datetime(2024, 1, 1) + timedelta(hours=i) for i in range(8784)]
+    skipping = [hour for i, hour in enumerate(hours) if i % 500 != 499]
+    assert profile_of({"at": skipping}).column("at").dates.n_gaps == len(hours) - len(skipping)
+    by_day = [hour for hour in hours if hour.hour >= 6 and hour.weekday() < 5]
+    assert profile_of({"at": by_day}).column("at").dates.n_gaps == 0
+
+
+def test_a_clock_time_just_after_midnight_is_no_outlier(profile_of):
+    evening = [100 * hour + minute for hour in range(19, 24) for minute in range(60)]
+    assert profile_of({"at": [*evening, 17]}).column("at").numbers.outliers == ()
+    assert profile_of({"at": [*evening, 77]}).column("at").numbers.outliers
+
+
 def test_zones_and_times_of_day_keep_their_type(profile_of):
     moment = datetime(2024, 5, 1, 12, tzinfo=UTC)
     profile = profile_of({"at": [moment], "clock": [time(18, 30)]})
