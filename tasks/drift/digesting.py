@@ -25,6 +25,7 @@ from tablesurvey.tasks.drift.row_hashes import (
     content_and_keys,
     count_repeats,
 )
+from tablesurvey.tasks.profile.scanning import ColumnScan, scan_columns
 from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.sample_sizes import FIT_ROWS, REPEATED_ROWS
 from tablesurvey.tasks.stats.binning import category_codes
@@ -154,12 +155,10 @@ def _digest_columns(table: Table, sample: Sample, scale: float) -> tuple[ColumnD
         pl.struct(_count_missing(c, weight).alias("n_missing"), *_summary(c, weight)).alias(c.key)
         for c in sample.columns
     )
-    discrete = [column for column in sample.columns if column.discrete]
-    counts = [_count_levels(table, column, min(MAX_LEVELS, n_kept)) for column in discrete]
-    summary, *counted = pl.collect_all([summaries, *counts], engine="streaming")
+    summary = summaries.collect(engine="streaming")
     levels = {
-        column.key: {value: n * scale for value, n in found.iter_rows()}
-        for column, found in zip(discrete, counted, strict=True)
+        cells.column.key: _count_levels(cells, min(MAX_LEVELS, n_kept), scale)
+        for cells in scan_columns(table, [column for column in sample.columns if column.discrete])
     }
     digests, size = [], min(MAX_SKETCH_SIZE, n_kept)
     for column in sample.columns:
@@ -205,11 +204,11 @@ def mean_of(column: Column, weight: pl.Expr | None) -> pl.Expr:
     return (values * weight).sum() / (values.is_not_null() * weight).sum()
 
 
-def _count_levels(table: Table, column: Column, n_kept: int) -> pl.LazyFrame:
+def _count_levels(cells: ColumnScan, n_kept: int, scale: float) -> dict[str, float]:
     value = pl.col("value")
-    counts = table.joint_counts(pl.col(column.key).alias("value"))
-    levels = counts.with_columns(value.cast(pl.String))
-    return commonest_first(levels.filter(value.str.len_chars() <= MAX_LEVEL_LENGTH)).head(n_kept)
+    levels = cells.count().with_columns(value.cast(pl.String))
+    kept = commonest_first(levels.filter(value.str.len_chars() <= MAX_LEVEL_LENGTH)).head(n_kept)
+    return {level: n * scale for level, n in kept.iter_rows()}
 
 
 def _digest_column(

@@ -127,6 +127,11 @@ def dense_ranks(values: pl.Series) -> np.ndarray:
         low, high = cast(int, values.min()), cast(int, values.max())
         if high - low <= min(len(values), MAX_COUNTERS):
             return renumber(np.append((values - low).fill_null(-1).to_numpy() + 1, 0))[:-1]
+    if values.dtype == pl.String and 4 * len(distinct := values.drop_nulls().unique()) < len(
+        values
+    ):
+        places = values.cast(pl.Enum(distinct.sort())).to_physical().cast(pl.Int64)
+        return places.fill_null(-1).to_numpy() + 1
     return values.rank("dense").fill_null(0).to_numpy().astype(np.intp)
 
 
