@@ -47,8 +47,11 @@ def _as_bytes(values: pl.Series) -> tuple[memoryview, memoryview]:
     if values.dtype == pl.String:
         lengths = (values.str.len_bytes() + 1).fill_null(0).cast(pl.UInt32).to_numpy()
         return _little_endian(lengths), memoryview(values.str.join("").item().encode())
-    nulls = values.is_null().to_numpy() if values.has_nulls() else np.zeros(len(values), dtype=bool)
-    return nulls.data, _little_endian(values.drop_nulls().to_physical().to_numpy())
+    nulls = np.zeros(len(values), dtype=bool)
+    if values.has_nulls():
+        nulls, values = values.is_null().to_numpy(), values.drop_nulls()
+    numbers = values if values.dtype.is_numeric() else values.to_physical()
+    return nulls.data, _little_endian(numbers.to_numpy())
 
 
 def _little_endian(array: np.ndarray) -> memoryview:

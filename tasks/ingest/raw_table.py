@@ -89,9 +89,13 @@ def fits_memory(n_cells: int) -> bool:
     return n_cells <= MAX_CELLS_IN_MEMORY
 
 
+def in_memory(rows: Rows) -> pl.DataFrame:
+    return rows if isinstance(rows, pl.DataFrame) else rows.collect()
+
+
 def collect_if_small(rows: Rows) -> Rows:
     n_cells = count_rows(rows) * len(rows.collect_schema())
-    return rows.collect() if isinstance(rows, pl.LazyFrame) and fits_memory(n_cells) else rows
+    return in_memory(rows) if fits_memory(n_cells) else rows
 
 
 def check_width(n_columns: int) -> None:
@@ -105,9 +109,9 @@ def check_width(n_columns: int) -> None:
 def check_depth(name: str, dtype: pl.DataType) -> None:
     level = [dtype]
     for _ in range(MAX_DEPTH + 1):
-        level = [inner for outer in level for inner in _inner_types(outer)]
-    if level:
-        raise too_deep(f"Column {name!r}")
+        if not (level := [inner for outer in level for inner in _inner_types(outer)]):
+            return
+    raise too_deep(f"Column {name!r}")
 
 
 def too_deep(what: str) -> InputError:

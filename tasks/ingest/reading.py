@@ -1,7 +1,7 @@
 """From fetched content to a typed table, with inferred types or those of an earlier survey."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -127,9 +127,9 @@ def _load(fetched: Fetched, options: ReadOptions, folder: Path) -> RawTable:
         return fetched.frame
     parts: list[tuple[str, RawTable]] = []
     n_cells = 0
-    for file in fetched.files:
+    for file, known in zip(fetched.files, _read_together(fetched, options, folder), strict=True):
         try:
-            raw = _load_file(file, options, folder)
+            raw = _with_partition(known or _load_file(file, options, folder), file)
         except InputError as error:
             if isinstance(error, NoRows) and len(fetched.files) > 1:
                 continue  # such as the export of a day without sales
@@ -181,10 +181,24 @@ def _build_table(
     return Reading(table, notes, resolved, categorical, precedent if precedent.columns else None)
 
 
+def _read_together(
+    fetched: Fetched, options: ReadOptions, folder: Path
+) -> Iterable[RawTable | None]:
+    if len(fetched.files) == 1:
+        return [None]
+    from tablesurvey.tasks.ingest.formats.small_files import read_together
+
+    return read_together(fetched.files, options, folder)
+
+
 def _load_file(file: SourceFile, options: ReadOptions, folder: Path) -> RawTable:
     raw = read_file(copy_file(file, folder), file.path.name, options, folder)
     if not raw.names or not count_rows(raw.rows):
         raise NoRows
+    return raw
+
+
+def _with_partition(raw: RawTable, file: SourceFile) -> RawTable:
     for name, value in file.partition:
         if name not in raw.names:
             cell = None if value == "__HIVE_DEFAULT_PARTITION__" else value

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,8 @@ from tablesurvey.tasks.ingest.raw_table import (
     Rows,
     check_width,
     collect_if_small,
+    fits_memory,
+    in_memory,
     key,
     spill,
     too_deep,
@@ -29,7 +32,7 @@ from tablesurvey.tasks.outcomes import InputError
 
 # Python objects are quicker to make and to read while they fit the processor's cache.
 BATCH_ROWS = 2_000
-SPILLED_CELLS = 4_000_000  # gathered from batches before they go to disk
+JOINED_CELLS = 1_000_000  # gathered from batches into one part of a table
 _DTYPES: dict[type, Any] = {
     str: pl.String,
     float: pl.Float64,
@@ -39,6 +42,8 @@ _DTYPES: dict[type, Any] = {
     time: pl.Time,
     timedelta: pl.Duration("us"),
 }
+# The types whose Python values a decoder can check, which spares `to_column` a look at each.
+PLAIN_TYPES: dict[Any, type] = {pl.Int64: int, pl.String: str, pl.Boolean: bool}
 _NESTED = (list, tuple, dict, set)
 _STORED_INDEX = re.compile(r"__index_level_\d+__")  # how pandas stores an index without a name
 
@@ -185,27 +190,40 @@ def _depth(values: Sequence[Any]) -> int:
     return depth
 
 
+def transpose(rows: Iterable[Iterable[Any]], width: int) -> list[list[Any]]:
+    """The columns of rows that are all that wide. It is twice as quick as `zip`."""
+    cells = list(chain.from_iterable(rows))
+    return [cells[col::width] for col in range(width)]
+
+
 def stack(batches: Iterable[pl.DataFrame], folder: Path) -> Rows:
-    """One table from batches, whose columns and types may differ. Only the last stay in memory."""
-    spilled: list[pl.LazyFrame] = []
-    pending: list[pl.LazyFrame] = []
-    n_cells = 0
+    """One table from batches, whose columns and types may differ. A large one goes to disk."""
+    parts: list[Rows] = []
+    pending: list[pl.DataFrame] = []
+    n_cells = n_pending = 0
     for batch in batches:
-        if n_cells > SPILLED_CELLS:
-            spilled.append(spill(concatenate(pending).collect().rechunk(), folder))
-            pending, n_cells = [], 0
-        pending.append(batch.lazy())
+        if n_pending > JOINED_CELLS:
+            joined = _joined(pending)
+            parts.append(joined if fits_memory(2 * n_cells) else spill(joined, folder))
+            pending, n_pending = [], 0
+        pending.append(batch)
+        n_pending += batch.height * batch.width
         n_cells += batch.height * batch.width
     if not pending:
         return pl.DataFrame()
-    return collect_if_small(
-        concatenate([*spilled, concatenate(pending).collect().rechunk().lazy()])
-    )
+    return collect_if_small(concatenate([*parts, _joined(pending)]))
 
 
-def concatenate(parts: Sequence[pl.LazyFrame]) -> pl.LazyFrame:
+def _joined(batches: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    return in_memory(concatenate(batches)).rechunk()
+
+
+def concatenate(parts: Sequence[Rows]) -> Rows:
     """Match columns by name. One whose types disagree becomes text, unless all are numbers."""
     schemas = [part.collect_schema() for part in parts]
+    if all(list(schema.items()) == list(schemas[0].items()) for schema in schemas):
+        held = [part for part in parts if isinstance(part, pl.DataFrame)]
+        return pl.concat(held) if len(held) == len(parts) else pl.concat(p.lazy() for p in parts)
     dtypes: dict[str, set[pl.DataType]] = {}
     for schema in schemas:
         for name, dtype in schema.items():
@@ -217,7 +235,7 @@ def concatenate(parts: Sequence[pl.LazyFrame]) -> pl.LazyFrame:
         if len(found) > 1 and not all(dtype.is_numeric() for dtype in found)
     }
     aligned = [
-        part.with_columns(
+        part.lazy().with_columns(
             _as_common(name, schema[name], nested=any(dtype.is_nested() for dtype in found))
             for name, found in mixed.items()
             if name in schema

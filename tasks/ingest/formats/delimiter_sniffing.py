@@ -16,6 +16,7 @@ SEPARATORS = ("\t", ";", "|", ",", "\x1f", "\x01", "¦", "~", "^", ":", " ")
 _COMMON = SEPARATORS[:4]
 SEPARATOR_NAMES = {"tab": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 SNIFFED_ROWS = 200
+_FOREIGN = frozenset('\t;|"')  # in a cell, they hint at another separator
 _RULE = re.compile(r"[ +]*[-=]{3}[-=+ ]*\s*")
 _PAIR = re.compile(
     r"\s*(?:\S+ +-?\d*\.\d+(?:e[-+]?\d+)?|\S+ {2,}\S+|-?[\d.]+ (?!\d{3}\b)-?\d+)\s*", re.I
@@ -125,7 +126,7 @@ def _score(lines: Sequence[str], separator: str) -> float:
     # Under a one-word header, commas within the values do not make columns.
     if len(rows[0]) == 1 and lines[1].strip() and _one_column(rows, separator):
         return 0
-    foreign = sum(any(char in cell for char in '\t;|"') for cell in cells) / len(cells)
+    foreign = sum(not _FOREIGN.isdisjoint(cell) for cell in cells) / len(cells)
     evenness = (len(split) + n_even) / (2 * len(rows)) - tokeniser.n_malformed / len(rows) / 4
     return (
         evenness

@@ -154,10 +154,11 @@ def join_files(parts: Sequence[tuple[str, RawTable]], folder: Path) -> RawTable:
         keys = {
             key(col): fields.setdefault(name, key(len(fields))) for col, name in enumerate(names)
         }
-        frames.append(raw.rows.lazy().rename(keys))
+        moved = {old: new for old, new in keys.items() if old != new}
+        frames.append(raw.rows.rename(moved) if moved else raw.rows)
     notes = [ReadNote("files", len(parts)), *(note for _, raw in parts for note in raw.notes)]
     if uneven:
         notes.append(ReadNote("uneven_files", len(uneven), columns=tuple(sorted(uneven))))
     rows = collect_if_small(concatenate(frames))
-    stacked = rows if isinstance(rows, pl.DataFrame) else spill(rows, folder)
+    stacked = rows.rechunk() if isinstance(rows, pl.DataFrame) else spill(rows, folder)
     return replace(first, names=tuple(fields), rows=stacked, notes=tuple(notes))

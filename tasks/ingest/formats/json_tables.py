@@ -1,21 +1,26 @@
 """JSON in the shapes that tables take, and JSON Lines."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import polars as pl
 
+from tablesurvey.tasks.ingest.formats.compression_and_encoding import CHUNK_BYTES, first_bytes
 from tablesurvey.tasks.ingest.formats.dataframes import (
     BATCH_ROWS,
+    PLAIN_TYPES,
     from_columns,
     from_named,
     stack,
     to_column,
+    transpose,
 )
 from tablesurvey.tasks.ingest.layout.table_extraction import CellGrid, extract_table
 from tablesurvey.tasks.ingest.names import unique_names
@@ -25,16 +30,79 @@ from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import InputError, unknown
 
 _DECODER = json.JSONDecoder(strict=False)
+_ARRAY_OF_RECORDS = re.compile(rb"\s*\[\s*\{")
+# What sends a file on to `_documents`, which takes every shape and names the line of a fault.
+_NOT_RECORDS = (msgspec.DecodeError, ValueError, TypeError, RecursionError)
 _SEARCH_DEPTH = 4  # how far inside a wrapper, such as an API's reply, the rows may lie
 
 
 def read_json(path: Path, options: ReadOptions, folder: Path, *, lines: bool) -> RawTable:
     """`path` holds UTF-8: one document, or (as `lines` promises) a document for each row."""
+    if _ARRAY_OF_RECORDS.match(first_bytes(path)):
+        with suppress(*_NOT_RECORDS):
+            elements = msgspec.json.decode(path.read_bytes(), type=list[msgspec.Raw])
+            return from_named(stack(_decoded_batches(iter(elements)), folder))
     documents = _documents(path)
     first = list(islice(documents, 2))
     if len(first) == 1 and not (lines and isinstance(first[0], dict)):
         return _from_document(first[0], options, folder)
+    with suppress(*_NOT_RECORDS), path.open("rb", buffering=CHUNK_BYTES) as file:
+        return from_named(stack(_decoded_batches(filterfalse(bytes.isspace, file)), folder))
     return _from_rows(chain(first, documents), options, folder)
+
+
+def _decoded_batches(texts: Iterator[Any]) -> Iterator[pl.DataFrame]:
+    """From the bytes of each record. Those with the fields and types of earlier ones are quick."""
+    shape = _Shape({})
+    while batch := list(islice(texts, BATCH_ROWS)):
+        if (frame := shape.read(b"\n".join(batch))) is None:
+            rows = [_decode(bytes(text).decode()) for text in batch]
+            if any(isinstance(row, list) for row in rows):
+                raise TypeError("Lists of cells are no records.")
+            (frame,) = _batches(map(_as_record, rows))
+            shape = shape.widened(frame.schema) if len(batch) == BATCH_ROWS else shape
+        yield frame
+
+
+class _Shape:
+    """Known fields, which msgspec decodes without a dictionary for each record."""
+
+    def __init__(self, dtypes: dict[str, pl.DataType | None]) -> None:
+        """A field that may hold anything has None for its type."""
+        self._dtypes, self._decoder = dtypes, None
+        names = {key(col): name for col, name in enumerate(dtypes)}
+        kinds = (PLAIN_TYPES[dtype] | None if dtype else Any for dtype in dtypes.values())
+        fields = [(field, kind, None) for field, kind in zip(names, kinds, strict=True)]
+        if dtypes and "properties" not in dtypes:  # which `_as_record` may have to unwrap
+            with suppress(ValueError):  # It takes no name with a quote or a backslash.
+                record = msgspec.defstruct(
+                    "Record", fields, rename=names, forbid_unknown_fields=True, gc=False
+                )
+                self._decoder = msgspec.json.Decoder(record)
+
+    def read(self, lines: bytes) -> pl.DataFrame | None:
+        """None if any record has another field, or a value of another type."""
+        if self._decoder is None:
+            return None
+        try:
+            records = map(msgspec.structs.astuple, self._decoder.decode_lines(lines))
+            columns = zip(self._dtypes.items(), transpose(records, len(self._dtypes)), strict=True)
+            return pl.DataFrame(
+                {
+                    name: pl.Series(name, values, dtype) if dtype else _column(name, values)
+                    for (name, dtype), values in columns
+                }
+            )
+        except (msgspec.DecodeError, TypeError, OverflowError):  # The last two are beyond Int64.
+            return None
+
+    def widened(self, schema: pl.Schema) -> "_Shape":
+        """With the fields of a batch that it could not read. If none is new, a type was wrong."""
+        plain = {name: dtype if dtype in PLAIN_TYPES else None for name, dtype in schema.items()}
+        if plain.keys() <= self._dtypes.keys():
+            plain = {name: dtype if dtype != pl.String else None for name, dtype in plain.items()}
+        check_width(len(dtypes := self._dtypes | plain))
+        return _Shape(dtypes)
 
 
 def _documents(path: Path) -> Iterator[Any]:
@@ -159,7 +227,7 @@ def _batches(records: Iterator[dict]) -> Iterator[pl.DataFrame]:
     while batch := list(islice(records, BATCH_ROWS)):
         names = dict.fromkeys(chain.from_iterable(batch))
         check_width(len(names))
-        columns = zip(*(map(row.get, names) for row in batch), strict=True)
+        columns = transpose((map(row.get, names) for row in batch), len(names))
         yield pl.DataFrame(dict(zip(names, map(_column, names, columns), strict=True)))
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 from datetime import date
+from typing import cast
 
 import polars as pl
 from polars.datatypes import DataTypeClass
@@ -32,6 +33,8 @@ def convert_stored(rows: Rows, names: tuple[str, ...]) -> tuple[Rows, list[ReadN
             changes.append(values.cast(_without_maps(dtype)))
         elif dtype == pl.Date or isinstance(dtype, pl.Datetime):
             per_day = _UNITS_PER_DAY[dtype.time_unit] if isinstance(dtype, pl.Datetime) else 1
+            if isinstance(rows, pl.DataFrame) and _in_calendar(rows[key(col)], per_day):
+                continue
             days = values.to_physical().cast(pl.Int64) // per_day
             infinite = days.abs() > _INFINITE_DAYS
             far = ~infinite & ~days.is_between(_FIRST_DAY, _LAST_DAY)
@@ -45,6 +48,12 @@ def convert_stored(rows: Rows, names: tuple[str, ...]) -> tuple[Rows, list[ReadN
                 finite = finite.cast(pl.String).cast(pl.Categorical)
             changes += [finite] if n_infinite or n_far else []
     return rows.with_columns(changes) if changes else rows, notes
+
+
+def _in_calendar(values: pl.Series, per_day: int) -> bool:
+    ticks = values.to_physical()
+    ends = (cast(int, end or 0) // per_day for end in (ticks.min(), ticks.max()))
+    return all(_FIRST_DAY <= day <= _LAST_DAY for day in ends)
 
 
 def _without_maps(dtype: pl.DataType | DataTypeClass) -> pl.DataType | DataTypeClass:

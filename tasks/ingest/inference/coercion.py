@@ -1,5 +1,6 @@
 """Convert a text column to numbers, dates or times, and note how."""
 
+from dataclasses import replace
 from functools import partial
 
 import polars as pl
@@ -25,11 +26,9 @@ from tablesurvey.tasks.ingest.inference.date_parsing import (
 )
 from tablesurvey.tasks.ingest.inference.locale_detection import (
     LOCALES,
-    PARSERS,
     LocaleHints,
     ParseCounts,
     choose_locale,
-    without_units,
 )
 from tablesurvey.tasks.ingest.inference.semantic_types import (
     infer_numeric_kind,
@@ -51,7 +50,7 @@ def coerce_text(
     notes = spec.missing_notes(counts.missing)
     notes += spec.note("unparsed", counts.n_unparsed, examples=unparsed_examples(counts))
     first_year = _first_year(counts, distinct, locale, spec)
-    parse = _parser(counts, locale, spec, first_year)
+    parse = _parser(counts, locale, first_year)
     is_number = counts.parsed_type in ("number", "duration")
     if counts.parsed_type == "number":
         as_fractions = percent_ratio(counts, distinct) >= MIN_FRACTION_RATIO
@@ -94,7 +93,7 @@ def _first_year(counts: ParseCounts, distinct: DistinctValues, order: str, spec:
         return FIRST_YEAR
     if suggests_expiry(spec.name):
         return FIRST_EXPIRY_YEAR
-    short = (parse_dates(part["text"]).filter("short_year")[order] for part in distinct.parts())
+    short = (counts.parser(part["text"]).filter("short_year")[order] for part in distinct.parts())
     dates = {day for part in short for day in part.drop_nulls().dt.date().unique()}
     return first_year_of(dates, past=suggests_birth(spec.name))
 
@@ -117,18 +116,13 @@ def coerce_with_format(distinct: DistinctValues, spec: ColumnSpec) -> TypedColum
     return _midnights_as_dates(_parsed_column("datetime", distinct, parse))
 
 
-def _parser(counts: ParseCounts, locale: str, spec: ColumnSpec, first_year: int) -> Converter:
+def _parser(counts: ParseCounts, locale: str, first_year: int) -> Converter:
     others = sorted(LOCALES[counts.parsed_type], key=lambda other: -counts.by_locale[other])
     order = list(dict.fromkeys([locale, *others]))
-    dated = counts.parsed_type == "date"
-    read = partial(parse_dates, first_year=first_year) if dated else PARSERS[counts.parsed_type]
-
-    def parse(text: pl.Series) -> pl.Series:
-        if counts.missing:
-            text = text.set(spec.markers.is_marker(text), None)
-        return read(without_units(text, counts.units)).select(pl.coalesce(order)).to_series()
-
-    return parse
+    parser = counts.parser
+    if first_year != FIRST_YEAR:
+        parser = replace(parser, read=partial(parse_dates, first_year=first_year), known=None)
+    return lambda text: parser(text).select(pl.coalesce(order)).to_series()
 
 
 def _parsed_column(kind: Kind, distinct: DistinctValues, parse: Converter) -> TypedColumn:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
 from tablesurvey.tasks.ingest.inference.missing_markers import MissingMarkers
@@ -27,6 +28,7 @@ class DistinctValues:
     field: str
     name: str
     cached: pl.DataFrame | None  # all of them, unless they are too many
+    places: pl.Series | None = None  # of each row among them, if the rows are in memory
 
     def parts(self) -> Iterator[pl.DataFrame]:
         """A value may recur in a later part."""
@@ -37,14 +39,14 @@ class DistinctValues:
                 yield _with_text(_count(block), self.name)
 
     def converter(self, parse: Converter) -> Converter:
-        """Extend a parser of cleaned text to raw columns, parsing each distinct value once."""
+        """Extend a parser of cleaned text to the raw column, parsing each distinct value once."""
 
         def convert(values: pl.Series) -> pl.Series:
-            if (
-                self.cached is None
-                or 2 * self.cached.height > len(values)
-                or self.cached.is_empty()
-            ):
+            if self.cached is None or self.cached.is_empty():
+                return parse(clean_text(values))
+            if self.places is not None:
+                return parse(self.cached["text"]).gather(self.places)
+            if 2 * self.cached.height > len(values):
                 return parse(clean_text(values))
             parsed = parse(self.cached["text"])
             return values.replace_strict(self.cached["raw"], parsed, return_dtype=parsed.dtype)
@@ -53,6 +55,9 @@ class DistinctValues:
 
 
 def count_distinct(rows: Rows, field: str, name: str) -> DistinctValues:
+    if isinstance(rows, pl.DataFrame):
+        distinct, places = place_among_distinct(rows.get_column(field))
+        return DistinctValues(rows, field, name, _with_text(distinct, name), places)
     counts = None
     for block in blocks(rows, field):
         if counts is None:
@@ -82,10 +87,27 @@ def clean_text(values: pl.Series) -> pl.Series:
     return text
 
 
+def place_among_distinct(values: pl.Series) -> tuple[pl.DataFrame, pl.Series]:
+    """The distinct values as `raw` and `n`, and each value's place among them, null for a null.
+
+    Unlike `count_values`, in order of appearance, so that errors quote the first bad value.
+    """
+    numbered = values.to_frame("raw").with_row_index()
+    firsts = numbered.select(pl.col("index").first().over("raw")).to_series().to_numpy()
+    counts = np.bincount(firsts)
+    null = firsts[values.is_null().arg_max()] if values.has_nulls() else None
+    if null is not None:
+        counts[null] = 0
+    found = np.flatnonzero(counts)
+    ranks = np.empty(len(counts), np.uint32)
+    ranks[found] = np.arange(len(found))
+    places = pl.Series(ranks[firsts])
+    distinct = pl.DataFrame({"raw": values.gather(found), "n": counts[found].astype(np.int64)})
+    return distinct, places if null is None else places.set(values.is_null(), None)
+
+
 def _count(values: pl.Series) -> pl.DataFrame:
-    """Unlike `count_values`, in order of appearance, so that errors quote the first bad value."""
-    groups = values.to_frame("raw").lazy().group_by("raw", maintain_order=True)
-    return groups.agg(n=pl.len().cast(pl.Int64)).drop_nulls().collect()
+    return place_among_distinct(values)[0]
 
 
 def _with_text(counts: pl.DataFrame, name: str) -> pl.DataFrame:

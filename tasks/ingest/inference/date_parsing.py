@@ -5,10 +5,13 @@ from datetime import date
 
 import polars as pl
 
+from tablesurvey.tasks.ingest.inference.column import place_among_distinct
+
 DATE_ORDERS = ("day", "month", "year")  # what comes first in 01/02/03
 # Two-digit years mean this year and the 99 after it, unless the column shows otherwise.
 FIRST_YEAR = 1940
 FIRST_EXPIRY_YEAR = 1980  # for dates that may well lie decades ahead
+MANY_TEXTS = 10_000  # more than the days of a usual column
 MICROS_PER_DAY = 86_400_000_000
 SPREADSHEET_DAYS = (18_264, 73_050)  # 1950 to 2100
 SPREADSHEET_DAY_OF_1970 = 25_569
@@ -80,11 +83,15 @@ _DURATION = (
     r"(?P<hour>[0-9]{1,6}):(?P<minute>[0-5][0-9]):(?P<second>[0-5][0-9](?:\.[0-9]+)?)$"
 )
 _DIGITS_ONLY = r"^[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}[ 0-9:]*$"  # needs no rewriting
+_CLOCK_ONWARDS = r" [0-9]{1,2}:[0-9]{2}.*$"
 _ISO_DATE = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _ISO_CLOCK = r"[0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]{1,9})?"
+_WHOLE_SECONDS = r"(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]"
 _ISO_FORMATS = {
     f"{_ISO_DATE}$": "%Y-%m-%d",
     f"{_ISO_DATE} (?:[01][0-9]|2[0-3]):[0-9]{{2}}$": "%Y-%m-%d %H:%M",
+    # Polars reads a layout without a fraction seven times as fast.
+    **{f"{_ISO_DATE}{t}{_WHOLE_SECONDS}$": f"%Y-%m-%d{t}%H:%M:%S" for t in "T "},
     **{f"{_ISO_DATE}{t}{_ISO_CLOCK}$": f"%Y-%m-%d{t}%H:%M:%S%.f" for t in "T "},
     **{
         f"{_ISO_DATE}{t}{_ISO_CLOCK}(?:Z|[+-][0-9:]{{2,5}})$": f"%Y-%m-%d{t}%H:%M:%S%.f%#z"
@@ -99,8 +106,18 @@ def parse_dates(text: pl.Series, first_year: int = FIRST_YEAR) -> pl.DataFrame:
     `dotted` marks 01.02.2024, `short_year` a year of two digits, `loose` 1-3-19, and `serial` a
     spreadsheet's day number.
     """
+    if (read := _parse_iso(text)) is not None:
+        return read
+    if len(text) > MANY_TEXTS and text.head(MANY_TEXTS).str.contains(_CLOCK_ONWARDS).any():
+        return _by_day_and_clock(text, first_year)
+    return _parse_whole(text, first_year)
+
+
+def _parse_iso(text: pl.Series) -> pl.DataFrame | None:
+    """None unless all the texts have one form of ISO 8601."""
+    first = text.drop_nulls().head(1)
     for pattern, layout in _ISO_FORMATS.items():
-        if text.head(1).str.contains(pattern).all() and text.str.contains(pattern).all():
+        if first.str.contains(pattern).all() and text.str.contains(pattern).all():
             timestamps = text.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
             return pl.DataFrame(
                 dict.fromkeys(DATE_ORDERS, timestamps.dt.replace_time_zone(None))
@@ -111,6 +128,30 @@ def parse_dates(text: pl.Series, first_year: int = FIRST_YEAR) -> pl.DataFrame:
                 loose=False,
                 serial=False,
             )
+    return None
+
+
+def _by_day_and_clock(text: pl.Series, first_year: int) -> pl.DataFrame:
+    """Timestamps all differ, but their days recur and so do their clocks: parse each once."""
+    clocks = text.str.extract(_CLOCK_ONWARDS, 0)
+    (days, of_day), (times, of_time) = (
+        place_among_distinct(text.str.strip_suffix(clocks)),
+        place_among_distinct(clocks),
+    )
+    midnights = _parse_whole(days["raw"] + " 00:00", first_year)[of_day]
+    in_1970 = "1970-01-01" + times["raw"]
+    if (timed := _parse_iso(in_1970)) is None:
+        timed = _parse_whole(in_1970, first_year)
+    shifts, zoned = timed.select(pl.col("year") - pl.datetime(1970, 1, 1), "zoned")[of_time]
+    read = midnights.with_columns(pl.col(DATE_ORDERS) + shifts, zoned=zoned)
+    unread = read.select(pl.all_horizontal(pl.col(DATE_ORDERS).is_null())).to_series()
+    if not len(rest := (unread & text.is_not_null()).arg_true()):
+        return read
+    whole = _parse_whole(text.gather(rest), first_year)
+    return pl.DataFrame([column.scatter(rest, whole[column.name]) for column in read])
+
+
+def _parse_whole(text: pl.Series, first_year: int) -> pl.DataFrame:
     days = text.str.extract(r"^([0-9]{5}(?:\.[0-9]+)?)$").cast(pl.Float64)
     serials = from_spreadsheet_days(days.set(~days.is_between(*SPREADSHEET_DAYS), None))
     if not text.str.contains(_DIGITS_ONLY).all():

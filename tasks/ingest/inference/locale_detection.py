@@ -71,11 +71,28 @@ SPAN_RATIO = 3
 
 
 @dataclass
+class Parser:
+    """Reads a column's cleaned texts as one type, under each locale. Markers give null."""
+
+    read: Callable[[pl.Series], pl.DataFrame]
+    markers: MissingMarkers
+    units: tuple[str, ...]  # that follow the numbers
+    known: tuple[pl.Series, pl.DataFrame] | None = None  # the distinct texts, parsed only once
+
+    def __call__(self, text: pl.Series, is_marker: pl.Series | None = None) -> pl.DataFrame:
+        if self.known is not None and text.equals(self.known[0]):
+            return self.known[1]
+        is_marker = self.markers.is_marker(text) if is_marker is None else is_marker
+        filled = text.set(is_marker, None) if is_marker.any() else text
+        return self.read(without_units(filled, self.units))
+
+
+@dataclass
 class ParseCounts:
     """How many of a column's cells parse as one type, under each of its locales."""
 
     parsed_type: ParsedType
-    units: tuple[str, ...] = ()  # that follow the numbers
+    parser: Parser
     n_filled: int = 0
     n_parsed: int = 0  # under at least one locale
     n_distinct: int = 0  # distinct texts among those, counted again in each part
@@ -120,11 +137,15 @@ def count_parsed(
     parsed_type: ParsedType,
     units: tuple[str, ...] = (),
 ) -> ParseCounts:
-    counts = ParseCounts(parsed_type, units, symbols=set(units))
+    parser = Parser(PARSERS[parsed_type], markers, units)
+    counts = ParseCounts(parsed_type, parser, symbols=set(units))
     for part in distinct.parts():
         is_missing = markers.is_marker(part["text"])
         counts.missing += tally(part.filter(is_missing))
-        filled = part.filter(~is_missing)
+        parsed = parser(part["text"], is_missing)
+        if distinct.cached is not None:
+            parser.known = part["text"], parsed
+        filled = part.hstack(parsed).filter(~is_missing)
         if units:
             bare = without_units(filled["text"], units)
             counts.traits["has_unit"] += int(filled["n"].filter(bare != filled["text"]).sum())
@@ -174,9 +195,8 @@ def _is_parsed(parsed_type: ParsedType) -> pl.Expr:
     return pl.any_horizontal(pl.col(LOCALES[parsed_type]).is_not_null())
 
 
-def _add_counts(counts: ParseCounts, part: pl.DataFrame) -> None:
+def _add_counts(counts: ParseCounts, rows: pl.DataFrame) -> None:
     locales = LOCALES[counts.parsed_type]
-    rows = part.hstack(PARSERS[counts.parsed_type](part["text"]))
     read = _is_parsed(counts.parsed_type)
     ambiguous = pl.min_horizontal(locales) != pl.max_horizontal(locales)
     traits = _traits(counts.parsed_type)
@@ -310,7 +330,7 @@ def _date_order(counts: ParseCounts, distinct: DistinctValues, hints: LocaleHint
     orders = counts.best_locales()
     if len(orders) == 1:
         return orders[0]
-    dates = parse_dates(next(distinct.parts())["text"])
+    dates = counts.parser(next(distinct.parts())["text"])
     if dates.select(pl.min_horizontal(orders).eq(pl.max_horizontal(orders)).all()).item():
         return orders[0]
     if "year" in orders and hints.precedent.date_order != "year":

@@ -78,6 +78,8 @@ def na_is_region(others: pl.Series) -> bool:
 
 
 def as_numbers(texts: Collection[str]) -> list[float]:
+    if not texts:
+        return []
     numbers = pl.Series(sorted(texts), dtype=pl.String).str.replace(",", ".", literal=True)
     return numbers.cast(pl.Float64, strict=False).drop_nulls().to_list()
 

@@ -68,7 +68,7 @@ def infer_numeric_kind(
     if values.count() == 0:
         return typed
     inferred = _by_values(typed, values, spec, declared)
-    if inferred.kind == spec.before.kind or spec.before.is_text:
+    if spec.before.kind in (None, inferred.kind) or spec.before.is_text:
         return inferred
     return _as_before(typed, values, spec, declared) or inferred
 
@@ -122,8 +122,8 @@ def is_whole(values: pl.Series) -> bool:
     if values.dtype.is_integer():
         return True
     # The first few values rule out nearly every column.
-    parts = (part.drop_nulls().to_numpy() for part in (values.head(100), values))
-    return all(np.all((part == np.rint(part)) & (np.abs(part) <= 2**53)) for part in parts)
+    parts = (part.to_numpy() for part in (values.head(100), values))
+    return all(np.all(np.isnan(x) | ((x == np.rint(x)) & (np.abs(x) <= 2**53))) for x in parts)
 
 
 def _may_be_key(spec: ColumnSpec, low: float, high: float, n_filled: int) -> bool:
@@ -148,8 +148,8 @@ def _null_sentinels(typed: TypedColumn, spec: ColumnSpec, *, search: bool) -> Ty
     values, markers = typed.values, spec.markers
     assert values is not None
     if search and NO_SENTINELS not in markers.kept:
-        suspected = repeated_codes(values, spec.before.codes).difference(as_numbers(markers.kept))
-        typed = replace(typed, suspected=suspected)
+        suspected = repeated_codes(values, spec.before.codes)
+        typed = replace(typed, suspected=suspected.difference(as_numbers(markers.kept)))
     sentinels = {*typed.suspected & {*spec.codes, *spec.before.codes}}
     if markers.extra:
         sentinels |= set(as_numbers(markers.extra))

@@ -30,6 +30,7 @@ from tablesurvey.tasks.ingest.raw_table import (
     Rows,
     check_width,
     count_rows,
+    in_memory,
     key,
     with_keys,
 )
@@ -59,7 +60,7 @@ def extract_table(grid: CellGrid, options: ReadOptions) -> RawTable:
     check_width(len(fields))
     skipped = options.skip_rows or 0
     n_head = skipped + max(MIN_HEAD_ROWS, min(HEAD_ROWS, HEAD_CELLS // max(1, len(fields))))
-    head = as_rows(cells.head(n_head).lazy().collect())
+    head = as_rows(in_memory(cells.head(n_head)))
     if not any(map(any, head[skipped:])):
         raise NoRows
     body = cells.with_row_index(_ROW)
@@ -146,7 +147,8 @@ def _without(body: Rows, positions: pl.Series) -> Rows:
 
 def _fullest(head: Sequence[Row]) -> int:
     """One look at the fullest column rules out nearly all rows."""
-    return max(range(len(head[0])), key=lambda col: sum(bool(row[col]) for row in head))
+    n_blank = [cells.count("") for cells in zip(*head, strict=True)]
+    return n_blank.index(min(n_blank))
 
 
 def _find_rows(body: Rows, head: Sequence[Row], wanted: Sequence[Row]) -> pl.Series:
@@ -239,20 +241,20 @@ def _find_footer(
     filled = _without(body.lazy(), blank).lazy()
     last = filled.select(_ROW).tail(max(MAX_FOOTER_ROWS, options.footer_rows or 0)).collect()[_ROW]
     if last.is_empty() or not any(map(any, sample)):
-        return body.head(0).lazy().collect()
-    tail = body.filter(pl.col(_ROW).is_between(last[0], last[-1])).lazy().collect()
+        return in_memory(body.head(0))
+    tail = in_memory(body.filter(pl.col(_ROW).is_between(last[0], last[-1])))
     if options.footer_rows is not None:
         return tail.filter(pl.col(_ROW).is_in(last.tail(options.footer_rows).implode()))
     above = body.lazy().filter(pl.col(_ROW) <= last[-1]).drop(_ROW)
     n_rows = count_footer(as_rows(tail.drop(_ROW)), sample, above)
-    return _without(tail.tail(n_rows), blank).lazy().collect()
+    return in_memory(_without(tail.tail(n_rows), blank))
 
 
 def _last_row_notes(
     body: Rows, header: Header, grid: CellGrid, options: ReadOptions
 ) -> list[ReadNote]:
     """What is only suspected of the last row: that it is a total, or was cut off."""
-    last = body.tail(1).lazy().collect()
+    last = in_memory(body.tail(1))
     (row,), position = as_rows(last.drop(_ROW)), last[_ROW][0]
     notes = []
     if options.footer_rows is None and TOTAL.fullmatch(next(filter(None, row), "")):
@@ -276,7 +278,7 @@ def _handle_ragged_rows(
     widths = grid.widths
     n_named = _n_named(header)
     width = max(n_named, *widths[header.start : header.stop])
-    first_rows = body.head(len(widths)).select(_ROW).lazy().collect()[_ROW]
+    first_rows = in_memory(body.select(_ROW).head(len(widths)))[_ROW]
     notes = []
     if any(widths[row] < n_named for row in first_rows if row < len(widths)):
         short = pl.Series(grid.all_widths() < n_named).arg_true()

@@ -1,4 +1,4 @@
-"""Read-only SQL: choosing a table, and reading SQLite and DuckDB files.
+"""Read-only SQL: choosing a table, telling database files, and reading DuckDB's.
 
 DuckDB runs the user's SQL cut off from other files and the network.
 
@@ -7,18 +7,15 @@ file drops all the process's locks on it, and the caller's own connection then l
 """
 
 import re
-import sqlite3
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
-from pathlib import Path, PurePath
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
-from urllib.parse import quote as quote_url
 
 import polars as pl
 
-from tablesurvey.tasks.ingest.formats.dataframes import BATCH_ROWS, stack, to_column
 from tablesurvey.tasks.ingest.names import unique_names
 from tablesurvey.tasks.ingest.raw_table import Rows, check_width, new_file, spill
 from tablesurvey.tasks.options.reading import ReadOptions, setting
@@ -44,7 +41,6 @@ for suffix in ("", ".wal"):
     if os.path.exists(sys.argv[1] + suffix):
         shutil.copyfile(sys.argv[1] + suffix, sys.argv[2] + suffix)
 """
-_SELECT = re.compile(r"(?:\s|--[^\n]*|/\*.*?\*/)*+(?:select|with|values)\b", re.I | re.S)
 # DuckDB's words on POSIX, and on Windows.
 _LOCKED = re.compile(r"Could not set lock|File is already open in|used by another process")
 # Types that Polars does not take from DuckDB, or not with their meaning.
@@ -141,7 +137,11 @@ def quote(name: str) -> str:
 
 
 def select_table(tables: Sequence[tuple[str, str]], wanted: str | None) -> str:
-    """The query for one of the (schema, name) tables: the one named, or else the only one."""
+    return f"SELECT * FROM {choose_table(tables, wanted)}"
+
+
+def choose_table(tables: Sequence[tuple[str, str]], wanted: str | None) -> str:
+    """One of the (schema, name) tables in quotes: the one named, or else the only one."""
     if not tables:
         raise InputError("The database is empty: it has no tables.")
     shown = [
@@ -158,7 +158,7 @@ def select_table(tables: Sequence[tuple[str, str]], wanted: str | None) -> str:
         for fold in (str, str.lower):
             found = [t for t, n in zip(tables, names, strict=True) if fold(n) == fold(wanted or n)]
             if len(found) == 1:
-                return f"SELECT * FROM {quote(found[0][0])}.{quote(found[0][1])}"
+                return f"{quote(found[0][0])}.{quote(found[0][1])}"
     raise unknown("table", str(wanted), shown)
 
 
@@ -167,57 +167,12 @@ def first_lines(error: Exception) -> str:
     return " ".join(str(error).split("\nLINE ")[0].split())
 
 
-def read_database(path: Path, engine: Engine, options: ReadOptions, folder: Path) -> Rows:
-    """The rows under the user's column names."""
-    return (_read_sqlite if engine == "sqlite" else _read_duckdb)(path, options, folder)
-
-
-def sqlite_uri(path: PurePath) -> str:
-    """SQLite takes a network path only after an empty host, which `as_uri` does not write."""
-    text = path.as_posix()
-    rooted = text if text.startswith("/") else f"/{text}"
-    return f"file://{quote_url(rooted, safe='/:', errors='surrogateescape')}?mode=ro"
-
-
-def _read_sqlite(path: Path, options: ReadOptions, folder: Path) -> Rows:
-    # Read-only mode alone would still let ATTACH and VACUUM INTO create files.
-    only_select = InputError(f"SQLite cannot read {path}: only a SELECT statement may run.")
-    if options.query and not _SELECT.match(options.query):
-        raise only_select
-    try:
-        with closing(sqlite3.connect(sqlite_uri(path.resolve()), uri=True)) as connection:
-            query = options.query or select_table(_sqlite_tables(connection), options.table)
-            return stack(_sqlite_batches(connection.execute(query)), folder)
-    except sqlite3.Error as error:
-        code = getattr(error, "sqlite_errorcode", 0)
-        if code & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
-            raise _locked(path) from error
-        if code == sqlite3.SQLITE_READONLY and options.query:
-            raise only_select from error
-        raise InputError(f"SQLite cannot read {path}: {error}.") from error
-
-
-def _sqlite_tables(connection: sqlite3.Connection) -> list[tuple[str, str]]:
-    """Without the shadow tables in which a virtual table, such as FTS5's, keeps its index."""
-    shadows = {row[:2] for row in connection.execute("PRAGMA table_list") if row[2] == "shadow"}
-    tables = connection.execute(
-        "SELECT 'main', name FROM sqlite_master WHERE type IN ('table', 'view') "
-        "AND name NOT LIKE 'sqlite!_%' ESCAPE '!' ORDER BY name"
-    )
-    return [table for table in tables if table not in shadows]
-
-
-def _locked(path: Path) -> SourceUnavailable:
+def locked(path: Path) -> SourceUnavailable:
     return SourceUnavailable(f"{path} is locked by a program that writes to it.")
 
 
-def _sqlite_batches(cursor: sqlite3.Cursor) -> Iterator[pl.DataFrame]:
-    names, _ = unique_names([column[0] for column in cursor.description or ()])
-    while rows := cursor.fetchmany(BATCH_ROWS):
-        yield pl.DataFrame(list(map(to_column, names, zip(*rows, strict=True))))
-
-
-def _read_duckdb(path: Path, options: ReadOptions, folder: Path) -> Rows:
+def read_duckdb(path: Path, options: ReadOptions, folder: Path) -> Rows:
+    """The rows under the user's column names."""
     import duckdb
 
     try:
@@ -230,7 +185,7 @@ def _read_duckdb(path: Path, options: ReadOptions, folder: Path) -> Rows:
             return fetch_duckdb(found, folder)
     except (duckdb.Error, pl.exceptions.ComputeError) as error:
         if _LOCKED.search(str(error)):
-            raise _locked(path) from error
+            raise locked(path) from error
         raise InputError(f"DuckDB cannot read {path}: {first_lines(error)}") from error
 
 
@@ -249,10 +204,10 @@ def _open_duckdb(path: Path, folder: Path) -> "duckdb.DuckDBPyConnection":
         _in_another_process(_COPY_WITH_LOG, source, copy)
     except subprocess.CalledProcessError as error:
         if "PermissionError" in error.stderr:  # Windows lets no other process read it
-            raise _locked(path) from error
+            raise locked(path) from error
         raise OSError(f"Cannot copy {path}: {error.stderr.splitlines()[-1]}") from error
     if source.stat().st_mtime_ns != modified:
-        raise _locked(path)
+        raise locked(path)
     return connect_duckdb(copy, folder)
 
 

@@ -26,7 +26,7 @@ from tablesurvey.tasks.ingest.raw_table import (
     new_file,
     write_rows,
 )
-from tablesurvey.tasks.ingest.sources.databases import find_databases, read_database
+from tablesurvey.tasks.ingest.sources.databases import find_databases, read_duckdb
 from tablesurvey.tasks.ingest.sources.paths import (
     SourceFile,
     hash_files,
@@ -34,6 +34,7 @@ from tablesurvey.tasks.ingest.sources.paths import (
     list_files,
     stem_of,
 )
+from tablesurvey.tasks.ingest.sources.sqlite import read_sqlite
 from tablesurvey.tasks.options.reading import ReadOptions, check_options
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.urls import split_password, url_scheme
@@ -145,7 +146,7 @@ def _fetch_files(source: str, options: ReadOptions, scratch: Path, settle: bool)
                 f"{path} is a database, which is not joined with files. Name it alone."
             )
         with working_folder(scratch) as folder:
-            rows = read_database(path, engine, options, folder)
+            rows = (read_sqlite if engine == "sqlite" else read_duckdb)(path, options, folder)
             return _keep_rows(rows, origin, stem, options, folder)
     else:
         files = hash_files(paths, settle=settle)

@@ -5,7 +5,7 @@ import os
 import re
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -18,8 +18,8 @@ from tablesurvey.tasks.ingest.formats.format_detection import BINARY_SUFFIXES, J
 from tablesurvey.tasks.ingest.raw_table import new_file
 from tablesurvey.tasks.outcomes import InputError, SourceUnavailable
 
-_TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".psv", ".txt", ".dat", ".data")
-TABLE_SUFFIXES = (*_TEXT_SUFFIXES, ".xls", *JSON_SUFFIXES, *BINARY_SUFFIXES)
+TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".psv", ".txt", ".dat", ".data")
+TABLE_SUFFIXES = (*TEXT_SUFFIXES, ".xls", *JSON_SUFFIXES, *BINARY_SUFFIXES)
 _UNFINISHED_SUFFIXES = (".tmp", ".part", ".partial", ".crdownload", ".filepart", ".crc")
 # A file counts as complete once it has been left alone this long; longer if it ends abruptly.
 QUIET_SECONDS = 0.3
@@ -117,17 +117,23 @@ def hash_files(paths: Sequence[Path], *, settle: bool) -> tuple[SourceFile, ...]
 
 def copy_file(file: SourceFile, folder: Path) -> Path:
     """A private copy with the content that was hashed, which no writer can change mid-read."""
-    copy, content = new_file(folder), xxhash.xxh3_128()
+    copy = new_file(folder)
+    with copy.open("wb") as target:
+        target.writelines(hashed_chunks(file))
+    return copy
+
+
+def hashed_chunks(file: SourceFile) -> Iterator[bytes]:
+    """The file's content. It ends in an error unless that is what was hashed."""
+    content = xxhash.xxh3_128()
     try:
-        with copy.open("wb") as target:
-            for chunk in chunks(file.path):
-                content.update(chunk)
-                target.write(chunk)
+        for chunk in chunks(file.path):
+            content.update(chunk)
+            yield chunk
     except FileNotFoundError:
         raise _changing(file.path) from None
     if content.hexdigest() != file.content_hash:
         raise _changing(file.path)
-    return copy
 
 
 def _changing(path: Path) -> SourceUnavailable:

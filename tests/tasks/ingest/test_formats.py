@@ -231,7 +231,7 @@ def test_limits(reading, name, make):
 
 def test_records_may_change_type_and_fields_between_batches(columns, monkeypatch):
     monkeypatch.setattr("tablesurvey.tasks.ingest.formats.json_tables.BATCH_ROWS", 2)
-    monkeypatch.setattr("tablesurvey.tasks.ingest.formats.dataframes.SPILLED_CELLS", 3)
+    monkeypatch.setattr("tablesurvey.tasks.ingest.formats.dataframes.JOINED_CELLS", 3)
     rows = [{"n": 5}] * 5 + [{"n": "6"}] * 5 + [{"n": 2.5, "late": "x"}]
     assert columns("\n".join(map(json.dumps, rows)), "t.jsonl") == {
         "n": [5] * 5 + [6] * 5 + [2.5],

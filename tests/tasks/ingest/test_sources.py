@@ -14,8 +14,8 @@ from deltalake import DeltaTable, write_deltalake
 from tablesurvey.tasks.ingest import ReadOptions, fetch, raw_table, read, read_table
 from tablesurvey.tasks.ingest.formats import delimited
 from tablesurvey.tasks.ingest.inference import column
-from tablesurvey.tasks.ingest.sources.databases import sqlite_uri
 from tablesurvey.tasks.ingest.sources.fetching import file_url_path
+from tablesurvey.tasks.ingest.sources.sqlite import sqlite_uri
 from tablesurvey.tasks.outcomes import InputError, SourceUnavailable
 
 DEFAULTS = ReadOptions()
