@@ -3,7 +3,8 @@
 import copy
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -12,11 +13,16 @@ from typing import TYPE_CHECKING, Any, Unpack
 import polars as pl
 
 from tablesurvey import frames
-from tablesurvey.flows import row_selection
 from tablesurvey.flows.config import PathLike
 from tablesurvey.flows.contrasting import contrast_groups
-from tablesurvey.flows.labelling import append_labels, assign_clusters, name_labels, read_new_rows
+from tablesurvey.flows.labelling import (
+    LabelledBlocks,
+    assign_clusters,
+    read_new_rows,
+    surveyed_labels,
+)
 from tablesurvey.flows.rereading import read_again
+from tablesurvey.flows.row_selection import choose_rows
 from tablesurvey.flows.settings import READING, check_names
 from tablesurvey.flows.store.integrity import naming_damage, verify
 from tablesurvey.flows.store.outputs import Outputs, load
@@ -28,9 +34,9 @@ from tablesurvey.reports.render import render
 from tablesurvey.reports.spreadsheet import check_suffix, guard_notice, write_frame
 from tablesurvey.tasks.files import write_file
 from tablesurvey.tasks.findings import Findings
+from tablesurvey.tasks.ingest import streaming
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.rules import Measure
-from tablesurvey.tasks.sample import take_rows
 from tablesurvey.tasks.scratch import ScratchFolder
 from tablesurvey.tasks.table import Table
 
@@ -275,9 +281,9 @@ class Survey:
             >>> survey.assign(penguins.head(1))[0] == survey.labels[0]
             True
         """
-        return assign_clusters(self.outputs, read_new_rows(self.outputs, new_rows, reading))[
-            "cluster"
-        ]
+        with ScratchFolder() as scratch, streaming():
+            table = read_new_rows(self.outputs, new_rows, reading, scratch.path)
+            return assign_clusters(self.outputs, table).select("cluster").collect().to_series()
 
     @with_keywords
     def label_rows(self, new_rows: Any, **reading: Unpack[ReadingKeywords]) -> pl.DataFrame:
@@ -297,8 +303,8 @@ class Survey:
             >>> survey.label_rows(penguins.head(2))["fits"].to_list()
             [True, True]
         """
-        table = read_new_rows(self.outputs, new_rows, reading)
-        return append_labels(table, assign_clusters(self.outputs, table))
+        with self._new_blocks(new_rows, reading) as rows:
+            return rows.collect()
 
     def labelled(self) -> pl.DataFrame:
         """Return the surveyed rows, typed, with all columns and `cluster` and `cluster_name`.
@@ -313,7 +319,7 @@ class Survey:
             >>> survey.labelled().columns[-3:]
             ['year', 'cluster', 'cluster_name']
         """
-        return append_labels(self._table(), name_labels(self.outputs, self.labels))
+        return self._blocks().collect()
 
     def to_pandas(self) -> "pd.DataFrame":
         """Return `labelled()` as a pandas frame, on the index of the frame that was surveyed.
@@ -352,18 +358,7 @@ class Survey:
             >>> survey.rows(alert=survey.alerts["id"][0])["body_mass_g"].to_list()
             [None, None]
         """
-        if (alert is not None) + (cluster is not None) + unusual != 1:
-            raise InputError("Choose one of an alert, a cluster and the unusual rows.")
-        table = self._table()
-        if alert is not None:
-            positions = row_selection.alert_rows(self.outputs, table, alert)
-        elif cluster is not None:
-            positions = row_selection.cluster_rows(self.outputs, cluster)
-        else:
-            positions = row_selection.unusual_rows(self.outputs, table)
-        rows = take_rows(table, table.columns, positions).lazy()
-        chosen = replace(table, rows=rows, n_rows=len(positions))
-        return append_labels(chosen, name_labels(self.outputs, self.labels.gather(positions)))
+        return self._chosen_blocks(alert, cluster, unusual).collect()
 
     @with_keywords
     def export(
@@ -399,8 +394,13 @@ class Survey:
             raise InputError("Settings for reading apply only to new_rows, and none were given.")
         check_suffix(Path(path))
         destination = self._destination(path, new_rows)
-        frame = self.labelled() if new_rows is None else self.label_rows(new_rows, **reading)
-        if n_guarded := write_frame(frame, destination):
+        with streaming():
+            if new_rows is None:
+                n_guarded = write_frame(self._blocks(), destination)
+            else:
+                with self._new_blocks(new_rows, reading) as blocks:
+                    n_guarded = write_frame(blocks, destination)
+        if n_guarded:
             warnings.warn(guard_notice(n_guarded), stacklevel=2)
         return destination
 
@@ -444,6 +444,24 @@ class Survey:
 
     def _repr_html_(self) -> str:
         return summary_html(self.outputs.document)
+
+    def _blocks(self) -> LabelledBlocks:
+        return LabelledBlocks(self._table(), surveyed_labels(self.outputs))
+
+    def _chosen_blocks(
+        self, alert: str | None, cluster: int | str | None, unusual: bool
+    ) -> LabelledBlocks:
+        if (alert is not None) + (cluster is not None) + unusual != 1:
+            raise InputError("Choose one of an alert, a cluster and the unusual rows.")
+        table = self._table()
+        positions = choose_rows(self.outputs, table, alert, cluster)
+        return LabelledBlocks(table, surveyed_labels(self.outputs), positions)
+
+    @contextmanager
+    def _new_blocks(self, new_rows: Any, reading: Mapping[str, Any]) -> Iterator[LabelledBlocks]:
+        with ScratchFolder() as scratch:
+            table = read_new_rows(self.outputs, new_rows, reading, scratch.path)
+            yield LabelledBlocks(table, assign_clusters(self.outputs, table))
 
     def _table(self) -> Table:
         """The rows are read again if their copy in the temporary folder has gone."""

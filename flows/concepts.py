@@ -2,7 +2,7 @@
 
 import weakref
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -89,12 +89,18 @@ class TaskData:
         return tuple(level for one in found for level in summarise_levels(self.table, one))
 
 
-def load(source: Any, given: Mapping[str, Any], *, shared_file: bool = False) -> TaskData:
-    """With `shared_file`, the hierarchy file may also name other tables' columns."""
+def load(
+    source: Any, given: Mapping[str, Any], *, shared_file: bool = False, streamed: bool = False
+) -> TaskData:
+    """With `shared_file`, the hierarchy file may also name other tables' columns.
+
+    With `streamed`, the rows stay on disk unless they are few.
+    """
     check_names(given, SETTINGS)
     settings = make_settings(given)
     from_file = read_hierarchies(settings.hierarchies)
-    table = _read(source, settings)
+    with ingest.streaming() if streamed else nullcontext():
+        table = _read(source, settings)
     hierarchies = build_hierarchies(table, draw_sample(table), from_file)
     if hierarchies.absent and not shared_file:
         raise unknown("column in the hierarchy file:", hierarchies.absent[0], hierarchies.by_name)

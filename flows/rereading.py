@@ -101,4 +101,5 @@ def _gives_same_labels(outputs: Outputs, table: Table) -> bool:
     """If the model puts each row where its label says, no label is on a wrong row."""
     if outputs.model is None:
         return table.n_rows == len(outputs.labels)
-    return assign_clusters(outputs, table)["nearest_cluster"].equals(outputs.labels)
+    nearest = assign_clusters(outputs, table).select("nearest_cluster").collect().to_series()
+    return nearest.equals(outputs.labels)

@@ -1,11 +1,13 @@
 """CSV files and workbooks whose cells a spreadsheet will not run as formulas."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from tablesurvey.reports.document import Cell, DataTable, Document, Number, Sparkline, plain, walk
 from tablesurvey.reports.text import count
@@ -13,11 +15,16 @@ from tablesurvey.tasks.files import replacing
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.scratch import ScratchFolder
 
+# Or its blocks, at least one, which are never held together and may be gone through again.
+Frame = pl.DataFrame | Iterable[pl.DataFrame]
+
 # Spreadsheets skip leading blanks, and some take the full-width signs for the plain ones.
 FORMULA_START = r"^(?:[\t\r\n]|\s*[=+\-@＝＋－＠])"
 PLAIN_NUMBER = r"^[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$"
 # With no letter, a cell can name no function, cell or program.
 PHONE_NUMBER = r"^[+-][0-9 ()./-]*$"
+
+ROW_GROUP_ROWS = 65_536  # The writer holds several at once.
 
 # What a sheet of Excel holds.
 MAX_SHEET_ROWS = 1_048_576
@@ -25,6 +32,7 @@ MAX_SHEET_COLUMNS = 16_384
 MAX_CELL_CHARACTERS = 32_767
 MAX_DIGITS = 15
 FIRST_DATE = date(1900, 3, 1)  # Before it, spreadsheets disagree by a day.
+_OTHERWISE = "Export to .csv or .parquet instead."
 NUMBER_FORMATS = {
     pl.String: "@",
     pl.Date: "yyyy-mm-dd",
@@ -38,7 +46,7 @@ def check_suffix(path: Path) -> None:
         raise InputError(f"Cannot export to {path}: name a .csv, .xlsx or .parquet file.")
 
 
-def write_frame(frame: pl.DataFrame, path: Path) -> int:
+def write_frame(frame: Frame, path: Path) -> int:
     """Write the format that the suffix names. Returns how many cells got an apostrophe."""
     check_suffix(path)
     with replacing(path) as file:
@@ -47,20 +55,30 @@ def write_frame(frame: pl.DataFrame, path: Path) -> int:
         if path.suffix.lower() == ".xlsx":
             write_xlsx(frame, file)
         else:
-            frame.write_parquet(file)
+            _write_parquet(frame, file)
     return 0
 
 
-def write_csv(frame: pl.DataFrame, file: IO[bytes], names: Sequence[str | None] = ()) -> int:
+def _write_parquet(frame: Frame, file: IO[bytes]) -> None:
+    """Polars cannot append to a file, but it draws on a source as fast as it writes."""
+    blocks = iter(_blocks(frame))
+    first = next(blocks)
+    source = register_io_source(lambda *_: chain([first], blocks), schema=first.schema)
+    source.sink_parquet(file, row_group_size=ROW_GROUP_ROWS)
+
+
+def write_csv(frame: Frame, file: IO[bytes], names: Sequence[str | None] = ()) -> int:
     """Write UTF-8 with an apostrophe before any text, names included, that starts like a formula.
 
     Nested values are written as JSON and bytes as hexadecimal digits. `names`, which need not be
     distinct, replace the frame's. Returns how many cells got an apostrophe.
     """
-    header = pl.Series(names or frame.columns, dtype=pl.String).to_frame().transpose()
+    blocks = iter(_blocks(frame))
+    first = next(blocks)
+    header = pl.Series(names or first.columns, dtype=pl.String).to_frame().transpose()
     text, n_guarded = pl.col(pl.String), 0
     runs = text.str.contains(FORMULA_START) & ~text.str.contains(f"{PLAIN_NUMBER}|{PHONE_NUMBER}")
-    for part in (header, _flatten(frame)):
+    for part in chain([header], map(_flatten, chain([first], blocks))):
         n_guarded += int(part.select(runs.sum()).to_numpy().sum())
         guarded = part.with_columns(pl.when(runs).then("'" + text).otherwise(text).name.keep())
         # Without the byte order mark, Excel reads UTF-8 as a legacy encoding.
@@ -68,12 +86,20 @@ def write_csv(frame: pl.DataFrame, file: IO[bytes], names: Sequence[str | None] 
     return n_guarded
 
 
-def write_xlsx(frame: pl.DataFrame, file: IO[bytes]) -> None:
+def write_xlsx(frame: Frame, file: IO[bytes]) -> None:
     """Write one sheet. Text is stored as text, as is a column that a sheet would alter."""
     import xlsxwriter
 
-    cells = pl.DataFrame([_for_sheet(values) for values in _flatten(frame)])
-    _check_fits_sheet(frame.columns, cells)
+    empty = next(iter(_blocks(frame))).clear()
+    names, altered = empty.columns, set[str]()
+    _check_size(sum(block.height for block in _blocks(frame)), len(names))
+    for block in map(_flatten, _blocks(frame)):
+        _check_lengths(names, block)
+        altered.update(values.name for values in block if not _sheet_keeps(values))
+
+    def cells(block: pl.DataFrame) -> pl.DataFrame:
+        return _flatten(block).cast(dict.fromkeys(altered, pl.String))
+
     with ScratchFolder() as scratch:
         options = {"constant_memory": True, "tmpdir": str(scratch.path), "use_zip64": True}
         book = xlsxwriter.Workbook(file, options)
@@ -88,10 +114,11 @@ def write_xlsx(frame: pl.DataFrame, file: IO[bytes]) -> None:
             return sheet.write_string(row, column, text, as_text)
 
         sheet.add_write_handler(str, write_text)
-        sheet.set_column(0, cells.width - 1, 18)  # A date that does not fit shows as ####.
-        sheet.write_row(0, 0, frame.columns)
-        column_styles = [styles.get(dtype.base_type()) for dtype in cells.dtypes]
-        for row, values in enumerate(cells.iter_rows(), start=1):
+        sheet.set_column(0, len(names) - 1, 18)  # A date that does not fit shows as ####.
+        sheet.write_row(0, 0, names)
+        column_styles = [styles.get(dtype.base_type()) for dtype in cells(empty).dtypes]
+        rows = chain.from_iterable(cells(block).iter_rows() for block in _blocks(frame))
+        for row, values in enumerate(rows, start=1):
             for column, value in enumerate(values):
                 if value is not None:
                     sheet.write(row, column, value, column_styles[column])
@@ -101,7 +128,7 @@ def write_xlsx(frame: pl.DataFrame, file: IO[bytes]) -> None:
             raise error.args[0] from None
 
 
-def _for_sheet(values: pl.Series) -> pl.Series:
+def _sheet_keeps(values: pl.Series) -> bool:
     dtype = values.dtype
     if dtype.is_float():
         is_kept = values.is_finite().all()
@@ -112,21 +139,23 @@ def _for_sheet(values: pl.Series) -> pl.Series:
         is_kept = not getattr(dtype, "time_zone", None) and (values.dt.date() >= FIRST_DATE).all()
     else:
         is_kept = True
-    return values if is_kept else values.cast(pl.String)
+    return is_kept
 
 
-def _check_fits_sheet(names: Sequence[str], cells: pl.DataFrame) -> None:
-    otherwise = "Export to .csv or .parquet instead."
-    if cells.height >= MAX_SHEET_ROWS or cells.width > MAX_SHEET_COLUMNS:
+def _check_size(n_rows: int, n_columns: int) -> None:
+    if n_rows >= MAX_SHEET_ROWS or n_columns > MAX_SHEET_COLUMNS:
         raise InputError(
             f"A sheet holds {MAX_SHEET_ROWS - 1:,} rows of {MAX_SHEET_COLUMNS:,} columns, "
-            f"and these are {cells.height:,} of {cells.width:,}. {otherwise}"
+            f"and these are {n_rows:,} of {n_columns:,}. {_OTHERWISE}"
         )
+
+
+def _check_lengths(names: Sequence[str], cells: pl.DataFrame) -> None:
     for name, values in zip(names, cells, strict=True):
         if values.dtype == pl.String and (values.str.len_chars() > MAX_CELL_CHARACTERS).any():
             raise InputError(
                 f"Column {name!r} has text of over {MAX_CELL_CHARACTERS:,} characters, "
-                f"which is more than a sheet's cell holds. {otherwise}"
+                f"which is more than a sheet's cell holds. {_OTHERWISE}"
             )
 
 
@@ -135,6 +164,10 @@ def guard_notice(n_cells: int) -> str:
         f"Put an apostrophe before {count(n_cells, 'cell')} that a spreadsheet would run as a "
         "formula. For the exact text, write .xlsx or .parquet."
     )
+
+
+def _blocks(frame: Frame) -> Iterable[pl.DataFrame]:
+    return [frame] if isinstance(frame, pl.DataFrame) else frame
 
 
 def _flatten(frame: pl.DataFrame) -> pl.DataFrame:

@@ -140,6 +140,7 @@ class Table:
     ignored: tuple[str, ...] = ()  # names of the source's columns that the user set aside
     unparsed: tuple[UnparsedValues, ...] = ()
     roll_up: RollUp | None = None
+    run_rows: int | None = None  # to read at a time, where memory matters more than speed
 
     def scan(self) -> pl.LazyFrame:
         """All rows in the source's order, with a field for each column's `key`."""
@@ -157,7 +158,7 @@ class Table:
         """The given columns in runs of rows of bounded size, each with its place in the table."""
         keys = list(dict.fromkeys(column.key for column in columns or self.columns[:1]))
         size = max(1, BLOCK_CELLS // len(keys))
-        size = size // BLOCK_ROWS * BLOCK_ROWS or size
+        size = self.run_rows or size // BLOCK_ROWS * BLOCK_ROWS or size
         for first in range(0, self.n_rows, size):
             read = self.scan().select(keys).slice(first, size).collect()
             for start in range(0, read.height, BLOCK_ROWS):

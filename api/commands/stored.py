@@ -123,12 +123,15 @@ def assign(dataset: str, source: str, output: Path | None, workspace: Path, **re
     """
     from tablesurvey.reports.spreadsheet import guard_notice, write_csv
     from tablesurvey.surveying import open_survey
+    from tablesurvey.tasks.ingest import streaming
 
     survey = open_survey(dataset, workspace)
     if output is not None:
         _export(survey, output, source, **reading)
-    elif n_guarded := write_csv(survey.label_rows(source, **reading), sys.stdout.buffer):
-        note(guard_notice(n_guarded))
+        return
+    with streaming(), survey._new_blocks(source, reading) as labelled:
+        if n_guarded := write_csv(labelled, sys.stdout.buffer):
+            note(guard_notice(n_guarded))
 
 
 @click.command()
@@ -167,14 +170,16 @@ def rows(
     from tablesurvey.reports.spreadsheet import guard_notice, write_csv, write_frame
     from tablesurvey.reports.text import count
     from tablesurvey.surveying import open_survey
+    from tablesurvey.tasks.ingest import streaming
 
     survey = open_survey(dataset, workspace, source=source)
-    chosen = survey.rows(**which)
-    if file is None:
-        n_guarded = write_csv(chosen, sys.stdout.buffer)
-    else:
-        n_guarded = write_frame(chosen, survey._destination(file))
-        note(f"Wrote {count(chosen.height, 'row')} to {file}")
+    with streaming():
+        chosen = survey._chosen_blocks(**which)
+        if file is None:
+            n_guarded = write_csv(chosen, sys.stdout.buffer)
+        else:
+            n_guarded = write_frame(chosen, survey._destination(file))
+            note(f"Wrote {count(chosen.n_rows, 'row')} to {file}")
     if n_guarded:
         note(guard_notice(n_guarded))
 

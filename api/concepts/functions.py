@@ -190,7 +190,7 @@ def cube(
         >>> cube("data/penguins.csv", "island", aggregates="mean:year").to_polars().columns
         ['island', 'count', 'mean:year']
     """
-    return Cube(load(source, settings).cuboid(_names(rows), columns))
+    return Cube(load(source, settings, streamed=True).cuboid(_names(rows), columns))
 
 
 @with_keywords

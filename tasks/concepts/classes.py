@@ -107,6 +107,10 @@ def _rows_beyond(table: Table, level: Level, predicate: Predicate) -> np.ndarray
     return ORDERS[predicate.operator](values, bound).fill_null(False).to_numpy()
 
 
+def _scanned(table: Table, values: pl.Expr) -> pl.Series:
+    return table.scan().select(values).collect(engine="streaming").to_series()
+
+
 def _rows_under(table: Table, levels: Sequence[Level], predicate: Predicate) -> np.ndarray:
     """A name that occurs in several columns of a chain means the lowest: New York, the city."""
     under = np.zeros(table.n_rows, dtype=bool)
@@ -115,14 +119,15 @@ def _rows_under(table: Table, levels: Sequence[Level], predicate: Predicate) -> 
     for column, of_column in groupby(levels, key=lambda level: level.column):
         if not wanted:
             break
-        values = table.scan().select(column.key).collect().to_series()
-        distinct = values.unique().drop_nulls()
+        values = pl.col(column.key)
+        distinct = _scanned(table, values.unique().drop_nulls())
         names, found = normalise_values(wanted, column), set()
         for level in of_column:
             concepts = level.concepts(distinct)
             # A level above a boolean may have a concept "yes", so match the raw text too.
             matching = concepts.is_in([*names, *map(str, wanted)])
-            under |= values.is_in(distinct.filter(matching).implode()).fill_null(False).to_numpy()
+            chosen = values.is_in(distinct.filter(matching).implode()).fill_null(False)
+            under |= _scanned(table, chosen).to_numpy()
             found |= {*concepts.filter(matching), *level.declared}
             known += [*level.declared, *concepts.unique().sort().head(MAX_HINTS)]
         wanted = [c for c, name in zip(wanted, names, strict=True) if not {name, str(c)} & found]

@@ -3,6 +3,7 @@
 from tablesurvey.tasks.ingest.filtering import narrow
 from tablesurvey.tasks.ingest.inference.precedent import Precedent
 from tablesurvey.tasks.ingest.notes import ReadNote
+from tablesurvey.tasks.ingest.raw_table import streaming
 from tablesurvey.tasks.ingest.reading import (
     Reading,
     conform,
@@ -30,4 +31,5 @@ __all__ = [
     "read_rows",
     "read_table",
     "select_rows",
+    "streaming",
 ]

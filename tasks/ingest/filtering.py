@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 import xxhash
+from polars.io.plugins import register_io_source
 
 from tablesurvey.tasks.ingest.formats.dataframes import from_named
 from tablesurvey.tasks.ingest.notes import ReadNote
@@ -116,12 +117,13 @@ def _filter(table: Table, where: str, scratch: Path) -> Table:
             return table
         mask = pl.Series(kept)
         # Unparsed values were counted over all rows, and cannot be recounted: they are null now.
-        table = replace(table, n_rows=int(kept.sum()), unparsed=())
+        whole, table = table, replace(table, n_rows=int(kept.sum()), unparsed=())
         if not isinstance(table.rows, Path):
             return replace(table, rows=table.rows.collect().filter(mask).lazy())
         path = new_file(folder)
-        marked = pl.concat([table.scan(), mask.to_frame(_ROW).lazy()], how="horizontal")
-        write_rows(marked.filter(_ROW).drop(_ROW), path)
+        parts = (block.filter(mask[place]) for place, block in whole.blocks(whole.columns))
+        schema = {column.key: column.dtype for column in whole.columns}
+        write_rows(register_io_source(lambda *_: parts, schema=schema), path)
         name = f"{table.digest}-{xxhash.xxh3_64_hexdigest(np.packbits(kept).tobytes())}.parquet"
         return replace(table, rows=path.replace(scratch / name))
 
@@ -140,9 +142,13 @@ def matching_rows(table: Table, where: str, folder: Path, what: str | None = Non
         duckdb.SQLExpression(where)  # text such as `a) UNION (b` parses only inside our brackets
         with connect_duckdb(None, folder) as connection:
             # Binding to no rows at all finds a misspelt name at once, with all names to suggest.
-            _run(connection, table, table.columns, where, n_rows=0)
+            _run(connection, table.scan().head(0).collect(), table.columns, where)
             mentioned = [column for column in table.columns if _may_name(where, column)]
-            return _run(connection, table, mentioned, where, table.n_rows)
+            found = (
+                _run(connection, block, mentioned, where) + place.start
+                for place, block in table.blocks(mentioned)
+            )
+            return np.concatenate([np.empty(0, np.uint32), *found])
     except duckdb.Error as error:
         what = what or f"The row filter {where!r}"
         raise InputError(f"{what} cannot be used. {first_lines(error)}") from error
@@ -155,14 +161,11 @@ def _may_name(where: str, column: Column) -> bool:
 
 def _run(
     connection: "duckdb.DuckDBPyConnection",
-    table: Table,
+    block: pl.DataFrame,
     columns: Sequence[Column],
     where: str,
-    n_rows: int,
 ) -> np.ndarray:
-    fields = [pl.col(column.key) for column in columns]
-    rows = table.scan().head(n_rows).with_row_index(_ROW).select(_ROW, *fields).collect()
-    connection.register("keyed", _ArrowStream(rows))
+    connection.register("keyed", _ArrowStream(block.with_row_index(_ROW)))
     named = "".join(f", {column.key} AS {quote(column.sql_name)}" for column in columns)
     query = (
         f"SELECT {quote(_ROW)} FROM (SELECT {quote(_ROW)}{named} FROM keyed) WHERE (\n{where}\n)"

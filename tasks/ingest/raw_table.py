@@ -1,7 +1,10 @@
 """A source's cells before type inference, in memory or on disk, and the limits on their size."""
 
+import os
 import uuid
 from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,8 +15,10 @@ from tablesurvey.tasks.outcomes import InputError
 
 # Up to this many cells stay in memory: some 700 MB as numbers, and twice that as text.
 MAX_CELLS_IN_MEMORY = 70_000_000
-MAX_BYTES_IN_MEMORY = 150_000_000  # of a text file, which takes about five times that as cells
-BLOCK_ROWS = 1_000_000
+MAX_CELLS_IF_STREAMED = 1_000_000  # for a job of one pass, which gains little by holding them
+BYTES_PER_CELL = 2  # the fewest that a text file takes
+BLOCK_ROWS = 262_144
+ROW_GROUP_ROWS = 131_072
 SPOOL_SUFFIX = ".source"  # of the local copy of a database's or a pipe's rows
 
 Rows = pl.DataFrame | pl.LazyFrame  # lazy if they do not fit in memory
@@ -23,6 +28,10 @@ MAX_COLUMNS = 20_000  # a spreadsheet holds 16,384
 MAX_CELL_BYTES = 10_000_000
 MAX_LINE_BYTES = 20_000_000
 MAX_DEPTH = 32
+
+_STREAMED = ContextVar("streamed", default=False)
+# By itself Polars reads hundreds of megabytes ahead, and it takes these limits in no other way.
+_READ_AHEAD = {"POLARS_CSV_CHUNK_SIZE": "1000000", "POLARS_ROW_GROUP_PREFETCH_SIZE": "2"}
 
 
 class NoRows(InputError):
@@ -70,8 +79,16 @@ def new_file(folder: Path) -> Path:
     return path
 
 
-def write_rows(rows: Rows, path: Path) -> None:
-    rows.lazy().sink_parquet(path, compression="lz4", statistics=False, row_group_size=131_072)
+def run_rows(n_columns: int) -> int | None:
+    """How many rows to hold at a time while `streaming`."""
+    if not _STREAMED.get():
+        return None
+    return min(ROW_GROUP_ROWS // 2, max(1024, MAX_CELLS_IF_STREAMED // max(1, n_columns)))
+
+
+def write_rows(rows: Rows, path: Path, row_group_size: int | None = None) -> None:
+    size = row_group_size or run_rows(len(rows.collect_schema())) or ROW_GROUP_ROWS
+    rows.lazy().sink_parquet(path, compression="lz4", statistics=False, row_group_size=size)
 
 
 def scan_rows(path: Path) -> pl.LazyFrame:
@@ -85,8 +102,22 @@ def spill(rows: Rows, folder: Path) -> pl.LazyFrame:
     return scan_rows(path)
 
 
+@contextmanager
+def streaming() -> Iterator[None]:
+    """Keep all but small tables on disk while they are read, so that memory stays flat."""
+    token = _STREAMED.set(True)
+    added = {name: limit for name, limit in _READ_AHEAD.items() if name not in os.environ}
+    os.environ.update(added)
+    try:
+        yield
+    finally:
+        _STREAMED.reset(token)
+        for name in added:
+            os.environ.pop(name, None)
+
+
 def fits_memory(n_cells: int) -> bool:
-    return n_cells <= MAX_CELLS_IN_MEMORY
+    return n_cells <= (MAX_CELLS_IF_STREAMED if _STREAMED.get() else MAX_CELLS_IN_MEMORY)
 
 
 def in_memory(rows: Rows) -> pl.DataFrame:

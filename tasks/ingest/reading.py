@@ -24,6 +24,7 @@ from tablesurvey.tasks.ingest.raw_table import (
     fits_memory,
     key,
     new_file,
+    run_rows,
     scan_rows,
     spill,
     write_rows,
@@ -173,7 +174,9 @@ def _build_table(
         for n in value_notes
         if n.kind == "unparsed"
     )
-    table = Table(columns, n_rows, digest, stored, unparsed=unparsed)
+    table = Table(
+        columns, n_rows, digest, stored, unparsed=unparsed, run_rows=run_rows(len(columns))
+    )
     notes = merge_notes([*raw.notes, *value_notes])
     declared = zip(raw.names, raw.rows.collect_schema().dtypes(), strict=True)
     categorical = tuple(name for name, dtype in declared if dtype in (pl.Categorical, pl.Enum))
@@ -254,12 +257,14 @@ def conform(
     options = options or ReadOptions()
     with tempfile.TemporaryDirectory() as scratch:
         fetched = fetch(source, options, Path(scratch), settle=False)
-        return conform_fetched(fetched, like, options, Path(scratch), as_text)
+        table = conform_fetched(fetched, like, options, Path(scratch), as_text)
+        return replace(table, rows=table.scan().collect().lazy())
 
 
 def conform_fetched(
     fetched: Fetched, like: Sequence[Column], options: ReadOptions, scratch: Path, as_text: bool
 ) -> Table:
+    """As `conform`. Rows that do not fit in memory go to a file in `scratch`."""
     with working_folder(scratch) as folder:
         raw = _load(fetched, options, folder)
         if fetched.query:
@@ -272,17 +277,19 @@ def conform_fetched(
         pinned = _pinned_options(options, known, raw.names)
         raw = replace(raw, typed=raw.typed and not as_text)
         table = _build_table(raw, pinned, Precedent(), folder, snapshot=False).table
-        rows = table.scan().collect()
     earlier = {column.name: column for column in known}
-    fitted = [
-        _cast_like(rows[c.key], earlier[c.name]) if c.name in earlier else rows[c.key]
-        for c in table.columns
-    ]
+    casts = [_cast_like(table, c, earlier[c.name]) for c in table.columns if c.name in earlier]
+    rows = table.scan().with_columns(cast for cast in casts if cast is not None)
     columns = tuple(
-        replace(column, kind=earlier.get(column.name, column).kind, dtype=values.dtype)
-        for column, values in zip(table.columns, fitted, strict=True)
+        replace(column, kind=earlier.get(column.name, column).kind, dtype=dtype)
+        for column, dtype in zip(table.columns, rows.collect_schema().dtypes(), strict=True)
     )
-    return replace(table, columns=columns, rows=pl.DataFrame(fitted).lazy())
+    if not isinstance(table.rows, Path):
+        return replace(table, columns=columns, rows=rows.collect().lazy())
+    path = table.rows
+    if any(cast is not None for cast in casts):
+        write_rows(rows, path := new_file(scratch))
+    return replace(table, columns=columns, rows=path)
 
 
 def _pinned_options(
@@ -303,16 +310,22 @@ def _pinned_options(
     )
 
 
-def _cast_like(values: pl.Series, column: Column) -> pl.Series:
-    if values.dtype == column.dtype or column.kind == "nested":
-        return values
-    if values.count() == 0:
-        return pl.Series(values.name, [None] * len(values), column.dtype)
-    if column.dtype == pl.Int64 and values.dtype == pl.String:
+def _cast_like(table: Table, column: Column, like: Column) -> pl.Expr | None:
+    """None if the column keeps its type."""
+    if column.dtype == like.dtype or like.kind == "nested":
+        return None
+
+    def holds(condition: pl.Expr) -> bool:
+        return table.scan().select(condition.all()).collect(engine="streaming").item()
+
+    values = pl.col(column.key)
+    if holds(values.is_null()):
+        return pl.lit(None, like.dtype).alias(column.key)
+    if like.dtype == pl.Int64 and column.dtype == pl.String:
         return values.str.strip_suffix(".0").cast(pl.Int64, strict=False)
-    if (values.dtype == pl.Time) != (column.dtype == pl.Time):
-        raise InputError(f"Column {column.name!r} mixes up dates and times of day in the new rows.")
-    fitted = values.cast(column.dtype, strict=False)
+    if (column.dtype == pl.Time) != (like.dtype == pl.Time):
+        raise InputError(f"Column {like.name!r} mixes up dates and times of day in the new rows.")
+    fitted = values.cast(like.dtype, strict=False)
     # A lossy cast is not made: 2.5 in an integer column, or a time of day in a date column, stays.
-    narrower = column.dtype in (pl.Int64, pl.Date)
-    return values if narrower and not fitted.cast(values.dtype).equals(values) else fitted
+    narrower = like.dtype in (pl.Int64, pl.Date)
+    return None if narrower and not holds(fitted.cast(column.dtype).eq_missing(values)) else fitted

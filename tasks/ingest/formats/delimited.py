@@ -23,11 +23,12 @@ from tablesurvey.tasks.ingest.formats.delimiter_sniffing import (
 from tablesurvey.tasks.ingest.layout.table_extraction import HEAD_ROWS, CellGrid, extract_table
 from tablesurvey.tasks.ingest.notes import ReadNote
 from tablesurvey.tasks.ingest.raw_table import (
-    MAX_BYTES_IN_MEMORY,
+    BYTES_PER_CELL,
     NoRows,
     RawTable,
     Rows,
     check_width,
+    fits_memory,
     key,
     new_file,
     spill,
@@ -138,7 +139,8 @@ def _read(path: Path, separator: str, width: int, folder: Path) -> Rows:
         missing_columns="insert",
         glob=False,
     )
-    return cells.collect() if path.stat().st_size <= MAX_BYTES_IN_MEMORY else spill(cells, folder)
+    small = fits_memory(path.stat().st_size // BYTES_PER_CELL)
+    return cells.collect() if small else spill(cells, folder)
 
 
 def _read_rows(rows: Iterable[list[str]], folder: Path) -> Rows:

@@ -36,7 +36,7 @@ _UNIT = (
 
 PROBE_ROWS = 100
 MAX_DIGITS = 15  # as in `SIMPLE_NUMBER`
-BLOCK_CELLS = 4_000_000
+BLOCK_CELLS = 1_000_000
 _MARKER_FORMS = sorted(
     {form for marker in NUMERIC_MARKERS for form in (marker, marker.upper())} | {"NaN", " "}
 )

@@ -154,12 +154,17 @@ def _fullest(head: Sequence[Row]) -> int:
 def _find_rows(body: Rows, head: Sequence[Row], wanted: Sequence[Row]) -> pl.Series:
     """The positions of rows equal to one of `wanted`: blank ones, or the header again."""
     fullest = _fullest(head)
-    suspects = body.filter(_stripped(pl.col(key(fullest))).is_in([row[fullest] for row in wanted]))
-    if isinstance(suspects, pl.DataFrame) and suspects.is_empty():
-        return suspects[_ROW]
+    likely = _stripped(pl.col(key(fullest))).is_in([row[fullest] for row in wanted])
+    if not _any_row(body, likely):
+        return pl.Series(_ROW, [], pl.get_index_type())
     line = pl.concat_str(_stripped(pl.exclude(_ROW)), separator="\n")
-    found = suspects.lazy().filter(line.is_in(["\n".join(row) for row in wanted]))
+    found = body.lazy().filter(likely).filter(line.is_in(["\n".join(row) for row in wanted]))
     return found.select(_ROW).collect()[_ROW]
+
+
+def _any_row(body: Rows, condition: pl.Expr) -> bool:
+    """It reads only the columns that the condition names, where a filter would read all."""
+    return in_memory(body.select(condition.any())).item()
 
 
 def _find_bounds(
@@ -207,7 +212,7 @@ def _find_comments(body: Rows, head: Sequence[Row], typed: Mapping[int, CellType
         > min(len(head), MIN_HEAD_ROWS) + 1
     ):
         marked = first.str.contains(RULE)  # most rows start so, and are data
-    suspects = body.lazy().filter(marked).collect()
+    suspects = in_memory(body.filter(marked) if _any_row(body, marked) else body.clear())
     rows = as_rows(suspects.drop(_ROW))
     commented = [index for index, row in enumerate(rows) if re.match(COMMENT, row[0])]
     is_comment = dict(

@@ -18,6 +18,7 @@ import xxhash
 from tablesurvey.tasks.ingest.formats.dataframes import read_frame
 from tablesurvey.tasks.ingest.notes import ReadNote, shorten
 from tablesurvey.tasks.ingest.raw_table import (
+    ROW_GROUP_ROWS,
     SPOOL_SUFFIX,
     RawTable,
     Rows,
@@ -177,7 +178,7 @@ def _copy_delta(folder: Path, copy: Path) -> None:
         table = DeltaTable(folder.absolute())
         if any(url_scheme(file) not in (None, "file") for file in table.file_uris()):
             raise InputError(f"The Delta table {folder} has files on a server. Export it first.")
-        write_rows(pl.scan_delta(table), copy)
+        write_rows(pl.scan_delta(table), copy, ROW_GROUP_ROWS)
     except (DeltaError, pl.exceptions.PolarsError, FileNotFoundError) as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"Cannot read the Delta table {folder}: {cause}.") from error
@@ -196,7 +197,7 @@ def _keep_rows(rows: Rows, database: str, stem: str, options: ReadOptions, folde
     if not rows.collect_schema() or not count_rows(rows):
         raise InputError(f"The {'query' if options.query else 'table'} is empty: it gives no rows.")
     path = new_file(folder)
-    write_rows(rows, path)
+    write_rows(rows, path, ROW_GROUP_ROWS)  # Its bytes are the fingerprint, so always alike.
     return _keep(path, _origin(database, options), options.table or stem, folder.parent)
 
 

@@ -12,7 +12,6 @@ import pytest
 from deltalake import DeltaTable, write_deltalake
 
 from tablesurvey.tasks.ingest import ReadOptions, fetch, raw_table, read, read_table
-from tablesurvey.tasks.ingest.formats import delimited
 from tablesurvey.tasks.ingest.inference import column
 from tablesurvey.tasks.ingest.sources.fetching import file_url_path
 from tablesurvey.tasks.ingest.sources.sqlite import sqlite_uri
@@ -130,7 +129,6 @@ def test_a_table_too_large_to_hold_reads_as_a_small_one_does(tmp_path, monkeypat
     ]
     text = "Title\n\nrow,day,size,score,key,flag\n" + "\n".join(lines) + "\n\nTotal,,45000,2,,\n"
     small = reading(text)
-    monkeypatch.setattr(delimited, "MAX_BYTES_IN_MEMORY", 0)
     monkeypatch.setattr(raw_table, "MAX_CELLS_IN_MEMORY", 0)
     monkeypatch.setattr(raw_table, "BLOCK_ROWS", 64)
     monkeypatch.setattr(column, "MAX_DISTINCT_IN_MEMORY", 100)
