@@ -13,7 +13,7 @@ import openpyxl
 import polars as pl
 
 from benchmarks import tables
-from benchmarks.measuring import TABLESURVEY, measure, print_header, print_row
+from benchmarks.measuring import TABLESURVEY, Measured, measure, print_header, print_row
 
 N_ROWS = (100_000, 1_000_000)
 SEVEN = "auto,standard,range,robust,log,logistic,rank"
@@ -24,15 +24,24 @@ Work = Iterator[tuple[str, tuple[object, ...]]]
 
 def run(data: Path) -> None:
     """The tables are generated, so `data` is not read."""
-    print_header("Work", *(f"{n:,} rows" for n in N_ROWS), "Growth")
     with tempfile.TemporaryDirectory() as small, tempfile.TemporaryDirectory() as large:
-        for work in (readers, features, shapes):
-            sizes = (
-                work(n, Path(folder)) for n, folder in zip(N_ROWS, (small, large), strict=True)
-            )
-            for (name, first), (_, second) in zip(*sizes, strict=True):
-                one, ten = measure(*first).seconds, measure(*second).seconds
-                print_row((name, f"{one:.2f} s", f"{ten:.2f} s", f"{ten / one:.1f}×"))
+        folders = Path(small), Path(large)
+        print_header("Work", *(f"{n:,} rows" for n in N_ROWS), "Growth")
+        for name, one, ten in _measured(folders, readers, features, shapes):
+            times = (f"{found.seconds:.2f} s" for found in (one, ten))
+            print_row((name, *times, f"{ten.seconds / one.seconds:.1f}×"))
+        print()
+        print_header("Streamed", *(f"{n:,} rows" for n in N_ROWS), "Growth of memory")
+        for name, one, ten in _measured(folders, streamed):
+            print_row((name, one, ten, f"{ten.mebibytes / one.mebibytes:.1f}×"))
+
+
+def _measured(
+    folders: tuple[Path, Path], *works: Callable[[int, Path], Work]
+) -> Iterator[tuple[str, Measured, Measured]]:
+    for work in works:
+        for (name, first), (_, second) in zip(*map(work, N_ROWS, folders), strict=True):
+            yield name, measure(*first), measure(*second)
 
 
 def readers(n_rows: int, folder: Path) -> Work:
@@ -59,17 +68,32 @@ def features(n_rows: int, folder: Path) -> Work:
     tables.orders(n_rows, seed=1).write_parquet(later)
     survey = (*TABLESURVEY, "run", "--direct")
     kept = ("--workspace", folder / "surveys")
-    yield "survey", (*survey, source, *kept)
+    yield "survey, with a time column", (*survey, source, *kept)
+    yield "no time column", (*survey, source, "--ignore", "placed")
     yield "`--target`", (*survey, source, "--target", "returned")
+    tables.purchases(n_rows).write_parquet(log := folder / "purchases.parquet")
+    yield "`--per`, ten rows each", (*survey, log, "--per", "customer_id")
     yield "seven variants", (*survey, source, "--variants", SEVEN)
     yield "`--pdf`", (*survey, source, "--pdf")
     yield "`--private`", (*survey, source, "--private")
     yield "second version", (*survey, later, "--name", "orders", *kept)
     yield "`compare`, two files", (*TABLESURVEY, "compare", source, later)
     yield "`compare`, two versions", (*TABLESURVEY, "compare", "orders@v1", "orders@v2", *kept)
-    yield "`assign`", (*TABLESURVEY, "assign", "orders", later, "-o", "labelled.parquet", *kept)
+    yield "`compare --by`, 12 months", (*TABLESURVEY, "compare", source, "--by", "placed:month")
     yield "`describe`", (*TABLESURVEY, "describe", source, "--target", "channel")
-    yield "`cube`", (*TABLESURVEY, "cube", source, "--rows", "placed", "--columns", "region")
+
+
+def streamed(n_rows: int, folder: Path) -> Work:
+    """With the files of `readers` and the surveys of `features`."""
+    stored = ("orders@v1", "--workspace", folder / "surveys")
+    for suffix in ("parquet", "csv"):
+        source, output = folder / f"orders.{suffix}", f"labelled.{suffix}"
+        yield f"`export`, .{suffix}", (*TABLESURVEY, "export", *stored, output)
+        yield f"`assign`, .{suffix}", (*TABLESURVEY, "assign", *stored, source, "-o", output)
+        sides = ("--rows", "placed", "--columns", "region")
+        yield f"`cube`, .{suffix}", (*TABLESURVEY, "cube", source, *sides)
+    yield "`rows --cluster`", (*TABLESURVEY, "rows", *stored, "--cluster", 1, "rows.csv")
+    yield "`rows --unusual`", (*TABLESURVEY, "rows", *stored, "--unusual", "rows.csv")
 
 
 def shapes(n_rows: int, folder: Path) -> Work:

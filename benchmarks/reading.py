@@ -14,19 +14,24 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
+from benchmarks import tables
 from benchmarks.measuring import print_header, print_row
 from tablesurvey.tasks.ingest import read_table
 from tablesurvey.tasks.outcomes import InputError
 
 REPEATS = 3
+DATE_LAYOUTS = ("%Y-%m-%d %H:%M:%S", "%d/%m/%Y", "%d.%m.%Y %H:%M:%S", "%m/%d/%y %I:%M %p")
 
 
 def run(data: Path) -> None:
     check_folders(data)
     print()
     time_readers(pl.read_parquet(data / "tables" / "flights.parquet"))
+    print()
+    time_shapes()
 
 
 def check_folders(data: Path) -> None:
@@ -87,22 +92,48 @@ def time_readers(flights: pl.DataFrame) -> None:
     with tempfile.TemporaryDirectory() as name:
         paths = _write_formats(flights, Path(name))
         plain = _best_seconds(lambda: pl.read_csv(paths["CSV"], try_parse_dates=True))
-        print_header("flights, read and typed", "Seconds", "Times `polars.read_csv`")
-        print_row(["`polars.read_csv`, parsing dates", f"{plain:.2f}", "1.0"])
+        found = {"`polars.read_csv`, parsing dates": plain}
         for label, path in paths.items():
-            seconds = _best_seconds(lambda path=path: read_table(path))
-            print_row([label, f"{seconds:.2f}", f"{seconds / plain:.1f}"])
+            found[label] = _best_seconds(lambda path=path: read_table(path))
+    print_header("flights, read and typed", "Seconds", "Times `polars.read_csv`", "Times CSV")
+    for label, seconds in found.items():
+        print_row([label, f"{seconds:.2f}", *(f"{seconds / x:.1f}" for x in (plain, found["CSV"]))])
+
+
+def time_shapes() -> None:
+    print_header("Read and typed", "Seconds", "Seconds of CPU")
+    with tempfile.TemporaryDirectory() as name:
+        for label, path in _write_shapes(Path(name)):
+            start, start_cpu = time.perf_counter(), time.process_time()
+            read_table(path)
+            seconds, cpu = time.perf_counter() - start, time.process_time() - start_cpu
+            print_row([label, f"{seconds:.1f}", f"{cpu:.1f}"])
+
+
+def _write_shapes(folder: Path) -> Iterator[tuple[str, Path]]:
+    (parts := folder / "parts").mkdir()
+    for number, part in enumerate(tables.orders(100_000).iter_slices(20)):
+        part.write_csv(parts / f"{number}.csv")
+    yield "5,000 CSV files of 20 rows", parts
+    seconds = np.random.default_rng(0).integers(1_200_000_000, 1_700_000_000, (200_000, 30))
+    moments = pl.DataFrame(seconds * 1_000_000).cast(pl.Datetime("us"))
+    for layout in DATE_LAYOUTS:
+        moments.select(pl.all().dt.strftime(layout)).write_csv(path := folder / "shape.csv")
+        yield f"200,000 rows of 30 dates as `{layout}`", path
+    tables.wide(20, 10_000).write_csv(path)
+    yield "20 rows of 10,000 columns", path
 
 
 def _write_formats(flights: pl.DataFrame, folder: Path) -> dict[str, Path]:
     suffixes = {"CSV": "csv", "CSV, gzip": "csv.gz", "Parquet": "parquet", "Arrow": "arrow"}
-    suffixes |= {"JSON Lines": "jsonl", "SQLite": "sqlite"}
+    suffixes |= {"JSON Lines": "jsonl", "JSON": "json", "SQLite": "sqlite"}
     paths = {label: folder / f"flights.{suffix}" for label, suffix in suffixes.items()}
     flights.write_csv(paths["CSV"])
     paths["CSV, gzip"].write_bytes(gzip.compress(paths["CSV"].read_bytes(), compresslevel=1))
     flights.write_parquet(paths["Parquet"])
     flights.write_ipc(paths["Arrow"])
     flights.write_ndjson(paths["JSON Lines"])
+    flights.write_json(paths["JSON"])
     with closing(sqlite3.connect(paths["SQLite"])) as connection, connection:
         connection.execute(f"CREATE TABLE flights ({', '.join(flights.columns)})")
         rows = flights.with_columns(pl.col(pl.Datetime).cast(pl.String)).iter_rows()

@@ -33,6 +33,12 @@ def orders(n_rows: int, seed: int = 0) -> pl.DataFrame:
     )
 
 
+def purchases(n_rows: int) -> pl.DataFrame:
+    """Orders as a log, with about ten for each customer."""
+    customers = np.random.default_rng(1).integers(n_rows // 10, size=n_rows)
+    return orders(n_rows).with_columns(customer_id=customers)
+
+
 def distinct_strings(n_rows: int) -> pl.DataFrame:
     return orders(n_rows).with_columns(note=pl.format("left at door {}", pl.col("order_id").hash()))
 

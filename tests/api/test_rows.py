@@ -1,5 +1,6 @@
 """From a finding to all of its rows."""
 
+import openpyxl
 import polars as pl
 import pytest
 
@@ -55,3 +56,48 @@ def test_a_private_alert_has_no_sql_that_cites_a_cell(rows):
     assert survey.rows(alert="duplicate_rows").height == 100
     with pytest.raises(tablesurvey.InputError, match="private"):
         survey.rows(alert="outliers:mass")
+
+
+def test_streamed_rows_are_those_that_memory_gives(rows, command, monkeypatch, tmp_path):
+    """Only the last block has a cell that a sheet would alter, and one that it would run."""
+    last = pl.int_range(pl.len()) == pl.len() - 1
+    odd = {
+        "*": pl.when(last).then(10**16 + 1).otherwise(7),
+        "^c.*$": pl.when(last).then(pl.lit("=1")),
+    }
+    wide = rows.drop("parcel_id").with_columns(a=odd["*"], b=odd["^c.*$"], cluster=1)
+    wide.columns = [*wide.columns[:-3], *odd, "cluster"]
+    wide.write_parquet(source := tmp_path / "parcels.parquet")
+    workspace = tmp_path / "w"
+    command(
+        "run",
+        source,
+        "--direct",
+        "--variants",
+        "auto",
+        "--where",
+        "mass < 9000",
+        "--workspace",
+        workspace,
+    )
+    held = tablesurvey.open_survey("parcels", workspace)
+    expected, counts = (
+        held.labelled(),
+        tablesurvey.cube(source, "mass", where="mass < 9000").to_dict(),
+    )
+    monkeypatch.setattr("tablesurvey.tasks.ingest.raw_table.MAX_CELLS_IF_STREAMED", 0)
+    stored = tablesurvey.open_survey("parcels", workspace)
+
+    assert pl.read_parquet(stored.export(tmp_path / "t.parquet")).equals(expected)
+    with pytest.warns(UserWarning, match="1 cell"):
+        assert pl.read_csv(stored.export(tmp_path / "t.csv"))["mass"].equals(expected["mass"])
+    _, *cells = openpyxl.load_workbook(
+        stored.export(tmp_path / "t.xlsx"), read_only=True
+    ).active.values
+    place = wide.columns.index("*")
+    assert [row[place] for row in cells] == ["7"] * (expected.height - 1) + [str(10**16 + 1)]
+    assert stored.rows(cluster=2)["mass"].equals(held.rows(cluster=2)["mass"])
+    assert stored.rows(alert="outliers:length")["length"].equals(rows["length"][12:13])
+    assigned = pl.read_parquet(stored.export(tmp_path / "new.parquet", source))
+    assert assigned.equals(held.label_rows(source))
+    assert tablesurvey.cube(source, "mass", where="mass < 9000").to_dict() == counts

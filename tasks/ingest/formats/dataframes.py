@@ -234,19 +234,23 @@ def concatenate(parts: Sequence[Rows]) -> Rows:
         for name, found in dtypes.items()
         if len(found) > 1 and not all(dtype.is_numeric() for dtype in found)
     }
+    # Under keys, since Polars takes a name such as `^a$` for a pattern.
+    keys = {name: key(col) for col, name in enumerate(dtypes)}
     aligned = [
-        part.lazy().with_columns(
-            _as_common(name, schema[name], nested=any(dtype.is_nested() for dtype in found))
+        part.lazy()
+        .rename({name: keys[name] for name in schema})
+        .with_columns(
+            _as_common(keys[name], schema[name], nested=any(dtype.is_nested() for dtype in found))
             for name, found in mixed.items()
             if name in schema
         )
         for part, schema in zip(parts, schemas, strict=True)
     ]
-    return pl.concat(aligned, how="diagonal_relaxed")
+    return pl.concat(aligned, how="diagonal_relaxed").rename({k: name for name, k in keys.items()})
 
 
 def _as_common(name: str, dtype: pl.DataType, *, nested: bool) -> pl.Expr:
-    values = pl.selectors.by_name(name).as_expr()
+    values = pl.col(name)
     if not nested:
         return values.bin.encode("hex") if dtype == pl.Binary else values.cast(pl.String)
     if dtype == JSON:

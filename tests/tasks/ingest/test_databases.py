@@ -107,6 +107,23 @@ def test_a_query_reaches_no_other_file(sqlite, duck, tmp_path):
     assert not (tmp_path / "copy.db").exists()
 
 
+@pytest.mark.parametrize("late", [-(2**63), 0.1 + 0.2, 5.0, b"\0", '"a"\0\né', None])
+@pytest.mark.parametrize("field", ["n", "word"])
+def test_a_sqlite_table_holds_what_its_query_gives(tmp_path, monkeypatch, field, late):
+    """The driver hands over a query's cells one by one, where a table's are packed."""
+    monkeypatch.setattr("tablesurvey.tasks.ingest.sources.sqlite.BATCH_ROWS", 2)
+    with closing(sqlite3.connect(path := tmp_path / "t.db")) as connection, connection:
+        connection.execute('CREATE TABLE "a""b" (n, x, word, rowid)')
+        cells = [(n * n - 9, 3 * n, n / 7, f"[{n}]", 50 - n) for n in range(40)]
+        connection.executemany(
+            'INSERT INTO "a""b" (_rowid_, n, x, word, rowid) VALUES (?, ?, ?, ?, ?)', cells
+        )
+        connection.execute(f'UPDATE "a""b" SET {field} = ? WHERE rowid = 30', [late])
+    found = rows(path)
+    assert found == rows(path, query='SELECT * FROM "a""b"')
+    assert found["x"] == [n / 7 for n in range(40)]
+
+
 def test_sqlite_columns_may_mix_types(sqlite):
     query = "SELECT 2 AS n UNION ALL SELECT '3.5' UNION ALL SELECT ''"
     assert rows(sqlite, query=query) == {"n": [2, 3.5, None]}

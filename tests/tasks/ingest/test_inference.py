@@ -1,6 +1,6 @@
 """Type inference: numbers, dates, locales, missing values and kinds."""
 
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 
 import polars as pl
 import pytest
@@ -287,3 +287,15 @@ def test_a_late_cell_among_whole_numbers_is_read_for_what_it_is(column, late, va
 def test_a_short_table_s_running_number_needs_a_name_to_be_an_identifier(column):
     cells = [str(n) for n in range(1, 13)]
     assert (column(cells, "Obs")[0], column(cells, "dose")[0]) == ("identifier", "number")
+
+
+@pytest.mark.parametrize(
+    "layout",
+    ["%m/%d/%Y %I:%M:%S %p", "%d.%m.%y %H:%M:%S", "%b %d, %Y at %H:%M:%S.%f", "%a %b %d %X %Y"],
+)
+def test_many_timestamps_are_read_by_day_and_clock(column, monkeypatch, layout):
+    monkeypatch.setattr("tablesurvey.tasks.ingest.inference.date_parsing.MANY_TEXTS", 5)
+    moments = [datetime(2021, 1, 1) + n * timedelta(hours=211, seconds=77) for n in range(60)]
+    cells = [moment.strftime(layout) for moment in moments]
+    kind, values, _ = column([*cells, "NA", "2021-03-14", "2021-02-30 10:00"])
+    assert (kind, values) == ("datetime", [*moments, None, datetime(2021, 3, 14), None])

@@ -139,6 +139,40 @@ def test_a_table_too_large_to_hold_reads_as_a_small_one_does(tmp_path, monkeypat
     assert (large.table.digest, large.notes) == (small.table.digest, small.notes)
 
 
+@pytest.mark.parametrize("top", ["", "shop;size;price\r\n", "Sales\n\nshop;size;price\n"])
+@pytest.mark.parametrize(
+    "odd",
+    [
+        "{top}{rows}",
+        "{top}{rows}Total;;31,5\n",
+        "{top}{rows};;31,5",
+        "{top}{rows}\n# a remark\n{rows}",
+        "{top}{rows}east;3\n",
+        '{top}"two\nlines";3;2,5\n{rows}',
+        "{top};kg;€\n{rows}",
+        "shop;price;size\n{rows}",
+        "{top}",
+    ],
+)
+def test_small_files_read_together_as_each_does_alone(tmp_path, monkeypatch, reading, top, odd):
+    (folder := tmp_path / "days").mkdir()
+    rows = "west;4;10,5\nnorth;9;7,25\nsouth;6;8,25\nwest;2;5,5\n"
+    for day in range(6):
+        text = odd.format(top=top, rows=rows) if day == 3 else top + rows * (1 + 3 * (day == 1))
+        (folder / f"{day}.csv").write_bytes(text.encode())
+
+    def outcome():
+        try:
+            found = reading(folder)
+        except InputError as error:
+            return str(error)
+        return found.table.digest, found.notes
+
+    together = outcome()
+    monkeypatch.setattr("tablesurvey.tasks.ingest.formats.small_files.SMALL_BYTES", -1)
+    assert together == outcome()
+
+
 def test_a_delta_table_has_only_its_present_rows(tmp_path, columns, monkeypatch):
     folder = tmp_path / "lake" / "sales"
     for year in (2023, 2024):
