@@ -20,3 +20,14 @@ def seldom_collecting() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(before)
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """For the command alone: what is made here lasts, and no sweep looks at it, now or later."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

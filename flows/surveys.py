@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import cast
 
@@ -35,6 +36,7 @@ from tablesurvey.flows.store.workspace import Workspace
 from tablesurvey.flows.task_runners import WorkerWatch, dask_runner, local_runner
 from tablesurvey.flows.unchanged import Memo
 from tablesurvey.reports.quarto import Quarto, Standby, locate
+from tablesurvey.tasks.ingest import Fetched, Precedent
 from tablesurvey.tasks.options.recipes import RECIPES
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.urls import split_password, url_scheme
@@ -263,7 +265,8 @@ def _run_steps(source: str, workspace: Workspace, settings: Settings, label: Run
         reader = local if dask is None or _has_password_here(source) else dask
         with closing(TaskSubmitter(reader, cache, progress, check)) as submit:
             try:
-                ingested = read_source(submit, source, settings, scratch, memo.recall)
+                recall = memo.recall if dask else partial(_recall_and_import, memo)
+                ingested = read_source(submit, source, settings, scratch, recall)
             except Finished as finished:
                 return cast(Published, finished.args[0])
             # An unchanged source needs none of the analysis, which takes half a second to import.
@@ -288,6 +291,13 @@ def _run_steps(source: str, workspace: Workspace, settings: Settings, label: Run
         published = replace(published, computed=computed, cached=cached)
         memo.keep(ingested.fetched.result(), published)
         return published
+
+
+def _recall_and_import(memo: Memo, fetched: Fetched) -> Precedent | None:
+    """Once the source is known to have changed, the analysis is imported while it is read."""
+    precedent = memo.recall(fetched)
+    threading.Thread(target=import_module, args=["tablesurvey.flows.publishing"]).start()
+    return precedent
 
 
 def _has_password_here(source: str) -> bool:

@@ -1,6 +1,5 @@
 """The commands that survey: run and compare."""
 
-import gc
 import logging
 import os
 from collections.abc import Callable, Iterator
@@ -15,6 +14,7 @@ import click
 from tablesurvey.commands.failures import ALARM, EXPECTED, report_failure
 from tablesurvey.commands.jobs import config_file, for_prefect, jobs_for
 from tablesurvey.commands.options import config_option, json_option, options_for, workspace_option
+from tablesurvey.flows.collector import importing
 from tablesurvey.flows.config import Job
 from tablesurvey.flows.executor import Progress
 from tablesurvey.flows.settings import Settings
@@ -30,8 +30,8 @@ if TYPE_CHECKING:
 
 Runner = Callable[[Job, Progress], "Published"]
 
-# What a run would otherwise import as it goes.
-LOADED_EARLY = ("tablesurvey.flows.publishing", "prefect.flow_engine", "prefect.task_engine")
+# A run imports these as it goes, unless it has time while an embedded server starts.
+LOADED_EARLY = ("tablesurvey.flows.publishing", "altair", "fastapi.encoders", "prefect.task_engine")
 
 alarm_option = click.option(
     "--fail-on-alarm", is_flag=True, help=f"Exit with status {ALARM} if a change is an alarm."
@@ -224,10 +224,10 @@ def _as_flow(folder: Path) -> Iterator[Runner]:
 
 
 def _run_flow(server: "Server", folder: Path, job: Job, progress: Progress) -> "Published":
-    """All that can be is loaded first, while an embedded server starts."""
+    """Quarto loads on another core while Prefect is imported, unless it will hardly be needed."""
     settings = job.settings
     with ExitStack() as held:
-        with _importing():
+        with importing():
             from tablesurvey.flows.attempts import recording_failure
             from tablesurvey.flows.store.workspace import Workspace
             from tablesurvey.flows.unchanged import looks_unchanged
@@ -245,7 +245,7 @@ def _run_flow(server: "Server", folder: Path, job: Job, progress: Progress) -> "
             from tablesurvey.flows.run_logs import send_queued
             from tablesurvey.flows.surveys import LISTENER, QUARTO, survey
 
-            for name in LOADED_EARLY if quarto else ():
+            for name in LOADED_EARLY if server.process and quarto else ():
                 import_module(name)
         if server.log:
             server.wait()
@@ -258,17 +258,6 @@ def _run_flow(server: "Server", folder: Path, job: Job, progress: Progress) -> "
             return state.result()
         except HTTPError as error:
             raise server.failure(error) from None
-
-
-@contextmanager
-def _importing() -> Iterator[None]:
-    """Imports make only lasting objects, so no collection need look at them, now or later."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 COMMANDS = [run, compare, accept]
