@@ -9,6 +9,7 @@ from typing import Any, cast
 from tablesurvey.flows.executor import Future, Step, Submit, Unkeyed
 from tablesurvey.flows.settings import Settings
 from tablesurvey.tasks import ingest
+from tablesurvey.tasks.ingest.raw_table import fits_memory
 from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.sample import Sample, draw_sample
@@ -23,6 +24,7 @@ class Scratch:
 
     passing: Path  # removed when the run ends
     lasting: Path | None = None  # beside the cache, for files that cached results name
+    is_shared: bool = False  # Steps run in other processes, which get a table only as a file.
 
     @property
     def results(self) -> Unkeyed:
@@ -63,7 +65,7 @@ def read_source(
     reading = submit(
         Step("ingest", ingest.read), fetched, options, scratch.results, snapshot, precedent
     )
-    narrowing = (settings.part(ingest.RowOptions), scratch.results)
+    narrowing = (settings.part(ingest.RowOptions), scratch.results, Unkeyed(scratch.is_shared))
     # A row filter may name today's date, so it is never taken from the cache.
     table = submit(Step("ingest", narrow, identify=content), reading, *narrowing)
     sample = submit(Step("ingest", draw_sample), table)
@@ -102,10 +104,18 @@ def fingerprint(fetched: ingest.Fetched) -> str:
     return fetched.fingerprint
 
 
-def narrow(reading: ingest.Reading, options: ingest.RowOptions, scratch: Path) -> Table:
-    return ingest.select_rows(reading.table, options, scratch)
+def narrow(
+    reading: ingest.Reading, options: ingest.RowOptions, scratch: Path, is_shared: bool
+) -> Table:
+    """A whole snapshot that fits in memory is loaded, or each step would decode it again."""
+    table = ingest.select_rows(reading.table, options, scratch)
+    is_whole = isinstance(table.rows, Path) and table.rows is reading.table.rows
+    if is_whole and not is_shared and fits_memory(table.n_rows * len(reading.table.columns)):
+        return replace(table, rows=table.scan().collect().lazy())
+    return table
 
 
 def content(table: Table) -> str:
     """A snapshot is named after the rows that it holds, so its folder does not matter."""
-    return repr(replace(table, rows=Path(cast(Path, table.rows).name)))
+    name = table.rows.stem if isinstance(table.rows, Path) else table.digest
+    return repr(replace(table, rows=Path(name)))

@@ -4,7 +4,7 @@ import contextvars
 import os
 import shutil
 import threading
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Executor, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from dataclasses import replace
 from functools import partial
@@ -45,6 +45,7 @@ from tablesurvey.tasks.urls import split_password, url_scheme
 DATASETS_AT_ONCE = 2
 DEFAULTS = Settings()
 ALL_DATASETS = "all datasets"
+ANALYSIS = "tablesurvey.flows.publishing"
 
 SOURCE = form_field("Source", 0)
 TARGET = form_field("Target", 1, "")
@@ -203,6 +204,7 @@ def survey_datasets(
 def _survey_each(jobs: list[Job], workspace: str) -> dict[str, State]:
     sources = [_without_password(job.source) for job in jobs]
     interrupted = threading.Event()
+    import_module(ANALYSIS)  # Two threads that import its parts could lock each other.
 
     def run(source: str, settings: Settings) -> State:
         _INTERRUPTED.set(interrupted)
@@ -245,6 +247,7 @@ def _run_steps(source: str, workspace: Workspace, settings: Settings, label: Run
     memo = Memo.of(workspace, settings)
     with (
         workspace.cache.run_folder(settings.cache_mb * 1e6) as passing,
+        ThreadPoolExecutor(1) as importer,  # It ends before a failure is recorded, which imports.
         ExitStack() as held,  # The runners stop first, while their steps still have all this.
         local_runner() as local,
         dask_runner(settings.dask) if settings.dask else nullcontext() as dask,
@@ -261,11 +264,11 @@ def _run_steps(source: str, workspace: Workspace, settings: Settings, label: Run
 
         # Results hold rows, so a private run caches none, and its copy of the table ends with it.
         cache = None if settings.private else workspace.cache
-        scratch = Scratch(passing, cache.files if cache else passing)
+        scratch = Scratch(passing, cache.files if cache else passing, is_shared=dask is not None)
         reader = local if dask is None or _has_password_here(source) else dask
         with closing(TaskSubmitter(reader, cache, progress, check)) as submit:
             try:
-                recall = memo.recall if dask else partial(_recall_and_import, memo)
+                recall = memo.recall if dask else partial(_recall_and_import, memo, importer)
                 ingested = read_source(submit, source, settings, scratch, recall)
             except Finished as finished:
                 return cast(Published, finished.args[0])
@@ -293,10 +296,10 @@ def _run_steps(source: str, workspace: Workspace, settings: Settings, label: Run
         return published
 
 
-def _recall_and_import(memo: Memo, fetched: Fetched) -> Precedent | None:
+def _recall_and_import(memo: Memo, importer: Executor, fetched: Fetched) -> Precedent | None:
     """Once the source is known to have changed, the analysis is imported while it is read."""
     precedent = memo.recall(fetched)
-    threading.Thread(target=import_module, args=["tablesurvey.flows.publishing"]).start()
+    importer.submit(import_module, ANALYSIS)
     return precedent
 
 
