@@ -71,20 +71,21 @@
 }
 
 // What the page folds is set aside where it stands, and printed at the end.
-#let folded(summary, body) = {
+#let folded(summary, depth, body) = {
   context {
     let place = query(selector(<folded>).before(here())).len()
     let target = query(<appended>).at(place, default: none)
     let page = if target == none [] else { link(target.location())[page #target.location().page()] }
     prose("note")[#words(summary): #page]
   }
-  [#metadata((summary: summary, body: body)) <folded>]
+  [#metadata((summary: summary, depth: depth, body: body)) <folded>]
 }
 #let appendix() = context {
   let entries = query(<folded>)
   if entries.len() > 0 { heading(level: 1)[Appendix] }
   for entry in entries {
-    let owners = query(selector(heading).before(entry.location()))
+    let earlier = query(selector(heading).before(entry.location()))
+    let owners = earlier.filter(each => each.level < entry.value.depth)
     let owner = if owners.len() > 0 [#owners.last().body: ]
     heading(level: 2)[#owner#words(entry.value.summary)]
     [#metadata(none) <appended>]

@@ -90,7 +90,7 @@ class _TypstWriter:
             case Code(text):
                 return f"#listing({_string(text)})"
             case Details(summary, blocks):
-                return self.folded(summary, blocks, width)
+                return self.folded(summary, blocks, depth, width)
             case Columns(blocks):
                 return self.gallery(blocks, min(len(blocks), MOST_BESIDE), depth, width)
             case Box():
@@ -98,22 +98,21 @@ class _TypstWriter:
             case _:
                 assert_never(block)
 
-    def folded(self, summary: str, blocks: Sequence[Block], width: int) -> str:
+    def folded(self, summary: str, blocks: Sequence[Block], depth: int, width: int) -> str:
         if self.in_appendix:
             return f"#unfolded({_string(summary)})\n\n{self.blocks(blocks, 3, width)}"
         self.in_appendix = True
         inside = self.blocks(blocks, 3, PAGE_WIDTH)
         self.in_appendix = False
-        return f"#folded({_string(summary)})[{inside}]"
+        return f"#folded({_string(summary)}, {depth})[{inside}]"
 
     def box(self, box: Box, depth: int, width: int) -> str:
         if box.role in SCREEN_ONLY:
             return ""
         if rest := box.blocks[int(box.data.get("open", len(box.blocks))) :]:
             first = self.box(Box(box.role, box.blocks[: -len(rest)]), depth, width)
-            return (
-                f"{first}\n\n{self.folded(f'The other {box.role}', [Box(box.role, rest)], width)}"
-            )
+            others = self.folded(f"The other {box.role}", [Box(box.role, rest)], depth, width)
+            return f"{first}\n\n{others}"
         if box.role in GALLERY_COLUMNS:
             return self.gallery(box.blocks, GALLERY_COLUMNS[box.role], depth, width)
         inside = self.blocks(box.blocks, depth, width)
