@@ -69,7 +69,7 @@ def write_page(document: Document, folder: Path, quarto: Standby, pdf: bool = Fa
     assets = {
         "report.css": report_styles(),
         "report.js": report_script(),
-        "vega.js": _vega_bundle(),
+        "vega.js": vega_bundle(),
         "charts.js": assignment(SURVEY_VARIABLE, survey),
         "parts.js": assignment("tablesurveyParts", parts),
     }
@@ -102,7 +102,7 @@ def _small_tables(folder: Path) -> dict[str, str]:
     return {path.stem: path.read_bytes().decode() for path in small}
 
 
-def _vega_bundle() -> str:
+def vega_bundle() -> str:
     """Vega and Vega-Lite as one script. Bundling takes over a second, so it is kept."""
     path = cache_folder() / f"vega-embed-{version('vl-convert-python')}.js"
     if not path.exists():

@@ -30,9 +30,6 @@ if TYPE_CHECKING:
 
 Runner = Callable[[Job, Progress], "Published"]
 
-# A run imports these as it goes, unless it has time while an embedded server starts.
-LOADED_EARLY = ("tablesurvey.flows.publishing", "altair", "fastapi.encoders", "prefect.task_engine")
-
 alarm_option = click.option(
     "--fail-on-alarm", is_flag=True, help=f"Exit with status {ALARM} if a change is an alarm."
 )
@@ -245,8 +242,8 @@ def _run_flow(server: "Server", folder: Path, job: Job, progress: Progress) -> "
             from tablesurvey.flows.run_logs import send_queued
             from tablesurvey.flows.surveys import LISTENER, QUARTO, survey
 
-            for name in LOADED_EARLY if server.process and quarto else ():
-                import_module(name)
+            if server.process and quarto:
+                _load_ahead()
         if server.log:
             server.wait()
         LISTENER.set(progress)
@@ -258,6 +255,16 @@ def _run_flow(server: "Server", folder: Path, job: Job, progress: Progress) -> "
             return state.result()
         except HTTPError as error:
             raise server.failure(error) from None
+
+
+def _load_ahead() -> None:
+    """What a run would load as it goes, in the time that an embedded server takes to start."""
+    for name in ("tablesurvey.flows.publishing", "altair", "fastapi", "prefect.task_engine"):
+        import_module(name)
+    from tablesurvey.reports.render import vega_bundle
+
+    with suppress(InputError):  # The flow says so, if the user's cache cannot be written.
+        vega_bundle()
 
 
 COMMANDS = [run, compare, accept]
