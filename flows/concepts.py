@@ -2,7 +2,7 @@
 
 import weakref
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -99,7 +99,7 @@ def load(
     check_names(given, SETTINGS)
     settings = make_settings(given)
     from_file = read_hierarchies(settings.hierarchies)
-    with ingest.streaming() if streamed else nullcontext():
+    with ingest.streaming(streamed):
         table = _read(source, settings)
     hierarchies = build_hierarchies(table, draw_sample(table), from_file)
     if hierarchies.absent and not shared_file:

@@ -12,7 +12,16 @@ from tablesurvey.flows.store.entry import Entry
 from tablesurvey.flows.store.integrity import naming_damage
 from tablesurvey.flows.store.outputs import Outputs
 from tablesurvey.flows.store.provenance import Provenance
-from tablesurvey.tasks.ingest import Fetched, RowOptions, conform_fetched, narrow, read, select_rows
+from tablesurvey.tasks.ingest import (
+    Fetched,
+    Reading,
+    RowOptions,
+    conform_fetched,
+    narrow,
+    read,
+    select_rows,
+    streaming,
+)
 from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.table import Table
@@ -29,7 +38,7 @@ def read_again(
     same_bytes = folder is not None and _fingerprint(folder).startswith(fetched.fingerprint)
     same_rows = False
     try:
-        reading = read(fetched, settings.part(ReadOptions), scratch, False, provenance.precedent)
+        reading = _read(fetched, provenance, scratch)
     except InputError:
         if not same_bytes:
             raise
@@ -61,6 +70,17 @@ def read_again(
         f"{fetched.origin or 'The table'} no longer holds the rows that were surveyed. "
         "Give a copy that does as source, or use assign to label the new rows."
     )
+
+
+def _read(fetched: Fetched, provenance: Provenance, scratch: Path) -> Reading:
+    """Streamed, a column of very many words is judged by its first rows, so its kind may differ."""
+    options = provenance.settings.part(ReadOptions)
+    reading = read(fetched, options, scratch, False, provenance.precedent)
+    table = reading.table
+    if table.run_rows and table.digest != provenance.digest:
+        with streaming(False):
+            return read(fetched, options, scratch, False, provenance.precedent)
+    return reading
 
 
 def _with_all_columns(read: Table, settings: Settings, scratch: Path) -> Table:

@@ -17,7 +17,7 @@ from tablesurvey.tasks.outcomes import InputError
 MAX_CELLS_IN_MEMORY = 70_000_000
 MAX_CELLS_IF_STREAMED = 1_000_000  # for a job of one pass, which gains little by holding them
 BYTES_PER_CELL = 2  # the fewest that a text file takes
-BLOCK_ROWS = 262_144
+BLOCK_ROWS = 1_000_000
 ROW_GROUP_ROWS = 131_072
 SPOOL_SUFFIX = ".source"  # of the local copy of a database's or a pipe's rows
 
@@ -68,7 +68,8 @@ def blocks(rows: Rows, field: str) -> Iterator[pl.Series]:
     if isinstance(rows, pl.DataFrame):
         yield rows.get_column(field)
     else:
-        for block in rows.select(field).collect_batches(chunk_size=BLOCK_ROWS):
+        size = BLOCK_ROWS // 4 if _STREAMED.get() else BLOCK_ROWS
+        for block in rows.select(field).collect_batches(chunk_size=size):
             yield block.to_series()
 
 
@@ -103,10 +104,10 @@ def spill(rows: Rows, folder: Path) -> pl.LazyFrame:
 
 
 @contextmanager
-def streaming() -> Iterator[None]:
+def streaming(on: bool = True) -> Iterator[None]:
     """Keep all but small tables on disk while they are read, so that memory stays flat."""
-    token = _STREAMED.set(True)
-    added = {name: limit for name, limit in _READ_AHEAD.items() if name not in os.environ}
+    token = _STREAMED.set(on)
+    added = {name: limit for name, limit in _READ_AHEAD.items() if on and name not in os.environ}
     os.environ.update(added)
     try:
         yield

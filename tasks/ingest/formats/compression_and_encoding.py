@@ -8,6 +8,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from itertools import filterfalse
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -191,7 +192,7 @@ def _beyond_ascii(path: Path) -> bytes:
     for chunk in _check_lines(chunks(path)):
         if n_bytes < _SAMPLE_BYTES and not (rest.isascii() and chunk.isascii()):
             *whole, rest = (rest + chunk).translate(_WORD_BREAKS).replace(b"\n", b" ").split(b" ")
-            found = [word for text in whole if not text.isascii() for word in text.split()]
+            found = [word for text in filterfalse(bytes.isascii, whole) for word in text.split()]
             words += [word for word in found if not word.isascii()]
             n_bytes += sum(map(len, found))
     start = first_bytes(path, _SAMPLE_BYTES)

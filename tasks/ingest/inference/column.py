@@ -107,7 +107,9 @@ def place_among_distinct(values: pl.Series) -> tuple[pl.DataFrame, pl.Series]:
 
 
 def _count(values: pl.Series) -> pl.DataFrame:
-    return place_among_distinct(values)[0]
+    """The same counts without the places, which is quicker where values recur."""
+    groups = values.to_frame("raw").lazy().group_by("raw", maintain_order=True)
+    return groups.agg(n=pl.len().cast(pl.Int64)).drop_nulls().collect()
 
 
 def _with_text(counts: pl.DataFrame, name: str) -> pl.DataFrame:
