@@ -24,6 +24,7 @@ from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import InputError
 
 RUN_BATCHES = 8  # packed at a time
+_READS_JSONB = sqlite3.sqlite_version_info >= (3, 45)  # Earlier, any blob in JSON is an error.
 _SELECT = re.compile(r"(?:\s|--[^\n]*|/\*.*?\*/)*+(?:select|with|values)\b", re.I | re.S)
 _ARRAYS = {
     dtype: msgspec.json.Decoder(list[kind | None])  # type: ignore[valid-type]
@@ -119,9 +120,11 @@ def _packed(
     if not plain:
         return []
     arrays = ", ".join(f"json_group_array({field})" for field in plain.values())
-    # Newer releases would take some blobs for JSON. Blobs sort after all else.
-    blobs = " OR ".join(f"{field} >= x''" for field in plain.values())
-    query = f"SELECT (SELECT count(*) {run}), {arrays} {run} AND ({blobs}) IS NOT TRUE"
+    query = f"SELECT 0, {arrays} {run}"
+    if _READS_JSONB:
+        # Blobs sort after all else. A row with one is left out, and missed in the count.
+        blobs = " OR ".join(f"{field} >= x''" for field in plain.values())
+        query = f"SELECT (SELECT count(*) {run}), {arrays} {run} AND ({blobs}) IS NOT TRUE"
     try:
         n_rows, *texts = connection.execute(query).fetchone()
         packed = pl.DataFrame(

@@ -112,6 +112,8 @@ def test_a_query_reaches_no_other_file(sqlite, duck, tmp_path):
 def test_a_sqlite_table_holds_what_its_query_gives(tmp_path, monkeypatch, field, late):
     """The driver hands over a query's cells one by one, where a table's are packed."""
     monkeypatch.setattr("tablesurvey.tasks.ingest.sources.sqlite.BATCH_ROWS", 2)
+    if field == "word":
+        monkeypatch.setattr("tablesurvey.tasks.ingest.sources.sqlite._READS_JSONB", True)
     with closing(sqlite3.connect(path := tmp_path / "t.db")) as connection, connection:
         connection.execute('CREATE TABLE "a""b" (n, x, word, rowid)')
         cells = [(n * n - 9, 3 * n, n / 7, f"[{n}]", 50 - n) for n in range(40)]
