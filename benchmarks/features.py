@@ -32,16 +32,16 @@ def run(data: Path) -> None:
             print_row((name, *times, f"{ten.seconds / one.seconds:.1f}×"))
         print()
         print_header("Streamed", *(f"{n:,} rows" for n in N_ROWS), "Growth of memory")
-        for name, one, ten in _measured(folders, streamed):
+        for name, one, ten in _measured(folders, streamed, interval=0.01):
             print_row((name, one, ten, f"{ten.mebibytes / one.mebibytes:.1f}×"))
 
 
 def _measured(
-    folders: tuple[Path, Path], *works: Callable[[int, Path], Work]
+    folders: tuple[Path, Path], *works: Callable[[int, Path], Work], interval: float = 0.1
 ) -> Iterator[tuple[str, Measured, Measured]]:
     for work in works:
         for (name, first), (_, second) in zip(*map(work, N_ROWS, folders), strict=True):
-            yield name, measure(*first), measure(*second)
+            yield name, measure(*first, interval=interval), measure(*second, interval=interval)
 
 
 def readers(n_rows: int, folder: Path) -> Work:

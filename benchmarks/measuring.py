@@ -32,12 +32,12 @@ def peers_python() -> str:
     )
 
 
-def measure(*command: object) -> Measured:
-    """Run a command once, in an empty folder."""
+def measure(*command: object, interval: float = 0.1) -> Measured:
+    """Run a command once, in an empty folder. Its memory is read every `interval` seconds."""
     peaks, done = [0], threading.Event()
 
     def watch(parent: psutil.Process) -> None:
-        while not done.wait(0.1):
+        while not done.wait(interval):
             with suppress(psutil.Error):
                 family = [parent, *parent.children(recursive=True)]
                 peaks.append(sum(member.memory_info().rss for member in family))

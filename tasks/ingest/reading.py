@@ -20,8 +20,10 @@ from tablesurvey.tasks.ingest.raw_table import (
     SPOOL_SUFFIX,
     NoRows,
     RawTable,
+    Rows,
     count_rows,
     fits_memory,
+    in_memory,
     key,
     new_file,
     run_rows,
@@ -275,7 +277,7 @@ def conform_fetched(
             expected = ", ".join(repr(column.name) for column in like[:8])
             raise InputError(f"The new rows have none of the survey's columns, such as {expected}.")
         pinned = _pinned_options(options, known, raw.names)
-        raw = replace(raw, typed=raw.typed and not as_text)
+        raw = replace(raw, rows=_with_whole_codes(raw, known), typed=raw.typed and not as_text)
         table = _build_table(raw, pinned, Precedent(), folder, snapshot=False).table
     earlier = {column.name: column for column in known}
     casts = [_cast_like(table, c, earlier[c.name]) for c in table.columns if c.name in earlier]
@@ -290,6 +292,19 @@ def conform_fetched(
     if any(cast is not None for cast in casts):
         write_rows(rows, path := new_file(scratch))
     return replace(table, columns=columns, rows=path)
+
+
+def _with_whole_codes(raw: RawTable, like: Sequence[Column]) -> Rows:
+    """Ids that were integers and still are need not be counted as text, which is costly."""
+    rows, schema = raw.rows, raw.rows.collect_schema()
+    for column in like:
+        if column.kind == "identifier" and column.dtype == pl.Int64:
+            field = key(raw.names.index(column.name))
+            whole = pl.col(field).cast(pl.Int64, strict=False)
+            fits = (whole.is_null() == pl.col(field).is_null()).all()
+            if schema[field] == pl.String and in_memory(rows.select(fits)).item():
+                rows = rows.with_columns(whole)
+    return rows
 
 
 def _pinned_options(
