@@ -197,8 +197,9 @@ def _advance(baseline: drift.Baseline | None, surveyed: Survey, label: str) -> d
 
 
 def _precedent(reading: ingest.Reading, baseline: drift.Baseline) -> ingest.Precedent:
-    empty = {column.name for column in baseline.digest.columns if not column.n_distinct}
-    return ingest.Precedent.of(reading.table.columns, reading.options, empty)
+    return ingest.Precedent.of(
+        reading.table.columns, reading.options, baseline.digest.empty_columns
+    )
 
 
 def _read(

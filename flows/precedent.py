@@ -14,9 +14,9 @@ if TYPE_CHECKING:
 
 
 def precedent_of(outputs: "Outputs") -> Precedent:
-    empty = {column.name for column in outputs.digest.columns if not column.n_distinct}
     # The columns of entities are not the source's, and show nothing of how that was read.
-    return Precedent.of(() if outputs.roll_up else outputs.columns, outputs.options, empty)
+    columns = () if outputs.roll_up else outputs.columns
+    return Precedent.of(columns, outputs.options, outputs.digest.empty_columns)
 
 
 def recalling(workspace: Workspace, name: str | None) -> Recall:

@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from datetime import date
 from typing import cast
 
-import polars as pl
-
 from tablesurvey.flows.settings import Settings
 from tablesurvey.reports.words.comparison import period_text
 from tablesurvey.tasks import drift, profile
@@ -64,7 +62,7 @@ def replay(table: Table, by: str, settings: Settings) -> Iterator[Replayed]:
     if column.kind == "nested" or (settings.private and column.kind in ("identifier", "text")):
         raise InputError(f"{column.name!r} cannot name periods: it is a {column.kind} column.")
     values = table.scan().select(column.key).collect().to_series()
-    if step is None and _holds_dates(column) and values.count():
+    if step is None and column.holds_dates and values.count():
         span = cast(date, values.max()) - cast(date, values.min())
         step = finest_step(span.total_seconds(), USUAL_PERIODS)
     if step is None and values.n_unique() > MAX_PERIODS:
@@ -91,10 +89,6 @@ def replay(table: Table, by: str, settings: Settings) -> Iterator[Replayed]:
         yield done
 
 
-def _holds_dates(column: Column) -> bool:
-    return column.dtype in (pl.Date, pl.Datetime)
-
-
 def _parse(table: Table, by: str) -> tuple[Column, Step | None]:
     name, colon, step = by.rpartition(":")
     if not colon or any(column.name == by for column in table.columns):
@@ -102,7 +96,7 @@ def _parse(table: Table, by: str) -> tuple[Column, Step | None]:
     column = table.column(name)
     if step not in DATE_STEPS:
         raise unknown("step", step, DATE_STEPS)
-    if not _holds_dates(column):
+    if not column.holds_dates:
         raise InputError(
             f"{name!r} holds no dates, so it has no {step}s. "
             f"Leave out ':{step}' to take each of its values for a period."

@@ -4,12 +4,9 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-import msgspec
-
 from tablesurvey.flows.labelling import assign_clusters
 from tablesurvey.flows.settings import Settings
-from tablesurvey.flows.store.entry import Entry
-from tablesurvey.flows.store.integrity import naming_damage
+from tablesurvey.flows.store.entry import read_entry
 from tablesurvey.flows.store.outputs import Outputs
 from tablesurvey.flows.store.provenance import Provenance
 from tablesurvey.tasks.ingest import (
@@ -35,7 +32,9 @@ def read_again(
 ) -> Table:
     """The surveyed rows with all columns. `folder` holds the survey, if it is stored."""
     settings, fetched = provenance.settings, provenance.fetch_again(source, scratch)
-    same_bytes = folder is not None and _fingerprint(folder).startswith(fetched.fingerprint)
+    same_bytes = folder is not None and read_entry(folder).fingerprint.startswith(
+        fetched.fingerprint
+    )
     same_rows = False
     try:
         reading = _read(fetched, provenance, scratch)
@@ -87,11 +86,6 @@ def _with_all_columns(read: Table, settings: Settings, scratch: Path) -> Table:
     """The surveyed rows with their ignored columns too. Entities have none."""
     options = settings.part(RowOptions)
     return select_rows(read, options if settings.per else replace(options, ignore=()), scratch)
-
-
-def _fingerprint(folder: Path) -> str:
-    with naming_damage(folder, "entry.json"):
-        return msgspec.json.decode((folder / "entry.json").read_bytes(), type=Entry).fingerprint
 
 
 def _read_as_surveyed(

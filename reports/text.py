@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from typing import Literal
@@ -79,6 +79,11 @@ def listing(parts: Iterable[str | Text], *, most: int = 6, last: str = "and") ->
 
 def names(column_names: Iterable[str], *, most: int = 6) -> Text:
     return listing(map(code, column_names), most=most)
+
+
+def agreeing(items: Sized, one: str, many: str) -> str:
+    """The words that agree in number with the items."""
+    return one if len(items) == 1 else many
 
 
 def truncate(words: str, most: int) -> str:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from datetime import date, datetime, time
 
 from tablesurvey.tasks.table import Column
@@ -34,7 +35,16 @@ def sql_name(column: Column) -> str:
     name = column.sql_name
     if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) and name.lower() not in KEYWORDS:
         return name
+    return quote(name)
+
+
+def quote(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
+
+
+def row_value(items: Sequence[str]) -> str:
+    """Several names or values as one, to compare or to list."""
+    return items[0] if len(items) == 1 else f"({', '.join(items)})"
 
 
 def literal(value: object) -> str:

@@ -50,6 +50,11 @@ class Column:
         return self.kind in ("number", "datetime")
 
     @property
+    def holds_dates(self) -> bool:
+        """Days or moments, as against times of day."""
+        return self.dtype in (pl.Date, pl.Datetime)
+
+    @property
     def discrete(self) -> bool:
         return self.kind in ("category", "boolean")
 

@@ -12,8 +12,8 @@ from typing import Any
 
 import msgspec
 
-from tablesurvey.flows.store.entry import Entry
-from tablesurvey.flows.store.integrity import DamagedSurvey, naming_damage, verify, write_manifest
+from tablesurvey.flows.store.entry import Entry, read_entry
+from tablesurvey.flows.store.integrity import DamagedSurvey, verify, write_manifest
 from tablesurvey.tasks.files import rename, write_file
 from tablesurvey.tasks.outcomes import InputError
 
@@ -193,9 +193,7 @@ class Dataset:
         return _pick(self._salvage(survey, "source.json").get("settings", {}), names)
 
     def entry(self, survey: str) -> Entry:
-        with naming_damage(self.folder / survey, "entry.json"):
-            stored = (self.folder / survey / "entry.json").read_bytes()
-            return replace(msgspec.json.decode(stored, type=Entry), folder=survey)
+        return replace(read_entry(self.folder / survey), folder=survey)
 
     def _stored_history(self) -> History | None:
         """None if it is missing or damaged, as is one that names a folder outside the dataset."""

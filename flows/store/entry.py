@@ -6,6 +6,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
+from tablesurvey.flows.store.integrity import naming_damage
 from tablesurvey.reports.index.facts import ClusterShare
 
 
@@ -48,6 +51,11 @@ class Published:
         """Those that still stand."""
         changes = [] if self.accepted else self.document["changes"]
         return [change for change in changes if change["severity"] == "alarm"]
+
+
+def read_entry(folder: Path) -> Entry:
+    with naming_damage(folder, "entry.json"):
+        return msgspec.json.decode((folder / "entry.json").read_bytes(), type=Entry)
 
 
 def entry_for(

@@ -21,7 +21,7 @@ from tablesurvey.reports.sections import concept_figures as figures
 from tablesurvey.reports.sections import concept_tables as tables
 from tablesurvey.reports.sections.concept_tables import Legend
 from tablesurvey.reports.shown_clusters import ShownClusters
-from tablesurvey.reports.text import code, say
+from tablesurvey.reports.text import agreeing, code, say
 from tablesurvey.reports.words import concepts as words
 from tablesurvey.tasks.concepts import Concepts
 from tablesurvey.tasks.concepts.crosstabs import by_class, with_class_columns
@@ -110,7 +110,7 @@ def _relation(relation: Relation, legend: Legend) -> list[Block]:
     opening = say(
         f"To compare the {plural} in general terms, only ",
         text.names(axis.heading for axis in relation.axes),
-        f" {'is' if len(relation.axes) == 1 else 'are'} kept, and rows that agree there "
+        f" {agreeing(relation.axes, 'is', 'are')} kept, and rows that agree there "
         "are merged. "
         f"That leaves {text.count(len(relation.tuples), 'tuple')}, "
         f"or combinations of values, for {text.count(sum(relation.totals), 'row')}.",

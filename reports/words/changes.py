@@ -5,6 +5,7 @@ from functools import singledispatch
 
 from tablesurvey.reports.text import (
     Text,
+    agreeing,
     code,
     count,
     count_and_share,
@@ -53,10 +54,6 @@ def _quoted(cell: str) -> str:
     return cell if cell.lstrip("-").replace(".", "").isalnum() else f"“{cell}”"
 
 
-def _verb(columns: tuple[object, ...], one: str, many: str) -> str:
-    return one if len(columns) == 1 else many
-
-
 def where_text(where: Where) -> Text:
     if not where.values:
         return say(code(where.name), " has certain rare values")
@@ -92,13 +89,13 @@ def change_text(change: Change) -> Text:
 @change_text.register
 def _(change: facts.Removed) -> Text:
     columns = change.variables
-    verb = _verb(columns, "is gone: the column was", "are gone: the columns were")
+    verb = agreeing(columns, "is gone: the column was", "are gone: the columns were")
     return say(names(columns, most=12), f" {verb} removed.")
 
 
 @change_text.register
 def _(change: facts.Added) -> Text:
-    verb = _verb(change.variables, "was added as a new column", "were added as new columns")
+    verb = agreeing(change.variables, "was added as a new column", "were added as new columns")
     return say(names(change.variables, most=12), f" {verb}.")
 
 
@@ -136,7 +133,7 @@ def _(change: facts.UnitChange) -> Text:
         subject = say(f"In about {percent(change.share)} of the rows, ", subject)
     factor = f"{change.factor:.0f}" if change.factor >= 1000 else f"{change.factor:.4g}"
     factor = factor if change.exact else f"about {factor}"
-    amount = f"{factor} times what {_verb(columns, 'it was', 'they were')}"
+    amount = f"{factor} times what {agreeing(columns, 'it was', 'they were')}"
     if change.offset:
         amount += f", {'plus' if change.offset > 0 else 'minus'} {abs(change.offset):.5g}"
     elif 0 < change.factor < 0.2 and change.units and change.exact:
@@ -149,7 +146,7 @@ def _(change: facts.UnitChange) -> Text:
     moved = shown and first.before.median != first.after.median
     return say(
         subject,
-        f" {_verb(columns, 'is', 'are')} {amount}: {cause}{like}.",
+        f" {agreeing(columns, 'is', 'are')} {amount}: {cause}{like}.",
         say(medians, f"went {percentile_text(first, 2)}.") if moved else "",
     )
 
@@ -182,14 +179,14 @@ def _(change: facts.Reformatted) -> Text:
 @change_text.register
 def _(change: facts.MissingValues) -> Text:
     first, columns = change.moves[0], tuple(move.value for move in change.moves)
-    subject = say(names(columns), f" {_verb(columns, 'is', 'are')} missing in ")
+    subject = say(names(columns), f" {agreeing(columns, 'is', 'are')} missing in ")
     overall = (
         f"{percent(first.share_after)} of the rows ({count(first.n_after)}), "
         f"{'up' if first.share_after > first.share_before else 'down'} "
         f"from {percent(first.share_before)}"
     )
     if not first.share_after:
-        lead = f" {_verb(columns, 'is', 'are')} no longer missing in any row, down from "
+        lead = f" {agreeing(columns, 'is', 'are')} no longer missing in any row, down from "
         return say(names(columns), lead, percent(first.share_before), ".")
     if change.where and change.inside and change.outside:
         return say(
@@ -288,7 +285,7 @@ def _(change: facts.BrokenRule) -> Text:
     if change.rule == "complete":
         return say(code(columns[0]), f" is missing in {rows}. It never was in {versions}.")
     if change.rule == "key":
-        verb = _verb(columns, "repeats", "repeat together")
+        verb = agreeing(columns, "repeats", "repeat together")
         return say(names(columns), f" {verb} in {rows}. That named each row in {versions}.")
     but = f", in all but {percent(change.share_before)} of the rows" if change.share_before else ""
     if change.rule == "dependency":
@@ -335,7 +332,7 @@ def _(change: facts.MixShift) -> Text:
         [
             say("The mix of ", groups, " changed", _moves(change.moves), "."),
             say(
-                f"That alone explains the {_verb(change.explained, 'shift', 'shifts')} in ",
+                f"That alone explains the {agreeing(change.explained, 'shift', 'shifts')} in ",
                 names(change.explained),
                 ", which hardly moved within ",
                 within,

@@ -1,6 +1,16 @@
 """Sentences on what became of the clusters between two versions."""
 
-from tablesurvey.reports.text import Text, count_and_share, join, link, listing, names, percent, say
+from tablesurvey.reports.text import (
+    Text,
+    agreeing,
+    count_and_share,
+    join,
+    link,
+    listing,
+    names,
+    percent,
+    say,
+)
 from tablesurvey.reports.words.rules import rule_text
 from tablesurvey.tasks.drift.changes import Change, ClusterMove, Grouping
 from tablesurvey.tasks.drift.digest import ClusterSize
@@ -75,5 +85,5 @@ def _misfits(change: Appeared) -> Text:
 def _explains(columns: tuple[str, ...]) -> Text:
     if not columns:
         return say()
-    shifts = "shift" if len(columns) == 1 else "shifts"
+    shifts = agreeing(columns, "shift", "shifts")
     return say(f"This change of mix explains the {shifts} in ", names(columns), ".")

@@ -1,7 +1,7 @@
 """Sentences on what the clusters rest on, and how far they can be trusted."""
 
 from tablesurvey.reports.shown_clusters import ShownClusters
-from tablesurvey.reports.text import Text, code, count, join, listing, names, percent, say
+from tablesurvey.reports.text import Text, agreeing, code, count, join, listing, names, percent, say
 from tablesurvey.tasks.clusters import STEADY
 from tablesurvey.tasks.findings import Influence
 from tablesurvey.tasks.rules import Restatement
@@ -86,7 +86,7 @@ def influence_text(influence: Influence, noun: str) -> Text:
     if little:
         parts.append(say(names(little, most=MOST_NAMED), " counted for little."))
     if none:
-        verb = "was" if len(none) == 1 else "were"
+        verb = agreeing(none, "was", "were")
         parts.append(say(names(none, most=MOST_NAMED), f" {verb} not used."))
     return join(parts)
 
@@ -99,7 +99,7 @@ def restatement_text(found: Restatement) -> Text:
     sentence = say(subject, rows, ".")
     if not found.variables:
         return sentence
-    matter = " matters most." if len(found.variables) == 1 else " matter most."
+    matter = agreeing(found.variables, " matters most.", " matter most.")
     return say(sentence, " Inside them, ", names(found.variables), matter)
 
 

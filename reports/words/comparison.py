@@ -4,6 +4,7 @@ from datetime import date
 
 from tablesurvey.reports.text import (
     Text,
+    agreeing,
     code,
     count,
     join,
@@ -75,7 +76,7 @@ def summary_text(changes: Changes) -> Text:
         "is an alarm.",
     ]
     if changes.passed_over:
-        verb = "was" if len(changes.passed_over) == 1 else "were"
+        verb = agreeing(changes.passed_over, "was", "were")
         parts.append(
             say("It passes over ", listing(changes.passed_over), f", which {verb} not sound.")
         )

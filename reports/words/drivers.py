@@ -1,7 +1,7 @@
 """A target's drivers in words. They say what goes together, and never what causes what."""
 
 from tablesurvey.reports import text
-from tablesurvey.reports.text import Text, code, say
+from tablesurvey.reports.text import Text, agreeing, code, say
 from tablesurvey.reports.words.rules import conditions_text
 from tablesurvey.tasks.drivers import Drivers, Outcome, Subgroup
 
@@ -61,7 +61,7 @@ def ranking_text(drivers: Drivers) -> Text:
 def leaks_text(drivers: Drivers) -> Text:
     if not drivers.leaks:
         return Text()
-    verbs = "gives it away and was" if len(drivers.leaks) == 1 else "give it away and were"
+    verbs = agreeing(drivers.leaks, "gives it away and was", "give it away and were")
     return say(text.names(drivers.leaks), f" {verbs} set aside.")
 
 

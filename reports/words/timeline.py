@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from tablesurvey.reports.text import (
     Text,
+    agreeing,
     code,
     count,
     join,
@@ -228,7 +229,7 @@ def _stretch_text(found: Stretch, timeline: Timeline) -> Text:
     state = "empty" if found.kind == "empty" else "stuck at one value"
     if found.value is not None:
         state = f"stuck at {short_value(found.value)}"
-    verb = "is" if len(found.variables) == 1 else "are"
+    verb = agreeing(found.variables, "is", "are")
     span = span_text(found.first, found.last, found.unit, timeline)
     others = count(found.n_others, "shorter stretch", "shorter stretches")
     whose = say("") if len(found.variables) == 1 else say(code(found.variables[0]), " ")

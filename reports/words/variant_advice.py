@@ -3,7 +3,7 @@
 import shlex
 from collections import defaultdict
 
-from tablesurvey.reports.text import Text, code, join, link, names, say, strong
+from tablesurvey.reports.text import Text, agreeing, code, join, link, names, say, strong
 from tablesurvey.reports.words.variants import ANCHOR, codes_text, finding_text
 from tablesurvey.tasks.clusters import STEADY
 from tablesurvey.tasks.options.recipes import Base
@@ -136,7 +136,7 @@ def _rules(variant: Variant) -> str:
 
 def _shortfall(variant: Variant, fault: Shortfall | None) -> Text:
     if variant.codes:
-        gone = "it" if len(variant.codes) == 1 else "them"
+        gone = agreeing(variant.codes, "it", "them")
         return say(
             "avoid, since groups rest on ", codes_text(variant), f", and vanish without {gone}"
         )

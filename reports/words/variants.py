@@ -3,7 +3,18 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from tablesurvey.reports.text import Text, code, count, join, link, listing, names, percent, say
+from tablesurvey.reports.text import (
+    Text,
+    agreeing,
+    code,
+    count,
+    join,
+    link,
+    listing,
+    names,
+    percent,
+    say,
+)
 from tablesurvey.reports.words.clusters import DISSOLVED
 from tablesurvey.tasks.clusters import STEADY
 from tablesurvey.tasks.variants.results import (
@@ -85,7 +96,7 @@ def code_warning(variant: Variant) -> Text:
 
 
 def codes_text(variant: Variant) -> Text:
-    return say(names(variant.codes), ", a code" if len(variant.codes) == 1 else ", which are codes")
+    return say(names(variant.codes), agreeing(variant.codes, ", a code", ", which are codes"))
 
 
 def conclusion_text(comparison: VariantComparison) -> Text:
@@ -104,7 +115,7 @@ def conclusion_text(comparison: VariantComparison) -> Text:
             return say(
                 link("Whether there are clusters depends on the variant", ANCHOR),
                 *(": ", code(leader.name), " finds none, but ", names(finders)),
-                " does." if len(finders) == 1 else " do.",
+                agreeing(finders, " does.", " do."),
                 _main_cause(comparison),
             )
         case "unconfirmed":
@@ -241,7 +252,7 @@ def _holding_text(comparison: VariantComparison, n_groups: int, every: str) -> T
 
 
 def _no_dips(comparison: VariantComparison) -> Text:
-    verb = "sees" if len(comparison.slicers) == 1 else "see"
+    verb = agreeing(comparison.slicers, "sees", "see")
     return say(names(comparison.slicers), f" {verb} no dips between the rows")
 
 
@@ -254,7 +265,7 @@ def _main_cause(comparison: VariantComparison) -> Text:
     found = max(explained.values(), key=len, default=[])
     if not found or not (cause := found[0].cause):
         return Text()
-    verb = " differs" if len(found) == 1 else " differ"
+    verb = agreeing(found, " differs", " differ")
     subject = names(difference.variant for difference in found)
     leader = code(comparison.variants[0].name)
     return say(
@@ -303,6 +314,6 @@ def _noise_text(difference: Difference, leader: Variant, other: Variant) -> Text
         small = "small, but " * (difference.agreement >= CLOSE_AGREEMENT)
         return say(f"The difference is {small}more than resampling explains.")
     if unsteady := [v.name for v in (leader, other) if (v.steadiness or 0) < STEADY]:
-        verb = "is" if len(unsteady) == 1 else "are"
+        verb = agreeing(unsteady, "is", "are")
         return say("That may be chance, since ", names(unsteady), f" {verb} unsteady.")
     return say("Resampling the rows changes about as much.")

@@ -219,7 +219,7 @@ def _periods(column: Column, values: pl.Series) -> list[Level]:
 
 
 def _cycles(column: Column) -> tuple[ConceptHierarchy, ...]:
-    branches: list[list[TimeUnit]] = [["weekday"]] if column.dtype in (pl.Date, pl.Datetime) else []
+    branches: list[list[TimeUnit]] = [["weekday"]] if column.holds_dates else []
     if column.dtype == pl.Datetime:
         branches.insert(0, ["hour", "part of day"])
     return tuple(
@@ -255,7 +255,7 @@ def _given_levels(
         elif level.ranges:
             numbers = below.of if isinstance(below, Ranges) else below
             levels.append(_given_ranges(level, numbers, name_ranges))
-        elif as_of and column.dtype in (pl.Date, pl.Datetime):
+        elif as_of and column.holds_dates:
             levels.append(Age(level.name, column, True, as_of))
         else:
             raise _wrong_kind(level, column, "dates")

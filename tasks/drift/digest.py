@@ -195,6 +195,10 @@ class Digest:
     def from_json(cls, text: bytes) -> "Digest":
         return msgspec.json.decode(text, type=cls)
 
+    @property
+    def empty_columns(self) -> set[str]:
+        return {column.name for column in self.columns if not column.n_distinct}
+
     def column(self, name: str) -> ColumnDigest:
         return next(column for column in self.columns if column.name == name)
 

@@ -22,7 +22,7 @@ from tablesurvey.tasks.profile.alerts.results import Case
 from tablesurvey.tasks.profile.results import Key
 from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.sample_sizes import ESTIMATE_ROWS
-from tablesurvey.tasks.sql import literal, sql_name
+from tablesurvey.tasks.sql import literal, row_value, sql_name
 from tablesurvey.tasks.stats.binning import round_significant
 from tablesurvey.tasks.stats.counts import as_count
 from tablesurvey.tasks.stats.forecast import MIN_VALUES
@@ -190,13 +190,9 @@ def _try_rule(
         odd = ranked.filter(~pl.col(keys[0]).is_first_distinct()).sort(keys)
     sql = None
     if 0 < odd.height <= MAX_LISTED:
-        listed = ", ".join(_row_sql([*map(literal, row)]) for row in odd.select(keys).iter_rows())
-        sql = f"{_row_sql([*map(sql_name, columns)])} IN ({listed})"
+        listed = ", ".join(row_value([*map(literal, row)]) for row in odd.select(keys).iter_rows())
+        sql = f"{row_value([*map(sql_name, columns)])} IN ({listed})"
     return as_count(counts["n"].sum()), as_count(odd["n"].sum()), sql
-
-
-def _row_sql(parts: list[str]) -> str:
-    return parts[0] if len(parts) == 1 else f"({', '.join(parts)})"
 
 
 def run_checks(table: Table, checks: Sequence[str], gone: Sequence[str]) -> Iterator[BrokenRule]:

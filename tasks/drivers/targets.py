@@ -12,15 +12,14 @@ from tablesurvey.tasks.ingest.inference.semantic_types import affirms
 from tablesurvey.tasks.rules import Bins, Groups
 from tablesurvey.tasks.stats.counts import as_count
 from tablesurvey.tasks.stats.kmeans import sum_by_label
-from tablesurvey.tasks.stats.quantiles import sorted_quantiles
+from tablesurvey.tasks.stats.quantiles import outer_fences, sorted_quantiles
 from tablesurvey.tasks.stats.significance import student_interval, wilson_interval
 from tablesurvey.tasks.table import Column, Table
 
 # Each needs a search and a line in every chart. The smaller classes count as the others' contrast.
 MAX_OUTCOMES = 8
 Z_95 = 1.959964
-# Tukey's far fences, in interquartile ranges. They move no more than this share of rows a side.
-FENCE = 3
+# Tukey's outer fences may move no more than this share of the rows on a side.
 MAX_WINSORISED_SHARE = 0.05
 # The first columns of a table of sums. The target's own follow.
 ALL_ROWS, RECORDS, ROWS, SQUARED_WEIGHTS, OWN = range(5)
@@ -110,9 +109,8 @@ def _fences(ordered: np.ndarray) -> tuple[float, float]:
         others = ordered[ordered != least]
         low, high = sorted_quantiles(others, 0.25, 0.75) if len(others) else (least, most)
         return min(low, least), max(high, most)
-    reach = FENCE * (upper - lower)
-    low, high = min(least, lower - reach), max(most, upper + reach)
-    return max(low, float(ordered[0])), min(high, float(ordered[-1]))
+    low, high = outer_fences(lower, upper)
+    return max(min(least, low), float(ordered[0])), min(max(most, high), float(ordered[-1]))
 
 
 @dataclass(frozen=True)

@@ -15,12 +15,12 @@ from tablesurvey.tasks.ingest.sources.databases import (
     fetch_duckdb,
     first_lines,
     literal,
-    quote,
 )
 from tablesurvey.tasks.ingest.sources.fetching import working_folder
-from tablesurvey.tasks.ingest.time_axis import calendar_part, find_time_axis, holds_dates
+from tablesurvey.tasks.ingest.time_axis import calendar_part, find_time_axis
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.sample_sizes import PATTERN_ROWS
+from tablesurvey.tasks.sql import quote
 from tablesurvey.tasks.table import Column, Feature, RollUp, Table
 
 # Beyond this DuckDB spills to disk. It leaves room in 2 GiB for the reader and the entities.
@@ -78,7 +78,7 @@ def _features(log: Table, per: str, time: str | None, target: str | None) -> Ite
         when = dating[0].name
         yield Feature(f"first_{when}", "first", when)
         yield Feature(f"last_{when}", "last", when)
-        if holds_dates(dating[0]):
+        if dating[0].holds_dates:
             yield Feature("recency_days", "recency", when)
     for column in log.columns:
         name = column.name

@@ -56,10 +56,6 @@ def calendar_part(name: str) -> Part | None:
     return next((part for part in parts if part != "other"), parts[0] if parts else None)
 
 
-def holds_dates(column: Column) -> bool:
-    return column.dtype in (pl.Date, pl.Datetime)
-
-
 def find_time_axis(table: Table, rows: pl.DataFrame, chosen: str | None = None) -> TimeAxis | None:
     """The main date column, or else parts of a date. `rows` are some of the table's, by key.
 
@@ -71,7 +67,7 @@ def find_time_axis(table: Table, rows: pl.DataFrame, chosen: str | None = None) 
         return next(_axes(columns, rows), None)
     column = table.column(chosen)
     if column in columns:
-        if holds_dates(column):
+        if column.holds_dates:
             return _from_dates(column, columns, rows)
         if axis := _from_years(column, columns, rows) or _from_days(column, columns, rows):
             return axis
@@ -91,7 +87,7 @@ def _axes(columns: list[Column], rows: pl.DataFrame) -> Iterator[TimeAxis]:
         return len(cells) >= MIN_DATED_SHARE * rows.height and cells.n_unique() >= least
 
     usable = [c for c in columns if not (suggests_birth(c.name) or suggests_expiry(c.name))]
-    dated = [c for c in usable if holds_dates(c) and varies(c)]
+    dated = [c for c in usable if c.holds_dates and varies(c)]
     # A date that many rows lack marks a later event, such as a cancellation.
     for column in sorted(dated, key=lambda c: round(rows[c.key].null_count() / rows.height, 1)):
         yield _from_dates(column, columns, rows)

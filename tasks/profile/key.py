@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from tablesurvey.tasks.ingest.names import suggests_birth, suggests_code, words
-from tablesurvey.tasks.ingest.time_axis import FIRST_YEAR, LAST_YEAR, calendar_part, holds_dates
+from tablesurvey.tasks.ingest.time_axis import FIRST_YEAR, LAST_YEAR, calendar_part
 from tablesurvey.tasks.profile.results import ColumnProfile, Key, RepeatedId
 from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.sample_sizes import REPEATED_ROWS
@@ -146,7 +146,7 @@ class _Search:
         if any(self.ranks[column] == WHOLE_NUMBER for column in columns):
             # It may be a measurement, and a table has many of those to be lucky with.
             return self._expected(columns) >= 3 * MIN_EXPECTED_PAIRS
-        if len(columns) == 2 and all(c.kind == "identifier" or holds_dates(c) for c in columns):
+        if len(columns) == 2 and all(c.kind == "identifier" or c.holds_dates for c in columns):
             return not self._pairs(columns) or self._expected(columns) >= MIN_EXPECTED_PAIRS
         return self._expected(columns) >= MIN_EXPECTED_PAIRS
 

@@ -37,6 +37,12 @@ def _interpolate(values: np.ndarray, indices: np.ndarray, fraction: np.ndarray) 
     return (below * (1 - fraction) + above * fraction).clip(below, above).tolist()
 
 
+def outer_fences(lower: float, upper: float) -> tuple[float, float]:
+    """Tukey's, from the quartiles: values beyond them are far out."""
+    reach = 3 * (upper - lower)
+    return lower - reach, upper + reach
+
+
 def mid_ranks(counts: np.ndarray) -> np.ndarray:
     """From the counts of ascending values, each one's mid-rank as a share from 0 to 1."""
     return (np.cumsum(counts) - counts / 2) / (counts.sum() or 1)

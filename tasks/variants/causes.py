@@ -18,6 +18,7 @@ from tablesurvey.tasks.sample_sizes import CODE_ROWS, ESTIMATE_ROWS
 from tablesurvey.tasks.som.component_planes import sum_by_variable
 from tablesurvey.tasks.stats.counts import contingency_table
 from tablesurvey.tasks.stats.linalg import centre
+from tablesurvey.tasks.stats.quantiles import outer_fences
 from tablesurvey.tasks.variants.matching import Clustered, follow, shared_rows
 from tablesurvey.tasks.variants.results import MIN_APART_SHARE, Cause, CauseKind
 
@@ -28,9 +29,8 @@ LIGHTER_RATIO = 1.5
 # One refit may lose a group by chance, so this many must agree. The first that does not ends it.
 N_REFITS = 2
 # A group of outliers has less than this share of the rows, and most of it lies beyond Tukey's
-# outer fences, which stand so many interquartile ranges from the quartiles.
+# outer fences.
 MAX_OUTLIER_SHARE = 0.05
-FENCE = 3.0
 
 
 def find_code_columns(variants: Sequence[Clustered], sample: Sample) -> frozenset[str]:
@@ -77,9 +77,9 @@ class Probe:
         for column in self._sample.columns:
             if column.name in strong and column.kind == "number":
                 values = column.floats(self._sample.frame)
-                low, high = np.quantile(values[np.isfinite(values)], [0.25, 0.75])
-                reach, inside = FENCE * (high - low), values[self.variant.labels == place]
-                if reach and np.mean((inside < low - reach) | (inside > high + reach)) > 0.5:
+                low, high = outer_fences(*np.quantile(values[np.isfinite(values)], [0.25, 0.75]))
+                inside = values[self.variant.labels == place]
+                if low < high and np.mean((inside < low) | (inside > high)) > 0.5:
                     return column.name
         return None
 

@@ -20,6 +20,7 @@ from tablesurvey.tasks.ingest.names import unique_names
 from tablesurvey.tasks.ingest.raw_table import Rows, check_width, new_file, spill
 from tablesurvey.tasks.options.reading import ReadOptions, setting
 from tablesurvey.tasks.outcomes import InputError, SourceUnavailable, unknown
+from tablesurvey.tasks.sql import quote
 
 if TYPE_CHECKING:
     import duckdb
@@ -130,10 +131,6 @@ def fetch_duckdb(found: "duckdb.DuckDBPyRelation", folder: Path) -> pl.LazyFrame
 
 def literal(path: Path) -> str:
     return "'" + str(path).replace("'", "''") + "'"
-
-
-def quote(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
 
 
 def select_table(tables: Sequence[tuple[str, str]], wanted: str | None) -> str:

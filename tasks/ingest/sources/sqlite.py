@@ -19,9 +19,10 @@ from tablesurvey.tasks.ingest.formats.dataframes import (
 )
 from tablesurvey.tasks.ingest.names import unique_names
 from tablesurvey.tasks.ingest.raw_table import Rows
-from tablesurvey.tasks.ingest.sources.databases import choose_table, locked, quote
+from tablesurvey.tasks.ingest.sources.databases import choose_table, locked
 from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import InputError
+from tablesurvey.tasks.sql import quote
 
 RUN_BATCHES = 8  # packed at a time
 _READS_JSONB = sqlite3.sqlite_version_info >= (3, 45)  # Earlier, any blob in JSON is an error.

@@ -12,7 +12,7 @@ from tablesurvey.tasks.profile.alerts.formulas import residuals
 from tablesurvey.tasks.profile.alerts.results import Alert, Case, ExampleRow, Formula
 from tablesurvey.tasks.profile.results import Profile
 from tablesurvey.tasks.sample import take_rows
-from tablesurvey.tasks.sql import literal, sql_name
+from tablesurvey.tasks.sql import literal, row_value, sql_name
 from tablesurvey.tasks.stats.counts import as_count
 from tablesurvey.tasks.stats.hashing import find_duplicates
 from tablesurvey.tasks.table import Column, Table
@@ -216,20 +216,16 @@ def _in_list(columns: Sequence[Column], rows: Sequence[tuple[object, ...]]) -> s
     lists: dict[tuple[bool, ...], list[str]] = {}
     for row in rows:
         known = [literal(cell) for cell in row if cell is not None]
-        lists.setdefault(tuple(cell is None for cell in row), []).append(_tuple(known))
+        lists.setdefault(tuple(cell is None for cell in row), []).append(row_value(known))
     clauses = []
     for pattern, items in lists.items():
         names = list(zip(map(sql_name, columns), pattern, strict=True))
         tests = [f"{name} IS NULL" for name, is_missing in names if is_missing]
         if present := [name for name, is_missing in names if not is_missing]:
             test = f"IN ({', '.join(items)})" if items[1:] else f"= {items[0]}"
-            tests.append(f"{_tuple(present)} {test}")
+            tests.append(f"{row_value(present)} {test}")
         clauses.append(" AND ".join(tests))
     return _either(clauses)
-
-
-def _tuple(items: Sequence[str]) -> str:
-    return items[0] if len(items) == 1 else f"({', '.join(items)})"
 
 
 def _either(clauses: Sequence[str]) -> str:
