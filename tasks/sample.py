@@ -112,12 +112,15 @@ def _sorted_keys(table: Table, columns: tuple[Column, ...]) -> np.ndarray:
     hashed = sorted(telling or (c for c in columns if c.kind != "nested"), key=lambda c: c.name)
     numbers = [column.key for column in hashed if column.kind == "number"]
     ends = _ends(table, numbers)
-    keys = np.zeros(table.n_rows, dtype=np.uint64)
-    bits = np.uint64(table.n_rows.bit_length())
-    for place, block in table.blocks(hashed):
+
+    def hash_block(block: pl.DataFrame) -> np.ndarray:
         # Numbers count as steps along their range, so that a new unit draws the same rows.
         steps = [_steps(block[key], *ends[key]) for key in numbers]
-        hashes = row_hashes(block.drop(numbers).hstack(steps))
+        return row_hashes(block.drop(numbers).hstack(steps))
+
+    keys = np.zeros(table.n_rows, dtype=np.uint64)
+    bits = np.uint64(table.n_rows.bit_length())
+    for place, hashes in table.map_blocks(hash_block, hashed):
         keys[place] = hashes >> bits << bits | np.arange(place.start, place.stop, dtype=np.uint64)
     keys.sort()
     return keys

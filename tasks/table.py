@@ -1,11 +1,13 @@
 """The typed table that every stage scans."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 import numpy as np
 import polars as pl
@@ -16,6 +18,7 @@ from tablesurvey.tasks.stats.counts import as_count, commonest_first
 from tablesurvey.tasks.stats.hashing import row_hashes
 from tablesurvey.tasks.visibility import Public, Withheld
 
+T = TypeVar("T")
 Kind = Literal["number", "category", "boolean", "datetime", "text", "identifier", "nested"]
 Moment = date | datetime | time
 Point = int | float | Moment  # a value of an ordered column
@@ -25,6 +28,8 @@ Value = bool | str | Point
 BLOCK_CELLS = 8_000_000
 # They are handed out by a snapshot's row groups, whose arrays need no copy and fit the cache.
 BLOCK_ROWS = 131_072
+# Other steps run too, and more threads would mostly wait for the interpreter.
+BLOCKS_AT_ONCE = 2
 EPOCH = datetime(1970, 1, 1)
 PLAIN_SPELLING = ("false", "true")
 
@@ -170,6 +175,22 @@ class Table:
                 block = read.slice(start, BLOCK_ROWS)
                 yield slice(first + start, first + start + block.height), block
 
+    def map_blocks(
+        self, function: Callable[[pl.DataFrame], T], columns: Sequence[Column]
+    ) -> Iterator[tuple[slice, T]]:
+        """The function of each of `blocks`, in order. A few are worked on side by side."""
+        if self.n_rows <= BLOCK_ROWS:
+            yield from ((place, function(block)) for place, block in self.blocks(columns))
+            return
+        with ThreadPoolExecutor(BLOCKS_AT_ONCE) as pool:
+            waiting: deque[tuple[slice, Future[T]]] = deque()
+            for place, block in self.blocks(columns):
+                waiting.append((place, pool.submit(function, block)))
+                if len(waiting) > BLOCKS_AT_ONCE:
+                    place, result = waiting.popleft()
+                    yield place, result.result()
+            yield from ((place, result.result()) for place, result in waiting)
+
     def weights(self) -> np.ndarray | None:
         """How many rows each row counts as, or None where each counts once."""
         if self.weight is None:
@@ -201,8 +222,8 @@ class Table:
         hash_block: Callable[[pl.DataFrame], np.ndarray] = row_hashes,
     ) -> np.ndarray:
         hashes = np.empty(self.n_rows, dtype=np.uint64)
-        for place, block in self.blocks(columns):
-            hashes[place] = hash_block(block)
+        for place, found in self.map_blocks(hash_block, columns):
+            hashes[place] = found
         return hashes
 
     def to_polars(self) -> pl.DataFrame:

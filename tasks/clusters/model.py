@@ -48,8 +48,8 @@ class ClusterModel:
         """What `locate` gives, for one run of rows after another."""
         if isinstance(rows, Table):
             columns = self.encoder.find(rows.columns)
-            for _, block in rows.blocks(columns):
-                yield self.locate_frame(block, columns)
+            located = rows.map_blocks(lambda block: self.locate_frame(block, columns), columns)
+            yield from (found for _, found in located)
         else:
             yield self.locate_frame(*self._keyed(rows))
 

@@ -61,22 +61,16 @@ def count_duplicates(hashes: np.ndarray) -> int:
 
 def find_duplicates(hashes: np.ndarray) -> np.ndarray:
     """Whether each row equals an earlier one."""
+    # Most tables have none, which a sort shows in a fraction of the time.
+    if not count_duplicates(hashes.copy()):
+        return np.zeros(len(hashes), dtype=bool)
     n_parts = len(hashes) // CHUNK_ROWS + 1
-    if n_parts == 1:
-        return _duplicates_among(hashes)
     duplicates = np.zeros(len(hashes), dtype=bool)
     parts = hashes.astype(np.uint16) // np.uint16(2**16 // n_parts + 1)
     for part in range(n_parts):
         rows = np.flatnonzero(parts == part)
-        duplicates[rows] = _duplicates_among(hashes[rows])
+        duplicates[rows] = ~pl.Series(hashes[rows]).is_first_distinct().to_numpy()
     return duplicates
-
-
-def _duplicates_among(hashes: np.ndarray) -> np.ndarray:
-    # Most tables have none, which a sort shows in a fraction of the time.
-    if not count_duplicates(hashes.copy()):
-        return np.zeros(len(hashes), dtype=bool)
-    return ~pl.Series(hashes).is_first_distinct().to_numpy()
 
 
 def duplicate_share_by_chance(counts: Iterable[np.ndarray], n_rows: int) -> float:

@@ -13,6 +13,7 @@ def small_limits(monkeypatch):
     monkeypatch.setattr(sampling, "SAMPLE_ROWS", 500)
     monkeypatch.setattr(sampling, "MIN_SAMPLE_ROWS", 500)
     monkeypatch.setattr(tables, "BLOCK_CELLS", 1000)
+    monkeypatch.setattr(tables, "BLOCK_ROWS", 100)  # so that blocks are hashed side by side
 
 
 def drawn(frame, name):
