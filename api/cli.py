@@ -42,6 +42,10 @@ def tablesurvey() -> None:
 def main() -> NoReturn:
     # Steps run side by side, so BLAS need not start threads of its own.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Polars' allocator would hand each block's memory back at once, and fault it in for the next.
+    os.environ.setdefault(
+        "_RJEM_MALLOC_CONF", "dirty_decay_ms:5000,muzzy_decay_ms:0,oversize_threshold:0"
+    )
     gc.set_threshold(OBJECTS_BETWEEN_SWEEPS)
     signal.signal(signal.SIGINT, _interrupt)
     signal.signal(signal.SIGTERM, _interrupt)
