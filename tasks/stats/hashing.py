@@ -66,7 +66,7 @@ def find_duplicates(hashes: np.ndarray) -> np.ndarray:
         return np.zeros(len(hashes), dtype=bool)
     n_parts = len(hashes) // CHUNK_ROWS + 1
     duplicates = np.zeros(len(hashes), dtype=bool)
-    parts = hashes.astype(np.uint16) // np.uint16(2**16 // n_parts + 1)
+    parts = hashes.astype(np.uint16) % np.uint16(n_parts)
     for part in range(n_parts):
         rows = np.flatnonzero(parts == part)
         duplicates[rows] = ~pl.Series(hashes[rows]).is_first_distinct().to_numpy()
