@@ -1,7 +1,5 @@
 """Whole processes with default settings, report written: ours and the peers', in turn."""
 
-import shutil
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
@@ -44,7 +42,8 @@ def run(data: Path) -> None:
             )
         direct = {"2,000 × 300, `--direct`": lambda: measure(*TABLESURVEY, "run", wide, "--direct")}
         beside(wide, "ydata-profiling, minimal", direct, n_runs=1)
-        as_flows(flights, Path(scratch, "surveys"))
+        default = {"flow in a new workspace": lambda: measure(*TABLESURVEY, "run", flights)}
+        beside(flights, "ydata-profiling", default, n_runs=3)
     print()
     print_header("Start", "Time")
     starts = {"tablesurvey --help": (*TABLESURVEY, "--help")}
@@ -53,35 +52,6 @@ def run(data: Path) -> None:
         print_row(
             (f"`{name}`", f"{median(measure(*command) for _ in range(N_RUNS)).seconds:.2f} s")
         )
-
-
-def as_flows(source: Path, workspace: Path) -> None:
-    def again() -> Measured:
-        return measure(*TABLESURVEY, "run", source, "--workspace", workspace)
-
-    def afresh() -> Measured:
-        for folder in ("cache", "datasets"):
-            shutil.rmtree(workspace / folder)
-        return again()
-
-    def with_server(work: Callable[[], Measured]) -> Measured:
-        command = [*TABLESURVEY, "ui", "--port", "0", "--workspace", str(workspace)]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as ui:
-            assert ui.stdout
-            ui.stdout.readline()
-            try:
-                work()  # A server's first requests are slower than those of one that is up.
-                return work()
-            finally:
-                ui.terminate()
-
-    again()
-    ways = {
-        "flow, embedded server": afresh,
-        "flow, server running": lambda: with_server(afresh),
-        "flow, server running, unchanged": lambda: with_server(again),
-    }
-    beside(source, "ydata-profiling", ways, n_runs=3)
 
 
 def beside(
