@@ -1,11 +1,14 @@
 """The report as a PDF, typeset by the Typst that comes with Quarto."""
 
 import shutil
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import msgspec
+from filelock import FileLock
 
 from tablesurvey.reports.assets import read_asset
+from tablesurvey.reports.cache import cache_folder
 from tablesurvey.reports.charts.catalogue import Catalogue, Spec
 from tablesurvey.reports.document import Document
 from tablesurvey.reports.quarto import Quarto, Standby
@@ -15,6 +18,7 @@ TEXT_PIXELS = 174 / 25.4 * 96  # Typst sets an SVG at 96 pixels to the inch.
 # The first three have the widths by which the charts are laid out.
 CHART_FONT = '"Liberation Sans", Arial, Helvetica, "DejaVu Sans", sans-serif'
 DRAW_CHARTS = Path(__file__).parent / "assets" / "print.js"
+TURN_SECONDS = 30
 
 
 def start_typesetter(quarto: Quarto) -> Standby:
@@ -37,8 +41,12 @@ def write_pdf(document: Document, catalogue: Catalogue, folder: Path, typesetter
     (typesetter.folder / "charts.json").write_bytes(encoded)
     shutil.copyfile(folder / "assets" / "vega.js", typesetter.folder / "vega.js")
 
-    typesetter.begin((folder / "report.qmd").read_bytes().decode())
-    (folder / "report.pdf").write_bytes(typesetter.result())
+    with ExitStack() as turn:
+        # Quarto fills a cache when it first runs a script, and two that do so at once both fail.
+        with suppress(OSError):  # A wait that has timed out is one too.
+            turn.enter_context(FileLock(cache_folder() / "typesetter.lock", TURN_SECONDS))
+        typesetter.begin((folder / "report.qmd").read_bytes().decode())
+        (folder / "report.pdf").write_bytes(typesetter.result())
     shutil.copytree(assets, folder / PRINT_FOLDER, dirs_exist_ok=True)
 
 
