@@ -75,4 +75,4 @@ def test_the_tutorial_can_be_followed(until, tmp_path, command_in, monkeypatch):
 def test_its_figures_are_those_that_duckdb_finds(words, figure):
     source = "read_csv(?, nullstr = 'NA', types = {'time_hour': 'VARCHAR'})"
     query = duckdb.execute(f"SELECT {figure} FROM {source}", [str(ROOT / "data" / "weather.csv")])
-    assert words.format(*query.fetchone()) in PAGE
+    assert words.format(*query.fetchall()[0]) in PAGE
