@@ -1,12 +1,12 @@
 """Tables compared in Python, and changes accepted as the new normal."""
 
 import dataclasses
-import os
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
+from tablesurvey.destinations import destination
 from tablesurvey.flows import ingesting
 from tablesurvey.flows.config import PathLike
 from tablesurvey.flows.precedent import precedent_of
@@ -78,7 +78,7 @@ def compare(
     if listed and not old:
         raise InputError("The history is empty. Give at least one earlier table.")
     sides = [_side(side, config, settings) for side in [*(old if listed else [old]), new]]
-    _check_destination(report, [side for side, _ in sides])
+    report = report and destination(report, *(side for side, _ in sides))
     *earlier, (new, chosen) = sides
     chosen = dataclasses.replace(chosen, private=any(own.private for _, own in sides))
     baseline, precedent = _go_through(earlier)
@@ -108,7 +108,7 @@ def compare_periods(
     if isinstance(source, Survey):
         raise InputError("A replay needs the table's rows. Give its source, not its survey.")
     source, settings = _side(source, config, given)
-    _check_destination(report, [source])
+    report = report and destination(report, source)
     with ScratchFolder() as scratch:
         name, _, table = _read(source, settings, None, scratch.path)
         periods = [(p.label, p.n_rows, p.changes) for p in replay(table, by, settings)]
@@ -227,15 +227,7 @@ def _grouping(document: dict[str, Any]) -> Grouping:
     return "group" if clustering.get("requested") else "cluster"
 
 
-def _check_destination(report: PathLike | None, sources: Sequence[Any]) -> None:
-    paths = {Path(s).expanduser().resolve() for s in sources if isinstance(s, str | os.PathLike)}
-    if report is not None and Path(report).expanduser().resolve() in paths:
-        raise InputError(f"The report would overwrite its source, {report}. Name another file.")
-
-
 def _write(document: Document, path: PathLike, settings: Settings) -> None:
     with tempfile.TemporaryDirectory() as folder, quarto_for(settings) as quarto:
         write_page(document, Path(folder), quarto)
-        destination = Path(path).expanduser()
-        destination.parent.mkdir(parents=True, exist_ok=True)
-        write_file(destination, Path(folder, "report.html").read_bytes())
+        write_file(Path(path), Path(folder, "report.html").read_bytes())

@@ -1,7 +1,6 @@
 """A survey's results in Python, whether just made or opened from a workspace."""
 
 import copy
-import os
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import polars as pl
 
 from tablesurvey import frames
+from tablesurvey.destinations import destination
 from tablesurvey.flows.config import PathLike
 from tablesurvey.flows.contrasting import contrast_groups
 from tablesurvey.flows.labelling import (
@@ -393,16 +393,16 @@ class Survey:
         if new_rows is None and any(value is not None for value in reading.values()):
             raise InputError("Settings for reading apply only to new_rows, and none were given.")
         check_suffix(Path(path))
-        destination = self._destination(path, new_rows)
+        file = self._destination(path, new_rows)
         with streaming():
             if new_rows is None:
-                n_guarded = write_frame(self._blocks(), destination)
+                n_guarded = write_frame(self._blocks(), file)
             else:
                 with self._new_blocks(new_rows, reading) as blocks:
-                    n_guarded = write_frame(blocks, destination)
+                    n_guarded = write_frame(blocks, file)
         if n_guarded:
             warnings.warn(guard_notice(n_guarded), stacklevel=2)
-        return destination
+        return file
 
     def contrast(
         self, group: object, against: object, *, classes: bool = False, measure: Measure = "s2"
@@ -488,20 +488,12 @@ class Survey:
         return self._rendered_files[name]
 
     def _copy(self, name: str, path: PathLike) -> Path:
-        destination = self._destination(path)
-        write_file(destination, self._rendered(name))
-        return destination
+        file = self._destination(path)
+        write_file(file, self._rendered(name))
+        return file
 
     def _destination(self, path: PathLike, *sources: object) -> Path:
-        destination = Path(path).expanduser()
-        for source in (self._provenance.origin, self._source, *sources):
-            if (
-                isinstance(source, str | os.PathLike)
-                and Path(source).expanduser().resolve() == destination.resolve()
-            ):
-                raise InputError(f"{destination} is the source, which is never written to.")
-        destination.parent.mkdir(parents=True, exist_ok=True)
-        return destination
+        return destination(path, self._provenance.origin, self._source, *sources)
 
 
 def load_survey(folder: Path, source: object = None) -> Survey:

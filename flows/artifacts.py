@@ -39,7 +39,7 @@ def announce(published: Published, workspace: Workspace) -> None:
     artifact("findings", where, _bullets(document["findings"]))
     if clusters := document["clusters"]:
         rows = [(c["id"], c["name"], count(c["rows"]), *_rule_cells(c["rule"])) for c in clusters]
-        artifact("clusters", _table(("Id", "Name", "Rows", "Rule", "Covers", "Is right"), rows))
+        artifact("clusters", _table(("Id", "Name", "Rows", "Rule", "Catches", "Precision"), rows))
     if len(variants := document["variants"]) > 1:
         results = [(v["name"], v["clusters"], _verdict(v)) for v in variants]
         table = _table(("Variant", "Clusters", "Verdict"), results)

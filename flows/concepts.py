@@ -34,8 +34,7 @@ from tablesurvey.tasks.sample import draw_sample
 from tablesurvey.tasks.scratch import ScratchFolder
 from tablesurvey.tasks.table import Table
 
-ROW_SETTINGS = ("weight", "ignore", "where", *READING)
-SETTINGS = (*CONCEPTS, *ROW_SETTINGS)
+SETTINGS = (*CONCEPTS, "weight", "ignore", "where", *READING)
 
 # For each attribute a concept of any level, or a list of them.
 Class = Mapping[str, object]

@@ -39,7 +39,7 @@ from tablesurvey.reports.quarto import Quarto, Standby, locate
 from tablesurvey.tasks.ingest import Fetched, Precedent
 from tablesurvey.tasks.options.recipes import RECIPES
 from tablesurvey.tasks.outcomes import InputError
-from tablesurvey.tasks.urls import split_password, url_scheme
+from tablesurvey.tasks.urls import POSTGRES, split_password, url_scheme
 
 # Each survey uses every core for part of its run; more at once would only take more memory.
 DATASETS_AT_ONCE = 2
@@ -305,7 +305,7 @@ def _recall_and_import(memo: Memo, importer: Executor, fetched: Fetched) -> Prec
 
 def _has_password_here(source: str) -> bool:
     """Dask's traffic is in the clear, so the process that has the password reads the database."""
-    return url_scheme(source) in ("postgres", "postgresql") and "PGPASSWORD" in os.environ
+    return url_scheme(source) in POSTGRES and "PGPASSWORD" in os.environ
 
 
 def _registered(workspace: Workspace) -> AbstractContextManager[None]:

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from datetime import date, datetime, time
+from pathlib import Path
 
 from tablesurvey.tasks.table import Column
 
@@ -53,6 +54,8 @@ def literal(value: object) -> str:
         return "NULL"
     if isinstance(value, bool):
         return str(value).upper()
+    if isinstance(value, Path):
+        return literal(str(value))
     if isinstance(value, str):
         # SQL text ends at a zero byte.
         return " || chr(0) || ".join("'" + p.replace("'", "''") + "'" for p in value.split("\0"))

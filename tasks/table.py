@@ -32,6 +32,9 @@ BLOCK_ROWS = 131_072
 BLOCKS_AT_ONCE = 2
 EPOCH = datetime(1970, 1, 1)
 PLAIN_SPELLING = ("false", "true")
+_TRUE = ("true", "yes", "y", "t", "1", "wahr", "ja", "vrai", "oui", "sí", "si", "verdadero", "sim")
+_FALSE = ("false", "no", "n", "f", "0", "falsch", "nein", "faux", "non", "falso", "não", "nee")
+TRUTH_WORDS = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
 
 
 @dataclass(frozen=True)
@@ -242,3 +245,8 @@ def as_position(point: Point) -> float:
     elif not isinstance(point, datetime):
         point = datetime.combine(point, time())
     return (point.replace(tzinfo=None) - EPOCH).total_seconds()
+
+
+def affirms(value: object) -> bool:
+    """Whether a value is a way to write true, such as 1 or Yes."""
+    return value == 1 or TRUTH_WORDS.get(str(value).lower(), False)

@@ -3,6 +3,7 @@
 import re
 from urllib.parse import unquote
 
+POSTGRES = ("postgres", "postgresql")
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9]+)(?:\+\w+)?://")
 # Up to the last @, since people paste passwords with @, / and # in them unescaped.
 _IN_USER = re.compile(r"(\w[\w+]*://[^:/]*):(?!\d+/[^@]*\?)(.*)@([^@]*)", re.S)

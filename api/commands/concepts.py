@@ -10,6 +10,7 @@ import click
 
 import tablesurvey
 from tablesurvey.commands.options import Command, json_option, options_for
+from tablesurvey.destinations import destination
 from tablesurvey.flows.settings import CONCEPTS, READING, Settings
 from tablesurvey.tasks.files import write_file
 from tablesurvey.tasks.outcomes import InputError
@@ -281,7 +282,8 @@ def _save(draw: Callable[[], Any], path: Path | None) -> None:
     if path is not None:
         with ScratchFolder() as scratch:
             draw().save(drawn := scratch.path / path.name, inline=path.suffix == ".html")
-            write_file(path, drawn.read_bytes())
+            source = click.get_current_context().params["source"]
+            write_file(destination(path, source), drawn.read_bytes())
 
 
 def _print(result: Any, as_json: bool) -> None:

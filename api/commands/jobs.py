@@ -7,10 +7,8 @@ from typing import Any
 
 from tablesurvey.flows.config import DEFAULT_FILE, Config, Job, absolute, anchored, read_config
 from tablesurvey.tasks.outcomes import InputError
-from tablesurvey.tasks.urls import split_password, url_scheme
+from tablesurvey.tasks.urls import POSTGRES, split_password, url_scheme
 from tablesurvey.terminal import note
-
-POSTGRES = ("postgres", "postgresql")
 
 
 def config_file(file: Path | None) -> Path | None:

@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 
 from tablesurvey.flows.store.entry import Entry, read_entry
-from tablesurvey.flows.store.integrity import DamagedSurvey, verify, write_manifest
+from tablesurvey.flows.store.integrity import DamagedSurvey, read_if_whole, verify, write_manifest
 from tablesurvey.tasks.files import rename, write_file
 from tablesurvey.tasks.outcomes import InputError
 
@@ -218,10 +218,7 @@ class Dataset:
         return History(name, tuple(dict.fromkeys(filter(None, origins))), tuple(surveys))
 
     def _salvage(self, survey: str, name: str) -> dict[str, Any]:
-        try:
-            return msgspec.json.decode((self.folder / survey / name).read_bytes(), type=dict)
-        except (OSError, ValueError, msgspec.DecodeError):
-            return {}
+        return read_if_whole(self.folder / survey / name, dict) or {}
 
 
 def _pick(settings: Mapping[str, Any], names: tuple[str, ...]) -> tuple[object, ...]:

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 from tablesurvey.reports import text
 from tablesurvey.reports.document import ACCENT, GREY, Chart, Figure
+from tablesurvey.reports.palette import HIGH
 from tablesurvey.reports.text import percent, say
 from tablesurvey.reports.words.changes import HOLDS, where_text
 from tablesurvey.tasks.drift import Change
 from tablesurvey.tasks.drift import results as facts
 
 MAX_BARS = 6
-ALARM_COLOUR = "#d55e00"
+ALARM_COLOUR = HIGH
 BOX_CAPTION = (
     "A box holds the middle half of the values, a line nine in ten; the tick is the median."
 )

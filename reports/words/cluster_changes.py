@@ -11,7 +11,7 @@ from tablesurvey.reports.text import (
     percent,
     say,
 )
-from tablesurvey.reports.words.rules import rule_text
+from tablesurvey.reports.words.rules import fit_text, rule_text
 from tablesurvey.tasks.drift.changes import Change, ClusterMove, Grouping
 from tablesurvey.tasks.drift.digest import ClusterSize
 from tablesurvey.tasks.drift.results import Appeared, GroupChange, Regrouped, Resized, Vanished
@@ -76,10 +76,7 @@ def _misfits(change: Appeared) -> Text:
     found = f"{rows} fit no old {change.grouping}"
     if change.rule is None:
         return say(found, ".")
-    fit = (
-        f"covers {percent(change.rule.t)} of them and is right {percent(change.rule.d)} of the time"
-    )
-    return say(found, ": those where ", rule_text(change.rule), f". That rule {fit}.")
+    return say(found, ": those where ", rule_text(change.rule), ". ", fit_text(change.rule))
 
 
 def _explains(columns: tuple[str, ...]) -> Text:

@@ -14,7 +14,7 @@ import polars as pl
 from tablesurvey.tasks.concepts.results import Concept
 from tablesurvey.tasks.stats.binning import bin_codes, map_numbers
 from tablesurvey.tasks.stats.counts import SHORT, factorise, factorise_list
-from tablesurvey.tasks.table import Column
+from tablesurvey.tasks.table import PLAIN_SPELLING, TRUTH_WORDS, Column
 
 TimeUnit = Literal["hour", "part of day", "weekday", "day", "month", "quarter", "year", "decade"]
 # From the cuts, and whether every number is whole, a name for each range. The caller words them.
@@ -224,8 +224,7 @@ def normalise_values(values: Iterable[object], column: Column) -> list[str]:
     if column.kind != "boolean":
         return texts
     # The reader types Yes and No as a boolean, but the user still knows them by those words.
-    words = dict.fromkeys(("yes", "y", "t", "1", "true"), "true")
-    words |= dict.fromkeys(("no", "n", "f", "0", "false"), "false")
+    words = {word: PLAIN_SPELLING[truth] for word, truth in TRUTH_WORDS.items()}
     return [words.get(text.lower(), text) for text in texts]
 
 

@@ -17,7 +17,7 @@ from tablesurvey.tasks.drift.results import BrokenRule
 from tablesurvey.tasks.ingest.filtering import matching_rows
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.profile import Alert
-from tablesurvey.tasks.profile.alerts.formulas import holds, rounding_error
+from tablesurvey.tasks.profile.alerts.formulas import holds, residual_sql, rounding_error
 from tablesurvey.tasks.profile.alerts.results import Case
 from tablesurvey.tasks.profile.results import Key
 from tablesurvey.tasks.sample import Sample
@@ -92,15 +92,7 @@ def _miss(rule: LearnedRule, columns: Sequence[Column]) -> pl.Expr:
 
 def _identity_sql(rule: LearnedRule, columns: Sequence[Column]) -> str:
     assert rule.formula is not None
-    subject, *names = (f"{sql_name(column)}::DOUBLE" for column in columns)
-    terms, constant = zip(rule.formula.coefficients, names, strict=True), rule.formula.constant
-    if rule.formula.operation == "sum":
-        parts = [name if c == 1 else f"{literal(c)} * {name}" for c, name in terms]
-        result = " + ".join(parts + [literal(constant)] * (constant != 0))
-    else:
-        parts = [name if c == 1 else f"pow({name}, {literal(c)})" for c, name in terms]
-        result = " * ".join(parts + [literal(constant)] * (constant != 1))
-    miss = f"abs({subject} - ({result}))"
+    miss, subject = residual_sql(rule.formula, columns), f"{sql_name(columns[0])}::DOUBLE"
     allowed = f"{literal(rule.tolerance)} + {RELATIVE_TOLERANCE} * abs({subject})"
     return f"isfinite({miss}) AND {miss} > {allowed}"
 

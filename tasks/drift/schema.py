@@ -29,10 +29,10 @@ from tablesurvey.tasks.drift.results import (
 )
 from tablesurvey.tasks.drift.units import find_conversion
 from tablesurvey.tasks.stats.significance import g_test
+from tablesurvey.tasks.table import TRUTH_WORDS
 
 # With more candidates than this, only columns in the same place are compared.
 MAX_COMPARISONS = 2_500
-TRUTH_WORDS = frozenset({"true", "false", "yes", "no", "y", "n", "t", "f", "1", "0"})
 
 
 def match_columns(old: Digest, new: Digest) -> dict[str, str]:

@@ -8,13 +8,12 @@ import numpy as np
 import polars as pl
 
 from tablesurvey.tasks.drivers.results import Estimate
-from tablesurvey.tasks.ingest.inference.semantic_types import affirms
 from tablesurvey.tasks.rules import Bins, Groups
 from tablesurvey.tasks.stats.counts import as_count
 from tablesurvey.tasks.stats.kmeans import sum_by_label
 from tablesurvey.tasks.stats.quantiles import outer_fences, sorted_quantiles
 from tablesurvey.tasks.stats.significance import student_interval, wilson_interval
-from tablesurvey.tasks.table import Column, Table
+from tablesurvey.tasks.table import Column, Table, affirms
 
 # Each needs a search and a line in every chart. The smaller classes count as the others' contrast.
 MAX_OUTCOMES = 8

@@ -18,13 +18,12 @@ from tablesurvey.tasks.ingest.sources.databases import (
     connect_duckdb,
     fetch_duckdb,
     first_lines,
-    literal,
     select_duckdb,
 )
 from tablesurvey.tasks.ingest.sources.fetching import working_folder
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.scratch import ScratchFolder
-from tablesurvey.tasks.sql import quote
+from tablesurvey.tasks.sql import literal, quote
 from tablesurvey.tasks.table import Column, Table
 
 if TYPE_CHECKING:

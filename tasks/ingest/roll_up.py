@@ -14,13 +14,12 @@ from tablesurvey.tasks.ingest.sources.databases import (
     connect_duckdb,
     fetch_duckdb,
     first_lines,
-    literal,
 )
 from tablesurvey.tasks.ingest.sources.fetching import working_folder
 from tablesurvey.tasks.ingest.time_axis import calendar_part, find_time_axis
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.sample_sizes import PATTERN_ROWS
-from tablesurvey.tasks.sql import quote
+from tablesurvey.tasks.sql import literal, quote
 from tablesurvey.tasks.table import Column, Feature, RollUp, Table
 
 # Beyond this DuckDB spills to disk. It leaves room in 2 GiB for the reader and the entities.

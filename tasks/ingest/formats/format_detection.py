@@ -34,10 +34,10 @@ from tablesurvey.tasks.ingest.sources.databases import (
     connect_duckdb,
     fetch_duckdb,
     first_lines,
-    literal,
 )
 from tablesurvey.tasks.options.reading import ReadOptions, setting
 from tablesurvey.tasks.outcomes import InputError
+from tablesurvey.tasks.sql import literal
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".geojson")
 _COLUMNAR_SUFFIXES = (".parquet", ".pq", ".arrow", ".feather", ".ipc", ".arrows")

@@ -23,7 +23,7 @@ from tablesurvey.tasks.ingest.inference.missing_markers import (
 from tablesurvey.tasks.ingest.names import suggests_code, suggests_date, suggests_row_number, words
 from tablesurvey.tasks.ingest.notes import ReadNote
 from tablesurvey.tasks.outcomes import InputError
-from tablesurvey.tasks.table import PLAIN_SPELLING, Kind
+from tablesurvey.tasks.table import PLAIN_SPELLING, TRUTH_WORDS, Kind, affirms
 
 # A code column with more distinct values than this is an identifier, not a category.
 MAX_CODE_CATEGORIES = 50
@@ -41,10 +41,6 @@ _DATE_RANGES = {
     "milliseconds since 1970": (3e11, 4.1e12),
 }
 _RECENT_DAYS = (36_526, 49_310)  # 2000 to 2035 in a spreadsheet: too narrow for most amounts
-
-_TRUE = ("true", "yes", "y", "t", "1", "wahr", "ja", "vrai", "oui", "sí", "si", "verdadero", "sim")
-_FALSE = ("false", "no", "n", "f", "0", "falsch", "nein", "faux", "non", "falso", "não", "nee")
-_BOOLEANS = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
 
 # Values with digits and no spaces, such as N14228, are identifiers beyond this many.
 MAX_SERIAL_CATEGORIES = 200
@@ -259,15 +255,10 @@ def _spelling(counts: pl.DataFrame) -> tuple[str, str]:
     return words.get(False, PLAIN_SPELLING[0]), words.get(True, PLAIN_SPELLING[1])
 
 
-def affirms(value: object) -> bool:
-    """Whether a value is a way to write true, such as 1 or Yes."""
-    return value == 1 or _BOOLEANS.get(str(value).lower(), False)
-
-
 def _reads_as_boolean(distinct: DistinctValues, texts: pl.Series, spec: ColumnSpec) -> bool:
-    if spec.before.is_text or len(texts) > 4 * len(_BOOLEANS):
+    if spec.before.is_text or len(texts) > 4 * len(TRUTH_WORDS):
         return False
-    truths = {_BOOLEANS.get(text.lower()) for text in texts}
+    truths = {TRUTH_WORDS.get(text.lower()) for text in texts}
     if spec.typed_source and len(truths) < next(distinct.parts()).height - len(spec.markers.extra):
         return False  # "Yes" and "yes" would merge
     return _is_boolean(texts) or (spec.before.kind == "boolean" and None not in truths)
@@ -291,30 +282,30 @@ def _count_texts(distinct: DistinctValues, markers: frozenset[str]) -> _TextCoun
 
 
 def _is_boolean(texts: pl.Series) -> bool:
-    if not 0 < len(texts) <= 4 * len(_BOOLEANS):
+    if not 0 < len(texts) <= 4 * len(TRUTH_WORDS):
         return False
     lowered = set(texts.str.to_lowercase())
-    if not lowered <= _BOOLEANS.keys():
+    if not lowered <= TRUTH_WORDS.keys():
         return False
     if lowered & {"true", "false", "yes"}:
         return True
     # Alone, F is a sex and NO a country. In lower case, single letters are usually levels.
     if lowered in ({"y", "n"}, {"t", "f"}):
         return any(text.isupper() for text in texts)
-    both = {_BOOLEANS[word] for word in lowered} == {True, False}
+    both = {TRUTH_WORDS[word] for word in lowered} == {True, False}
     spelt_out = all(len(word) > 1 for word in lowered) and set(texts) != {"SI", "NO"}
     return (both and spelt_out) or set(texts) <= {"no", "No"}
 
 
 def _boolean_converter(texts: pl.Series, spec: ColumnSpec) -> Converter:
-    odd = texts.filter(~texts.str.to_lowercase().is_in(list(_BOOLEANS)))
+    odd = texts.filter(~texts.str.to_lowercase().is_in(list(TRUTH_WORDS)))
     if len(odd):
         raise InputError(
             f"Column {spec.name!r} cannot be read as boolean: it holds {odd[0]!r}. "
             "Make it a category, or declare that value missing."
         )
     return lambda text: text.str.to_lowercase().replace_strict(
-        _BOOLEANS, default=None, return_dtype=pl.Boolean
+        TRUTH_WORDS, default=None, return_dtype=pl.Boolean
     )
 
 

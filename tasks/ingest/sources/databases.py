@@ -20,7 +20,7 @@ from tablesurvey.tasks.ingest.names import unique_names
 from tablesurvey.tasks.ingest.raw_table import Rows, check_width, new_file, spill
 from tablesurvey.tasks.options.reading import ReadOptions, setting
 from tablesurvey.tasks.outcomes import InputError, SourceUnavailable, unknown
-from tablesurvey.tasks.sql import quote
+from tablesurvey.tasks.sql import literal, quote
 
 if TYPE_CHECKING:
     import duckdb
@@ -127,10 +127,6 @@ def fetch_duckdb(found: "duckdb.DuckDBPyRelation", folder: Path) -> pl.LazyFrame
         if kind in _DUCKDB_AS_LABELS
     )
     return spill(rows.rename(dict(zip(rows.collect_schema(), names, strict=True))), folder)
-
-
-def literal(path: Path) -> str:
-    return "'" + str(path).replace("'", "''") + "'"
 
 
 def select_table(tables: Sequence[tuple[str, str]], wanted: str | None) -> str:

@@ -1,14 +1,17 @@
 """Turn a fitted relation into a formula with plain coefficients, and test it row by row."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Literal
 
 import numpy as np
+import polars as pl
 
 from tablesurvey.tasks.profile.alerts.results import Formula
+from tablesurvey.tasks.sql import literal, sql_name
 from tablesurvey.tasks.stats.binning import round_significant
+from tablesurvey.tasks.table import Column
 
 Operation = Literal["sum", "product"]
 
@@ -69,6 +72,27 @@ def residuals(formula: Formula, values: np.ndarray, errors: np.ndarray) -> tuple
             allowed = np.abs(result) * (np.abs(coefficients) @ shares)
         off = np.where(np.isfinite(result), np.abs(values[0] - result), np.nan)
         return off, np.zeros_like(off) if exact else allowed + errors[0]
+
+
+def residual_sql(formula: Formula, columns: Sequence[Column]) -> str:
+    """How far the first column is from the formula of the others."""
+    subject, *terms = (
+        sql_name(c) if c.dtype == pl.Float64 else f"{sql_name(c)}::DOUBLE" for c in columns
+    )
+    return f"abs({subject} - ({_formula_sql(formula, terms)}))"
+
+
+def _formula_sql(formula: Formula, terms: list[str]) -> str:
+    pairs = list(zip(formula.coefficients, terms, strict=True))
+    constant = literal(formula.constant)
+    if formula.operation == "product":
+        factors = (f" {'*' if c > 0 else '/'} {term}" * round(abs(c)) for c, term in pairs)
+        return (constant + "".join(factors)).removeprefix("1 * ")
+    parts = (
+        f" {'+' if c > 0 else '-'} {'' if abs(c) == 1 else f'{literal(abs(c))} * '}{term}"
+        for c, term in pairs
+    )
+    return (constant + "".join(parts)).removeprefix("0 + ")
 
 
 def plain_formula(

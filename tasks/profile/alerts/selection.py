@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
-from tablesurvey.tasks.profile.alerts.formulas import residuals
+from tablesurvey.tasks.profile.alerts.formulas import residual_sql, residuals
 from tablesurvey.tasks.profile.alerts.results import Alert, Case, ExampleRow, Formula
 from tablesurvey.tasks.profile.results import Profile
 from tablesurvey.tasks.sample import take_rows
@@ -167,10 +167,7 @@ def _off_formula(table: Table, columns: list[Column], formula: Formula) -> Selec
     tolerance = _round_number_between(float(most_held), float(least_off))
     if tolerance is None or any_infinite:
         return Selection(_list_rows(table, columns, rows), rows)
-    subject, *terms = (
-        sql_name(c) if c.dtype == pl.Float64 else f"{sql_name(c)}::DOUBLE" for c in columns
-    )
-    return Selection(f"abs({subject} - ({_formula_sql(formula, terms)})) > {tolerance:g}", rows)
+    return Selection(f"{residual_sql(formula, columns)} > {tolerance:g}", rows)
 
 
 def _round_number_between(low: float, high: float) -> float | None:
@@ -180,19 +177,6 @@ def _round_number_between(low: float, high: float) -> float | None:
         if low * 1.00001 < (middle := float(f"{(low + high) / 2:.{digits}e}")) < high / 1.00001:
             return middle
     return None
-
-
-def _formula_sql(formula: Formula, terms: list[str]) -> str:
-    pairs = list(zip(formula.coefficients, terms, strict=True))
-    constant = literal(formula.constant)
-    if formula.operation == "product":
-        factors = (f" {'*' if c > 0 else '/'} {term}" * round(abs(c)) for c, term in pairs)
-        return (constant + "".join(factors)).removeprefix("1 * ")
-    parts = (
-        f" {'+' if c > 0 else '-'} {'' if abs(c) == 1 else f'{literal(abs(c))} * '}{term}"
-        for c, term in pairs
-    )
-    return (constant + "".join(parts)).removeprefix("0 + ")
 
 
 def _list_rows(table: Table, columns: Sequence[Column], rows: np.ndarray) -> str | None:

@@ -119,3 +119,22 @@ def test_charts_draw_the_users_text_as_text(orders):
 def test_control_characters_do_not_reach_the_terminal():
     printed = str(tablesurvey.cube(pl.DataFrame({"x": ["\x1b[2Ja", "b\nc"] * 2}), "x"))
     assert "\x1b" not in printed and "b c" in printed
+
+
+def test_a_flag_is_sliced_by_the_words_of_its_file(tmp_path):
+    (path := tmp_path / "kunden.csv").write_text("aktiv,ort\nja,Ulm\nja,Bonn\nnein,Ulm\nja,Ulm\n")
+    sliced = tablesurvey.cube(path, rows="ort").slice("aktiv", "ja")
+    assert sliced.to_polars()["count"].to_list() == [1, 2]
+
+
+def test_a_chart_is_saved_but_never_over_the_source(tmp_path):
+    (source := tmp_path / "rows.json").write_text(rows := '[{"size": "S"}, {"size": "L"}]')
+
+    def save(name):
+        options = ["--rows", "size", "--bar-chart", str(tmp_path / name)]
+        return CliRunner().invoke(cube_command, [str(source), *options])
+
+    assert save("bars.json").exit_code == 0
+    assert "vega-lite" in (tmp_path / "bars.json").read_text()
+    assert "is the source" in str(save("rows.json").exception)
+    assert source.read_text() == rows
