@@ -281,9 +281,8 @@ class Survey:
             >>> survey.assign(penguins.head(1))[0] == survey.labels[0]
             True
         """
-        with ScratchFolder() as scratch, streaming():
-            table = read_new_rows(self.outputs, new_rows, reading, scratch.path)
-            return assign_clusters(self.outputs, table).select("cluster").collect().to_series()
+        with streaming(), self._new_blocks(new_rows, reading) as rows:
+            return rows.labels.select("cluster").collect().to_series()
 
     @with_keywords
     def label_rows(self, new_rows: Any, **reading: Unpack[ReadingKeywords]) -> pl.DataFrame:

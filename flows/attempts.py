@@ -32,7 +32,7 @@ def recorded(
         published = run()
     at = now()
     attempt = Attempt("unchanged" if published.unchanged else "new", at, at, published.version)
-    dataset = Dataset(published.folder.parents[1], published.name)
+    dataset = Dataset.of(published)
     workspace.record(dataset, attempt, due, only_checked=not published.is_new)
     return published
 

@@ -111,7 +111,7 @@ def narrow(
     table = ingest.select_rows(reading.table, options, scratch)
     is_whole = isinstance(table.rows, Path) and table.rows is reading.table.rows
     if is_whole and not is_shared and fits_memory(table.n_rows * len(reading.table.columns)):
-        return replace(table, rows=table.scan().collect().lazy())
+        return table.loaded()
     return table
 
 

@@ -83,7 +83,7 @@ def failed(error: Exception) -> State:
 
 def _earlier_alarms(published: Published) -> tuple[list[str], list[str]]:
     """The earlier versions whose alarms are still open, and those that this one repairs."""
-    dataset = Dataset(published.folder.parents[1], published.name)
+    dataset = Dataset.of(published)
     surveys = dataset.up_to(published.folder.relative_to(dataset.folder).as_posix())
     entries = [entry for entry in dataset.entries() if entry.folder in surveys]
     # Standings start afresh at a version without alarms, so the ones before it need not be read.

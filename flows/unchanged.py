@@ -59,16 +59,15 @@ class Memo:
         if self.settings.where:  # A row filter may name today's date.
             return
         steps = [] if self.settings.private else [*published.cached, *published.computed]
-        key = self._key(fetched, Dataset(published.folder.parents[1], published.name))
+        key = self._key(fetched, Dataset.of(published))
         file = _memo_file(self.workspace, self.settings, fetched.origin)
         with suppress(OSError):
             file.parent.mkdir(parents=True, exist_ok=True)
             write_file(file, msgspec.json.encode(_LastRun(key, published.name, steps)))
 
     def _stored(self, fetched: Fetched) -> Published | None:
-        self.workspace.cache.mark_used(
-            file := _memo_file(self.workspace, self.settings, fetched.origin)
-        )
+        file = _memo_file(self.workspace, self.settings, fetched.origin)
+        self.workspace.cache.mark_used(file)
         last = msgspec.json.decode(file.read_bytes(), type=_LastRun)
         dataset = self.workspace.dataset(last.dataset)
         if last.key != self._key(fetched, dataset):

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -160,6 +160,10 @@ class Table:
         if isinstance(self.rows, Path):
             return pl.scan_parquet(self.rows, glob=False, hive_partitioning=False)
         return self.rows
+
+    def loaded(self) -> "Table":
+        """The same rows in memory, which need no file."""
+        return replace(self, rows=self.scan().collect().lazy())
 
     def column(self, name: str) -> Column:
         for column in self.columns:

@@ -12,7 +12,7 @@ from typing import Any
 
 import msgspec
 
-from tablesurvey.flows.store.entry import Entry, read_entry
+from tablesurvey.flows.store.entry import Entry, Published, read_entry
 from tablesurvey.flows.store.integrity import DamagedSurvey, read_if_whole, verify, write_manifest
 from tablesurvey.tasks.files import rename, write_file
 from tablesurvey.tasks.outcomes import InputError
@@ -45,6 +45,10 @@ class Dataset:
     @classmethod
     def stored_in(cls, folder: Path) -> "Dataset":
         return cls(folder, cls(folder, folder.name).history().name)
+
+    @classmethod
+    def of(cls, published: Published) -> "Dataset":
+        return cls(published.folder.parents[1], published.name)
 
     def history(self) -> History:
         return self._stored_history() or self._recovered_history()

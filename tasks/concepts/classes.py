@@ -136,8 +136,7 @@ def _rows_under(table: Table, levels: Sequence[Level], predicate: Predicate) -> 
             hints = islice(dict.fromkeys(known), MAX_HINTS)
             raise unknown(f"value of {predicate.attribute!r}:", str(concept), hints)
     if wanted or None in predicate.concepts:
-        missing = table.scan().select(pl.col(levels[0].column.key).is_null())
-        under |= missing.collect().to_series().to_numpy()
+        under |= _scanned(table, pl.col(levels[0].column.key).is_null()).to_numpy()
     return under
 
 

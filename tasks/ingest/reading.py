@@ -56,7 +56,7 @@ def read_table(source: object, options: ReadOptions | None = None) -> Table:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         table = read(fetch(source, options, folder, settle=False), options, folder).table
-        return replace(table, rows=table.scan().collect().lazy())
+        return table.loaded()
 
 
 def read_rows(
@@ -260,7 +260,7 @@ def conform(
     with tempfile.TemporaryDirectory() as scratch:
         fetched = fetch(source, options, Path(scratch), settle=False)
         table = conform_fetched(fetched, like, options, Path(scratch), as_text)
-        return replace(table, rows=table.scan().collect().lazy())
+        return table.loaded()
 
 
 def conform_fetched(

@@ -10,8 +10,8 @@ from polars.datatypes import DataTypeClass
 
 from tablesurvey.tasks.ingest.notes import ReadNote
 from tablesurvey.tasks.ingest.raw_table import Rows, key
+from tablesurvey.tasks.stats.periods import MONTH_NAMES
 
-_MONTHS = ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"]
 _WEEKDAYS = ["SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT"]
 _MICROSECONDS = {"h": 3_600_000_000, "min": 60_000_000, "s": 1_000_000, "ms": 1000, "us": 1}
 _OLD_UNITS = {"A": "Y", "H": "h", "T": "min", "S": "s", "L": "ms", "U": "us", "N": "ns"}
@@ -70,7 +70,8 @@ def _period_start(ordinal: pl.Expr, frequency: str) -> pl.Expr:
     unit, _, end = re.sub(r"^\d+", "", frequency).partition("-")
     match unit := _OLD_UNITS.get(unit, unit):
         case "Y" | "Q" | "M":
-            months = ordinal * {"Y": 12, "Q": 3, "M": 1}[unit] + _MONTHS.index(end or "DEC") - 11
+            last = MONTH_NAMES.index(end.lower() or "dec")
+            months = ordinal * {"Y": 12, "Q": 3, "M": 1}[unit] + last - 11
             return pl.date(1970 + months // 12, months % 12 + 1, 1)
         case "W":
             return (7 * ordinal - 10 + _WEEKDAYS.index(end or "SUN")).cast(pl.Date)
