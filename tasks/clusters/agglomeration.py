@@ -22,6 +22,7 @@ FUSED_SHARE = 0.33
 N_STEP_PAIRS = 6
 # Of two views of a dip that are both this strong, the deeper counts.
 SURE = 5.0
+N_NEAREST = 5
 
 
 @dataclass(frozen=True)
@@ -65,9 +66,7 @@ class ContactGraph:
         contact = contingency_table(cells, unit_cells[embedding.runners_up], (k, k))
         # Cells with no third one between them touch too, however far apart, so that every group
         # has a border to defend.
-        apart = self.apart
-        between = ((apart[:, :, None] < apart) & (apart[:, None] < apart)).any(axis=0)
-        self.contact = contact + contact.T + 0.01 * ~between
+        self.contact = contact + contact.T + 0.01 * _relative_neighbours(self.apart)
         np.fill_diagonal(self.contact, 0)
 
     def dip(self, first: np.ndarray, second: np.ndarray) -> Dip:
@@ -111,6 +110,19 @@ class ContactGraph:
 
     def _rows(self, cells: np.ndarray) -> np.ndarray:
         return np.concatenate([self.rows[cell] for cell in cells])
+
+
+def _relative_neighbours(apart: np.ndarray) -> np.ndarray:
+    """From their distances, the pairs of points to both of which no third is nearer."""
+    # One of the few nearest to either end parts most pairs, so few need a look at all others.
+    near = apart.argsort(axis=1)[:, :N_NEAREST].T
+    reach = np.maximum(apart[near], apart[near, np.arange(len(apart))][:, :, None]).min(axis=0)
+    first, second = np.nonzero(np.minimum(reach, reach.T) >= apart)
+    found = np.zeros(apart.shape, dtype=bool)
+    found[first, second] = (
+        np.maximum(apart[first], apart[second]).min(axis=1) >= apart[first, second]
+    )
+    return found
 
 
 def join_groups(embedding: Embedding, labels: np.ndarray, bar: float) -> Joined:

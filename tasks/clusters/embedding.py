@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from tablesurvey.tasks.prepare import Prepared
-from tablesurvey.tasks.sample_sizes import PATTERN_ROWS, PROBE_ROWS
+from tablesurvey.tasks.sample_sizes import PATTERN_ROWS, PROBE_ROWS, TRIAL_ROWS
 from tablesurvey.tasks.som.bmu import find_winners
 from tablesurvey.tasks.som.training import FittedMap
 from tablesurvey.tasks.stats.counts import renumber
 from tablesurvey.tasks.stats.dip_test import STEP_SHARE
 from tablesurvey.tasks.stats.kmeans import centroids, farthest_seeds, lloyd, nearest, sum_by_label
-from tablesurvey.tasks.stats.linalg import principal_axes, squared_lengths
+from tablesurvey.tasks.stats.linalg import principal_axes, relative_distances, squared_lengths
 
 # Later axes hold mostly noise, and each costs the dip tests some power.
 MAX_DIMENSIONS = 12
@@ -26,6 +26,7 @@ MIN_SHARE = 0.004
 # A few for each of thirty clusters.
 MAX_MICRO_CLUSTERS = 90
 MICRO_ROUNDS = 6
+N_NEIGHBOURS = 4
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,8 @@ class Subspace:
 
     def place(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's point, and the squared distance from the row to it."""
-        offsets = _fill(matrix - self.centre, self.anchors - self.centre)
-        squares = squared_lengths(offsets)
+        offsets = matrix - self.centre
+        squares = _fill(offsets, self.anchors - self.centre)
         points = offsets @ self.axes
         return points, np.maximum(squares - squared_lengths(points), 0)
 
@@ -65,7 +66,8 @@ class Subspace:
         """Hide in the first rows the cells that others miss, and measure the imputation's error."""
         truth = matrix[:PROBE_ROWS]
         hidden = np.resize(missing[missing.any(axis=1)][::-1][:PROBE_ROWS], truth.shape)
-        misses = np.abs(_fill(np.where(hidden, np.nan, truth), self.anchors) - truth)[:, incomplete]
+        _fill(guesses := np.where(hidden, np.nan, truth), self.anchors)
+        misses = np.abs(guesses - truth)[:, incomplete]
         tried = hidden[:, incomplete] & ~np.isnan(misses)
         ordered = np.sort(np.where(tried, misses, np.inf), axis=0)
         medians = ordered[tried.sum(axis=0) // 2, np.arange(len(incomplete))]
@@ -78,10 +80,10 @@ def fit_space(matrix: np.ndarray, fitted: FittedMap) -> Subspace:
     placed = np.flatnonzero(fitted.winners >= 0)[:PATTERN_ROWS]
     matrix, units = matrix[placed], fitted.winners[placed].astype(np.intp)
     anchors = _anchors(matrix, units, fitted.prototypes)
-    filled = _fill(matrix, anchors)
-    centre = filled.mean(axis=0, dtype=np.float64).astype(np.float32)
-    n_dims = int(np.clip(len(filled) // ROWS_PER_DIMENSION, 2, MAX_DIMENSIONS))
-    squares, axes = principal_axes(filled - centre, 3 * n_dims, n_iterations=4)
+    _fill(matrix, anchors)
+    centre = matrix.mean(axis=0, dtype=np.float64).astype(np.float32)
+    n_dims = int(np.clip(len(matrix) // ROWS_PER_DIMENSION, 2, MAX_DIMENSIONS))
+    squares, axes = principal_axes(matrix - centre, 3 * n_dims, n_iterations=4)
     kept = np.flatnonzero(squares >= 1e-6 * squares[0])[:n_dims]
     return Subspace(anchors, centre, axes[:, kept].astype(np.float32))
 
@@ -109,11 +111,13 @@ def _anchors(matrix: np.ndarray, units: np.ndarray, prototypes: np.ndarray) -> n
 
 
 def _fill(matrix: np.ndarray, anchors: np.ndarray) -> np.ndarray:
-    """Imputes in place."""
-    incomplete = np.flatnonzero(np.isnan(squared_lengths(matrix)))
-    rows = matrix[incomplete]
-    matrix[incomplete] = np.where(np.isnan(rows), anchors[find_winners(rows, anchors)], rows)
-    return matrix
+    """Imputes in place, and gives the rows' squared lengths."""
+    squares = squared_lengths(matrix)
+    if len(incomplete := np.flatnonzero(np.isnan(squares))):
+        rows = matrix[incomplete]
+        np.copyto(rows, anchors[find_winners(rows, anchors)], where=np.isnan(rows))
+        matrix[incomplete], squares[incomplete] = rows, squared_lengths(rows)
+    return squares
 
 
 @dataclass(frozen=True)
@@ -161,6 +165,23 @@ class Embedding:
     @cached_property
     def hits(self) -> np.ndarray:
         return np.bincount(self.units, minlength=len(self.unit_points)).astype(np.float32)
+
+    @cached_property
+    def neighbours(self) -> np.ndarray:
+        """Of the first points, a line for the nearest other one, for the second, and so on.
+
+        They are spread over their steps first, or a row's neighbours would only be its twins.
+        """
+        points = self.points[:TRIAL_ROWS]
+        variances, axes = np.linalg.eigh(3 * self.discreteness.blur)
+        noise = np.random.default_rng(0).standard_normal(points.shape, np.float32)
+        points = points + noise @ (axes * np.sqrt(np.abs(variances))).T
+        distances = relative_distances(points, points)
+        found = [np.arange(len(points))]
+        for _ in range(N_NEIGHBOURS):
+            distances[found[0], found[-1]] = np.inf
+            found.append(distances.argmin(axis=1))
+        return np.array(found[1:])
 
     def overlay(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Micro-clusters cut along the labels' borders: the points' cells, and cells' labels."""

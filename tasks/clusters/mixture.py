@@ -1,14 +1,13 @@
 """The borders between groups, as a mixture of Student-t components that can label any row."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from tablesurvey.tasks.clusters.embedding import Embedding
-from tablesurvey.tasks.sample_sizes import TRIAL_ROWS
 from tablesurvey.tasks.stats.counts import contingency_table, renumber
 from tablesurvey.tasks.stats.kmeans import nearest
-from tablesurvey.tasks.stats.linalg import relative_distances
 
 # Tails this heavy keep a stray row from bending a component, yet fit a normal cloud well.
 DEGREES = 8.0
@@ -21,7 +20,6 @@ SETTLED_SHARE = 0.002
 # The arrays made from this many rows stay in the processor's cache.
 BLOCK_ROWS = 4096
 EM_ROUNDS = 8
-N_NEIGHBOURS = 4
 # Smooth borders may part this many times as many neighbours, and a few more, as they replace.
 PARTED_RATIO = 1.5
 PARTED_SLACK = 3
@@ -102,9 +100,8 @@ def fit_mixture(
 def _maximise(sizes: np.ndarray, sums: np.ndarray, embedding: Embedding) -> Mixture:
     """The components with these numbers of rows and these weighted sums of `terms`."""
     n_dims = embedding.points.shape[1]
-    upper = np.nonzero(np.tri(n_dims + 1).T)
-    moments = np.empty((len(sizes), n_dims + 1, n_dims + 1))
-    moments[:, upper[0], upper[1]] = moments[:, upper[1], upper[0]] = sums
+    upper, term_at = _layout(n_dims + 1)
+    moments = sums.astype(np.float64).take(term_at, axis=1)
     means = moments[:, 0, 1:] / moments[:, :1, 0]
     scatters = moments[:, 1:, 1:] - means[:, :, None] * moments[:, None, 0, 1:]
     pooled = scatters.sum(axis=0) / sizes.sum()
@@ -118,13 +115,21 @@ def _maximise(sizes: np.ndarray, sums: np.ndarray, embedding: Embedding) -> Mixt
     lengths = np.trace(moments[:, 1:, 1:], axis1=1, axis2=2) / sizes
     floors = FLOOR * spreads / n_dims + 1e-5 * lengths + 1e-9
     covariances += floors[:, None, None] * np.eye(n_dims)
-    shift = np.concatenate(
-        [-means[:, :, None], np.broadcast_to(np.eye(n_dims), scatters.shape)], axis=2
-    )
+    shift = np.empty((len(sizes), n_dims, n_dims + 1))
+    shift[:, :, 0], shift[:, :, 1:] = -means, np.eye(n_dims)
     forms = shift.transpose(0, 2, 1) @ np.linalg.solve(covariances, shift)
     offsets = np.log(sizes) - np.linalg.slogdet(covariances).logabsdet / 2
     forms = forms[:, upper[0], upper[1]] * np.where(upper[0] == upper[1], 1, 2)
     return Mixture(forms.astype(np.float32), offsets.astype(np.float32))
+
+
+@cache
+def _layout(size: int) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray]:
+    """The two factors of each of `terms`, and the term for each two factors."""
+    upper = np.triu_indices(size)
+    term_at = np.empty((size, size), dtype=np.intp)
+    term_at[upper] = term_at[upper[::-1]] = np.arange(len(upper[0]))
+    return upper, term_at
 
 
 @dataclass(frozen=True)
@@ -164,17 +169,6 @@ def _spoils(embedding: Embedding, before: np.ndarray, after: np.ndarray) -> bool
     kept_share = contingency_table(before, after).max(axis=0).sum() / len(before)
     if after.max() < before.max() and kept_share < 1 - DROPPED_SHARE:
         return True
-    # Spread over their steps, or a row's neighbours would only ever be its twins.
-    points = embedding.points[:TRIAL_ROWS]
-    variances, axes = np.linalg.eigh(3 * embedding.discreteness.blur)
-    noise = np.random.default_rng(0).standard_normal(points.shape, np.float32)
-    points = points + noise @ (axes * np.sqrt(np.abs(variances))).T
-    distances = relative_distances(points, points)
-    every = near = np.arange(len(points))
-    n_before = n_after = 0
-    for _ in range(N_NEIGHBOURS):
-        distances[every, near] = np.inf
-        near = distances.argmin(axis=1)
-        n_before += int(np.count_nonzero(before[every] != before[near]))
-        n_after += int(np.count_nonzero(after[every] != after[near]))
-    return n_after > PARTED_RATIO * n_before + PARTED_SLACK
+    near = embedding.neighbours
+    n_before, n_after = (np.count_nonzero(x[near] != x[: near.shape[1]]) for x in (before, after))
+    return bool(n_after > PARTED_RATIO * n_before + PARTED_SLACK)

@@ -109,13 +109,15 @@ def _code_circle(
     code: NumberCode, values: np.ndarray, ordered: np.ndarray
 ) -> EncodedColumn | Reason:
     """The cosine and the sine together vary as much as one number."""
-    spread = math.sqrt(code.encode(ordered).var(axis=1).sum())
+    counted = count_sorted(ordered)
+    points = code.encode(counted.values)
+    spread = math.sqrt(np.repeat(points, counted.counts, axis=1).var(axis=1).sum())
     if spread < 1e-6:
         return "constant"
-    code, distinct = replace(code, factor=1 / spread), np.unique(ordered)
-    step = np.median(np.linalg.norm(np.diff(code.encode(distinct)), axis=0))
+    code = replace(code, factor=1 / spread)
+    step = np.median(np.linalg.norm(np.diff(points * code.factor), axis=0))
     block = code.encode(values).T.astype(np.float32)
-    return EncodedColumn(code, "circular", block, len(distinct), float(step))
+    return EncodedColumn(code, "circular", block, len(counted), float(step))
 
 
 def _number_fill(column: Column, ordered: np.ndarray, own: ColumnRecipe) -> float | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 
@@ -93,8 +94,8 @@ def relate(blocks: Sequence[np.ndarray], discrete: np.ndarray, numbers: np.ndarr
 def _rank_curves(values: np.ndarray, degree: int) -> np.ndarray:
     """Powers of the rank, which runs from -1 to 1 with ties at their middle."""
     _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    ranks = (2 * mid_ranks(counts) - 1)[places]
-    return np.cumprod(np.broadcast_to(ranks, (degree, len(ranks))), axis=0)
+    ranks = 2 * mid_ranks(counts) - 1
+    return np.array(list(accumulate([ranks] * degree, np.multiply))).take(places, axis=1)
 
 
 def _orthonormal(features: np.ndarray, known: np.ndarray) -> np.ndarray:
@@ -105,7 +106,8 @@ def _orthonormal(features: np.ndarray, known: np.ndarray) -> np.ndarray:
     variances, axes = eigenpairs(centred @ centred.T / centred.shape[1])
     kept = variances > 1e-6 * variances[0]
     result = np.zeros((max(1, int(kept.sum())), len(known)), dtype=np.float32)
-    result[: kept.sum(), known] = (axes[:, kept] / np.sqrt(variances[kept])).T @ centred
+    rows = slice(None) if known.all() else known
+    result[: kept.sum(), rows] = (axes[:, kept] / np.sqrt(variances[kept])).T @ centred
     return result
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from tablesurvey.tasks.outcomes import Skipped
 from tablesurvey.tasks.prepare.results import Prepared
 from tablesurvey.tasks.sample_sizes import ESTIMATE_ROWS, PATTERN_ROWS
-from tablesurvey.tasks.som.bmu import chunks, find_two_winners, pad, winner_distances
+from tablesurvey.tasks.som.bmu import Padded, chunks, find_two_winners, pad, winner_distances
 from tablesurvey.tasks.som.lattice import Lattice, choose_lattice
 from tablesurvey.tasks.stats.kmeans import sum_by_label
 from tablesurvey.tasks.stats.linalg import MAX_EXACT_COLUMNS, centre, eigenpairs, principal_axes
@@ -100,6 +100,9 @@ def train(
     prototypes = _linear_start(lattice, axes, matrix)
     radii = schedule_radii(lattice, len(matrix), n_epochs)
     fewest = max(MIN_EPOCH_ROWS, MIN_ROWS_PER_UNIT * lattice.n_units)
+    # Every epoch sees the whole of a small matrix, which need be laid out only once.
+    is_small = len(matrix) <= fewest and len(chunks(*matrix.shape)) == 1
+    held = _pad(matrix, axes.mean) if is_small else None
     for epoch, radius in enumerate(radii, start=1):
         size = max(fewest, len(matrix) // GROWTH ** (len(radii) - epoch))
         # Each epoch draws other rows, so that the map does not settle on one small sample.
@@ -108,7 +111,8 @@ def train(
             drawn = order.take(np.arange(size) + epoch * fewest, mode="wrap")
         sum_chunk = partial(_sum_chunk, matrix, drawn, axes.mean, prototypes)
         places = chunks(len(matrix if drawn is None else drawn), matrix.shape[1])
-        totals = lattice.smooth(np.asarray(sum(mapper(sum_chunk, places))), radius)
+        parts = [_sum_rows(held, prototypes)] if held else mapper(sum_chunk, places)
+        totals = lattice.smooth(np.asarray(sum(parts)), radius)
         sums, support = totals[:, : matrix.shape[1]], totals[:, matrix.shape[1] :]
         prototypes = np.divide(sums, support, out=prototypes, where=support > MIN_SUPPORT)
     return Trained(lattice, prototypes + axes.mean, axes, len(radii))
@@ -147,11 +151,18 @@ def _sum_chunk(
     prototypes: np.ndarray,
     place: slice,
 ) -> np.ndarray:
-    """For one chunk of rows: each unit's sum in every column, then its count of known cells."""
     rows = matrix[place] if drawn is None else matrix.take(drawn[place], axis=0)
-    padded = pad(rows, centre.astype(np.result_type(rows.dtype, np.float32)), np.float32)
+    return _sum_rows(_pad(rows, centre), prototypes)
+
+
+def _pad(rows: np.ndarray, centre: np.ndarray) -> Padded:
+    return pad(rows, centre.astype(np.result_type(rows.dtype, np.float32)), np.float32)
+
+
+def _sum_rows(padded: Padded, prototypes: np.ndarray) -> np.ndarray:
+    """Each unit's sum in every column, then its count of known cells."""
     totals = sum_by_label(padded.cells, padded.winners(prototypes), len(prototypes))
-    n_columns = matrix.shape[1]
+    n_columns = prototypes.shape[1]
     count_at = np.full(n_columns, totals.shape[1] - 1)
     count_at[padded.incomplete] = n_columns + np.arange(len(padded.incomplete))
     return totals.take(np.concatenate([np.arange(n_columns), count_at]), axis=1)

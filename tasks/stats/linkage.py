@@ -39,9 +39,9 @@ def link_weighted(distances: np.ndarray, weights: np.ndarray, below: float) -> n
     """Each item's group, after average linkage up to a height. SciPy's takes no weights."""
     distances, weights, groups = distances.copy(), weights.astype(float), np.arange(len(weights))
     np.fill_diagonal(distances, np.inf)
-    while distances.min() < below:
-        a, b = divmod(int(distances.argmin()), len(groups))
-        merged = np.average(distances[[a, b]], axis=0, weights=weights[[a, b]])
+    while distances.flat[closest := int(distances.argmin())] < below:
+        a, b = divmod(closest, len(groups))
+        merged = (distances[a] * weights[a] + distances[b] * weights[b]) / (weights[a] + weights[b])
         distances[a] = distances[:, a] = merged
         distances[b] = distances[:, b] = np.inf
         weights[a] += weights[b]

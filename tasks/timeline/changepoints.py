@@ -98,6 +98,7 @@ class Regression:
         self.blocks: dict[Term, np.ndarray] = {}
         self.fits: dict[frozenset[Term], tuple[float, float]] = {}
         self.costs: dict[frozenset[Term], float] = {}
+        self.places: dict[tuple[frozenset[Term], float], list[Term]] = {}
         self.shapes: dict[Term, np.ndarray] = {}  # of the steps and bends that were tried
         self.terms: list[Term] = []
         if self.searched:
@@ -316,12 +317,14 @@ class Regression:
         return gains
 
     def _best_places(self, terms: Sequence[Term], phi: float) -> list[Term]:
-        gains = self._scan(terms, phi)
-        found = (
-            Term("step", int(gains["step"].argmax())),
-            Term("bend", int(gains["bend"].argmax())),
-        )
-        return [term for term in found if np.isfinite(gains[term.kind][term.place])]
+        if (known := (frozenset(terms), phi)) not in self.places:
+            gains = self._scan(terms, phi)
+            found = (
+                Term("step", int(gains["step"].argmax())),
+                Term("bend", int(gains["bend"].argmax())),
+            )
+            self.places[known] = [t for t in found if np.isfinite(gains[t.kind][t.place])]
+        return self.places[known]
 
     def _select(self) -> list[Term]:
         """Steps that came early may keep out a curve, so the search starts again from curves."""
