@@ -16,7 +16,7 @@ from tablesurvey.reports.pdf import start_typesetter, write_pdf
 from tablesurvey.reports.quarto import Quarto, Standby
 from tablesurvey.reports.spreadsheet import write_tables
 from tablesurvey.reports.writers.html import escape
-from tablesurvey.reports.writers.markdown import write_qmd
+from tablesurvey.reports.writers.markdown import hollow, write_qmd
 from tablesurvey.tasks.files import write_file
 from tablesurvey.tasks.findings import Findings
 
@@ -55,7 +55,8 @@ def write_page(document: Document, folder: Path, quarto: Standby, pdf: bool = Fa
     """Write report.html, report.qmd, assets/ and tables/. Charts are built while Quarto runs."""
     source, parts = write_qmd(document, pdf)
     _write(folder / "report.qmd", source)
-    quarto.begin(source)
+    prose, held = hollow(source, parts)
+    quarto.begin(prose)
 
     catalogue = gather(document.figures)
     write_tables(document, folder / "tables")
@@ -77,7 +78,7 @@ def write_page(document: Document, folder: Path, quarto: Standby, pdf: bool = Fa
     for name, content in assets.items():
         _write(folder / "assets" / name, content)
 
-    _write(folder / "report.html", _fill(quarto.result().decode(), document.title, parts, assets))
+    _write(folder / "report.html", _fill(quarto.result().decode(), document.title, held, assets))
     return catalogue
 
 

@@ -28,6 +28,12 @@ INHERITED = re.compile(
     r"|LD_LIBRARY_PATH|XDG_\w+|DENO_DIR|TYPST_FONT_PATHS"
     r"|QUARTO_(DENO|DENO_DOM|PANDOC|ESBUILD|DART_SASS|TYPST|SHARE_PATH)"
 )
+OWN_SETTINGS = {
+    "NO_COLOR": "1",
+    "DENO_NO_UPDATE_CHECK": "1",
+    # A render is over before V8's optimising compiler has paid for itself.
+    "QUARTO_DENO_V8_OPTIONS": "--no-opt",
+}
 CONDA_TOOLS = {
     "DENO": "deno",
     "PANDOC": "pandoc",
@@ -43,7 +49,7 @@ class Quarto:
 
     def environment(self) -> dict[str, str]:
         inherited = {k: v for k, v in os.environ.items() if INHERITED.fullmatch(k.upper())}
-        return inherited | self._conda_parts() | {"NO_COLOR": "1", "DENO_NO_UPDATE_CHECK": "1"}
+        return inherited | self._conda_parts() | OWN_SETTINGS
 
     def version(self) -> tuple[int, ...] | None:
         """Major and minor version, or None for a program that does not answer as Quarto does."""

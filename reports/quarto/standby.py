@@ -5,16 +5,22 @@ import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Self
 
+from tablesurvey.reports.quarto.front_matter import MARKDOWN, front_matter
 from tablesurvey.reports.quarto.program import Quarto, memory_limit_notice
 from tablesurvey.tasks.scratch import ScratchFolder
 
-Format = Literal["html", "typst"]
-OUTPUTS = {"html": "report.html", "typst": "report.pdf"}
-
-# Ends well on a line of input, and badly if the input closes first, which ends Quarto too.
-WAIT_FOR_A_LINE = "raise(SystemExit(not(open(0).readline())))"
+# Each goes on at a line of input, and fails if the input closes first, which ends Quarto too.
+WAITING_SCRIPT = "raise(SystemExit(not(open(0).readline())))"
+WAITING_FILTER = f"""
+function Pandoc(document)
+  assert(io.read())
+  local file <close> = assert(io.open("body.md", "rb"))
+  document.blocks = pandoc.read(file:read("a"), "{MARKDOWN}").blocks
+  return document
+end
+"""
 CLOSE_SECONDS = 2
 
 
@@ -26,29 +32,36 @@ class Standby:
     """Quarto, loaded and waiting for one document.
 
     Most of a short render is Quarto loading itself. So it is started at once on a project of its
-    own, whose pre-render script waits. That project also shields the report from any
-    `_quarto.yml` in the folders above.
+    own, which also shields the report from any `_quarto.yml` in the folders above. A page's front
+    matter is always the same, so Quarto gets as far as its first filter, which waits for the body.
+    For a PDF, it waits in a pre-render script.
     """
 
-    def __init__(self, quarto: Quarto, to: Format = "html", script: Path | None = None) -> None:
-        """Quarto runs the `script`, in `folder`, once the document has come."""
+    def __init__(self, quarto: Quarto, script: Path | None = None) -> None:
+        """A `script` asks for a PDF. Quarto runs it in `folder` once the document has come."""
         self.quarto = quarto
         self._scratch = ScratchFolder()
         self.folder = self._scratch.path
-        self._output = self.folder / OUTPUTS[to]
+        self._output = self.folder / ("report.pdf" if script else "report.html")
         self._log = self.folder / "quarto.log"
-        wait = f'"{sys.executable}" -I -S -c {WAIT_FOR_A_LINE}'
-        first = [wait, f'"{script}"'] if script else wait
-        project = {"project": {"type": "default", "render": ["report.qmd"], "pre-render": first}}
+        project: dict[str, Any] = {"project": {"type": "default", "render": ["report.qmd"]}}
+        if script:
+            self._source, start = self.folder / "report.qmd", "---\nengine: markdown\n---\n"
+            wait = f'"{sys.executable}" -I -S -c {WAITING_SCRIPT}'
+            project["project"]["pre-render"] = [wait, f'"{script}"']
+        else:
+            self._source, start = self.folder / "body.md", front_matter()
+            (self.folder / "wait.lua").write_text(WAITING_FILTER)
+            project["filters"] = [{"at": "pre-ast", "path": "wait.lua"}]
         (self.folder / "_quarto.yml").write_text(
             json.dumps(project, ensure_ascii=False), encoding="utf-8"
         )
-        (self.folder / "report.qmd").write_text("---\nengine: markdown\n---\n")
+        (self.folder / "report.qmd").write_text(start)
         # Quarto's own temporary files then go with the folder, even if it is killed.
         (temporary := self.folder / ".temporary").mkdir()
         with self._log.open("wb") as log:
             self._process = subprocess.Popen(
-                [quarto.program, "render", "report.qmd", "--to", to],
+                [quarto.program, "render", "report.qmd", "--to", "typst" if script else "html"],
                 cwd=self.folder,
                 env=quarto.environment() | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(temporary)),
                 stdin=subprocess.PIPE,
@@ -64,7 +77,7 @@ class Standby:
 
     def begin(self, source: str) -> None:
         """Hand over the document. Files that it names must be in `folder` by now."""
-        (self.folder / "report.qmd").write_bytes(source.encode())
+        self._source.write_bytes(source.encode())
         assert self._process.stdin is not None
         with suppress(OSError):  # It has ended, and `result` says why.
             self._process.stdin.write(b"\n")

@@ -6,7 +6,7 @@ For the PDF, `assets/print.lua` puts Typst in place of each block of HTML.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -22,32 +22,11 @@ from tablesurvey.reports.document import (
     Section,
     Swatch,
 )
+from tablesurvey.reports.quarto.front_matter import front_matter
 from tablesurvey.reports.text import Span, Text, printable, say
 from tablesurvey.reports.writers.html import TAGS, HtmlWriter, attributes, swatch
 
-# Quarto expands shortcodes in front matter even where they are escaped, so this is fixed text.
-FRONT_MATTER = """\
----
-pagetitle: Table survey
-engine: markdown
-from: markdown-smart-citations
-html-table-processing: none
-format:
-  html:
-    minimal: true
-    theme: none
-    section-divs: false
-    header-includes: <link rel="stylesheet" href="assets/report.css">
-{pdf}---
-
-<!-- Edit this file and run `quarto render` on it. Keep the assets folder beside it. -->
-"""
-PDF_FORMAT = """\
-  typst:
-    papersize: a4
-    margin: {x: 18mm, y: 20mm}
-    filters: [assets/print/print.lua]
-"""
+ADVICE = "<!-- Edit this file and run `quarto render` on it. Keep the assets folder beside it. -->"
 SCRIPTS = ("parts.js", "vega.js", "charts.js", "report.js")
 MOST_BESIDE = 3  # in print
 
@@ -55,6 +34,9 @@ MARKUP = re.compile(r"""[\\`*{}\[\]<>&#$@^~|!\n\t]|(?<![^\W_])_|_(?![^\W_])|:(?=
 # Tags hold any text. Where it is safe they give way to Markdown, which is easier to edit.
 SIMPLE_CODE = re.compile(r"(?<!>)<code>(\w+(?:[ .-]\w+)*)</code>(?!<)")
 SIMPLE_STRONG = re.compile(r"(?<![>*])<strong>(\w[\w ,·]*\w)</strong>(?![<*])")
+WHOLE_ELEMENT = re.compile(
+    r"^```\{=html\}\n(?!</?main|<div data-part)(?P<html>.*?)\n```$", re.M | re.S
+)
 LINE_START = re.compile(r"^(?:[-+:=%( ]|\w+[.):])")
 
 
@@ -83,9 +65,20 @@ def write_qmd(document: Document, pdf: bool = False) -> tuple[str, list[str]]:
     body = writer.blocks(document.blocks, 2)
     scripts = "\n".join(f'<script src="assets/{name}"></script>' for name in SCRIPTS)
     title = f"# {_escape(document.title)} {{#top}}"
-    front = FRONT_MATTER.format(pdf=PDF_FORMAT if pdf else "")
+    front = f"{front_matter(pdf)}\n{ADVICE}\n"
     pieces = [front, _raw("<main>"), title, body, _raw(f"</main>\n{scripts}")]
     return "\n\n".join(pieces) + "\n", writer.parts
+
+
+def hollow(source: str, parts: Sequence[str]) -> tuple[str, list[str]]:
+    """The same with a slot for each table and figure too, which Quarto would only pass on."""
+    held = list(parts)
+
+    def as_slot(block: re.Match[str]) -> str:
+        held.append(block["html"])
+        return _raw(slot(len(held) - 1))
+
+    return WHOLE_ELEMENT.sub(as_slot, source), held
 
 
 class _MarkdownWriter:

@@ -10,8 +10,6 @@ import pytest
 from tablesurvey.reports.quarto import Quarto, QuartoFailed, Standby, install, locate, program
 from tablesurvey.tasks.outcomes import InputError
 
-PAGE = "---\nengine: markdown\nformat: {html: {minimal: true, theme: none}}\n---\n\n"
-
 
 def stub(folder, version):
     """A program that only tells its version."""
@@ -100,15 +98,15 @@ def test_runs_at_once_install_once(bare, downloads):
 def test_a_document_cannot_print_the_environment(quarto, monkeypatch):
     monkeypatch.setenv("DATABASE_PASSWORD", "hunter2")
     with Standby(quarto) as standby:
-        standby.begin(PAGE + "Start {{< env DATABASE_PASSWORD >}} end")
+        standby.begin("`{{< env HOME >}} {{< env DATABASE_PASSWORD >}}`")
         page = standby.result().decode()
-    assert "Start" in page
+    assert os.environ["HOME"] in page
     assert "hunter2" not in page
 
 
 def test_a_failure_carries_quartos_message(quarto):
-    with Standby(quarto) as standby, pytest.raises(QuartoFailed, match=r"absent\.qmd"):
-        standby.begin(PAGE + "{{< include absent.qmd >}}\n")
+    with Standby(quarto) as standby, pytest.raises(QuartoFailed, match="YAML"):
+        standby.begin("---\ntitle: [unclosed\n---\n")
         standby.result()
     assert not standby.folder.exists()
 
@@ -150,7 +148,7 @@ def test_python_may_lie_in_a_folder_with_spaces(quarto, tmp_path, monkeypatch):
     linked.symlink_to(sys.executable)
     monkeypatch.setattr(sys, "executable", str(linked))
     with Standby(quarto) as standby:
-        standby.begin(PAGE + "Arrived")
+        standby.begin("Arrived")
         assert b"Arrived" in standby.result()
 
 
