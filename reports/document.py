@@ -3,8 +3,10 @@
 Blocks hold text as it should be read. Escaping is the writers' job.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import UserDict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Any, Literal
 
 from tablesurvey.reports import text
@@ -18,12 +20,23 @@ GREY = "#9aa3ad"  # all rows, or rows in no group
 ACCENT = "#3b7dd8"
 
 
+class LateData(UserDict[str, ChartRows]):
+    """A chart's rows, made when they are first read: by then Quarto is at work on the prose."""
+
+    def __init__(self, make: Callable[..., dict[str, ChartRows]], *arguments: object) -> None:
+        self._make = partial(make, *arguments)
+
+    @cached_property
+    def data(self) -> dict[str, ChartRows]:  # type: ignore[override]
+        return self._make()
+
+
 @dataclass(frozen=True)
 class Chart:
-    """A chart by name, so that a document can be written before Altair is imported.
+    """A chart by name, so that a document can be written without Altair.
 
-    `kind` is "module.function" under `reports.charts`. That function is called once for each
-    distinct set of `options`, and reads each entry of `data` as `alt.NamedData(key)`.
+    `kind` is "module.function" under `reports.charts`. That function takes the `options`, and
+    reads each entry of `data` as `alt.NamedData(key)`.
     """
 
     kind: str

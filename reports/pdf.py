@@ -9,7 +9,8 @@ from filelock import FileLock
 
 from tablesurvey.reports.assets import read_asset
 from tablesurvey.reports.cache import cache_folder
-from tablesurvey.reports.charts.catalogue import Catalogue, Spec
+from tablesurvey.reports.charts.catalogue import Catalogue
+from tablesurvey.reports.charts.templates import Spec
 from tablesurvey.reports.document import Document
 from tablesurvey.reports.quarto import Quarto, Standby
 from tablesurvey.reports.writers.typst import PAGE_WIDTH, PRINT_FOLDER, picture_of, write_typst
@@ -23,7 +24,7 @@ TURN_SECONDS = 30
 
 def start_typesetter(quarto: Quarto) -> Standby:
     """For one call of `write_pdf`. It loads while the page is written."""
-    return Standby(quarto, to="typst", script=DRAW_CHARTS)
+    return Standby(quarto, DRAW_CHARTS)
 
 
 def write_pdf(document: Document, catalogue: Catalogue, folder: Path, typesetter: Standby) -> None:

@@ -16,7 +16,7 @@ def matrix(step: int) -> alt.Chart:
         "labelLimit": LABEL_WIDTH,
     }
     return (
-        alt.Chart(alt.NamedData("pairs"))
+        alt.Chart(alt.NamedData("pairs"), width=alt.Step(step), height=alt.Step(step))
         .mark_rect(cornerRadius=2)
         .encode(
             alt.X("column:N", sort=None).axis(labelAngle=-45, **bare).scale(paddingInner=0.06),
@@ -26,7 +26,6 @@ def matrix(step: int) -> alt.Chart:
             .legend(gradientLength=110, gradientThickness=10, tickCount=2),
             TIP,
         )
-        .properties(width=alt.Step(step), height=alt.Step(step))
     )
 
 
@@ -70,7 +69,7 @@ def grid(noun: str, height: int, width: int | None, slanted: bool) -> alt.LayerC
             alt.X("zero:Q", axis=None), alt.X2("n_bins:Q")
         ),
         up.mark_rule(color=GREY, x=0).encode(alt.Y("zero:Q", axis=None), alt.Y2("n_bins:Q")),
-        across.mark_text(baseline="top", y=height + 5, limit=80, **slant).encode(x, label),
+        across.mark_text(baseline="top", y=height, yOffset=5, limit=80, **slant).encode(x, label),
         up.mark_text(align="right", x=-5, limit=90).encode(y, label),
     ]
     return alt.LayerChart(layer=[cells, *layers], width=width or "container", height=height)
@@ -79,7 +78,9 @@ def grid(noun: str, height: int, width: int | None, slanted: bool) -> alt.LayerC
 def ratings(step: int) -> alt.LayerChart:
     """Data "answers" has the `share` of each `rank`, from 0 to 1, by `item` and its `label`."""
     answers = alt.Chart(alt.NamedData("answers")).encode(alt.Y("item:N", sort=None, axis=None))
-    bars = answers.mark_bar(height=step - 4, stroke=PAPER, strokeWidth=0.5).encode(
+    bars = answers.mark_bar(
+        height=alt.ExprRef(f"{step} - 4"), stroke=PAPER, strokeWidth=0.5
+    ).encode(
         alt.X("share:Q", axis=None, scale=alt.Scale(domain=[0, 1])),
         alt.Color("rank:Q", scale=alt.Scale(range="ramp", domain=[-0.15, 1]), legend=None),
         alt.Order("rank:Q"),

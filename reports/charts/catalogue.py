@@ -4,17 +4,15 @@ import json
 from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import dataclass, field
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from tablesurvey.reports import text
+from tablesurvey.reports.charts.templates import Spec, specify
 from tablesurvey.reports.charts.theme import THEMES
 from tablesurvey.reports.document import ChartRows, Figure
-
-Spec = dict[str, Any]
 
 SURVEY_VARIABLE = "tablesurvey"
 
@@ -53,7 +51,7 @@ def gather(figures: Iterable[Figure]) -> Catalogue:
         key = json.dumps([kind, options], sort_keys=True)
         if key not in kinds:
             kinds[key] = len(catalogue.kinds)
-            catalogue.kinds.append(_build_kind(kind, options))
+            catalogue.kinds.append(specify(kind, options))
         return kinds[key]
 
     def place_column(rows: ChartRows, name: str) -> int:
@@ -87,20 +85,6 @@ def gather(figures: Iterable[Figure]) -> Catalogue:
 
 def _fields(rows: ChartRows) -> list[str]:
     return sorted(set().union(*rows))
-
-
-def _build_kind(kind: str, options: Any) -> Spec:
-    from altair.utils.schemapi import debug_mode
-
-    module, function = kind.split(".")
-    # Checking a kind against the schema takes longer than building it, and is the tests' job.
-    with debug_mode(False):
-        chart = getattr(import_module(f"tablesurvey.reports.charts.{module}"), function)(**options)
-        # With VegaFusion enabled, Altair would otherwise refuse to give Vega-Lite.
-        spec: Spec = chart.to_dict(validate=False, context={"pre_transform": False})
-    # This is the size of view that Altair's own theme adds; ours has the say.
-    spec.get("config", {}).pop("view", None)
-    return spec
 
 
 def assignment(variable: str, value: Any) -> str:

@@ -4,8 +4,6 @@ import altair as alt
 
 from tablesurvey.reports.charts.style import BAND, GREY, OWN_COLOUR, PAPER, TIP
 
-# The room for the leaves' labels, and for the first question, in levels of the tree.
-LEAF_ROOM = 1.3
 PIE_SIZE = 110  # pixels
 
 
@@ -57,16 +55,15 @@ def pies(heading: str, across: int) -> alt.Chart:
     )
 
 
-def tree(depth: int, n_leaves: int, step: int) -> alt.LayerChart:
+def tree(right: float, bottom: float, height: int) -> alt.LayerChart:
     """Data "nodes": each at `x` and `y`, with its branches from `top` to `bottom`.
 
     The line into a node carries its `answer` above and its `question` below; a leaf's `verdict`
     stands beside it.
     """
-    span = depth + 1 + LEAF_ROOM
-    x = alt.X("x:Q", axis=None, scale=alt.Scale(domain=[-1, depth + LEAF_ROOM], nice=False))
-    y = alt.Y("y:Q", axis=None, scale=alt.Scale(domain=[n_leaves - 0.4, -0.6], nice=False))
-    room = alt.ExprRef(f"width / {span} - 14")
+    x = alt.X("x:Q", axis=None, scale=alt.Scale(domain=[-1, right], nice=False))
+    y = alt.Y("y:Q", axis=None, scale=alt.Scale(domain=[bottom, -0.6], nice=False))
+    room = alt.ExprRef(f"width / ({right} + 1) - 14")
     rest = alt.ExprRef("width - scale('x', datum.x) - 10")
     nodes = alt.Chart(alt.NamedData("nodes")).encode(x, y, TIP)
     lines = nodes.transform_calculate(start="datum.x - 1")
@@ -82,7 +79,7 @@ def tree(depth: int, n_leaves: int, step: int) -> alt.LayerChart:
         ),
         nodes.mark_text(align="left", dx=10, limit=rest).encode(text=alt.Text("verdict:N")),
     ]
-    return alt.LayerChart(layer=layers, width="container", height=step * n_leaves)
+    return alt.LayerChart(layer=layers, width="container", height=height)
 
 
 def indented_tree(step: int) -> alt.LayerChart:

@@ -53,23 +53,23 @@ def scree(height: int) -> alt.LayerChart:
     )
 
 
-def coloured_units(across: float, down: float, height: int) -> alt.LayerChart:
+def coloured_units(right: float, bottom: float, height: int) -> alt.LayerChart:
     """Data "units" in their own colours, faint where no row falls, and "labels" on top."""
-    x, y = _lattice_axes(across, down)
-    units = _hexagons(across, down, height, "(datum.empty ? 0.35 : 1)").encode(OWN_COLOUR, LIT)
+    x, y = _lattice_axes(right, bottom)
+    units = _hexagons(right, bottom, height, "(datum.empty ? 0.35 : 1)").encode(OWN_COLOUR, LIT)
     return alt.LayerChart(layer=[units, *_labels(x, y)], width="container", height=height)
 
 
-def shaded_units(across: float, down: float, height: int) -> alt.Chart:
+def shaded_units(right: float, bottom: float, height: int) -> alt.LayerChart:
     """Data "units" by `shade`, from 0 to 99."""
-    units = _hexagons(across, down, height, "1").encode(SHADE, DIMMED)
-    return units.properties(width="container", height=height)
+    units = _hexagons(right, bottom, height, "1").encode(SHADE, DIMMED)
+    return alt.LayerChart(layer=[units], width="container", height=height)
 
 
-def dendrogram(n_leaves: int, height: int, label_width: int) -> alt.LayerChart:
+def dendrogram(bottom: float, height: int, label_width: int) -> alt.LayerChart:
     """Data "branches" run from x, y to x2, y2, where x is height; "leaves" are named at 0."""
     x = alt.X("x:Q", axis=None, scale=alt.Scale(reverse=True, nice=False, padding=12))
-    y = alt.Y("y:Q", axis=None, scale=alt.Scale(domain=[n_leaves - 0.5, -0.5], nice=False))
+    y = alt.Y("y:Q", axis=None, scale=alt.Scale(domain=[bottom, -0.5], nice=False))
     names = (
         alt.Chart(alt.NamedData("leaves"))
         .mark_text(align="left", dx=16, limit=label_width)
@@ -129,19 +129,20 @@ def _labels(x: alt.X, y: alt.Y) -> list[alt.Chart]:
     ]
 
 
-def _lattice_axes(across: float, down: float) -> tuple[alt.X, alt.Y]:
+def _lattice_axes(right: float, bottom: float) -> tuple[alt.X, alt.Y]:
+    """`right` and `bottom` are the far edges of the last units."""
     return (
-        alt.X("x:Q", axis=None, scale=alt.Scale(domain=[-0.6, across + 0.6], nice=False)),
-        alt.Y("y:Q", axis=None, scale=alt.Scale(domain=[down + 0.5, -0.5], nice=False)),
+        alt.X("x:Q", axis=None, scale=alt.Scale(domain=[-0.6, right], nice=False)),
+        alt.Y("y:Q", axis=None, scale=alt.Scale(domain=[bottom, -0.5], nice=False)),
     )
 
 
-def _hexagons(across: float, down: float, height: int, scale: str) -> alt.Chart:
+def _hexagons(right: float, bottom: float, height: int, scale: str) -> alt.Chart:
     """Flat-topped cells that tile any width, since their outline is worked out from it."""
-    half_width = f"width / {across + 1.2} / {math.sqrt(3)}"
-    half_height = height / (down + 1) / 2
+    half_width = f"width / ({right} + 0.6) / {math.sqrt(3)}"
+    half_height = f"{height} / ({bottom} + 0.5) / 2"
     corners = [(1, 0), (0.5, 1), (-0.5, 1), (-1, 0), (-0.5, -1), (0.5, -1)]
-    path = " + 'L' + ".join(f"{i} * {half_width} + ',{j * half_height:.2f}'" for i, j in corners)
+    path = " + 'L' + ".join(f"{i} * {half_width} + ',' + {j} * {half_height}" for i, j in corners)
     return (
         alt.Chart(alt.NamedData("units"))
         .mark_point(
@@ -152,5 +153,5 @@ def _hexagons(across: float, down: float, height: int, scale: str) -> alt.Chart:
             stroke=PAPER,
             strokeWidth=0.4,
         )
-        .encode(*_lattice_axes(across, down), TIP)
+        .encode(*_lattice_axes(right, bottom), TIP)
     )

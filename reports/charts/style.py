@@ -2,6 +2,8 @@
 
 A chart kind is a function of a few options that returns an Altair chart without data:
 
+- Only an option that is True, False or None may be tested. Any other arrives as a blank (see
+  `templates.py`), and is passed on as it is, or written into a Vega expression.
 - Rows come from `alt.NamedData(key)`, under fixed field names with explicit types ("share:Q").
   Vega-Lite misreads users' names as fields, so those go in values and titles only.
 - A group's colour is a field of the rows, drawn with `OWN_COLOUR`. `GREY` means all rows.

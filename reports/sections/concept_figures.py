@@ -15,6 +15,7 @@ MOST_BARS = 40
 MOST_PIES = 8
 PIES_ACROSS = 4
 BAR_STEP, TREE_STEP, PIE_STEP = 20, 30, 140  # pixels
+LEAF_ROOM = 1.3  # for the leaves' labels, in levels of the tree
 LEVEL_WIDTH = 140  # the least in which a question of the tree can be read
 
 
@@ -103,7 +104,7 @@ def tree(root: TreeNode, legend: Legend) -> Figure:
     place(root, 0, "all rows")
     n_leaves = next(lines)
     depth = max(node["x"] for node in nodes)
-    options = {"depth": depth, "n_leaves": n_leaves, "step": TREE_STEP}
+    options = {"right": depth + LEAF_ROOM, "bottom": n_leaves - 0.4, "height": TREE_STEP * n_leaves}
     chart = Chart(
         "concepts.tree",
         {"nodes": nodes},

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tablesurvey.reports import text
-from tablesurvey.reports.document import Chart, ChartRows
+from tablesurvey.reports.document import Chart, ChartRows, LateData
 from tablesurvey.tasks.rules import MIN_GROUP
 from tablesurvey.tasks.som.projection import GRID_SIZE
 from tablesurvey.tasks.som.results import GridCounts, MapView, Plane, Position
@@ -66,10 +66,6 @@ def row_noun(view: MapView) -> str:
 
 def projection_chart(view: MapView, nodes: Sequence[DrawnNode], height: int) -> Chart:
     cells = view.projection.by_leaf
-    dots = _dots(cells)
-    points = _spread_labels([_on_own_dot(_scaled(cells, *k.point), k, dots) for k in nodes], nodes)
-    labels = (node.label_rows(i, *points[i]) for i, node in enumerate(nodes))
-    data = _dot_data(dots, dots.x, dots.y, nodes) | {"labels": list(chain(*labels))}
     titles = [
         "Mostly " + ", ".join(loading.column.name for loading in loadings[:2]) if loadings else ""
         for loadings in (*view.projection.loadings, (), ())[:2]
@@ -77,7 +73,14 @@ def projection_chart(view: MapView, nodes: Sequence[DrawnNode], height: int) -> 
     if not np.ptp(cells.y):
         titles[1] = "Spread at random"
     options = {"x_title": titles[0], "y_title": titles[1], "height": height, "noun": row_noun(view)}
-    return Chart("maps.projection", data, options, height + 24)
+    return Chart("maps.projection", LateData(_projected, cells, nodes), options, height + 24)
+
+
+def _projected(cells: GridCounts, nodes: Sequence[DrawnNode]) -> dict[str, ChartRows]:
+    dots = _dots(cells)
+    points = _spread_labels([_on_own_dot(_scaled(cells, *k.point), k, dots) for k in nodes], nodes)
+    labels = (node.label_rows(i, *points[i]) for i, node in enumerate(nodes))
+    return _dot_data(dots, dots.x, dots.y, nodes) | {"labels": list(chain(*labels))}
 
 
 def scree_chart(view: MapView, height: int) -> Chart:
@@ -97,6 +100,13 @@ def scree_chart(view: MapView, height: int) -> Chart:
 def units_chart(
     view: MapView, unit_leaves: np.ndarray, nodes: Sequence[DrawnNode], width: int
 ) -> Chart:
+    data = LateData(_coloured_units, view, unit_leaves, nodes)
+    return _lattice_chart("maps.coloured_units", data, view, width)
+
+
+def _coloured_units(
+    view: MapView, unit_leaves: np.ndarray, nodes: Sequence[DrawnNode]
+) -> dict[str, ChartRows]:
     # A private survey gives 0 for any small count, so its hits no longer add up.
     empty_shown = bool(view.hits.sum() == view.n_rows)
     places, few = _places(view), f"Under {MIN_GROUP} {row_noun(view)}s"
@@ -125,10 +135,15 @@ def units_chart(
         if len(inside):
             middle = inside[np.argmin(squared_lengths(inside - inside.mean(axis=0)))]
             labels += node.label_rows(index, *middle)
-    return _lattice_chart("maps.coloured_units", {"units": units, "labels": labels}, view, width)
+    return {"units": units, "labels": labels}
 
 
 def shades_chart(view: MapView, values: np.ndarray, tips: Sequence[str], width: int) -> Chart:
+    data = LateData(_shaded_units, view, values, tips)
+    return _lattice_chart("maps.shaded_units", data, view, width)
+
+
+def _shaded_units(view: MapView, values: np.ndarray, tips: Sequence[str]) -> dict[str, ChartRows]:
     # Halved first, so that the span of huge values does not overflow.
     low, high = values.min() / 2, values.max() / 2
     shades = np.rint((values / 2 - low) / (high - low or 1) * 99).astype(int).tolist()
@@ -143,7 +158,7 @@ def shades_chart(view: MapView, values: np.ndarray, tips: Sequence[str], width: 
             strict=True,
         )
     ]
-    return _lattice_chart("maps.shaded_units", {"units": units}, view, width)
+    return {"units": units}
 
 
 def _class_shares(view: MapView) -> list[dict[str, Any]]:
@@ -199,7 +214,7 @@ def dendrogram_chart(nodes: Sequence[DrawnNode], label_width: int) -> Chart:
         for leaf in order
     ]
     height = max(160, min(LEAF_BAND * len(order), max(320, 18 * len(order))))
-    options = {"n_leaves": len(order), "height": height, "label_width": label_width}
+    options = {"bottom": len(order) - 0.5, "height": height, "label_width": label_width}
     data: dict[str, ChartRows] = {"branches": branches, "leaves": leaves, "labels": labels}
     return Chart("maps.dendrogram", data, options, height)
 
@@ -208,7 +223,11 @@ def tree_on_projection_chart(
     cells: GridCounts, nodes: Sequence[DrawnNode], height: int, noun: str
 ) -> Chart:
     """The tree rising from the projection, which lies flat and is seen from the side."""
+    data = LateData(_rising_tree, cells, nodes)
+    return Chart("maps.tree_on_projection", data, {"height": height, "noun": noun}, height)
 
+
+def _rising_tree(cells: GridCounts, nodes: Sequence[DrawnNode]) -> dict[str, ChartRows]:
     def oblique(right: Any, back: Any, rise: float = 0) -> tuple[Any, Any]:
         return right + FLOOR_SKEW * back, FLOOR_DEPTH * back + TREE_HEIGHT * rise
 
@@ -227,13 +246,12 @@ def tree_on_projection_chart(
             ):
                 branches.append(below.fields(child) | _line(corner, end))
         labels += node.label_rows(index, *oblique(*points[index], node.height))
-    data: dict[str, ChartRows] = {
+    return {
         "floor": [{"place": i, "x": x, "y": y} for i, (x, y) in enumerate(corners)],
         **_dot_data(dots, *oblique(dots.x, dots.y), nodes),
         "branches": branches,
         "labels": labels,
     }
-    return Chart("maps.tree_on_projection", data, {"height": height, "noun": noun}, height)
 
 
 def _dots(cells: GridCounts) -> GridCounts:
@@ -329,4 +347,6 @@ def _places(view: MapView) -> np.ndarray:
 def _lattice_chart(kind: str, data: Mapping[str, ChartRows], view: MapView, width: int) -> Chart:
     across, down = _places(view).max(axis=0).tolist()
     height = round(np.clip(width * (down + 1) / (across + 1.2), width / 5, width * 0.8))
-    return Chart(kind, data, {"across": across, "down": down, "height": height}, height)
+    return Chart(
+        kind, data, {"right": across + 0.6, "bottom": down + 0.5, "height": height}, height
+    )

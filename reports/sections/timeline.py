@@ -38,6 +38,7 @@ from tablesurvey.tasks.timeline.results import (
 
 HEIGHT = 165
 MOST_OPEN_FINDINGS = 8
+MOST_TICKS = 6
 MOST_DOTTED = 60
 TAGS: dict[type, tuple[str, Tone]] = {
     Break: ("Break", "warning"),
@@ -117,9 +118,9 @@ def _series(series: Series, place: int, timeline: Timeline) -> Figure:
     when = FORMATS.get(timeline.step, "%-d %b %Y %H:%M")
     options = {
         "ticks": _ticks(timeline),
-        "n_periods": len(timeline.starts),
+        "n_ticks": max(1, min(MOST_TICKS, len(timeline.starts) - 1)),  # none within a period
         "when": when if timeline.has_year else when.replace(" %Y", "").replace("%a ", ""),
-        "form": ",.6~r" if measure.value is None else ".1%",
+        "rates": measure.value is not None,
         "zero": measure.variable is None,
         "dots": len(periods) <= MOST_DOTTED or 10 * series.values.count(None) > len(periods),
     }
@@ -163,7 +164,7 @@ def _cycle(cycle: Cycle, timeline: Timeline) -> Figure:
         for label, mean in zip(labels, swing.means, strict=True)
         if mean is not None
     ]
-    options = {"form": "" if swing.measure.value is None else "%"}
+    options = {"rates": swing.measure.value is not None}
     by = {"day": "hour of the day", "week": "day of the week", "year": "time of year"}
     return Figure(
         f"time-cycle-{cycle.period}",
@@ -188,10 +189,11 @@ def _shares(found: ClusterShares, timeline: Timeline, shown: ShownClusters) -> B
         for cluster, share, high in zip(found.ids, shares, accumulate(shares), strict=True)
         if share and cluster in nodes
     ]
+    options = {"ticks": _ticks(timeline), "n_ticks": MOST_TICKS}
     order = "; ".join(shown.title(nodes[i]) for i in found.ids if i in nodes)
     return Figure(
         "time-clusters",
         f"Each {shown.noun}'s share of the rows, by {found.step}",
-        Chart("timeline.shares", {"bars": bars}, {"ticks": _ticks(timeline)}, HEIGHT),
+        Chart("timeline.shares", {"bars": bars}, options, HEIGHT),
         say(f"From the bottom up: {order}."),
     )
