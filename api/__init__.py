@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from tablesurvey.flows.collector import seldom_collecting
+from tablesurvey.flows.tuning import loading
 
 if TYPE_CHECKING:
     from tablesurvey.comparing import accept, compare
@@ -54,7 +54,7 @@ __all__ = [
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    with seldom_collecting():
+    with loading():
         globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
     return globals()[name]
 

@@ -1,7 +1,6 @@
 """The `tablesurvey` command, and how it ends."""
 
 import atexit
-import gc
 import io
 import os
 import signal
@@ -14,7 +13,7 @@ import click
 
 from tablesurvey.commands import concepts, running, serving, stored
 from tablesurvey.commands.failures import EXPECTED, FAULT, INTERRUPTED, is_full_disk, report_failure
-from tablesurvey.flows.collector import OBJECTS_BETWEEN_SWEEPS
+from tablesurvey.flows.tuning import tune_process
 
 # Time for Prefect to record an interruption, after which no running step is waited for.
 GRACE_SECONDS = 3
@@ -40,13 +39,7 @@ def tablesurvey() -> None:
 
 
 def main() -> NoReturn:
-    # Steps run side by side, so BLAS need not start threads of its own.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Polars' allocator would hand each block's memory back at once, and fault it in for the next.
-    os.environ.setdefault(
-        "_RJEM_MALLOC_CONF", "dirty_decay_ms:5000,muzzy_decay_ms:0,oversize_threshold:0"
-    )
-    gc.set_threshold(OBJECTS_BETWEEN_SWEEPS)
+    tune_process()
     signal.signal(signal.SIGINT, _interrupt)
     signal.signal(signal.SIGTERM, _interrupt)
     _print_any_text()

@@ -14,6 +14,7 @@ from tablesurvey.flows.replaying import follow, replay
 from tablesurvey.flows.settings import Settings
 from tablesurvey.flows.store.history import baseline_after, marks_in
 from tablesurvey.flows.store.workspace import Workspace
+from tablesurvey.in_memory import survey_in_memory
 from tablesurvey.keywords import CompareKeywords, with_keywords
 from tablesurvey.rendering import quarto_for
 from tablesurvey.reports.document import Document
@@ -21,7 +22,7 @@ from tablesurvey.reports.render import write_page
 from tablesurvey.reports.sections.changes import comparison_page, replay_page
 from tablesurvey.reports.summary import change_entry
 from tablesurvey.results import Survey
-from tablesurvey.surveying import settle, survey_in_memory
+from tablesurvey.surveying import settle
 from tablesurvey.tasks import drift, ingest
 from tablesurvey.tasks.drift.changes import Grouping
 from tablesurvey.tasks.files import write_file

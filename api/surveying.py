@@ -1,4 +1,4 @@
-"""The Python entry points. They run the survey's steps on a thread pool, without Prefect."""
+"""The Python entry points. They run the survey's steps without Prefect."""
 
 import dataclasses
 import logging
@@ -7,29 +7,20 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-import polars as pl
-
 from tablesurvey.flows.config import PathLike, read_config
-from tablesurvey.flows.direct import survey_directly, thread_pool
 from tablesurvey.flows.executor import Progress
-from tablesurvey.flows.ingesting import Scratch, read_source
-from tablesurvey.flows.precedent import precedent_of
 from tablesurvey.flows.settings import Settings, make_settings
-from tablesurvey.flows.store.provenance import Provenance
-from tablesurvey.flows.store.workspace import Workspace
+from tablesurvey.flows.tuning import loading
 from tablesurvey.keywords import SurveyKeywords, TableKeywords, with_keywords
 from tablesurvey.rendering import load_quarto_early, quarto_for
-from tablesurvey.tasks import ingest
 from tablesurvey.tasks.options.reading import ReadOptions
 from tablesurvey.tasks.outcomes import InputError
-from tablesurvey.tasks.scratch import ScratchFolder
 
-# The analysis takes longer to import than most tables take to read, so it loads beside the read.
+# Each function imports what it needs, so that Quarto can load meanwhile.
 if TYPE_CHECKING:
-    from tablesurvey.results import Survey
-    from tablesurvey.tasks.drift import Baseline
+    import polars as pl
 
-ANALYSIS = ("tablesurvey.flows.wiring", "tablesurvey.results")
+    from tablesurvey.results import Survey
 
 
 class _Logged(Progress):
@@ -40,7 +31,7 @@ class _Logged(Progress):
 @with_keywords
 def read_table(
     source: Any, *, config: PathLike | None = None, **settings: Unpack[TableKeywords]
-) -> pl.DataFrame:
+) -> "pl.DataFrame":
     """Read a source as a survey with the same settings would.
 
     `time`, `weight` and `target` matter only to the roll-up that `per` asks for. The survey's
@@ -62,6 +53,9 @@ def read_table(
         >>> read_table("data/penguins.csv", where="island = 'Dream'", ignore="year").shape
         (124, 7)
     """
+    with loading():
+        from tablesurvey.tasks import ingest
+
     source, chosen = settle(source, config, settings)
     rows = chosen.part(ingest.RowOptions)
     rows = rows if chosen.per else dataclasses.replace(rows, weight=None)
@@ -83,8 +77,8 @@ def survey(
 ) -> "Survey":
     """Profile a table, find its clusters and describe them.
 
-    The steps are those of `tablesurvey run`, on a thread pool and without Prefect. Without a
-    workspace, the report is rendered only when it is asked for.
+    The steps are those of `tablesurvey run`, but without Prefect. Without a workspace, the
+    report is rendered only when it is asked for.
 
     Args:
         source: A path, glob or database address, a Polars, pandas or Arrow table, or an array.
@@ -112,24 +106,19 @@ def survey(
         raise InputError("baseline names a version in a workspace. Give one, or use previous.")
     if workspace is None:
         load_quarto_early(chosen.quarto)
-        return survey_in_memory(source, chosen, *_following(previous))
+        with loading():
+            from tablesurvey.in_memory import following, survey_in_memory
+
+        return survey_in_memory(source, chosen, *following(previous))
     if previous is not None:
         raise InputError("A workspace has its own history. Use baseline there, not previous.")
     with quarto_for(chosen) as quarto:
+        with loading():
+            from tablesurvey.flows.direct import survey_directly
+            from tablesurvey.flows.store.workspace import Workspace
+
         published = survey_directly(source, Workspace.at(workspace), chosen, quarto, _Logged())
     return open_survey(published.folder, source=source)
-
-
-def _following(previous: object) -> tuple["Baseline | None", ingest.Precedent | None]:
-    if previous is None:
-        return None, None
-    from tablesurvey.flows.store.history import baseline_after
-    from tablesurvey.results import Survey
-
-    if not isinstance(previous, Survey):
-        raise InputError("previous must be a Survey. Use tablesurvey.compare for two sources.")
-    baseline = baseline_after(previous.outputs, previous.label, pinned=False)
-    return baseline, precedent_of(previous.outputs)
 
 
 def open_survey(
@@ -154,38 +143,15 @@ def open_survey(
         >>> open_survey("penguins").label
         'v1'
     """
-    from tablesurvey.results import load_survey
+    with loading():
+        from tablesurvey.flows.store.workspace import Workspace
+        from tablesurvey.results import load_survey
 
     # Unlike Path.is_file, this takes a name of any length.
     if any(os.path.isfile(Path(name, file)) for file in ("survey.json", "entry.json")):  # noqa: PTH113
         return load_survey(Path(name), source)
     dataset, entry = Workspace.at(workspace).find(os.fspath(name))
     return load_survey(dataset.path(entry), source)
-
-
-def survey_in_memory(
-    source: object,
-    settings: Settings,
-    baseline: "Baseline | None" = None,
-    precedent: ingest.Precedent | None = None,
-) -> "Survey":
-    # A table too large for memory is scanned from here for as long as the Survey lives.
-    folder = ScratchFolder()
-    scratch = Scratch(folder.path)
-    with thread_pool(Progress()) as submit:
-        ingested = read_source(submit, source, settings, scratch, lambda _: precedent, ANALYSIS)
-        from tablesurvey.flows.wiring import analyse, heading_for
-        from tablesurvey.results import Survey
-
-        fetched = ingested.fetched.result()
-        heading = heading_for(settings.name or fetched.stem, None, settings)
-        analysed = analyse(submit, ingested, settings, heading, baseline)
-        outputs, table = analysed.outputs.result(), analysed.table.result()
-    if not table.roll_up:
-        table = dataclasses.replace(table, columns=ingested.reading.result().table.columns)
-    provenance = Provenance(fetched.origin, table.digest, settings, precedent)
-    outputs = dataclasses.replace(outputs, earlier=baseline)
-    return Survey(outputs, provenance, analysed.findings.result(), table, folder, source)
 
 
 def settle(source: Any, config: PathLike | None, given: Mapping[str, Any]) -> tuple[Any, Settings]:

@@ -138,7 +138,13 @@ class _Bars(_Stages):
     def note(self, message: str) -> None:
         self.display.console.print(printable(message), markup=False, highlight=False, emoji=False)
 
+    def close(self) -> None:
+        with self._lock:
+            self.display.stop()
+            self.display.disable = True  # An abandoned step may yet finish.
+
     def _update(self) -> None:
+        self.display.start()  # Not sooner, since its thread would rule out the worker process.
         for stage, total in self._submitted.items():
             self.display.update(self._bars[stage], total=total, completed=self._finished[stage])
 
@@ -149,5 +155,7 @@ def showing_progress() -> Iterator[Progress]:
         yield _Stages()
         return
     bars = _Bars()
-    with bars.display:
+    try:
         yield bars
+    finally:
+        bars.close()

@@ -10,7 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from tablesurvey.flows.cache import Cache, Keyed, code_version, key_of
-from tablesurvey.flows.executor import STAGES, VARIANT_STAGES, Finished, Stage, Step, as_skipped
+from tablesurvey.flows.executor import (
+    STAGES,
+    VARIANT_STAGES,
+    Caller,
+    Finished,
+    Stage,
+    Step,
+    as_skipped,
+)
 from tablesurvey.tasks.ingest import Reading
 from tablesurvey.tasks.outcomes import Skipped, unless_skipped
 from tablesurvey.tasks.table import Table
@@ -46,9 +54,11 @@ class Call:
     def needs(self) -> set[int]:
         return {argument for argument in self.arguments if isinstance(argument, int)}
 
-    def answer(self, cache: Cache | None, arguments: Sequence[Keyed]) -> Answer:
+    def answer(
+        self, cache: Cache | None, arguments: Sequence[Keyed], caller: Caller = unless_skipped
+    ) -> Answer:
         try:
-            return _answer(self, arguments, cache)
+            return _answer(self, arguments, cache, caller)
         except Exception as error:
             if isinstance(error, Finished) or not self.step.optional:
                 raise
@@ -128,7 +138,7 @@ def order_batches(batches: Sequence[Batch]) -> list[tuple[Batch, list[Batch]]]:
     return [(b, nearest(b)) for b in sorted(batches, key=lambda batch: len(ancestors[batch]))]
 
 
-def _answer(call: Call, arguments: Sequence[Keyed], cache: Cache | None) -> Answer:
+def _answer(call: Call, arguments: Sequence[Keyed], cache: Cache | None, caller: Caller) -> Answer:
     step = call.step
     # The version is the executing process's, which under Dask is a worker's.
     function = f"{step.function.__module__}.{step.function.__name__}"
@@ -138,7 +148,7 @@ def _answer(call: Call, arguments: Sequence[Keyed], cache: Cache | None) -> Answ
     values = [argument.value for argument in arguments]
     n_positional = len(values) - len(call.keywords)
     keywords = dict(zip(call.keywords, values[n_positional:], strict=True))
-    value = unless_skipped(step.function, *values[:n_positional], **keywords)
+    value = caller(step.function, *values[:n_positional], **keywords)
     if step.identify:
         return Answer(_keyed("" if _is_empty(value) else key_of(step.identify(value)), value))
     result = _keyed(key, value)

@@ -7,6 +7,8 @@ from typing import Any, Generic, Literal, Protocol, TypeVar
 from tablesurvey.tasks.outcomes import InputError, Skipped
 
 T_co = TypeVar("T_co", covariant=True)
+# Calls a step's function with its arguments, as `unless_skipped` does, here or in another process.
+Caller = Callable[..., Any]
 
 Stage = Literal[
     "ingest",
@@ -46,6 +48,8 @@ class Step(Generic[T_co]):
     # Given for a step that touches the world outside, and so always runs. Later cache keys
     # chain on what this picks from its result.
     identify: Callable[[Any], object] | None = None
+    # It scans no table, so another process may do it.
+    portable: bool = False
 
     @property
     def name(self) -> str:

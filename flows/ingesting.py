@@ -1,8 +1,7 @@
 """The wiring's first stage, from a source to its sample. It imports none of the analysis."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from importlib import import_module
 from pathlib import Path
 from typing import Any, cast
 
@@ -45,12 +44,10 @@ def read_source(
     settings: Settings,
     scratch: Scratch,
     recall: Recall = lambda _: None,
-    imports: Sequence[str] = (),
 ) -> Ingested:
     """Fetch, read and choose the rows, and wait for them.
 
-    `recall` tells how the previous version of the fetched source was read. The modules that
-    `imports` names are loaded during the read, in which Polars leaves the interpreter free.
+    `recall` tells how the previous version of the fetched source was read.
     """
     options = settings.part(ReadOptions)
     fetched = submit(
@@ -69,9 +66,6 @@ def read_source(
     # A row filter may name today's date, so it is never taken from the cache.
     table = submit(Step("ingest", narrow, identify=content), reading, *narrowing)
     sample = submit(Step("ingest", draw_sample), table)
-    precedent.result()  # It may import the same modules, and two threads could lock each other.
-    for module in imports:
-        import_module(module)
     # A wrong name should end the run at once, and be the one error that is reported.
     narrowed = table.result()
     for name in columns_left_out(settings):

@@ -11,7 +11,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import CancelledError
 from contextvars import ContextVar
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple, cast
 
@@ -23,7 +23,8 @@ from prefect.task_runners import TaskRunner
 
 from tablesurvey.flows.batches import Answer, Batch, Call, Place, Results, order_batches, place_of
 from tablesurvey.flows.cache import Cache, Keyed, key_of
-from tablesurvey.flows.executor import PURPOSES, Future, Progress, Step, Submit, Unkeyed
+from tablesurvey.flows.executor import PURPOSES, Caller, Future, Progress, Step, Unkeyed
+from tablesurvey.flows.pool import Pending, Pool
 from tablesurvey.flows.run_logs import quieten
 from tablesurvey.tasks.outcomes import SourceUnavailable
 
@@ -93,7 +94,7 @@ class TaskSubmitter:
     cache: Cache | None
     progress: Progress
     check: Callable[[], None]  # called before each task and during a wait; it may raise
-    pool: Submit | None = None  # for the steps that are submitted from now on
+    pool: Pool | None = None  # for the steps that are submitted from now on
     closed: bool = False
     _pooled: dict[int, "concurrent.futures.Future[Answer]"] = field(default_factory=dict)
     _numbers: "itertools.count[int]" = field(default_factory=itertools.count)
@@ -145,20 +146,21 @@ class TaskSubmitter:
                 return pooled.result()
         raise CancelledError
 
-    def _put_in(self, pool: Submit, call: Call, given: tuple[object, ...]) -> Any:
-        def answer(*answers: Answer) -> Answer:
+    def _put_in(self, pool: Pool, call: Call, given: tuple[object, ...]) -> Pending:
+        def source(argument: object, passed: Keyed | int) -> Keyed | Pending:
+            if not isinstance(argument, _Promised):
+                return cast(Keyed, passed)
+            number = argument.number
+            return self._pooled.get(number) or self.wait(argument.batch).values[number]
+
+        def work(caller: Caller) -> Answer:
             if self.closed:
                 raise CancelledError
-            return call.answer(self.cache, [earlier.result for earlier in answers])
+            arguments = [s if isinstance(s, Keyed) else s.result().result for s in sources]
+            return call.answer(self.cache, arguments, caller)
 
-        def as_answer(argument: object, passed: Keyed | int) -> object:
-            if not isinstance(argument, _Promised):
-                return Answer(cast(Keyed, passed))
-            number = argument.number
-            return self._pooled.get(number) or Answer(self.wait(argument.batch).values[number])
-
-        step = replace(call.step, function=answer, optional=False)
-        return pool(step, *map(as_answer, given, call.arguments))
+        sources = list(map(source, given, call.arguments))
+        return pool.put(call.step, work, [s for s in sources if not isinstance(s, Keyed)])
 
     def _start_gathered(self) -> None:
         new, self._gathered = list(self._gathered.values()), {}

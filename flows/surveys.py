@@ -22,12 +22,12 @@ from tablesurvey.flows.artifacts import announce, report_address
 from tablesurvey.flows.attempts import recorded
 from tablesurvey.flows.config import Job, read_config
 from tablesurvey.flows.connection import running_folder, serves_reports
-from tablesurvey.flows.direct import thread_pool
 from tablesurvey.flows.executor import Finished, Progress
 from tablesurvey.flows.ingesting import Scratch, read_source
 from tablesurvey.flows.liveness import crash_dead_runs, registered
 from tablesurvey.flows.next_run import next_scheduled_run
 from tablesurvey.flows.orchestration import TaskSubmitter
+from tablesurvey.flows.pool import step_pool
 from tablesurvey.flows.run_form import MoreSettings, form_field, with_first
 from tablesurvey.flows.run_status import RunLabel, failed, surveyed
 from tablesurvey.flows.settings import Settings
@@ -35,6 +35,7 @@ from tablesurvey.flows.store.entry import Published
 from tablesurvey.flows.store.workspace import Workspace
 from tablesurvey.flows.task_runners import WorkerWatch, dask_runner, local_runner
 from tablesurvey.flows.unchanged import Memo
+from tablesurvey.flows.worker import Worker
 from tablesurvey.reports.quarto import Quarto, Standby, locate
 from tablesurvey.tasks.ingest import Fetched, Precedent
 from tablesurvey.tasks.options.recipes import RECIPES
@@ -59,7 +60,8 @@ MORE_SETTINGS = form_field("More settings", 7, DEFAULTS)
 
 # Flow parameters are stored, so a caller's display reaches the flow this way.
 LISTENER: contextvars.ContextVar[Progress | None] = contextvars.ContextVar("listener", default=None)
-# And so does a Quarto that the caller has started early.
+# And so do a Quarto and a worker process that the caller has started early.
+WORKER: contextvars.ContextVar[Worker | None] = contextvars.ContextVar("worker", default=None)
 QUARTO: contextvars.ContextVar[Standby | None] = contextvars.ContextVar("quarto", default=None)
 # Only the main thread gets a Ctrl-C, and passes it on to the surveys on other threads by this.
 _INTERRUPTED: contextvars.ContextVar[threading.Event] = contextvars.ContextVar("interrupted")
@@ -278,7 +280,7 @@ def _run_steps(source: str, workspace: Workspace, settings: Settings, label: Run
             if dask:
                 submit.runner = dask
             else:
-                submit.pool = held.enter_context(thread_pool(Progress()))
+                submit.pool = held.enter_context(step_pool(Progress(), WORKER.get()))
             quarto = QUARTO.get() or locate(
                 settings.quarto, settings.download_quarto, progress.note
             )

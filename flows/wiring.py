@@ -65,6 +65,11 @@ def analyse(
     classes = step("profile", adapters.find_classes, table, sample, target, private)
     # The longest chain of steps comes first, so that a runner can start it first.
     lead = _variant(submit, settings.variants[0], settings, sample, left_out, predicted, classes)
+    # The last check does not wait for the worker process, or their comparison would run alone.
+    checks = [
+        _variant(submit, name, settings, sample, left_out, portable=name != settings.variants[-1])
+        for name in settings.variants[1:]
+    ]
     labels = step("rules", clusters.label_rows, table, lead.clustering)
 
     bins = step("profile", rules.bin_columns, sample, private)
@@ -123,11 +128,9 @@ def analyse(
         excluded,
     )
 
-    checks = [_variant(submit, name, settings, sample, left_out) for name in settings.variants[1:]]
     outcomes = (variant.outcome for variant in (lead, *checks))
-    comparison = step(
-        "compare", variants.compare_variants, sample, bins, settings.variants, *outcomes
-    )
+    comparing = Step("compare", variants.compare_variants, portable=True)
+    comparison = submit(comparing, sample, bins, settings.variants, *outcomes)
 
     counted = step("compare", drift.digest_rows, table, sample, diagnosis)
     learnt = (associations, tracked, counted, alerts, profiled, private)
@@ -170,12 +173,15 @@ def _variant(
     left_out: tuple[str, ...],
     predicted: Future[np.ndarray | None] | None = None,
     classes: Future[rules.Groups | Skipped] | None = None,
+    portable: bool = True,
 ) -> _Variant:
     """One variant's branch. Only the leading one must succeed, or heeds the last version."""
     leads = name == settings.variants[0]
 
     def step(stage: Stage, function: Callable[..., T], *arguments: object) -> Future[T]:
-        return submit(Step(stage, function, name, optional=not leads), *arguments)
+        return submit(
+            Step(stage, function, name, optional=not leads, portable=portable), *arguments
+        )
 
     recipe = settings.recipe(name)
     prepared = step("preprocess", prepare, sample, recipe, left_out)
@@ -196,7 +202,7 @@ def _variant(
     )
     stability = step("cluster", clusters.measure_stability, sample, prepared, clustering, resamples)
     view = step("cluster", adapters.view_map, prepared, fitted, clustering, sample, leads, classes)
-    gather = Step("compare", variants.gather_variant, name)
+    gather = Step("compare", variants.gather_variant, name, portable=portable)
     outcome = submit(gather, name, recipe, prepared, resamples, clustering, stability, view)
     return _Variant(prepared, clustering, stability, view, outcome)
 

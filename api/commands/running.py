@@ -14,10 +14,10 @@ import click
 from tablesurvey.commands.failures import ALARM, EXPECTED, report_failure
 from tablesurvey.commands.jobs import config_file, for_prefect, jobs_for
 from tablesurvey.commands.options import config_option, json_option, options_for, workspace_option
-from tablesurvey.flows.collector import importing
 from tablesurvey.flows.config import Job
 from tablesurvey.flows.executor import Progress
 from tablesurvey.flows.settings import Settings
+from tablesurvey.flows.tuning import importing
 from tablesurvey.reports.quarto import Standby, locate
 from tablesurvey.tasks.outcomes import InputError
 from tablesurvey.tasks.urls import url_scheme
@@ -228,19 +228,22 @@ def _run_flow(server: "Server", folder: Path, job: Job, progress: Progress) -> "
             from tablesurvey.flows.attempts import recording_failure
             from tablesurvey.flows.store.workspace import Workspace
             from tablesurvey.flows.unchanged import looks_unchanged
+            from tablesurvey.flows.worker import forked_worker
             from tablesurvey.tasks.ingest.sources.paths import list_files
 
-            workspace, quarto = Workspace(folder), None
+            workspace, quarto, worker = Workspace(folder), None, None
             if server.process and url_scheme(job.source) is None:
                 with recording_failure(workspace, job.source, settings):
                     list_files(job.source, newest=settings.newest)  # A typo need not wait.
             if not settings.dask and not looks_unchanged(workspace, settings, job.source):
                 with suppress(InputError):  # The flow looks again, and installs it or says why not.
                     quarto = held.enter_context(Standby(locate(settings.quarto, False)))
+                import_module("tablesurvey.flows.publishing")
+                worker = held.enter_context(forked_worker())
             from httpx import HTTPError
 
             from tablesurvey.flows.run_logs import send_queued
-            from tablesurvey.flows.surveys import LISTENER, QUARTO, survey
+            from tablesurvey.flows.surveys import LISTENER, QUARTO, WORKER, survey
 
             if server.process and quarto:
                 _load_ahead()
@@ -248,6 +251,7 @@ def _run_flow(server: "Server", folder: Path, job: Job, progress: Progress) -> "
             server.wait()
         LISTENER.set(progress)
         QUARTO.set(quarto)
+        WORKER.set(worker)
         try:
             state = survey(job.source, str(folder), settings, return_state=True)
             if server.process:
@@ -259,7 +263,7 @@ def _run_flow(server: "Server", folder: Path, job: Job, progress: Progress) -> "
 
 def _load_ahead() -> None:
     """What a run would load as it goes, in the time that an embedded server takes to start."""
-    for name in ("tablesurvey.flows.publishing", "altair", "fastapi", "prefect.task_engine"):
+    for name in ("fastapi", "prefect.task_engine"):
         import_module(name)
     from tablesurvey.reports.render import vega_bundle
 

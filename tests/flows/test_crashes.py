@@ -119,8 +119,8 @@ def test_a_full_disk_ends_the_run_though_another_step_is_stuck(ui, client, pengu
 import polars, time
 from tablesurvey.flows import task_runners, wiring
 
-def prepare(*_):
-    while not pathlib.Path("stuck").exists():
+def prepare(sample, recipe, left_out):
+    while recipe.base == "auto" and not pathlib.Path("stuck").exists():
         time.sleep(0.05)
     raise polars.exceptions.ComputeError("IO error: No space left on device (os error 28)")
 
