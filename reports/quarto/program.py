@@ -7,6 +7,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -28,12 +29,10 @@ INHERITED = re.compile(
     r"|LD_LIBRARY_PATH|XDG_\w+|DENO_DIR|TYPST_FONT_PATHS"
     r"|QUARTO_(DENO|DENO_DOM|PANDOC|ESBUILD|DART_SASS|TYPST|SHARE_PATH)"
 )
-OWN_SETTINGS = {
-    "NO_COLOR": "1",
-    "DENO_NO_UPDATE_CHECK": "1",
-    # A render is over before V8's optimising compiler has paid for itself.
-    "QUARTO_DENO_V8_OPTIONS": "--no-opt",
-}
+# A render is over before V8's optimiser or its major collections could pay for themselves. Deno
+# refuses an option that it does not know, so later releases of Quarto do not get these.
+V8_OPTIONS = "--no-opt,--initial-old-space-size=256,--min-semi-space-size=8,--single-threaded-gc"
+NEWEST_TRIED = (1, 9)
 CONDA_TOOLS = {
     "DENO": "deno",
     "PANDOC": "pandoc",
@@ -48,14 +47,19 @@ class Quarto:
     program: Path
 
     def environment(self) -> dict[str, str]:
-        inherited = {k: v for k, v in os.environ.items() if INHERITED.fullmatch(k.upper())}
-        return inherited | self._conda_parts() | OWN_SETTINGS
+        is_tried = (self.version or ()) <= NEWEST_TRIED
+        return self._plain_environment() | {"QUARTO_DENO_V8_OPTIONS": V8_OPTIONS * is_tried}
 
+    def _plain_environment(self) -> dict[str, str]:
+        inherited = {k: v for k, v in os.environ.items() if INHERITED.fullmatch(k.upper())}
+        return inherited | self._conda_parts() | {"NO_COLOR": "1", "DENO_NO_UPDATE_CHECK": "1"}
+
+    @cached_property
     def version(self) -> tuple[int, ...] | None:
         """Major and minor version, or None for a program that does not answer as Quarto does."""
         answer = subprocess.run(
             [self.program, "--version"],
-            env=self.environment(),
+            env=self._plain_environment(),
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -67,7 +71,7 @@ class Quarto:
         return tuple(map(int, found.groups())) if found else None
 
     def supported(self) -> bool:
-        return (self.version() or ()) >= OLDEST_VERSION
+        return (self.version or ()) >= OLDEST_VERSION
 
     def _conda_parts(self) -> dict[str, str]:
         """conda-forge's build finds its tools through variables that activation would set."""

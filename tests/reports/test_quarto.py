@@ -77,7 +77,7 @@ def test_quarto_is_installed_once_and_says_so_if_the_path_has_an_old_one(bare, d
     said = []
     first = locate(announce=said.append)
     assert first == locate(may_download=False, announce=said.append)
-    assert first.version() == (1, 9)
+    assert first.version == (1, 9)
     assert len(said) == len(downloads) == 1
     assert "conda-forge" in said[0]
 
@@ -130,7 +130,7 @@ def test_a_waiting_quarto_ends_when_its_owner_is_killed(quarto, tmp_path):
 
 
 def test_a_program_that_is_not_quarto_has_no_version(tmp_path):
-    assert Quarto(stub(tmp_path, "hello")).version() is None
+    assert Quarto(stub(tmp_path, "hello")).version is None
 
 
 def test_a_failed_download_is_one_message(bare, closed_port, monkeypatch):
