@@ -4,12 +4,11 @@ import shutil
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-import msgspec
 from filelock import FileLock
 
 from tablesurvey.reports.assets import read_asset
 from tablesurvey.reports.cache import cache_folder
-from tablesurvey.reports.charts.catalogue import Catalogue
+from tablesurvey.reports.charts.catalogue import Catalogue, encode
 from tablesurvey.reports.charts.templates import Spec
 from tablesurvey.reports.document import Document
 from tablesurvey.reports.quarto import Quarto, Standby
@@ -38,8 +37,7 @@ def write_pdf(document: Document, catalogue: Catalogue, folder: Path, typesetter
 
     charts = {picture_of(f): _for_print(catalogue.spec(f.name, width)) for f, width in figures}
     job = {"charts": charts, "scale": TEXT_PIXELS / PAGE_WIDTH}
-    encoded = msgspec.json.encode(job, enc_hook=lambda scalar: scalar.item())
-    (typesetter.folder / "charts.json").write_bytes(encoded)
+    (typesetter.folder / "charts.json").write_bytes(encode(job))
     shutil.copyfile(folder / "assets" / "vega.js", typesetter.folder / "vega.js")
 
     with ExitStack() as turn:

@@ -75,12 +75,15 @@ def write_csv(frame: Frame, file: IO[bytes], names: Sequence[str | None] = ()) -
     """
     blocks = iter(_blocks(frame))
     first = next(blocks)
-    header = pl.Series(names or first.columns, dtype=pl.String).to_frame().transpose()
+    named = enumerate(names or first.columns)
+    header = pl.DataFrame([pl.Series(str(i), [name], pl.String) for i, name in named])
     text, n_guarded = pl.col(pl.String), 0
     runs = text.str.contains(FORMULA_START) & ~text.str.contains(f"{PLAIN_NUMBER}|{PHONE_NUMBER}")
+    guard = pl.when(runs).then("'" + text).otherwise(text).name.keep()
     for part in chain([header], map(_flatten, chain([first], blocks))):
-        n_guarded += int(part.select(runs.sum()).to_numpy().sum())
-        guarded = part.with_columns(pl.when(runs).then("'" + text).otherwise(text).name.keep())
+        texts = [cells for cells in part if cells.dtype == pl.String]
+        n_runs = pl.concat(texts).to_frame().select(runs.sum()).item() if texts else 0
+        guarded, n_guarded = part.with_columns(guard) if n_runs else part, n_guarded + n_runs
         # Without the byte order mark, Excel reads UTF-8 as a legacy encoding.
         guarded.write_csv(file, include_header=False, include_bom=part is header)
     return n_guarded

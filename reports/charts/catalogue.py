@@ -45,7 +45,7 @@ class Catalogue:
 def gather(figures: Iterable[Figure]) -> Catalogue:
     catalogue = Catalogue()
     kinds: dict[str, int] = {}
-    columns: dict[str, int] = {}
+    columns: dict[bytes, int] = {}
 
     def place_kind(kind: str, options: Any) -> int:
         key = json.dumps([kind, options], sort_keys=True)
@@ -56,7 +56,7 @@ def gather(figures: Iterable[Figure]) -> Catalogue:
 
     def place_column(rows: ChartRows, name: str) -> int:
         values = [row.get(name) for row in rows]
-        key = repr(values)
+        key = encode(values)
         if key not in columns:
             columns[key] = len(catalogue.columns)
             catalogue.columns.append(values)
@@ -87,13 +87,17 @@ def _fields(rows: ChartRows) -> list[str]:
     return sorted(set().union(*rows))
 
 
+def encode(value: Any) -> bytes:
+    """As JSON, with NumPy's scalars as plain ones."""
+    return msgspec.json.encode(value, enc_hook=lambda scalar: scalar.item())
+
+
 def assignment(variable: str, value: Any) -> str:
     """A script that sets a global, since a page opened from disk may not fetch JSON.
 
     No text in the value can close the script's element.
     """
-    encoded = msgspec.json.encode(value, enc_hook=lambda scalar: scalar.item()).decode()
-    return f"window.{variable} = " + encoded.replace("<", "\\u003c") + ";\n"
+    return f"window.{variable} = " + encode(value).decode().replace("<", "\\u003c") + ";\n"
 
 
 def read_catalogue(path: Path) -> Catalogue:
