@@ -111,11 +111,11 @@ class Cache:
     def put(self, key: str, result: Keyed) -> None:
         """A value is named by its content, so equal values share a file."""
         packed = zstandard.compress(pickle.dumps(result.value, pickle.HIGHEST_PROTOCOL), level=1)
-        name = f"{xxhash.xxh3_128_hexdigest(packed)}.pickle.zst"
+        name = f"{(own := xxhash.xxh3_128_hexdigest(packed))}.pickle.zst"
         with suppress(OSError):  # The result is still good, and the next run computes it again.
             # What a power cut damages fails its checksum, so nothing need wait for the disk.
             write_file(self.files / name, packed, durable=False)
-            checksums = {file.name: checksum(file) for file in (self.files / name, *result.files)}
+            checksums = {name: own} | {file.name: checksum(file) for file in result.files}
             record = msgspec.json.encode(_Record(result.key, checksums))
             write_file(self.results / key, record, durable=False)
 

@@ -113,7 +113,7 @@ def analyse(
     given = submit(
         Step("relevance", concepts.read_hierarchies, identify=repr), settings.hierarchies
     )
-    masked = step("relevance", mask_sample, sample, bins)
+    masked = step("relevance", mask_sample, sample, bins) if private else sample
     hierarchies = step("relevance", adapters.build_hierarchies, table, masked, given)
     groups = step("relevance", adapters.groups_to_describe, classes, tracked)
     options = settings.part(ConceptOptions)
