@@ -12,7 +12,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from tablesurvey.flows.executor import Caller, Future, Progress, Step, Unkeyed, as_skipped
-from tablesurvey.flows.tuning import seldom_collecting
+from tablesurvey.flows.tuning import expect_large_arrays, seldom_collecting
 from tablesurvey.flows.worker import Worker
 from tablesurvey.tasks.outcomes import unless_skipped
 
@@ -117,6 +117,7 @@ class Pool:
 
 @contextmanager
 def step_pool(progress: Progress, worker: Worker | None = None) -> Iterator[Pool]:
+    expect_large_arrays()
     pool = Pool(progress, worker)
     try:
         # Steps share the cores among themselves; BLAS's own threads would only fight them.

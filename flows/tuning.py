@@ -38,6 +38,11 @@ def keep_freed_memory() -> None:
                 ctypes.CDLL(None).mallopt(*option)
 
 
+def expect_large_arrays() -> None:
+    """For a user's process. Once glibc has freed a block this large, it keeps smaller ones."""
+    bytes(31 << 20)  # No page of it is touched.
+
+
 @contextmanager
 def seldom_collecting() -> Iterator[None]:
     """The program's own threshold comes back afterwards, and stays if it is higher or off."""
