@@ -201,8 +201,9 @@ def _directly(folder: Path) -> Iterator[Runner]:
         settings = job.settings
         # Quarto loads on another core while the analysis is imported and run.
         with Standby(locate(settings.quarto, settings.download_quarto, progress.note)) as quarto:
-            from tablesurvey.flows.direct import survey_directly
-            from tablesurvey.flows.store.workspace import Workspace
+            with importing():
+                from tablesurvey.flows.direct import survey_directly
+                from tablesurvey.flows.store.workspace import Workspace
 
             return survey_directly(job.source, Workspace(folder), settings, quarto, progress)
 
