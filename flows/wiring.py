@@ -199,6 +199,7 @@ def _variant(
         settings.clusters,
         predicted,
         method,
+        quick,
     )
     stability = step("cluster", clusters.measure_stability, sample, prepared, clustering, resamples)
     view = step("cluster", adapters.view_map, prepared, fitted, clustering, sample, leads, classes)

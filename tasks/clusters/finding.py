@@ -19,9 +19,9 @@ from tablesurvey.tasks.clusters.mixture import Borders, Mixture, smooth_borders
 from tablesurvey.tasks.clusters.model import ClusterModel
 from tablesurvey.tasks.clusters.paper import pruned_hierarchy, weigh_borders
 from tablesurvey.tasks.clusters.rare import add_rare
-from tablesurvey.tasks.clusters.results import Clustering, Method, Nodes, Segmentation
+from tablesurvey.tasks.clusters.results import Clustering, Method, Nodes
 from tablesurvey.tasks.clusters.search import Partition
-from tablesurvey.tasks.clusters.segments import finest_steady, offer_segments, slice_cluster
+from tablesurvey.tasks.clusters.segments import Offers, slice_cluster
 from tablesurvey.tasks.clusters.tree import Cut, grow_tree
 from tablesurvey.tasks.outcomes import InputError, Skipped
 from tablesurvey.tasks.prepare import Prepared
@@ -51,15 +51,19 @@ def find_clusters(
     n_clusters: int | None = None,
     previous: np.ndarray | None = None,
     method: Method = "density",
+    quick: bool = False,
 ) -> Clustering | Skipped:
-    """`previous` is the last version's cluster of each row of the sample, or -1 for none."""
+    """`previous` is the last version's cluster of each row of the sample, or -1 for none.
+
+    `quick` offers no other numbers of segments, for a variant that only checks the leading one.
+    """
     if n_clusters is not None and not 2 <= n_clusters <= MAX_CLUSTERS:
         raise InputError(f"Cannot make {n_clusters} clusters. Ask for 2 to {MAX_CLUSTERS}.")
     placed = _Placed(prepared, fitted)
     if method == "paper":
         return _by_paper(placed, n_clusters)
     found = add_rare(placed.searched, find_consensus(placed.searched, resamples), placed.points)
-    offers: tuple[Segmentation, ...] = ()
+    offers = None
     if found.verdict == "none" or (not n_clusters and _hides_a_continuum(found, placed.points)):
         found, offers = _slice_bulk(placed, found, resamples, n_clusters)
     kept_share = None
@@ -79,6 +83,7 @@ def find_clusters(
     leaves = np.full(len(placed.matrix), -1, dtype=np.int16)
     leaves[placed.usable] = tree.leaves
     leaves[leaves < 0] = model.locate(placed.matrix[leaves < 0])[0]
+    is_offering = found.verdict == "none" and kept_share is None and not quick
     return Clustering(
         found.verdict,
         tree.hierarchy,
@@ -87,7 +92,7 @@ def find_clusters(
         _separation(found, tree.hierarchy.clusters, tree.leaves),
         len(placed.searched.points),
         n_clusters,
-        segmentations=offers if found.verdict == "none" and kept_share is None else (),
+        segmentations=offers.listed() if offers and is_offering else (),
         kept_share=kept_share,
     )
 
@@ -127,21 +132,21 @@ class _Placed:
 
 def _slice_bulk(
     placed: _Placed, found: Partition, resamples: Sequence[Resample], n_slices: int | None
-) -> tuple[Partition, tuple[Segmentation, ...]]:
+) -> tuple[Partition, Offers]:
     """Slice the largest cluster, which may be the only one."""
     bulk, n_searched = int(np.bincount(found.labels).argmax()), len(placed.searched.points)
     inside = np.zeros(len(placed.matrix), dtype=bool)
     inside[placed.usable] = found.labels == bulk
-    offers = offer_segments(placed.searched, placed.usable[:n_searched], inside, resamples)
-    if not offers:
-        return found, ()
+    offers = Offers(placed.searched, placed.usable[:n_searched], inside, resamples)
+    if not offers.explained:
+        return found, offers
     n_mapped = len(placed.mapped.points)
     members = placed.mapped.take(found.labels[:n_mapped] == bulk)
     sliced = slice_cluster(
         found,
         bulk,
         members,
-        n_slices or finest_steady(offers, len(members.points)),
+        n_slices or offers.finest_steady(len(members.points)),
         n_searched / n_mapped,
     )
     return sliced.of(placed.points), offers

@@ -28,8 +28,8 @@ RARE_STEPS = 1.5  # and it must outlast steps this many times as wide
 
 def add_rare(embedding: Embedding, found: Partition, points: np.ndarray) -> Partition:
     """The partition that comes back labels `points`."""
-    found = found.of(points)
-    squares = found.borders.mixture.nearest(points)[1]
+    components, squares = found.borders.mixture.nearest(points)
+    found = found.having(components)
     unmapped = np.zeros(len(points), dtype=np.intp)
     min_rows = max(MIN_ROWS, round(MIN_SHARE * len(points)))
     whole = replace(

@@ -46,7 +46,11 @@ class Partition:
 
     def of(self, points: np.ndarray) -> "Partition":
         """The same borders, laid over other points. Groups that get none are dropped."""
-        owners, components = self.borders.owners, self.borders.mixture.nearest(points)[0]
+        return self.having(self.borders.mixture.nearest(points)[0])
+
+    def having(self, components: np.ndarray) -> "Partition":
+        """As `of`, from each point's component."""
+        owners = self.borders.owners
         clusters = self.clusters[np.flatnonzero(np.bincount(owners[components]))]
         borders = own_components(self.borders.mixture, components, owners)
         separation = self.separation[np.unique(clusters)]

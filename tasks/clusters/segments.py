@@ -58,30 +58,41 @@ def segment_again(run: Resample, inside: np.ndarray, n_segments: int) -> np.ndar
     return nearest(run.shared, _centres(mapped, points, n_segments, N_ROUNDS))
 
 
-def offer_segments(
-    embedding: Embedding, rows: np.ndarray, inside: np.ndarray, resamples: Sequence[Resample]
-) -> tuple[Segmentation, ...]:
-    """What each number of segments explains, and how steady it is.
+class Offers:
+    """What each number of segments explains and, once that is asked, how steady it is."""
 
-    `inside` marks the sample's rows that are to be sliced, and `rows` are the embedding's.
-    """
-    bulk, offers = embedding.take(inside[rows]), []
-    for k in range(2, MAX_SEGMENTS + 1):
-        labels = segment(bulk, k)
-        if labels.max() + 1 < k:
-            break
-        again = [agreement(labels, segment_again(r, inside, k)[inside[rows]]) for r in resamples]
-        offers.append(
-            Segmentation(k, explained_share(bulk.points, labels), float(np.mean(again or 0)))
-        )
-    return tuple(offers)
+    def __init__(
+        self, embedding: Embedding, rows: np.ndarray, inside: np.ndarray, runs: Sequence[Resample]
+    ) -> None:
+        """`inside` marks the sample's rows that are to be sliced, and `rows` are the embedding's."""
+        self._inside, self._rows, self._runs = inside, inside[rows], runs
+        self._labels: dict[int, np.ndarray] = {}
+        self._agreements: dict[int, float] = {}
+        bulk = embedding.take(self._rows)
+        for k in range(2, MAX_SEGMENTS + 1):
+            if (labels := segment(bulk, k)).max() + 1 < k:
+                break
+            self._labels[k] = labels
+        self.explained = {k: explained_share(bulk.points, x) for k, x in self._labels.items()}
 
+    def agreement(self, k: int) -> float:
+        if k not in self._agreements:
+            again = (segment_again(run, self._inside, k)[self._rows] for run in self._runs)
+            self._agreements[k] = float(
+                np.mean([agreement(self._labels[k], x) for x in again] or 0)
+            )
+        return self._agreements[k]
 
-def finest_steady(offers: Sequence[Segmentation], n_rows: int) -> int:
-    """The most segments that are steady and worth reading, or else two."""
-    gains = np.diff([offer.explained for offer in offers], prepend=0)
-    good = (gains >= MIN_GAIN + CHANCE_GAIN / n_rows**0.5) & [o.agreement >= STEADY for o in offers]
-    return 2 + int(np.flatnonzero(good).max(initial=0))
+    def finest_steady(self, n_rows: int) -> int:
+        """The most segments that are steady and worth reading, or else two."""
+        least = MIN_GAIN + CHANCE_GAIN / n_rows**0.5
+        for k in range(max(self.explained), 2, -1):
+            if self.explained[k] - self.explained[k - 1] >= least and self.agreement(k) >= STEADY:
+                return k
+        return 2
+
+    def listed(self) -> tuple[Segmentation, ...]:
+        return tuple(Segmentation(k, x, self.agreement(k)) for k, x in self.explained.items())
 
 
 def slice_cluster(
