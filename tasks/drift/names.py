@@ -6,14 +6,14 @@ from collections.abc import Iterable
 from difflib import SequenceMatcher
 
 from tablesurvey.tasks.ingest.names import words
+from tablesurvey.tasks.ingest.time_axis import DATE_PARTS
 
-# Words that name a part of a date, and the whole numbers that such a part can be.
+# The whole numbers that a part of a date can be, and the words that name one.
+_SPANS = {"year": (0, 2200), "quarter": (0, 4), "month": (0, 12), "week": (0, 53), "day": (0, 366)}
 CALENDAR_WORDS = {
-    **dict.fromkeys(("year", "yr", "season"), (0, 2200)),
-    **dict.fromkeys(("month", "mo", "mon", "mnth"), (0, 12)),
-    **dict.fromkeys(("quarter", "qtr"), (0, 4)),
-    **dict.fromkeys(("week", "wk"), (0, 53)),
-    **dict.fromkeys(("day", "weekday", "dow", "doy", "dayofweek"), (0, 366)),
+    **{word: _SPANS[part] for word, part in DATE_PARTS.items() if part in _SPANS},
+    "season": _SPANS["year"],
+    **dict.fromkeys(("weekday", "dow", "dayofweek"), _SPANS["day"]),
     **dict.fromkeys(("date", "period", "timestamp", "epoch", "yearmonth"), (0, 10**19)),
 }
 YEARS = (1900, 2200)

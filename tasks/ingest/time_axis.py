@@ -13,7 +13,7 @@ from tablesurvey.tasks.table import Column, Table
 
 Part = Literal["year", "quarter", "month", "week", "day", "hour", "minute", "other"]
 
-_PARTS: dict[str, Part] = {
+DATE_PARTS: dict[str, Part] = {
     **dict.fromkeys(("year", "yr", "fy", "jahr", "année", "año"), "year"),
     **dict.fromkeys(("quarter", "qtr"), "quarter"),
     **dict.fromkeys(("month", "mo", "mon", "mnth", "mth", "monat", "mois", "mes"), "month"),
@@ -50,9 +50,9 @@ def calendar_part(name: str) -> Part | None:
     found = words(name)
     if not found or _AMOUNTS.intersection(found):
         return None
-    if (joined := "".join(found)) in _PARTS:
-        return _PARTS[joined]
-    parts = [_PARTS[word] for word in found if word in _PARTS]
+    if (joined := "".join(found)) in DATE_PARTS:
+        return DATE_PARTS[joined]
+    parts = [DATE_PARTS[word] for word in found if word in DATE_PARTS]
     return next((part for part in parts if part != "other"), parts[0] if parts else None)
 
 
@@ -185,7 +185,7 @@ def _partner(main: Column, part: Part, columns: list[Column], rows: pl.DataFrame
 
 
 def _qualifiers(column: Column) -> set[str]:
-    return set(words(column.name)) - _PARTS.keys() - {"of", "the", "num", "number"}
+    return set(words(column.name)) - DATE_PARTS.keys() - {"of", "the", "num", "number"}
 
 
 def _numbers(column: Column, part: Part) -> pl.Expr:

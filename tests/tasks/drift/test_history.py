@@ -88,6 +88,13 @@ def test_flags_for_one_year_and_the_next_are_not_swapped(compare, orders):
     assert "swapped_columns" not in [entry.kind for entry in compare(old, new)]
 
 
+@pytest.mark.parametrize("name", ["month", "Monat", "fiscal_mth"])
+def test_a_month_that_moves_on_is_no_change_in_any_word_that_dates_rows(compare, orders, name):
+    old, new = (orders(n).with_columns(pl.lit(3 + 3 * n).alias(name)) for n in (0, 1))
+    said = [entry for entry in compare(old, new) if name in entry.variables]
+    assert [entry.kind for entry in said if entry.kind != "time_moved"] == []
+
+
 def test_parties_of_like_rows_were_not_loaded_twice(compare, orders):
     new = orders(1).drop("order_id", "customer")
     parties = pl.concat([new, *(new[[n, n + 1] * 40] for n in range(0, 1000, 200))])
