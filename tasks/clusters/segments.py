@@ -64,7 +64,7 @@ class Offers:
     def __init__(
         self, embedding: Embedding, rows: np.ndarray, inside: np.ndarray, runs: Sequence[Resample]
     ) -> None:
-        """`inside` marks the sample's rows that are to be sliced, and `rows` are the embedding's."""
+        """`inside` marks the sample's rows that are to be sliced. `rows` are the embedding's."""
         self._inside, self._rows, self._runs = inside, inside[rows], runs
         self._labels: dict[int, np.ndarray] = {}
         self._agreements: dict[int, float] = {}
@@ -78,9 +78,8 @@ class Offers:
     def agreement(self, k: int) -> float:
         if k not in self._agreements:
             again = (segment_again(run, self._inside, k)[self._rows] for run in self._runs)
-            self._agreements[k] = float(
-                np.mean([agreement(self._labels[k], x) for x in again] or 0)
-            )
+            found = [agreement(self._labels[k], labels) for labels in again]
+            self._agreements[k] = float(np.mean(found or 0))
         return self._agreements[k]
 
     def finest_steady(self, n_rows: int) -> int:

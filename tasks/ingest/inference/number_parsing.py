@@ -137,9 +137,10 @@ def find_castable(rows: Rows, specs: Mapping[str, ColumnSpec]) -> dict[str, Cast
         [chosen] if isinstance(chosen, pl.DataFrame) else chosen.collect_batches(chunk_size=size)
     )
     for block in parts:
+        integers = [field for field, column in found.items() if not column.has_point]
+        cast = block.select(pl.col(integers).cast(pl.Int64, strict=False))  # side by side
         for field in list(found):
-            cells = block.get_column(field)
-            whole = None if found[field].has_point else cast_numbers(cells, pl.Int64)
+            cells, whole = block.get_column(field), cast.get_column(field, default=None)
             if not _add_block(found[field], cells, whole):
                 del found[field]
             elif block is chosen:
