@@ -2,7 +2,8 @@
 
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -20,6 +21,9 @@ from benchmarks.measuring import (
 
 N_RUNS = 5
 IN_PYTHON = "import sys, tablesurvey; tablesurvey.survey(sys.argv[1]).to_html('report.html')"
+# Polars has run by then, so there is no worker process, as in a notebook.
+FROM_A_FRAME = """import sys, polars, tablesurvey
+tablesurvey.survey(polars.read_parquet(sys.argv[1])).to_html('report.html')"""
 PROFILERS = Path(__file__).with_name("profilers.py")
 
 
@@ -32,14 +36,15 @@ def run(data: Path) -> None:
         measure(*TABLESURVEY, "run", penguins, "--direct")  # Fills the user's cache.
         print_header("Work", "tablesurvey", "Peer", "Peer's time", "Ours over the peer's")
         for source in (flights, as_csv, penguins):
-            beside(
-                source,
-                "skrub",
-                {
-                    "`--direct`": lambda s=source: measure(*TABLESURVEY, "run", s, "--direct"),
-                    "Python": lambda s=source: measure(sys.executable, "-c", IN_PYTHON, s),
-                },
-            )
+            ways = {
+                "`--direct`": partial(measure, *TABLESURVEY, "run", source, "--direct"),
+                "Python": partial(measure, sys.executable, "-c", IN_PYTHON, source),
+            }
+            if source == flights:
+                ways["Python, a frame"] = partial(
+                    measure, sys.executable, "-c", FROM_A_FRAME, source
+                )
+            beside(source, "skrub", ways)
         direct = {"2,000 × 300, `--direct`": lambda: measure(*TABLESURVEY, "run", wide, "--direct")}
         beside(wide, "ydata-profiling, minimal", direct, n_runs=1)
         default = {"flow in a new workspace": lambda: measure(*TABLESURVEY, "run", flights)}
@@ -55,7 +60,7 @@ def run(data: Path) -> None:
 
 
 def beside(
-    source: Path, peer: str, ways: dict[str, Callable[[], Measured]], n_runs: int = N_RUNS
+    source: Path, peer: str, ways: Mapping[str, Callable[[], Measured]], n_runs: int = N_RUNS
 ) -> None:
     """Each round runs the peer and then each of our ways, so that all see the same machine."""
     rounds = [
