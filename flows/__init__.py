@@ -1,1 +1,1 @@
-"""The order of the steps, and the two ways to run them: Prefect or a thread pool."""
+"""The order of the steps, and the two ways to run them: with Prefect or directly."""
