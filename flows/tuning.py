@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -18,6 +19,9 @@ COMMAND_ENVIRONMENT = {
 # So would glibc's, with NumPy's. The keys are `mallopt`'s numbers for M_TRIM_THRESHOLD,
 # M_MMAP_THRESHOLD and M_ARENA_MAX.
 GLIBC_OPTIONS = {-1: 128 << 20, -3: 32 << 20, -8: 1}
+
+# Two threads that import parts of one package could lock each other.
+_LOADING = threading.RLock()
 
 
 def tune_process() -> None:
@@ -63,14 +67,14 @@ def loading() -> Iterator[None]:
 
     A BLAS that loads here keeps its threads, but an idle one spins for 2²⁰ cycles, not 2²⁸.
     """
-    added = {"OPENBLAS_THREAD_TIMEOUT"} - os.environ.keys()
-    os.environ.update(dict.fromkeys(added, "20"))
-    try:
-        with seldom_collecting():
+    with _LOADING, seldom_collecting():
+        added = {"OPENBLAS_THREAD_TIMEOUT"} - os.environ.keys()
+        os.environ.update(dict.fromkeys(added, "20"))
+        try:
             yield
-    finally:
-        for name in added:
-            os.environ.pop(name, None)
+        finally:
+            for name in added:
+                os.environ.pop(name, None)
 
 
 @contextmanager
