@@ -9,17 +9,15 @@ from dataclasses import replace
 import polars as pl
 
 from tablesurvey.tasks.findings import Findings
-from tablesurvey.tasks.rules import MIN_GROUP, Bins, GroupDescription
+from tablesurvey.tasks.rules import Bins, GroupDescription
 from tablesurvey.tasks.sample import Sample
 from tablesurvey.tasks.table import Table
 
 
 def mask_sample(sample: Sample, bins: Sequence[Bins]) -> Sample:
-    """The sample from which ranges may be named. With private bins it has no extreme value, text
-    or identifier, so neither has a name; with others it is the sample itself.
+    """The sample from which a private survey may name ranges: it has no extreme value, text or
+    identifier.
     """
-    if all(b.min_rows < MIN_GROUP for b in bins):
-        return sample
     inner = [
         pl.when(b.column.as_float().is_between(*b.limits)).then(b.column.key)
         for b in bins
