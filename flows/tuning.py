@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 
 # Imports make lasting objects by the million, and the default would sweep them every 700.
 OBJECTS_BETWEEN_SWEEPS = 200_000
@@ -42,9 +43,10 @@ def keep_freed_memory() -> None:
                 ctypes.CDLL(None).mallopt(*option)
 
 
+@cache
 def expect_large_arrays() -> None:
     """For a user's process. Once glibc has freed a block this large, it keeps smaller ones."""
-    bytes(31 << 20)  # No page of it is touched.
+    bytes(31 << 20)  # Only once: later it would come from the heap, and be cleared.
 
 
 @contextmanager
